@@ -9,12 +9,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/toolreg/toolreg/internal/content"
+	"github.com/toolreg/toolreg/internal/args"
 	"github.com/toolreg/toolreg/internal/guard"
-	"github.com/toolreg/toolreg/internal/intake"
 	"github.com/toolreg/toolreg/internal/jsontree"
-	"github.com/toolreg/toolreg/internal/nearest"
-	"github.com/toolreg/toolreg/internal/scrub"
+	"github.com/toolreg/toolreg/internal/sanitize/parts"
+	"github.com/toolreg/toolreg/internal/sanitize/scrub"
+	"github.com/toolreg/toolreg/internal/suggest"
 )
 
 // A Call is a model's request to run a tool.
@@ -54,7 +54,7 @@ type Result struct {
 
 // Text returns what the model should read, on success or failure.
 func (r Result) Text() string {
-	switch text := content.Text(r.Content); {
+	switch text := parts.Text(r.Content); {
 	case text != "":
 		return text
 	case r.Err != nil: // a result that the host built
@@ -176,7 +176,7 @@ func (d *dispatch) outermost() *dispatch {
 }
 
 // argumentRules returns the strictest rules among the registries that the call will pass.
-func (d *dispatch) argumentRules() intake.Rules {
+func (d *dispatch) argumentRules() args.Rules {
 	rules := d.intake(d.filter())
 	rules.Spell = d.spell
 	for e := d.tool; e != nil && e.origin != nil; e = e.origin.entry {
@@ -204,7 +204,7 @@ func (d *dispatch) admit(ctx context.Context) *Error {
 
 // admitSlowly does the checks that take time or run other people's code, where
 // they can neither crash nor outwait the caller.
-func (d *dispatch) admitSlowly(ctx context.Context, rules intake.Rules) *Error {
+func (d *dispatch) admitSlowly(ctx context.Context, rules args.Rules) *Error {
 	checked, err := guard.Run(ctx, func() (*checkedCall, error) {
 		guard.Reserve()
 		if d.tool == nil {
@@ -225,7 +225,7 @@ func (d *dispatch) shownName() string {
 func (d *dispatch) notRegistered() *Error {
 	message := "there is no tool named " + string(jsontree.AppendQuote(nil, scrub.Clip(d.shownName(), 100)))
 	lead := "; the nearest names are "
-	for _, name := range nearest.Names(d.call.Name, d.known, 3) {
+	for _, name := range suggest.Names(d.call.Name, d.known, 3) {
 		message, lead = message+lead+string(jsontree.AppendQuote(nil, name)), ", "
 	}
 	return &Error{Kind: ErrNotRegistered, Message: message}

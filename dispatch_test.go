@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolreg/toolreg"
-	"github.com/toolreg/toolreg/internal/testkit"
+	"github.com/toolreg/toolreg/internal/test/testkit"
 )
 
 // sleeping returns a tool that takes d, or until its context ends.

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/toolreg/toolreg/internal/schemadoc"
-	"github.com/toolreg/toolreg/internal/scrub"
-	"github.com/toolreg/toolreg/internal/typeschema"
-	"github.com/toolreg/toolreg/internal/validate"
+	"github.com/toolreg/toolreg/internal/sanitize/scrub"
+	"github.com/toolreg/toolreg/internal/schema/document"
+	"github.com/toolreg/toolreg/internal/schema/fromtype"
+	"github.com/toolreg/toolreg/internal/schema/validate"
 )
 
 const maxNameBytes = 256
@@ -25,9 +25,9 @@ type entry struct {
 	rules      *scrub.Rules
 
 	input   *validate.Schema
-	output  *validate.Schema    // nil if there is nothing to check
-	typed   *typedTool          // nil unless the schemas come from Go types
-	decoder *typeschema.Decoder // nil unless this registry compiled such a schema
+	output  *validate.Schema  // nil if there is nothing to check
+	typed   *typedTool        // nil unless the schemas come from Go types
+	decoder *fromtype.Decoder // nil unless this registry compiled such a schema
 	bind    func(args string) (handler, error)
 
 	// Plain says that decoding the arguments, or making the output, runs none of
@@ -78,7 +78,7 @@ func (e *entry) sanitize(rules *scrub.Rules) (err *Error) {
 func scrubbed(def Definition, f scrub.Filter) (Definition, *Error) {
 	def.Description, def.Tags = f.Clean(def.Description), slices.Clip(def.Tags)
 	for _, schema := range []*json.RawMessage{&def.InputSchema, &def.OutputSchema} {
-		clean, err := schemadoc.Scrub(*schema, f)
+		clean, err := document.Scrub(*schema, f)
 		if err != nil {
 			return def, &Error{Kind: ErrInvalidSchema, Tool: def.Name, Message: "its schema: " + f.Clean(err.Error())}
 		}

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/toolreg/toolreg/internal/intake"
-	"github.com/toolreg/toolreg/internal/validate"
+	"github.com/toolreg/toolreg/internal/args"
+	"github.com/toolreg/toolreg/internal/schema/validate"
 )
 
 // A Kind is a class of failure. It is an error, so that
@@ -151,7 +151,7 @@ func invalid(kind Kind, tool string, cause error) *Error {
 	return &Error{Kind: kind, Tool: tool, Message: cause.Error(), Err: cause}
 }
 
-func invalidArgs(tool string, r *intake.Refusal) *Error {
+func invalidArgs(tool string, r *args.Refusal) *Error {
 	return (&Error{Kind: ErrInvalidArgs, Tool: tool, Message: r.Reason, Err: r.Cause}).listing(r.Report)
 }
 

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolreg/toolreg"
-	"github.com/toolreg/toolreg/internal/testkit"
+	"github.com/toolreg/toolreg/internal/test/testkit"
 )
 
 // FuzzArguments holds any text to this: it is refused briefly and cleanly, or the

@@ -6,35 +6,34 @@ import (
 	"fmt"
 
 	"github.com/toolreg/toolreg/internal/jsontree"
-	"github.com/toolreg/toolreg/internal/stored"
 )
 
 // The types here are the stored forms. What they write stays readable for good,
 // so a key is never renamed or given another meaning.
 
 type storedDefinition struct {
-	Name         string          `json:"name,omitempty"`
-	Description  stored.Text     `json:"description,omitempty"`
-	InputSchema  stored.Document `json:"input_schema,omitempty"`
-	OutputSchema stored.Document `json:"output_schema,omitempty"`
-	Effect       Effect          `json:"effect,omitzero"`
-	Idempotent   bool            `json:"idempotent,omitzero"`
-	Sanitization Sanitization    `json:"sanitization,omitzero"`
-	Timeout      stored.Duration `json:"timeout,omitzero"`
-	Tags         []string        `json:"tags,omitempty"`
+	Name         string            `json:"name,omitempty"`
+	Description  jsontree.Text     `json:"description,omitempty"`
+	InputSchema  jsontree.Document `json:"input_schema,omitempty"`
+	OutputSchema jsontree.Document `json:"output_schema,omitempty"`
+	Effect       Effect            `json:"effect,omitzero"`
+	Idempotent   bool              `json:"idempotent,omitzero"`
+	Sanitization Sanitization      `json:"sanitization,omitzero"`
+	Timeout      jsontree.Duration `json:"timeout,omitzero"`
+	Tags         []string          `json:"tags,omitempty"`
 }
 
 // MarshalJSON writes d with snake_case keys, leaving out zero values.
 func (d Definition) MarshalJSON() ([]byte, error) {
 	return jsontree.Marshal(storedDefinition{
-		d.Name, stored.Text(d.Description), stored.Document(d.InputSchema), stored.Document(d.OutputSchema),
-		d.Effect, d.Idempotent, d.Sanitization, stored.Duration(d.Timeout), d.Tags,
+		d.Name, jsontree.Text(d.Description), jsontree.Document(d.InputSchema), jsontree.Document(d.OutputSchema),
+		d.Effect, d.Idempotent, d.Sanitization, jsontree.Duration(d.Timeout), d.Tags,
 	})
 }
 
 // UnmarshalJSON reads what MarshalJSON writes.
 func (d *Definition) UnmarshalJSON(data []byte) error {
-	return stored.Read(data, func(s storedDefinition) {
+	return jsontree.ReadStored(data, func(s storedDefinition) {
 		*d = Definition{
 			s.Name, string(s.Description), s.InputSchema.UnlessNull(), s.OutputSchema.UnlessNull(),
 			s.Effect, s.Idempotent, s.Sanitization, s.Timeout.Value(), s.Tags,
@@ -43,42 +42,42 @@ func (d *Definition) UnmarshalJSON(data []byte) error {
 }
 
 type storedCall struct {
-	ID     stored.Text `json:"id,omitempty"`
-	Name   stored.Text `json:"name,omitempty"`
-	Args   stored.Text `json:"args,omitempty"`
-	CutOff bool        `json:"cut_off,omitzero"`
+	ID     jsontree.Text `json:"id,omitempty"`
+	Name   jsontree.Text `json:"name,omitempty"`
+	Args   jsontree.Text `json:"args,omitempty"`
+	CutOff bool          `json:"cut_off,omitzero"`
 }
 
 // MarshalJSON writes c with snake_case keys, leaving out zero values. The
 // arguments are written as a string, since they need not be JSON.
 func (c Call) MarshalJSON() ([]byte, error) {
-	return jsontree.Marshal(storedCall{stored.Text(c.ID), stored.Text(c.Name), stored.Text(c.Args), c.CutOff})
+	return jsontree.Marshal(storedCall{jsontree.Text(c.ID), jsontree.Text(c.Name), jsontree.Text(c.Args), c.CutOff})
 }
 
 // UnmarshalJSON reads what MarshalJSON writes.
 func (c *Call) UnmarshalJSON(data []byte) error {
-	return stored.Read(data, func(s storedCall) { *c = Call{string(s.ID), string(s.Name), string(s.Args), s.CutOff} })
+	return jsontree.ReadStored(data, func(s storedCall) { *c = Call{string(s.ID), string(s.Name), string(s.Args), s.CutOff} })
 }
 
 type storedResult struct {
-	CallID       stored.Text     `json:"call_id,omitempty"`
-	Name         stored.Text     `json:"name,omitempty"`
-	Content      []Part          `json:"content,omitempty"`
-	Structured   stored.Document `json:"structured,omitempty"`
-	Meta         map[string]any  `json:"meta,omitempty"`
-	Error        *Error          `json:"error,omitempty"`
-	Ran          bool            `json:"ran,omitzero"`
-	Sanitization Sanitization    `json:"sanitization,omitzero"`
-	Notes        []string        `json:"notes,omitempty"`
-	Duration     stored.Duration `json:"duration,omitzero"`
+	CallID       jsontree.Text     `json:"call_id,omitempty"`
+	Name         jsontree.Text     `json:"name,omitempty"`
+	Content      []Part            `json:"content,omitempty"`
+	Structured   jsontree.Document `json:"structured,omitempty"`
+	Meta         map[string]any    `json:"meta,omitempty"`
+	Error        *Error            `json:"error,omitempty"`
+	Ran          bool              `json:"ran,omitzero"`
+	Sanitization Sanitization      `json:"sanitization,omitzero"`
+	Notes        []string          `json:"notes,omitempty"`
+	Duration     jsontree.Duration `json:"duration,omitzero"`
 }
 
 // MarshalJSON writes r with snake_case keys, leaving out zero values and the
 // error's cause.
 func (r Result) MarshalJSON() ([]byte, error) {
 	s := storedResult{
-		stored.Text(r.CallID), stored.Text(r.Name), r.Content, stored.Document(r.Structured), r.Meta,
-		nil, r.Ran, r.Sanitization, r.Notes, stored.Duration(r.Duration),
+		jsontree.Text(r.CallID), jsontree.Text(r.Name), r.Content, jsontree.Document(r.Structured), r.Meta,
+		nil, r.Ran, r.Sanitization, r.Notes, jsontree.Duration(r.Duration),
 	}
 	if r.Err != nil {
 		s.Error = asError(r.Err)
@@ -88,7 +87,7 @@ func (r Result) MarshalJSON() ([]byte, error) {
 
 // UnmarshalJSON reads what MarshalJSON writes.
 func (r *Result) UnmarshalJSON(data []byte) error {
-	return stored.Read(data, func(s storedResult) {
+	return jsontree.ReadStored(data, func(s storedResult) {
 		*r = Result{
 			CallID: string(s.CallID), Name: string(s.Name),
 			Output: Output{Content: s.Content, Structured: json.RawMessage(s.Structured), Meta: s.Meta},
@@ -101,21 +100,21 @@ func (r *Result) UnmarshalJSON(data []byte) error {
 }
 
 type storedPart struct {
-	Text stored.Text `json:"text,omitempty"`
-	Data []byte      `json:"data,omitempty"`
-	MIME stored.Text `json:"mime,omitempty"`
-	URI  stored.Text `json:"uri,omitempty"`
-	Name stored.Text `json:"name,omitempty"`
+	Text jsontree.Text `json:"text,omitempty"`
+	Data []byte        `json:"data,omitempty"`
+	MIME jsontree.Text `json:"mime,omitempty"`
+	URI  jsontree.Text `json:"uri,omitempty"`
+	Name jsontree.Text `json:"name,omitempty"`
 }
 
 // MarshalJSON writes p with lower-case keys, leaving out zero values.
 func (p Part) MarshalJSON() ([]byte, error) {
-	return jsontree.Marshal(storedPart{stored.Text(p.Text), p.Data, stored.Text(p.MIME), stored.Text(p.URI), stored.Text(p.Name)})
+	return jsontree.Marshal(storedPart{jsontree.Text(p.Text), p.Data, jsontree.Text(p.MIME), jsontree.Text(p.URI), jsontree.Text(p.Name)})
 }
 
 // UnmarshalJSON reads what MarshalJSON writes.
 func (p *Part) UnmarshalJSON(data []byte) error {
-	return stored.Read(data, func(s storedPart) { *p = Part{string(s.Text), s.Data, string(s.MIME), string(s.URI), string(s.Name)} })
+	return jsontree.ReadStored(data, func(s storedPart) { *p = Part{string(s.Text), s.Data, string(s.MIME), string(s.URI), string(s.Name)} })
 }
 
 // MarshalText returns the effect's name, as String does.

@@ -11,10 +11,10 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/toolreg/toolreg/internal/content"
 	"github.com/toolreg/toolreg/internal/guard"
-	"github.com/toolreg/toolreg/internal/mcpwire"
-	"github.com/toolreg/toolreg/internal/scrub"
+	"github.com/toolreg/toolreg/internal/mcp/convert"
+	"github.com/toolreg/toolreg/internal/sanitize/parts"
+	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 )
 
 // mcpTimeout bounds a call to an MCP tool where neither tool nor registry does.
@@ -32,7 +32,7 @@ func (r *Registry) RegisterMCP(ctx context.Context, session *mcp.ClientSession, 
 		return 0, invalid(ErrInvalidTool, "", errors.New("the MCP session is nil; pass the one that Client.Connect returned"))
 	}
 	server := &mcpServer{call: session.CallTool, private: r.settings().filter()}
-	listed, err := guard.Run(ctx, func() ([]*mcp.Tool, error) { return mcpwire.List(ctx, session) })
+	listed, err := guard.Run(ctx, func() ([]*mcp.Tool, error) { return convert.List(ctx, session) })
 	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return 0, server.unreachable(err)
 	}
@@ -63,7 +63,7 @@ func (s *mcpServer) prepare(reg *registration, listed []*mcp.Tool) *Error {
 	for i, t := range listed {
 		def := Definition{
 			Name: t.Name, Description: t.Description, Effect: Destructive,
-			InputSchema: mcpwire.JSON(t.InputSchema), OutputSchema: mcpwire.JSON(t.OutputSchema),
+			InputSchema: convert.JSON(t.InputSchema), OutputSchema: convert.JSON(t.OutputSchema),
 		}
 		if hints := t.Annotations; hints != nil && reg.trustHints {
 			def.Idempotent = hints.IdempotentHint
@@ -93,11 +93,11 @@ func (s *mcpServer) output(res *mcp.CallToolResult) (Output, error) {
 	if res.NeedsInput() {
 		return Output{}, &Error{Kind: ErrToolFailed, Message: "the tool asked for input that this client could not give"}
 	}
-	parts, err := mcpwire.Parts[Part](res.Content)
+	parts, err := convert.Parts[Part](res.Content)
 	if err != nil {
 		return Output{}, invalidOutput("cannot be read", err)
 	}
-	out := Output{Content: parts, Structured: mcpwire.JSON(res.StructuredContent)}
+	out := Output{Content: parts, Structured: convert.JSON(res.StructuredContent)}
 	if string(out.Structured) == "null" && len(parts) > 0 { // how some servers write "none"
 		out.Structured = nil
 	}
@@ -117,7 +117,7 @@ func (s *mcpServer) toolError(out Output) (Output, error) {
 	if len(out.Structured) > 0 {
 		out.Structured, _, _ = redact.JSON(out.Structured) // nil if it cannot be redacted
 	}
-	parts, _ := content.Scrub(out.Content, redact)
+	parts, _ := parts.Scrub(out.Content, redact)
 	var said []string
 	out.Content = nil
 	for _, p := range parts {
@@ -140,14 +140,14 @@ func (s *mcpServer) toolError(out Output) (Output, error) {
 // the server answered, but nothing of the transport: no address, no stderr.
 func (s *mcpServer) failure(ctx context.Context, err error) *Error {
 	e := &Error{Kind: ErrUnavailable, Err: s.redacted(err)}
-	switch fault, detail := mcpwire.Diagnose(err); fault {
-	case mcpwire.Refused:
+	switch fault, detail := convert.Diagnose(err); fault {
+	case convert.Refused:
 		e.Kind, e.Message = ErrToolFailed, cmp.Or(s.private.Clean(detail), "the tool failed")
-	case mcpwire.Unreadable:
+	case convert.Unreadable:
 		e.Kind, e.Message = ErrInvalidOutput, invalidOutput("cannot be read: "+s.private.Clean(detail), nil).Message
-	case mcpwire.Unsent:
+	case convert.Unsent:
 		e.Message = "the tool's MCP server is unavailable; the call was not sent"
-	case mcpwire.Lost:
+	case convert.Lost:
 		e.Message = "the tool's MCP server is unavailable, and gave no answer"
 		if d := dispatchFrom(ctx); d != nil {
 			e.Message += d.aftermath()

@@ -8,7 +8,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/toolreg/toolreg/internal/mcpconfig"
+	"github.com/toolreg/toolreg/internal/mcp/config"
 )
 
 // An MCPConfig says how to reach an MCP server. Exactly one of Command, URL and
@@ -61,7 +61,7 @@ type MCPConfig struct {
 // A server that cannot be honoured, such as one that needs an unset variable or
 // a sandbox, is left out and named in the error, and the others are still returned.
 func LoadMCPConfig(path string) ([]MCPConfig, error) {
-	servers, err := mcpconfig.Load(path)
+	servers, err := config.Load(path)
 	var configs []MCPConfig
 	for _, s := range servers {
 		configs = append(configs, MCPConfig{

@@ -10,9 +10,9 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/toolreg/toolreg/internal/child"
-	"github.com/toolreg/toolreg/internal/mcpconn"
-	"github.com/toolreg/toolreg/internal/scrub"
+	"github.com/toolreg/toolreg/internal/mcp/conn"
+	"github.com/toolreg/toolreg/internal/mcp/process"
+	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 )
 
 // An MCPConn is a connection to an MCP server, and the tools that it has put in
@@ -21,7 +21,7 @@ type MCPConn struct {
 	registry *Registry
 	opts     []RegisterOption
 	server   mcpServer
-	conn     mcpconn.Conn
+	conn     conn.Conn
 	listed   atomic.Pointer[[]*mcp.Tool] // the newest list
 
 	// Under the registry's lock.
@@ -42,8 +42,8 @@ type MCPConn struct {
 // or [ErrTimeout] and are not sent again. Its tools stay registered, and later
 // calls wait for the next attempt to connect.
 func (r *Registry) ConnectMCP(ctx context.Context, cfg MCPConfig, opts ...RegisterOption) (*MCPConn, error) {
-	target := mcpconn.Target{
-		Process: child.Spec{Command: cfg.Command, Args: slices.Clone(cfg.Args), Env: maps.Clone(cfg.Env), Dir: cfg.Dir},
+	target := conn.Target{
+		Process: process.Spec{Command: cfg.Command, Args: slices.Clone(cfg.Args), Env: maps.Clone(cfg.Env), Dir: cfg.Dir},
 		Stderr:  cfg.Stderr,
 		URL:     cfg.URL, Headers: maps.Clone(cfg.Headers), HTTPClient: cfg.HTTPClient, SSE: cfg.SSE,
 		Transport: cfg.Transport,
@@ -64,7 +64,7 @@ func (r *Registry) ConnectMCP(ctx context.Context, cfg MCPConfig, opts ...Regist
 	}
 	c.opts = append(c.opts, opts...)
 
-	c.conn = mcpconn.Conn{
+	c.conn = conn.Conn{
 		Target: target, Filter: c.server.private, OnTools: c.follow,
 		OnError: func(err error) { onError(c.server.unreachable(err)) },
 	}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/toolreg/toolreg/internal/mcpwire"
+	"github.com/toolreg/toolreg/internal/mcp/convert"
 )
 
 // ExposeMCP serves the registry's tools on server, and follows the registry's
@@ -34,7 +34,7 @@ func (r *Registry) ExposeMCP(server *mcp.Server) (stop func(), err error) {
 	}
 	x := &exposure{registry: r}
 	x.mu.Lock() // the server may be running already
-	x.shelf = mcpwire.NewShelf(server, r.serveMCP, x.refresh)
+	x.shelf = convert.NewShelf(server, r.serveMCP, x.refresh)
 	r.mu.Lock()
 	r.exposures = append(r.exposures, x)
 	r.mu.Unlock()
@@ -54,7 +54,7 @@ type exposure struct {
 	waking   atomic.Bool
 
 	mu      sync.Mutex
-	shelf   *mcpwire.Shelf // nil once stopped
+	shelf   *convert.Shelf // nil once stopped
 	shown   *listing
 	tools   map[*entry]exposedTool
 	refused map[string]bool
@@ -126,14 +126,14 @@ func (x *exposure) stop() {
 
 func mcpTool(def *Definition, policy Sanitization) *mcp.Tool {
 	tool := &mcp.Tool{
-		Name: def.Name, Description: def.Description, InputSchema: mcpwire.ObjectSchema(def.InputSchema),
+		Name: def.Name, Description: def.Description, InputSchema: convert.ObjectSchema(def.InputSchema),
 		Annotations: &mcp.ToolAnnotations{
 			ReadOnlyHint:    def.Effect == ReadOnly,
 			DestructiveHint: new(def.Effect == Destructive), // absent would mean true
 			IdempotentHint:  def.Idempotent,
 		},
 	}
-	if schema := mcpwire.ObjectSchema(def.OutputSchema); schema != nil && !policy.wraps() {
+	if schema := convert.ObjectSchema(def.OutputSchema); schema != nil && !policy.wraps() {
 		tool.OutputSchema = schema
 	}
 	return tool
@@ -150,9 +150,9 @@ func (r *Registry) serveMCP(ctx context.Context, req *mcp.CallToolRequest) (*mcp
 		})
 	}
 	res := r.Dispatch(callCtx, Call{Name: req.Params.Name, Args: string(req.Params.Arguments)})
-	out := &mcp.CallToolResult{Content: mcpwire.Blocks(res.Content), IsError: res.Err != nil}
+	out := &mcp.CallToolResult{Content: convert.Blocks(res.Content), IsError: res.Err != nil}
 	// Clients hold even a failure's structured content to the output schema.
-	if res.Err == nil && !res.Sanitization.wraps() && mcpwire.IsObject(res.Structured) {
+	if res.Err == nil && !res.Sanitization.wraps() && convert.IsObject(res.Structured) {
 		out.StructuredContent = res.Structured
 	}
 	return out, nil

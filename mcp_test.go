@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolreg/toolreg"
-	"github.com/toolreg/toolreg/internal/testkit"
+	"github.com/toolreg/toolreg/internal/test/testkit"
 )
 
 func TestRegisterMCPTakesEveryPageWithTheUsualOptions(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/toolreg/toolreg/internal/guard"
-	"github.com/toolreg/toolreg/internal/scrub"
+	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 )
 
 // An Invocation is a call and the definition of its tool, which is zero for an

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/toolreg/toolreg/internal/intake"
-	"github.com/toolreg/toolreg/internal/scrub"
+	"github.com/toolreg/toolreg/internal/args"
+	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 )
 
 // An Option configures a registry, in [New] or [Registry.Subset].
@@ -42,8 +42,8 @@ func (s settings) with(opts []Option) *settings {
 
 func (s *settings) filter() scrub.Filter { return scrub.Filter{Rules: s.rules} }
 
-func (s *settings) intake(f scrub.Filter) intake.Rules {
-	return intake.Rules{MaxBytes: s.maxArgsBytes, Exact: s.exactArgs, Filter: f}
+func (s *settings) intake(f scrub.Filter) args.Rules {
+	return args.Rules{MaxBytes: s.maxArgsBytes, Exact: s.exactArgs, Filter: f}
 }
 
 // tighter returns the lower of two limits, where zero or less is no limit.

@@ -4,8 +4,8 @@ import (
 	"encoding/json"
 	"reflect"
 
-	"github.com/toolreg/toolreg/internal/content"
 	"github.com/toolreg/toolreg/internal/jsontree"
+	"github.com/toolreg/toolreg/internal/sanitize/parts"
 )
 
 // Output is what a tool returns.
@@ -40,7 +40,7 @@ func Text(s string) Output { return Output{Content: []Part{{Text: s}}} }
 
 // Text returns the text parts joined by newlines, with a short placeholder for
 // each other part.
-func (o Output) Text() string { return content.Text(o.Content) }
+func (o Output) Text() string { return parts.Text(o.Content) }
 
 // outputOf turns the result of a typed handler, given by pointer, into an Output.
 // The pointer lets encoding/json find methods with pointer receivers.

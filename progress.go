@@ -3,8 +3,8 @@ package toolreg
 import (
 	"context"
 
-	"github.com/toolreg/toolreg/internal/content"
 	"github.com/toolreg/toolreg/internal/guard"
+	"github.com/toolreg/toolreg/internal/sanitize/parts"
 )
 
 // Progress is how far a running call has come.
@@ -41,6 +41,6 @@ func Report(ctx context.Context, p Progress) {
 		}
 		p.Message, limit = via.filter().Clean(p.Message), tighter(limit, via.maxOutputBytes)
 	}
-	p.Message = content.Short(p.Message, limit, d.filter())
+	p.Message = parts.Short(p.Message, limit, d.filter())
 	_ = guard.Catch(func() { fn(d.outermost().current(), p) }) // a listener must not fail the call
 }

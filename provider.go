@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"sync/atomic"
 
-	"github.com/toolreg/toolreg/internal/dialect"
-	"github.com/toolreg/toolreg/internal/wire"
+	"github.com/toolreg/toolreg/internal/provider/export"
+	"github.com/toolreg/toolreg/internal/provider/message"
 )
 
 // A Format is a provider's API, and whether its tools are strict: whether the
@@ -35,19 +35,19 @@ func (f Format) String() string {
 
 // A provider is what a Format stands for.
 type provider struct {
-	api     *wire.API
-	dialect *dialect.Dialect
-	quota   *dialect.Quota // of one request, if it has one
+	api     *message.API
+	dialect *export.Dialect
+	quota   *export.Quota // of one request, if it has one
 }
 
 var providers = [...]provider{
-	OpenAIChat:            {api: wire.OpenAIChat, dialect: dialect.OpenAI},
-	OpenAIChatStrict:      {api: wire.OpenAIChat, dialect: dialect.OpenAIStrict},
-	OpenAIResponses:       {api: wire.OpenAIResponses, dialect: dialect.OpenAI},
-	OpenAIResponsesStrict: {api: wire.OpenAIResponses, dialect: dialect.OpenAIStrict},
-	Anthropic:             {api: wire.Anthropic, dialect: dialect.Anthropic},
-	AnthropicStrict:       {wire.Anthropic, dialect.AnthropicStrict, &dialect.Quota{Tools: 20, Optional: 24, Unions: 16}},
-	Gemini:                {api: wire.Gemini, dialect: dialect.Gemini},
+	OpenAIChat:            {api: message.OpenAIChat, dialect: export.OpenAI},
+	OpenAIChatStrict:      {api: message.OpenAIChat, dialect: export.OpenAIStrict},
+	OpenAIResponses:       {api: message.OpenAIResponses, dialect: export.OpenAI},
+	OpenAIResponsesStrict: {api: message.OpenAIResponses, dialect: export.OpenAIStrict},
+	Anthropic:             {api: message.Anthropic, dialect: export.Anthropic},
+	AnthropicStrict:       {message.Anthropic, export.AnthropicStrict, &export.Quota{Tools: 20, Optional: 24, Unions: 16}},
+	Gemini:                {api: message.Gemini, dialect: export.Gemini},
 }
 
 // A Binding joins a snapshot of a registry's tools to one provider's format. It

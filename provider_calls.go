@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 
-	"github.com/toolreg/toolreg/internal/repair"
-	"github.com/toolreg/toolreg/internal/respell"
-	"github.com/toolreg/toolreg/internal/scrub"
+	"github.com/toolreg/toolreg/internal/args"
+	"github.com/toolreg/toolreg/internal/provider/restore"
+	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 )
 
 // maxComplaintBytes bounds the error of a reply, which may quote the provider.
@@ -59,10 +59,10 @@ func (b *Binding) plain(call Call, t *offeredTool) Call {
 	if call.CutOff || s.maxArgsBytes > 0 && len(call.Args) > s.maxArgsBytes {
 		return call // to be refused unread
 	}
-	var mend respell.Mender
+	var mend restore.Mender
 	if !s.exactArgs {
 		mend = func(text string) (string, bool) {
-			mended, _, ok := repair.Syntax(text, scrub.Filter{Rules: t.rules})
+			mended, _, ok := args.Syntax(text, scrub.Filter{Rules: t.rules})
 			return mended, ok
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolreg/toolreg"
-	"github.com/toolreg/toolreg/internal/providercheck"
+	"github.com/toolreg/toolreg/internal/test/providercheck"
 )
 
 func (f wireFormat) read(reply any) ([]toolreg.Call, error) {

@@ -16,8 +16,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolreg/toolreg"
-	"github.com/toolreg/toolreg/internal/providercheck"
-	"github.com/toolreg/toolreg/internal/testkit"
+	"github.com/toolreg/toolreg/internal/test/providercheck"
+	"github.com/toolreg/toolreg/internal/test/testkit"
 )
 
 func describedAs(description string) toolreg.ToolOption {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/toolreg/toolreg"
 	"github.com/toolreg/toolreg/internal/jsontree"
-	"github.com/toolreg/toolreg/internal/testkit"
+	"github.com/toolreg/toolreg/internal/test/testkit"
 )
 
 func parseTree[T ~string | ~[]byte](tb testing.TB, text T) *jsontree.Node {

@@ -4,10 +4,10 @@ import (
 	"encoding/json"
 	"strings"
 
-	"github.com/toolreg/toolreg/internal/alias"
-	"github.com/toolreg/toolreg/internal/content"
 	"github.com/toolreg/toolreg/internal/guard"
-	"github.com/toolreg/toolreg/internal/wire"
+	"github.com/toolreg/toolreg/internal/provider/alias"
+	"github.com/toolreg/toolreg/internal/provider/message"
+	"github.com/toolreg/toolreg/internal/sanitize/parts"
 )
 
 // Messages returns what to append to the conversation to answer the results'
@@ -38,16 +38,16 @@ func (b *Binding) messages(results []Result, called func(i int) string) []json.R
 		return nil
 	}
 	o, floor := b.offer(), b.registry.OutputFloor()
-	answers := make([]wire.Result, len(results))
+	answers := make([]message.Result, len(results))
 	for i, res := range results {
 		tool := b.registry.entry(res.Name) // in case it is newer than the snapshot
 		if t := o.byName[res.Name]; t != nil {
 			tool = t.entry
 		}
 		r := b.registry.newDispatch(Call{ID: res.CallID, Name: res.Name}, tool, floor).resend(res)
-		answers[i] = wire.Result{ID: res.CallID, Name: r.filter().Clean(called(i)), Failed: res.Err != nil || r.Err != nil}
+		answers[i] = message.Result{ID: res.CallID, Name: r.filter().Clean(called(i)), Failed: res.Err != nil || r.Err != nil}
 		for _, p := range r.Content {
-			answers[i].Parts = append(answers[i].Parts, wire.Part(p))
+			answers[i].Parts = append(answers[i].Parts, message.Part(p))
 		}
 	}
 	return b.api.Messages(answers)
@@ -64,7 +64,7 @@ func (d *dispatch) resend(res Result) reply {
 	switch {
 	case len(r.Content) > 0 && res.Sanitization.wraps():
 		// The envelope comes off, or scrubbing would escape it with the text inside.
-		r.Content = content.Unwrap(res.Content, res.Sanitization.envelope(r.filter()))
+		r.Content = parts.Unwrap(res.Content, res.Sanitization.envelope(r.filter()))
 	case len(r.Content) > 0:
 	case res.Err == nil:
 		r.Structured = res.Structured
@@ -73,8 +73,8 @@ func (d *dispatch) resend(res Result) reply {
 	}
 
 	r.scrub()
-	if limit := d.maxOutputBytes; limit > 0 && content.Size(r.Content) > limit && !content.IsAllCut(r.Content) {
-		r.Content, _ = content.Cap(r.Content, limit, "", r.filter())
+	if limit := d.maxOutputBytes; limit > 0 && parts.Size(r.Content) > limit && !parts.IsAllCut(r.Content) {
+		r.Content, _ = parts.Cap(r.Content, limit, "", r.filter())
 	}
 	r.wrap()
 	return r

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolreg/toolreg"
-	"github.com/toolreg/toolreg/internal/providercheck"
+	"github.com/toolreg/toolreg/internal/test/providercheck"
 )
 
 // answer returns what the provider reads of a result for the tool "t".

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolreg/toolreg"
-	"github.com/toolreg/toolreg/internal/testkit"
+	"github.com/toolreg/toolreg/internal/test/testkit"
 )
 
 // pinned compares got with a file in testdata/providers.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/toolreg/toolreg"
 	"github.com/toolreg/toolreg/internal/jsontree"
-	"github.com/toolreg/toolreg/internal/providercheck"
+	"github.com/toolreg/toolreg/internal/test/providercheck"
 )
 
 // A wireFormat is a Format and what a test needs to play its provider.

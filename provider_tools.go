@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/toolreg/toolreg/internal/alias"
-	"github.com/toolreg/toolreg/internal/dialect"
 	"github.com/toolreg/toolreg/internal/jsontree"
-	"github.com/toolreg/toolreg/internal/respell"
-	"github.com/toolreg/toolreg/internal/scrub"
-	"github.com/toolreg/toolreg/internal/validate"
-	"github.com/toolreg/toolreg/internal/wire"
+	"github.com/toolreg/toolreg/internal/provider/alias"
+	"github.com/toolreg/toolreg/internal/provider/export"
+	"github.com/toolreg/toolreg/internal/provider/message"
+	"github.com/toolreg/toolreg/internal/provider/restore"
+	"github.com/toolreg/toolreg/internal/sanitize/scrub"
+	"github.com/toolreg/toolreg/internal/schema/validate"
 )
 
 // An offer is a binding's tools as the model is shown them. It does not change
@@ -27,7 +27,7 @@ type offer struct {
 type offeredTool struct {
 	*entry
 	alias string
-	plan  *respell.Plan
+	plan  *restore.Plan
 }
 
 // offer returns the tools under the current floor. Only a floor that has been
@@ -51,12 +51,12 @@ func (b *Binding) build(floor Sanitization) *offer {
 		t := &offeredTool{entry: e, alias: alias.Tool(e.raw.Name)}
 		o.byName[e.raw.Name], claims[t.alias] = t, append(claims[t.alias], e.raw.Name)
 	}
-	var quota *dialect.Quota
+	var quota *export.Quota
 	if b.quota != nil {
 		quota = new(*b.quota)
 	}
 
-	var tools []wire.Tool
+	var tools []message.Tool
 	for _, e := range b.entries {
 		t, def := o.byName[e.raw.Name], e.shown(floor)
 		if def == &e.raw {
@@ -72,7 +72,7 @@ func (b *Binding) build(floor Sanitization) *offer {
 			o.warnings = append(o.warnings, b.loosened(def.Name, export.Notes))
 		}
 		t.plan, o.byName[t.alias], o.shown = export.Plan, t, append(o.shown, t.alias)
-		tools = append(tools, wire.Tool{Name: t.alias, Description: export.Description, Schema: export.Schema, Strict: export.Strict})
+		tools = append(tools, message.Tool{Name: t.alias, Description: export.Description, Schema: export.Schema, Strict: export.Strict})
 	}
 
 	if most := b.api.MaxTools; most > 0 && len(tools) > most {
@@ -88,23 +88,23 @@ func (b *Binding) build(floor Sanitization) *offer {
 
 // export writes a tool's schema, or says why the tool cannot be offered.
 // claimants are the tools that would be shown under its alias.
-func (b *Binding) export(t *offeredTool, def *Definition, claimants []string, quota *dialect.Quota) (dialect.Export, error) {
+func (b *Binding) export(t *offeredTool, def *Definition, claimants []string, quota *export.Quota) (export.Export, error) {
 	// Were a contested alias given to either, a stored call could reach the other.
 	if i := slices.IndexFunc(claimants, func(name string) bool { return name != def.Name }); i >= 0 && t.alias != def.Name {
-		return dialect.Export{}, fmt.Errorf("its alias %q would also stand for the tool %q; rename one", t.alias, claimants[i])
+		return export.Export{}, fmt.Errorf("its alias %q would also stand for the tool %q; rename one", t.alias, claimants[i])
 	}
 	schema, err := jsontree.Parse(string(def.InputSchema))
 	if err != nil {
-		return dialect.Export{}, fmt.Errorf("its input schema cannot be read: %w", err)
+		return export.Export{}, fmt.Errorf("its input schema cannot be read: %w", err)
 	}
 	filter := scrub.Filter{Rules: t.rules, Raw: def == &t.raw}
-	return b.dialect.Export(dialect.Tool{Name: def.Name, Description: def.Description, Schema: schema, Clean: filter.Clean}, quota)
+	return b.dialect.Export(export.Tool{Name: def.Name, Description: def.Description, Schema: schema, Clean: filter.Clean}, quota)
 }
 
 // maxNotesListed keeps a warning's message fit for a log. Its Fields hold them all.
 const maxNotesListed = 16
 
-func (b *Binding) loosened(tool string, notes []dialect.Note) *Error {
+func (b *Binding) loosened(tool string, notes []export.Note) *Error {
 	e := &Error{Kind: ErrInvalidSchema, Tool: tool}
 	report := validate.Report{More: max(len(notes)-maxNotesListed, 0)}
 	for i, note := range notes {

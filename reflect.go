@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/toolreg/toolreg/internal/guard"
-	"github.com/toolreg/toolreg/internal/tagged"
+	"github.com/toolreg/toolreg/internal/tooltag"
 )
 
 // maxSliceDepth stops a slice that holds itself.
@@ -98,7 +98,7 @@ func findInFunc(fn reflect.Value) []found {
 		return []found{f}
 	}
 	return notFound("%s, a %s, takes no tagged struct; wrap it with toolreg.Func, or add this field to its argument struct: %s",
-		place, fn.Type(), tagged.Example(name[strings.LastIndexByte(name, '.')+1:]))
+		place, fn.Type(), tooltag.Example(name[strings.LastIndexByte(name, '.')+1:]))
 }
 
 func findInMethods(v reflect.Value) []found {
@@ -106,7 +106,7 @@ func findInMethods(v reflect.Value) []found {
 	if t.Kind() != reflect.Pointer {
 		for m, fn := range reflect.New(t).Methods() {
 			_, byValue := t.MethodByName(m.Name)
-			if f, _ := tagged.Read(fn.Type()); !byValue && (f != nil || reflect.PointerTo(t).Implements(reflect.TypeFor[Tool]())) {
+			if f, _ := tooltag.Read(fn.Type()); !byValue && (f != nil || reflect.PointerTo(t).Implements(reflect.TypeFor[Tool]())) {
 				return notFound("%s was passed by value, but its method %s has a pointer receiver; pass a pointer: &%s{…}", t, m.Name, t.Name())
 			}
 		}
@@ -136,15 +136,15 @@ func noTools(t reflect.Type) error {
 	}
 	if names == nil {
 		return fmt.Errorf("%s is not a Tool and has no exported methods; a tool is an exported method whose argument struct has a field such as: %s",
-			t, tagged.Example("MyTool"))
+			t, tooltag.Example("MyTool"))
 	}
 	return fmt.Errorf("%s has no tools among its methods (%s); to expose %s, wrap it with toolreg.Func, or add this field to its argument struct: %s",
-		t, strings.Join(names, ", "), names[0], tagged.Example(names[0]))
+		t, strings.Join(names, ", "), names[0], tooltag.Example(names[0]))
 }
 
 // taggedTool returns the tool that fn is, or false if it has no tag.
 func taggedTool(fn reflect.Value, place string) (found, bool) {
-	f, err := tagged.Read(fn.Type())
+	f, err := tooltag.Read(fn.Type())
 	switch {
 	case f == nil:
 		return found{}, false
@@ -164,7 +164,7 @@ func taggedTool(fn reflect.Value, place string) (found, bool) {
 	return found{tool: t}, true
 }
 
-func definitionOf(tag tagged.Tag) Definition {
+func definitionOf(tag tooltag.Tag) Definition {
 	def := Definition{Name: tag.Name, Description: tag.Description, Idempotent: tag.Idempotent, Timeout: tag.Timeout}
 	switch {
 	case tag.ReadOnly:
@@ -182,7 +182,7 @@ func definitionOf(tag tagged.Tag) Definition {
 }
 
 type taggedHandler struct {
-	*tagged.Func
+	*tooltag.Func
 	fn, in  reflect.Value
 	results []reflect.Value
 }

@@ -7,7 +7,7 @@ import (
 	"reflect"
 
 	"github.com/toolreg/toolreg/internal/guard"
-	"github.com/toolreg/toolreg/internal/scrub"
+	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 )
 
 // Register adds the tools of src and returns how many it added. src is one of:

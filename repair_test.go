@@ -12,7 +12,7 @@ import (
 
 	"github.com/toolreg/toolreg"
 	"github.com/toolreg/toolreg/internal/jsontree"
-	"github.com/toolreg/toolreg/internal/testkit"
+	"github.com/toolreg/toolreg/internal/test/testkit"
 )
 
 func TestValuesAreRepairedWhereOneReadingIsPossible(t *testing.T) {

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/toolreg/toolreg/internal/content"
-	"github.com/toolreg/toolreg/internal/fastpath"
 	"github.com/toolreg/toolreg/internal/guard"
-	"github.com/toolreg/toolreg/internal/scrub"
+	"github.com/toolreg/toolreg/internal/sanitize/parts"
+	"github.com/toolreg/toolreg/internal/sanitize/scrub"
+	"github.com/toolreg/toolreg/internal/schema/fastpath"
 )
 
 // maxRefBytes bounds the reference to a spilled output.
@@ -60,7 +60,7 @@ func (r *reply) resume(inner *release) {
 	for _, note := range inner.notes {
 		r.Notes = append(r.Notes, f.Clean(note))
 	}
-	if content.Equal(r.Content, inner.given) {
+	if parts.Equal(r.Content, inner.given) {
 		r.Content = inner.whole
 		r.uncut = release{message: inner.message, ref: f.Clean(inner.ref), limit: tighter(r.uncut.limit, inner.limit)}
 	}
@@ -76,7 +76,7 @@ func (r *reply) scrub() {
 	changes := r.scrubStructured(f)
 	if r.failure != nil {
 		if r.uncut.message == "" || r.failure.Message != r.uncut.message {
-			if content.Size(r.Content) == 0 {
+			if parts.Size(r.Content) == 0 {
 				r.Content = nil
 			}
 			r.Content = append(slices.Clip(r.Content), Part{Text: r.failure.text()})
@@ -85,7 +85,7 @@ func (r *reply) scrub() {
 		r.Err, r.uncut.message = r.failure, r.failure.Message
 	}
 	var more scrub.Changes
-	r.Content, more = content.Scrub(r.Content, f)
+	r.Content, more = parts.Scrub(r.Content, f)
 
 	for _, step := range [...]struct {
 		change scrub.Changes
@@ -107,7 +107,7 @@ func (r *reply) scrubStructured(f scrub.Filter) scrub.Changes {
 	if len(r.Structured) == 0 {
 		return 0
 	}
-	empty := content.Size(r.Content) == 0
+	empty := parts.Size(r.Content) == 0
 	mirrored := len(r.Content) == 1 && r.Content[0].Text == string(r.Structured)
 	var text string
 	if mirrored {
@@ -135,7 +135,7 @@ func (r *reply) scrubStructured(f scrub.Filter) scrub.Changes {
 
 // cleanError returns a copy of e whose strings are sanitized and capped.
 func (d *dispatch) cleanError(e *Error, f scrub.Filter) *Error {
-	clean := func(s string) string { return content.Short(s, d.maxOutputBytes, f) }
+	clean := func(s string) string { return parts.Short(s, d.maxOutputBytes, f) }
 	c := &Error{
 		Kind:    Kind(f.Clean(string(e.Kind))),
 		Tool:    d.shownName(),
@@ -150,7 +150,7 @@ func (d *dispatch) cleanError(e *Error, f scrub.Filter) *Error {
 }
 
 func (r *reply) cap(ctx context.Context) {
-	over := r.uncut.limit > 0 && content.Size(r.Content) > r.uncut.limit
+	over := r.uncut.limit > 0 && parts.Size(r.Content) > r.uncut.limit
 	if over && r.uncut.ref == "" && r.dispatch.spill != nil {
 		r.spill(ctx)
 	}
@@ -159,13 +159,13 @@ func (r *reply) cap(ctx context.Context) {
 		return
 	}
 	var cut int
-	if r.Content, cut = content.Cap(r.Content, r.uncut.limit, r.uncut.ref, r.filter()); cut > 0 {
+	if r.Content, cut = parts.Cap(r.Content, r.uncut.limit, r.uncut.ref, r.filter()); cut > 0 {
 		r.Notes = append(r.Notes, fmt.Sprintf("truncated the output: cut %d bytes from its middle", cut))
 	}
 }
 
 func (r *reply) spill(ctx context.Context) {
-	d, f, full := r.dispatch, r.filter(), content.Text(r.Content)
+	d, f, full := r.dispatch, r.filter(), parts.Text(r.Content)
 	redact := scrub.Filter{Rules: f.Rules, Raw: true}.Clean
 	call := d.current()
 	call.ID, call.Name, call.Args = redact(call.ID), redact(call.Name), redact(call.Args)
@@ -200,7 +200,7 @@ func (e spillError) Error() string { return string(e) }
 func (r *reply) wrap() {
 	if r.Sanitization.wraps() {
 		f := r.filter()
-		r.Content = content.Wrap(r.Content, r.Sanitization.envelope(f), f)
+		r.Content = parts.Wrap(r.Content, r.Sanitization.envelope(f), f)
 	}
 }
 

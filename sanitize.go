@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/toolreg/toolreg/internal/content"
-	"github.com/toolreg/toolreg/internal/scrub"
+	"github.com/toolreg/toolreg/internal/sanitize/parts"
+	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 )
 
 // A Sanitization is a policy for text on its way to a model. Policies are
@@ -101,8 +101,8 @@ func (s Sanitization) filter(rules *scrub.Rules) scrub.Filter {
 	return f
 }
 
-func (s Sanitization) envelope(f scrub.Filter) content.Envelope {
-	return content.NewEnvelope(f.Tag, f.Clean(s.notice))
+func (s Sanitization) envelope(f scrub.Filter) parts.Envelope {
+	return parts.NewEnvelope(f.Tag, f.Clean(s.notice))
 }
 
 // OutputFloor returns the weakest policy that any of the registry's tools gets.

@@ -17,7 +17,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/toolreg/toolreg"
-	"github.com/toolreg/toolreg/internal/testkit"
+	"github.com/toolreg/toolreg/internal/test/testkit"
 )
 
 func quarantined(text string) string {

@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"sync/atomic"
 
-	"github.com/toolreg/toolreg/internal/intake"
+	"github.com/toolreg/toolreg/internal/args"
 	"github.com/toolreg/toolreg/internal/jsontree"
-	"github.com/toolreg/toolreg/internal/schemadoc"
-	"github.com/toolreg/toolreg/internal/scrub"
-	"github.com/toolreg/toolreg/internal/typeschema"
-	"github.com/toolreg/toolreg/internal/validate"
+	"github.com/toolreg/toolreg/internal/sanitize/scrub"
+	"github.com/toolreg/toolreg/internal/schema/document"
+	"github.com/toolreg/toolreg/internal/schema/fromtype"
+	"github.com/toolreg/toolreg/internal/schema/validate"
 )
 
 // compile mends and compiles the schemas in def, which is the tool's definition
@@ -54,7 +54,7 @@ func compile(tool Tool, def Definition) (*entry, *Error) {
 }
 
 func (e *entry) compileInput() error {
-	doc, shown, err := schemadoc.ReadInput(e.raw.InputSchema)
+	doc, shown, err := document.ReadInput(e.raw.InputSchema)
 	if err != nil {
 		return err
 	}
@@ -78,7 +78,7 @@ func (e *entry) compileDecoder(schema *jsontree.Node) (err error) {
 }
 
 func (e *entry) compileOutput() error {
-	doc, err := schemadoc.Read(e.raw.OutputSchema)
+	doc, err := document.Read(e.raw.OutputSchema)
 	if err != nil {
 		return err
 	}
@@ -100,7 +100,7 @@ const maxQuickBytes = 16 << 10
 
 // checkQuickly is check, in place, for the usual call: one whose arguments are
 // short, valid as they are, and decoded by no one's methods.
-func (e *entry) checkQuickly(c *checkedCall, rules *intake.Rules) (ok bool) {
+func (e *entry) checkQuickly(c *checkedCall, rules *args.Rules) (ok bool) {
 	if c.CutOff || len(c.Args) > maxQuickBytes || !e.plainArgs {
 		return false
 	}
@@ -113,19 +113,19 @@ func (e *entry) checkQuickly(c *checkedCall, rules *intake.Rules) (ok bool) {
 }
 
 // check repairs, validates and decodes the arguments of a call.
-func (e *entry) check(call Call, rules intake.Rules) (*checkedCall, *Error) {
+func (e *entry) check(call Call, rules args.Rules) (*checkedCall, *Error) {
 	if call.CutOff {
 		return nil, &Error{Kind: ErrInvalidArgs, Tool: call.Name,
 			Message: "the call was cut off before its arguments were complete, and was not run; send it again, shorter if you can"}
 	}
 	c := &checkedCall{Call: call}
-	var refusal *intake.Refusal
+	var refusal *args.Refusal
 	if c.Args, c.notes, refusal = rules.Check(e.input, call.Args); refusal != nil {
 		return nil, invalidArgs(call.Name, refusal)
 	}
 	var err error
 	if c.first, err = e.bind(c.Args); err != nil {
-		unfit, _ := errors.AsType[*typeschema.DecodeError](err)
+		unfit, _ := errors.AsType[*fromtype.DecodeError](err)
 		var faults []validate.Fault
 		for next := unfit; next != nil; next = next.Next {
 			faults = append(faults, validate.Said(next.Path, next.Message))

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolreg/toolreg"
-	"github.com/toolreg/toolreg/internal/testkit"
+	"github.com/toolreg/toolreg/internal/test/testkit"
 )
 
 // verdicts checks which of some values a tool takes as its argument v.

@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"github.com/toolreg/toolreg/internal/guard"
-	"github.com/toolreg/toolreg/internal/typeschema"
+	"github.com/toolreg/toolreg/internal/schema/fromtype"
 )
 
 var errNilHandler = errors.New("its handler is nil")
@@ -24,8 +24,8 @@ type typedTool struct {
 	place string // of a tagged function, for errors
 	err   error  // why the tool cannot be used
 
-	input  *typeschema.Input
-	output typeschema.Output // without a schema, for a result that need not be JSON
+	input  *fromtype.Input
+	output fromtype.Output // without a schema, for a result that need not be JSON
 	bind   func(decode decodeFunc, args string) (handler, error)
 
 	alone func() (*entry, error) // the tool as it is called directly
@@ -52,12 +52,12 @@ func newTypedTool(def Definition, in, out reflect.Type, opts []ToolOption) *type
 }
 
 func (t *typedTool) derive(in, out reflect.Type) (err error) {
-	if t.input, err = typeschema.NewInput(in); err != nil {
+	if t.input, err = fromtype.NewInput(in); err != nil {
 		return fmt.Errorf("its arguments: %w", err)
 	}
 	t.output.Plain = out == nil || out.Kind() != reflect.Interface
 	if hasOutputSchema(out) {
-		if t.output, err = typeschema.NewOutput(out); err != nil {
+		if t.output, err = fromtype.NewOutput(out); err != nil {
 			return fmt.Errorf("its result: %w", err)
 		}
 	}

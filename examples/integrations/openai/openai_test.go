@@ -12,7 +12,7 @@ import (
 
 	"github.com/toolreg/toolreg"
 	"github.com/toolreg/toolreg/examples/integrations/internal/loopback"
-	"github.com/toolreg/toolreg/internal/providercheck"
+	"github.com/toolreg/toolreg/internal/test/providercheck"
 )
 
 // clientOf builds the services itself, since NewClient reads keys from the environment.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"maps"
 
-	"github.com/toolreg/toolreg/internal/providercheck"
+	"github.com/toolreg/toolreg/internal/test/providercheck"
 )
 
 // Signature is on the model's reasoning, which a loop must send back.

@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolreg/toolreg"
-	"github.com/toolreg/toolreg/internal/providercheck"
-	"github.com/toolreg/toolreg/internal/testkit"
+	"github.com/toolreg/toolreg/internal/test/providercheck"
+	"github.com/toolreg/toolreg/internal/test/testkit"
 )
 
 // A Loop runs one SDK's loop against a server, and returns the model's last words.

@@ -13,7 +13,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/toolreg/toolreg/internal/providercheck"
+	"github.com/toolreg/toolreg/internal/test/providercheck"
 )
 
 // Key is the API key to give a client. The server does not look at it.

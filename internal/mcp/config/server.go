@@ -1,0 +1,226 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/toolreg/toolreg/internal/jsontree"
+)
+
+const useTransport = "connect to it with MCPConfig.Transport, or put a token in its headers"
+
+// unsupported are the settings without which a server would run less safely
+// than its file says, or not at all.
+var unsupported = []struct{ key, why string }{
+	{"sandboxEnabled", "there is no sandbox to run it in; turn that off to run it without one"},
+	{"oauth", "signing in needs the host; " + useTransport},
+	{"auth", "signing in needs the host; " + useTransport},
+	{"headersHelper", "no helper is run; put the values in its headers, with ${VAR}"},
+	{"disabledTools", "its tools would all be registered; remove that, and pass a Filter to ConnectMCP"},
+}
+
+// known are the keys that are read. Others are for the programs' own interfaces.
+var known = []string{
+	"type", "command", "args", "env", "envFile", "cwd", "url", "headers", "disabled", "enabled",
+	"sandboxEnabled", "oauth", "auth", "headersHelper", "disabledTools",
+}
+
+// readServer returns nil for a server that is disabled.
+func readServer(entry *jsontree.Node, vars scope) (*Server, error) {
+	if !entry.Is(jsontree.Object) {
+		return nil, errors.New(`it must be an object with a "command" or a "url"`)
+	}
+	if off, err := isDisabled(entry); off || err != nil {
+		return nil, err
+	}
+	for _, m := range entry.Members {
+		for _, key := range known {
+			if m.Name != key && strings.EqualFold(strings.TrimSpace(m.Name), key) {
+				return nil, fmt.Errorf("the key %q must be written %q", m.Name, key)
+			}
+		}
+	}
+	for _, setting := range unsupported {
+		if isSet(entry.Get(setting.key)) {
+			return nil, fmt.Errorf("it has %q, but %s", setting.key, setting.why)
+		}
+	}
+
+	r := &reader{entry: entry, vars: vars}
+	server := &Server{}
+	hasCommand, hasURL := isSet(entry.Get("command")), isSet(entry.Get("url"))
+	switch kind := strings.ToLower(strings.TrimSpace(r.text("type"))); kind {
+	case "stdio", "local":
+		r.process(server)
+	case "http", "streamable-http", "streamable_http", "streamablehttp", "sse":
+		r.remote(server)
+		server.SSE = kind == "sse"
+	case "":
+		switch {
+		case hasCommand && hasURL:
+			r.fail(errors.New(`it has both "command" and "url"; remove one, or give a "type"`))
+		case hasURL:
+			// Cursor's files have no type, and such a path is the convention.
+			server.SSE = strings.HasSuffix(strings.TrimSuffix(r.remote(server), "/"), "/sse")
+		case hasCommand:
+			r.process(server)
+		default:
+			r.fail(errors.New(`it has neither "command" nor "url"; give one`))
+		}
+	default:
+		r.fail(fmt.Errorf(`its type %q is none of "stdio", "http" and "sse"; for another, use MCPConfig.Transport`, kind))
+	}
+	return server, r.err
+}
+
+func isDisabled(entry *jsontree.Node) (bool, error) {
+	for _, key := range []string{"disabled", "enabled"} {
+		switch flag := entry.Get(key); {
+		case isAbsent(flag):
+		case !flag.Is(jsontree.Bool):
+			return false, fmt.Errorf("%q must be true or false, without quotes", key)
+		case flag.IsTrue() == (key == "disabled"):
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+func isAbsent(n *jsontree.Node) bool { return n == nil || n.Is(jsontree.Null) }
+
+func isSet(n *jsontree.Node) bool {
+	switch {
+	case n.Is(jsontree.Bool):
+		return n.IsTrue()
+	case n.Is(jsontree.String):
+		return n.Text != ""
+	case n.Is(jsontree.Array):
+		return len(n.Items) > 0
+	default:
+		return !isAbsent(n)
+	}
+}
+
+// A reader reads the fields of an entry, and keeps the first fault.
+type reader struct {
+	entry *jsontree.Node
+	vars  scope
+	err   error
+}
+
+func (r *reader) fail(err error) { r.err = cmp.Or(r.err, err) }
+
+func (r *reader) process(s *Server) {
+	if s.Command = r.expandHome("command", strings.TrimSpace(r.text("command"))); s.Command == "" {
+		r.fail(errors.New(`it has no "command"; name the program to run`))
+	}
+	args := r.entry.Get("args")
+	if !isAbsent(args) && !args.Is(jsontree.Array) {
+		r.fail(errors.New(`"args" must be an array, with one string for each argument`))
+	}
+	for i, arg := range args.Elements() {
+		s.Args = append(s.Args, r.scalar(fmt.Sprintf("args[%d]", i), arg))
+	}
+	s.Dir, s.Env = r.path("cwd"), r.table("env", r.envFile())
+}
+
+// remote returns the path of the URL.
+func (r *reader) remote(s *Server) string {
+	s.URL, s.Headers = strings.TrimSpace(r.text("url")), r.table("headers", nil)
+	for _, name := range slices.Sorted(maps.Keys(s.Headers)) {
+		// Pasted from a web page, "Bearer" and its token would only earn a 401.
+		s.Headers[name] = strings.TrimSpace(s.Headers[name])
+		for _, c := range s.Headers[name] {
+			if !unicode.IsPrint(c) && c != '\t' {
+				r.fail(fmt.Errorf("headers.%s holds the invisible character %U; type the value again without it", name, c))
+			}
+		}
+	}
+	u, err := url.Parse(s.URL)
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		r.fail(errors.New(`its "url" must be a valid one that starts with http:// or https://`))
+		return ""
+	}
+	return u.Path
+}
+
+func (r *reader) envFile() map[string]string {
+	path := r.path("envFile")
+	if path == "" {
+		return nil
+	}
+	env, err := readEnvFile(path)
+	if err != nil {
+		r.fail(fmt.Errorf("its envFile %s: %w", path, err))
+	}
+	return env
+}
+
+// table returns the named object's values on top of base. A null takes a name out.
+func (r *reader) table(key string, base map[string]string) map[string]string {
+	object := r.entry.Get(key)
+	if !isAbsent(object) && !object.Is(jsontree.Object) {
+		r.fail(fmt.Errorf(`%q must be an object, such as {"NAME": "value"}`, key))
+	}
+	values := map[string]string{}
+	maps.Copy(values, base)
+	for _, m := range object.Fields() {
+		if m.Value.Is(jsontree.Null) {
+			delete(values, m.Name)
+		} else {
+			values[m.Name] = r.scalar(key+"."+m.Name, m.Value)
+		}
+	}
+	if len(values) == 0 {
+		return nil
+	}
+	return values
+}
+
+func (r *reader) path(key string) string {
+	path := r.expandHome(key, r.text(key))
+	if path == "" {
+		return ""
+	}
+	return r.vars.resolve(path)
+}
+
+func (r *reader) expandHome(key, path string) string {
+	if path != "~" && !strings.HasPrefix(path, "~/") && !strings.HasPrefix(path, `~\`) {
+		return path
+	}
+	return r.scalar(key, jsontree.NewString("${userHome}")) + path[1:]
+}
+
+func (r *reader) text(key string) string {
+	switch value := r.entry.Get(key); {
+	case isAbsent(value):
+	case value.Is(jsontree.String):
+		return r.scalar(key, value)
+	default:
+		r.fail(fmt.Errorf("%q must be a string", key))
+	}
+	return ""
+}
+
+// scalar returns a string expanded, and a number or a boolean as it is written.
+func (r *reader) scalar(place string, value *jsontree.Node) string {
+	if value.Is(jsontree.Number) || value.Is(jsontree.Bool) {
+		return value.Text
+	}
+	if !value.Is(jsontree.String) {
+		r.fail(fmt.Errorf("%s must be a string or a number", place))
+		return ""
+	}
+	text, err := r.vars.expand(value.Text)
+	if err != nil {
+		r.fail(fmt.Errorf("%s: %w", place, err))
+	}
+	return text
+}

@@ -1,0 +1,102 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+// maxNesting bounds defaults within defaults.
+const maxNesting = 16
+
+// A scope gives variables their values.
+type scope struct{ workspace string }
+
+// resolve takes a relative path from the workspace, not from where this process runs.
+func (s scope) resolve(path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(s.workspace, path)
+}
+
+// expand replaces each ${…}. A bare $VAR, a ${ that is never closed, and
+// whatever a variable's value holds are left as they are.
+func (s scope) expand(text string) (string, error) {
+	var b strings.Builder
+	for {
+		before, rest, found := strings.Cut(text, "${")
+		if !found {
+			return b.String() + text, nil
+		}
+		end, err := closingBrace(rest)
+		if end < 0 {
+			return b.String() + text, err
+		}
+		value, err := s.value(rest[:end])
+		if err != nil {
+			return "", err
+		}
+		b.WriteString(before + value)
+		text = rest[end+1:]
+	}
+}
+
+func closingBrace(text string) (int, error) {
+	depth := 0
+	for i := range len(text) {
+		switch {
+		case strings.HasPrefix(text[i:], "${"):
+			if depth++; depth > maxNesting {
+				return -1, fmt.Errorf("variables are nested more than %d deep; write it more simply", maxNesting)
+			}
+		case text[i] == '}':
+			if depth--; depth < 0 {
+				return i, nil
+			}
+		}
+	}
+	return -1, nil
+}
+
+var (
+	envName    = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_()]*$`) // Windows has ProgramFiles(x86)
+	editorName = regexp.MustCompile(`^[A-Za-z]+:[\w. -]+$`)
+)
+
+func (s scope) value(reference string) (string, error) {
+	name, fallback, hasFallback := strings.Cut(reference, ":-")
+	switch name {
+	case "workspaceFolder", "workspaceRoot":
+		return s.workspace, nil
+	case "workspaceFolderBasename":
+		return filepath.Base(s.workspace), nil
+	case "pathSeparator", "/":
+		return string(filepath.Separator), nil
+	case "userHome":
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return "", fmt.Errorf("${userHome} is not known: %w", err)
+		}
+		return home, nil
+	}
+
+	switch name = strings.TrimPrefix(name, "env:"); {
+	case envName.MatchString(name):
+	case editorName.MatchString(name):
+		return "", fmt.Errorf("${%s} is for an editor to fill in; use an environment variable, as in ${env:NAME}", name)
+	default:
+		return "", errors.New("a ${…} holds no variable's name; write ${NAME}, ${NAME:-default} or ${env:NAME}")
+	}
+	switch value, isSet := os.LookupEnv(name); {
+	case value == "" && hasFallback:
+		return s.expand(fallback)
+	case !isSet:
+		return "", fmt.Errorf("the variable %s is not set; set it, or give a default as in ${%s:-default}", name, name)
+	default:
+		return value, nil
+	}
+}

@@ -1,0 +1,69 @@
+package conn
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/toolreg/toolreg/internal/mcp/process"
+)
+
+// maxMessage bounds one message from a server. The SDK's own 16 MiB is too
+// little for a file of 9 MiB, which servers send as text and as structure.
+const maxMessage = 64 << 20
+
+var errTooLarge = fmt.Errorf("the server sent a message of more than %d MiB", maxMessage>>20)
+
+// A Target is a server: a process, a URL or a transport.
+type Target struct {
+	Process process.Spec
+	Stderr  io.Writer
+
+	URL        string
+	Headers    map[string]string
+	HTTPClient *http.Client
+	SSE        bool
+
+	Transport func(context.Context) (mcp.Transport, error)
+}
+
+var headerName = regexp.MustCompile("^[-!#$%&'*+.^_`|~0-9A-Za-z]+$")
+
+// Check returns what is wrong with t, in the words of the public configuration.
+func (t *Target) Check() error {
+	ways := 0
+	for _, given := range []bool{t.Process.Command != "", t.URL != "", t.Transport != nil} {
+		if given {
+			ways++
+		}
+	}
+	switch {
+	case ways != 1:
+		return errors.New("set exactly one of Command, URL and Transport")
+	case t.Process.Command == "" && (len(t.Process.Args) > 0 || len(t.Process.Env) > 0 || t.Process.Dir != ""):
+		return errors.New("there is no Command for Args, Env or Dir to apply to; leave them out")
+	case t.URL == "" && (len(t.Headers) > 0 || t.HTTPClient != nil || t.SSE):
+		return errors.New("there is no URL for Headers, HTTPClient or SSE to apply to; leave them out")
+	case t.URL == "":
+		return nil
+	}
+	if u, err := url.Parse(t.URL); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return errors.New("its URL must be a valid one that starts with http:// or https://")
+	}
+	for name, value := range t.Headers {
+		if !headerName.MatchString(name) {
+			return errors.New("a header's name is empty or holds a space, a colon or the like; give the name and the value apart")
+		}
+		if strings.ContainsAny(value, "\r\n\x00") {
+			return fmt.Errorf("the value of its header %s holds a line end; take that out", name)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,133 @@
+// Package process runs a process that is spoken to over its standard streams,
+// and sees to it that the process and all that it started come to an end.
+package process
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"time"
+
+	"github.com/toolreg/toolreg/internal/guard"
+)
+
+const (
+	termGrace = time.Second            // between asking a process to end and killing it
+	drainTime = 500 * time.Millisecond // for the last output of a process that has ended
+)
+
+// A Spec says what to run.
+type Spec struct {
+	Command string
+	Args    []string
+	Env     map[string]string // on top of the harmless part of this process's environment
+	Dir     string
+}
+
+// A Process is a running child. Its owner must call Stop.
+type Process struct {
+	Stdin  io.WriteCloser
+	Stdout io.Reader
+
+	group  group
+	state  *os.ProcessState // set before exited is closed
+	exited chan struct{}
+	gone   chan struct{} // closed once the group has ended and its output is read
+}
+
+// Start starts a process, and copies its standard error to stderr.
+func Start(spec Spec, stderr io.Writer) (*Process, error) {
+	env, err := environment(spec.Env)
+	if err != nil {
+		return nil, err
+	}
+	if spec.Dir != "" { // exec would blame the command
+		if info, err := os.Stat(spec.Dir); err != nil || !info.IsDir() {
+			return nil, fmt.Errorf("its working directory %s is not a directory; create it, or change Dir", spec.Dir)
+		}
+	}
+	cmd := exec.Command(locate(spec.Command, spec.Env), spec.Args...)
+	cmd.Env, cmd.Dir = env, spec.Dir
+
+	// With pipes of its own, exec would close them as the process ends and lose
+	// its last words, or wait for a grandchild that holds them.
+	var readers, writers [3]*os.File
+	for i := range readers {
+		if readers[i], writers[i], err = os.Pipe(); err != nil {
+			closeAll(readers[:]...)
+			closeAll(writers[:]...)
+			return nil, err
+		}
+	}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = readers[0], writers[1], writers[2]
+	g, err := startGroup(cmd)
+	closeAll(readers[0], writers[1], writers[2])
+	if err != nil {
+		closeAll(writers[0], readers[1], readers[2])
+		if errors.Is(err, exec.ErrNotFound) || errors.Is(err, os.ErrNotExist) {
+			err = fmt.Errorf("%w; install the program or give its full path, and put its arguments in Args", err)
+		}
+		return nil, err
+	}
+
+	p := &Process{Stdin: writers[0], group: g, exited: make(chan struct{}), gone: make(chan struct{})}
+	stdout := &stream{file: readers[1], ended: make(chan struct{})}
+	p.Stdout = stdout
+	copied := make(chan struct{})
+	go func() {
+		defer close(copied)
+		_, _ = io.Copy(stderr, readers[2]) // ends with the pipe
+	}()
+	go func() {
+		defer close(p.gone)
+		_ = cmd.Wait() // the state says it all
+		p.state = cmd.ProcessState
+		close(p.exited)
+		g.finish()
+		guard.Within(drainTime, copied)
+		guard.Within(drainTime, stdout.ended)
+		closeAll(writers[0], readers[1], readers[2]) // a process that has left the group may hold them for ever
+		guard.Within(drainTime, copied)
+	}()
+	return p, nil
+}
+
+// Stop closes the process's input and gives it grace to end by itself. Then it
+// is asked to, and then killed. Stop returns when the whole group has ended,
+// with how the process did if that was of its own accord.
+func (p *Process) Stop(grace time.Duration) *os.ProcessState {
+	_ = p.Stdin.Close() // it may be closed already
+	if guard.Within(grace, p.exited) {
+		<-p.gone
+		return p.state
+	}
+	if p.group.terminate(); !guard.Within(termGrace, p.exited) {
+		p.group.kill()
+	}
+	guard.Within(10*termGrace, p.gone) // the kernel cannot always end a process
+	return nil
+}
+
+// A stream tells when it has been read to its end.
+type stream struct {
+	file  *os.File
+	err   error
+	ended chan struct{}
+}
+
+func (s *stream) Read(b []byte) (n int, err error) {
+	if s.err == nil {
+		if n, s.err = s.file.Read(b); s.err != nil {
+			close(s.ended)
+		}
+	}
+	return n, s.err
+}
+
+func closeAll(files ...*os.File) {
+	for _, f := range files {
+		_ = f.Close() // a pipe has nothing to flush, and a nil file is harmless
+	}
+}

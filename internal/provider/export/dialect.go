@@ -1,0 +1,94 @@
+// Package export writes a schema in the subset of JSON Schema that a provider
+// takes. What the subset lacks is left out, told in a description, and noted.
+package export
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/toolreg/toolreg/internal/jsontree"
+)
+
+// A Dialect is what one provider takes, in one mode.
+type Dialect struct {
+	// only lists the keywords that a narrow dialect takes. Such a dialect also wants
+	// one type in a schema, and a union or a reference on its own. nil: any keyword.
+	only    []string
+	formats []string // nil: any
+	refuses patternFeatures
+
+	strict      bool // every object is closed and every value has a type
+	allRequired bool // so null stands for an absent property
+	aliases     bool // property names are restricted
+	recursion   recursion
+	typedItems  bool
+	minItems01  bool // "minItems" may only be 0 or 1
+	choice      func(*jsontree.Node) bool
+	limits      *limits
+
+	fallback *Dialect // for a schema that cannot be strict
+}
+
+type recursion uint8
+
+const (
+	anywhere recursion = iota
+	underOptional
+	nowhere
+)
+
+// limits are those of one strict schema.
+type limits struct {
+	properties, depth, choices, characters int
+	longEnum, longEnumCharacters           int // an enum of more members may have only so many characters
+}
+
+var (
+	basics  = []string{"type", "title", "description", "enum", "anyOf", "properties", "required", "additionalProperties", "items", "minItems"}
+	formats = []string{"date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"}
+)
+
+// The dialects.
+var (
+	OpenAI = &Dialect{refuses: lookaround | backreference | extension}
+
+	OpenAIStrict = &Dialect{
+		only: slices.Concat(basics, []string{"pattern", "format", "maxItems",
+			"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"}),
+		formats:     formats,
+		refuses:     lookaround | backreference | extension,
+		strict:      true,
+		allRequired: true,
+		choice:      func(v *jsontree.Node) bool { return isScalar(v) && isPlainLiteral(v.Str()) },
+		limits:      &limits{properties: 5000, depth: 10, choices: 1000, characters: 120_000, longEnum: 250, longEnumCharacters: 15_000},
+		fallback:    OpenAI,
+	}
+
+	Anthropic = &Dialect{aliases: true}
+
+	AnthropicStrict = &Dialect{
+		only:       slices.Concat(basics, []string{"pattern", "format", "default"}),
+		formats:    slices.Concat(formats, []string{"uri"}),
+		refuses:    lookaround | backreference | extension | wordBoundary | largeCount,
+		strict:     true,
+		aliases:    true,
+		recursion:  nowhere,
+		minItems01: true,
+		choice:     isScalar,
+		fallback:   Anthropic,
+	}
+
+	Gemini = &Dialect{
+		only:       slices.Concat(basics, []string{"format", "prefixItems", "maxItems", "minimum", "maximum"}),
+		recursion:  underOptional,
+		typedItems: true,
+		choice:     func(v *jsontree.Node) bool { return v.Is(jsontree.Number) || v.Str() != "" },
+	}
+)
+
+func (d *Dialect) narrow() bool { return d.only != nil }
+
+func isScalar(v *jsontree.Node) bool { return !v.Is(jsontree.Array) && !v.Is(jsontree.Object) }
+
+// isPlainLiteral reports whether OpenAI's grammar can hold a key or an enum member.
+func isPlainLiteral(s string) bool { return !strings.ContainsAny(s, "\"\n") }

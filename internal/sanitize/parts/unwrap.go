@@ -1,0 +1,57 @@
+package parts
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Unwrap returns parts without the envelope that Wrap put around them. Text
+// that was added outside it stays, and so does any further copy of its lines.
+func Unwrap[P Part](parts []P, e Envelope) []P {
+	parts = slices.Clone(parts)
+	tag, _, _ := strings.Cut(e.Open, "\n") // the notice may have been scrubbed otherwise
+	for i := range parts {
+		if cut(&parts, i, e.Open, strings.Index) || cut(&parts, i, tag, strings.Index) {
+			break
+		}
+	}
+	for i := range slices.Backward(parts) {
+		if cut(&parts, i, e.Close, strings.LastIndex) {
+			break
+		}
+	}
+	return parts
+}
+
+// cut takes a line out of part i, or the part itself if that is all of it.
+func cut[P Part](parts *[]P, i int, line string, find func(s, line string) int) bool {
+	p := part((*parts)[i])
+	at := find(p.Text, line)
+	if at < 0 {
+		return false
+	}
+	if p.Text == line && p.isPlain() {
+		*parts = slices.Delete(*parts, i, i+1)
+		return true
+	}
+	before, after := p.Text[:at], p.Text[at+len(line):]
+	switch {
+	case before == "":
+		after = strings.TrimPrefix(after, "\n")
+	case after == "" || after[0] == '\n':
+		before = strings.TrimSuffix(before, "\n")
+	}
+	p.Text = before + after
+	(*parts)[i] = P(p)
+	return true
+}
+
+var onlyNotice = regexp.MustCompile(`^\(… \d{1,19} bytes cut(?:; the whole output is at .{1,1000}.{0,25})? …\)$`)
+
+// IsAllCut reports whether parts have no text but the notice of Cap, which
+// would only lose what it says by being cut again.
+func IsAllCut[P Part](parts []P) bool {
+	texts := slices.DeleteFunc(slices.Clone(parts), func(p P) bool { return part(p).isMedia() })
+	return len(texts) == 1 && onlyNotice.MatchString(part(texts[0]).render())
+}

@@ -1,0 +1,172 @@
+package fromtype
+
+import (
+	"encoding"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
+
+	"github.com/toolreg/toolreg/internal/jsontree"
+	"github.com/toolreg/toolreg/internal/schema/fastpath"
+)
+
+// An Input is a Go type as a tool's arguments.
+type Input struct {
+	Schema []byte // read-only
+
+	typ     reflect.Type
+	fast    *fastpath.Decoder // nil if the type is not plain
+	options jsonv2.Options
+}
+
+var inputs cache[*Input]
+
+// NewInput derives the schema of t. Its error names the field at fault.
+func NewInput(t reflect.Type) (*Input, error) {
+	return inputs.get(t, func() (*Input, error) {
+		b, schema, err := build(indirect(t), input)
+		if err != nil {
+			return nil, err
+		}
+		doc, err := jsontree.Parse(string(schema))
+		if typ := doc.Get("type"); err != nil || typ != nil && typ.Text != "object" {
+			return nil, fmt.Errorf("arguments are a JSON object, which %s is not; make it a field of a struct", t)
+		}
+		return &Input{schema, t, fastpath.NewDecoder(t, plainShape), jsonv2.JoinOptions(
+			jsonv1.FormatByteArrayAsArray(true),
+			jsonv1.StringifyWithLegacySemantics(true),
+			jsonv2.WithUnmarshalers(helpFor(b.special)),
+		)}, nil
+	})
+}
+
+// Plain reports whether decoding the type calls no method of the program's own.
+func (in *Input) Plain() bool { return in.fast != nil }
+
+// A Decoder decodes valid arguments into an Input's type.
+type Decoder struct {
+	*Input
+	defaults *defaults
+}
+
+// Decoder returns a decoder that fills in the defaults of schema, which is the
+// Input's own or an edit of it.
+func (in *Input) Decoder(schema *jsontree.Node) (*Decoder, error) {
+	d := &Decoder{Input: in}
+	var err error
+	d.defaults, err = planDefaults(in.typ, schema, in.options)
+	return d, err
+}
+
+// HasDefaults reports whether the decoder fills anything in.
+func (d *Decoder) HasDefaults() bool { return d.defaults != nil }
+
+// Filled returns valid arguments with the defaults filled in.
+func (d *Decoder) Filled(args string) string { return d.defaults.filled(args) }
+
+// A DecodeError says which value does not fit its field, though the schema allows it.
+type DecodeError struct {
+	Path    []string
+	Message string
+	Err     error
+	Next    *DecodeError // of a later value
+}
+
+func (e *DecodeError) Error() string { return e.Message }
+
+// Decode decodes args into the value that into points to. Its error is a *DecodeError.
+func (d *Decoder) Decode(args string, into any) error {
+	args = d.defaults.filled(args)
+	if d.fast != nil && d.fast.Decode(args, into) {
+		return nil
+	}
+	if err := jsonv2.Unmarshal([]byte(args), into, d.options); err != nil {
+		return d.explainAll(args, err)
+	}
+	return nil
+}
+
+// maxRereads bounds the text that is decoded again to find further errors.
+const maxRereads = 256 << 10
+
+// explainAll finds the errors after the first, at which the decoder stops, by
+// putting null for each value that it refuses.
+func (d *Decoder) explainAll(args string, err error) *DecodeError {
+	first := explain(err)
+	doc, _ := jsontree.Parse(args) // nil if defaults have made it too deep
+	for last, reread := first, 0; reread < maxRereads; last = last.Next {
+		v := doc
+		for _, token := range last.Path {
+			v = v.Child(token)
+		}
+		if v == nil || v.Kind == jsontree.Null {
+			break
+		}
+		*v, reread = *jsontree.NewNull(), reread+max(len(args), 4<<10)
+		if err = jsonv2.Unmarshal(doc.Append(nil), reflect.New(d.typ).Interface(), d.options); err == nil {
+			break
+		}
+		if last.Next = explain(err); slices.Equal(last.Next.Path, last.Path) {
+			last.Next = nil // its key is at fault, or it takes no null
+			break
+		}
+	}
+	return first
+}
+
+// plainShape tells the fast path which types the decoder treats by their kind alone.
+func plainShape(t reflect.Type) (shape []fastpath.Field, plain bool) {
+	if knownInput(t) != nil || decodesItself(t) || implements[encoding.TextUnmarshaler](t) {
+		return nil, false
+	}
+	switch t.Kind() {
+	case reflect.Pointer:
+		return nil, t.Name() == ""
+	case reflect.Slice:
+		return nil, t.Elem().Kind() != reflect.Uint8
+	case reflect.Map:
+		_, plain = plainShape(t.Key())
+		return nil, plain && t.Key().Kind() == reflect.String
+	case reflect.Struct:
+		fields, rest, err := fieldsOf(t, input)
+		for _, f := range fields {
+			if shape = append(shape, fastpath.Field{Name: f.name, Index: f.path}); f.indirect || f.has("string") || !f.IsExported() {
+				return nil, false
+			}
+		}
+		return shape, rest == nil && err == nil && checkDecodable(t) == nil
+	default:
+		return nil, plainTypes[t.Kind()] != nil
+	}
+}
+
+func explain(err error) *DecodeError {
+	semantic, ok := errors.AsType[*jsonv2.SemanticError](err)
+	if !ok {
+		return &DecodeError{Message: "two keys stand for the same value; give each once", Path: syntaxPath(err), Err: err}
+	}
+	e := &DecodeError{Path: slices.Collect(semantic.JSONPointer.Tokens()), Err: err}
+	switch t := semantic.GoType; {
+	case t != nil && isInteger(t) && (errors.Is(err, strconv.ErrRange) || errors.Is(err, strconv.ErrSyntax)):
+		least, greatest := integerRange(t)
+		e.Message = fmt.Sprintf("expected an integer from %s to %s, got %s", least, greatest, semantic.JSONValue)
+	case semantic.Err != nil:
+		e.Message = semantic.Err.Error()
+	default:
+		e.Message = "this field cannot hold a value of that type"
+	}
+	return e
+}
+
+func syntaxPath(err error) []string {
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return slices.Collect(syntax.JSONPointer.Tokens())
+	}
+	return nil
+}

@@ -1,0 +1,116 @@
+package fromtype
+
+import (
+	"cmp"
+	"encoding"
+	"encoding/json"
+	"reflect"
+	"strings"
+
+	"github.com/invopop/jsonschema"
+)
+
+// An Output is a Go type as a tool's result.
+type Output struct {
+	// Schema holds for whatever encoding/json writes through a pointer to the
+	// type. It has the shape and the descriptions, but no constraints: nothing
+	// makes a handler keep them. It is read-only.
+	Schema []byte
+	// Plain says that writing the type calls no method of the program's own, and
+	// gives JSON of bounded depth without duplicate keys.
+	Plain bool
+}
+
+var outputs cache[Output]
+
+// NewOutput derives the schema of t. Its error names the field at fault.
+func NewOutput(t reflect.Type) (Output, error) {
+	return outputs.get(t, func() (Output, error) {
+		_, schema, err := build(t, output)
+		return Output{schema, err == nil && isPlainOutput(t, 0)}, err
+	})
+}
+
+// maxPlainDepth rules out recursive types, whose values may be of any depth.
+const maxPlainDepth = 12
+
+// isPlainOutput does not try to tell which methods encoding/json would call, as
+// that differs between its versions. Any field with one that it might call rules
+// a type out, and so does a map, whose keys may collide once they are written.
+func isPlainOutput(t reflect.Type, depth int) bool {
+	if t == timeType {
+		return true
+	}
+	for m := range reflect.PointerTo(t).Methods() {
+		if strings.HasPrefix(m.Name, "Marshal") || strings.HasPrefix(m.Name, "Append") || m.Name == "IsZero" {
+			return false
+		}
+	}
+	switch t.Kind() {
+	case reflect.Pointer, reflect.Slice, reflect.Array:
+		return depth < maxPlainDepth && isPlainOutput(t.Elem(), depth+1)
+	case reflect.Struct:
+		for f := range t.Fields() {
+			if (f.IsExported() || f.Anonymous) && !isPlainOutput(f.Type, depth+1) {
+				return false
+			}
+		}
+		return true
+	default:
+		return plainTypes[t.Kind()] != nil
+	}
+}
+
+func (b *builder) written(t reflect.Type) *jsonschema.Schema {
+	switch {
+	case t == timeType || t == numberType:
+		return knownInput(t)
+	case t.Kind() == reflect.Interface || implements[json.Marshaler](t):
+		return anything()
+	case t.Implements(reflect.TypeFor[encoding.TextMarshaler]()):
+		return &jsonschema.Schema{Type: "string"}
+	case implements[encoding.TextMarshaler](t):
+		return anything() // a pointer's method is passed over in a map's values
+	case t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Uint8 && !encodesItself(t.Elem()):
+		return orNull(&jsonschema.Schema{Type: "string", ContentEncoding: "base64"})
+	default:
+		return b.byKind(t)
+	}
+}
+
+func encodesItself(t reflect.Type) bool {
+	return implements[json.Marshaler](t) || implements[encoding.TextMarshaler](t)
+}
+
+// nullOnOutput allows for a nil pointer, slice or map in a result.
+func (b *builder) nullOnOutput(s *jsonschema.Schema) *jsonschema.Schema {
+	if b.dir == output {
+		return orNull(s)
+	}
+	return s
+}
+
+func (b *builder) addResult(object *jsonschema.Schema, f field) error {
+	s := b.schema(f.Type)
+	if f.has("string") && plainTypes[indirect(f.Type).Kind()] != nil && !encodesItself(indirect(f.Type)) {
+		switch s = (&jsonschema.Schema{Type: "string"}); {
+		case indirect(f.Type) != f.Type && indirect(f.Type) != f.Type.Elem():
+			s = anything()
+		case indirect(f.Type) != f.Type:
+			s = orNull(s)
+		}
+	}
+	for _, o := range splitOptions(f.Tag.Get("jsonschema")) {
+		if o.key == "description" {
+			s.Description = o.value
+		}
+	}
+	s.Description = cmp.Or(f.Tag.Get("description"), f.Tag.Get("jsonschema_description"), s.Description)
+	object.Properties.Set(f.name, s)
+	if f.has("embed") {
+		object.AdditionalProperties = nil // only some versions of encoding/json know the option
+	} else if !f.has("omitempty") && !f.has("omitzero") && !f.indirect {
+		object.Required = append(object.Required, f.name)
+	}
+	return nil
+}
