@@ -35,7 +35,7 @@ linters:
       # These assert an error, and return it in case a test has more to ask.
       - linters: [errcheck]
         path: _test\.go
-        source: ^\s*(failure|refused|rejected)\(
+        source: ^\s*testkit\.(Failure|Refused|Rejected)\(
 formatters:
   enable:
     - gofmt

@@ -12,9 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/toolreg/toolreg"
+	"github.com/toolreg/toolreg/internal/test/testkit"
 )
-
-var modes = []toolreg.BatchMode{toolreg.ParallelReads, toolreg.Parallel, toolreg.ParallelAllowDestructive, toolreg.SequentialStopOnError}
 
 // timeline returns a registry of tools that each take a second, and answer with
 // the second in which they started.
@@ -24,16 +23,16 @@ func timeline(t *testing.T, opts ...toolreg.Option) *toolreg.Registry {
 		defer time.Sleep(time.Second)
 		return fmt.Sprint(time.Since(began).Seconds()), nil
 	}
-	return holding(t, []any{
-		doing("read", run, toolreg.ReadOnly), doing("write", run), doing("delete", run, toolreg.Destructive),
-		returning("fail", "", errors.New("broke")),
+	return testkit.Holding(t, []any{
+		testkit.Doing("read", run, toolreg.ReadOnly), testkit.Doing("write", run), testkit.Doing("delete", run, toolreg.Destructive),
+		testkit.Returning("fail", "", errors.New("broke")),
 	}, opts...)
 }
 
 // outcomes gives each result's text, or the kind of its error.
 func outcomes(t *testing.T, calls []toolreg.Call, results []toolreg.Result) (all []string) {
 	t.Helper()
-	for i, kind := range kinds(results) {
+	for i, kind := range testkit.Kinds(results) {
 		assert.Equal(t, [2]string{calls[i].ID, calls[i].Name}, [2]string{results[i].CallID, results[i].Name})
 		if all = append(all, string(kind)); kind == "" {
 			all[i] = results[i].Text()
@@ -43,7 +42,7 @@ func outcomes(t *testing.T, calls []toolreg.Call, results []toolreg.Result) (all
 }
 
 func TestEachModeOrdersItsCalls(t *testing.T) {
-	calls := callsTo("read", "read", "write", "delete", "fail", "read", "unknown", "read")
+	calls := testkit.CallsTo("read", "read", "write", "delete", "fail", "read", "unknown", "read")
 	for mode, want := range map[toolreg.BatchMode][]string{
 		toolreg.ParallelReads:            {"0", "0", "1", "2", "tool_failed", "3", "not_registered", "3"},
 		toolreg.Parallel:                 {"0", "0", "0", "destructive", "tool_failed", "0", "not_registered", "0"},
@@ -60,11 +59,11 @@ func TestEachModeOrdersItsCalls(t *testing.T) {
 }
 
 func TestABatchRunsNoMoreCallsTogetherThanItsLimit(t *testing.T) {
-	calls := callsTo(slices.Repeat([]string{"read"}, 40)...)
+	calls := testkit.CallsTo(slices.Repeat([]string{"read"}, 40)...)
 	for want, opts := range map[time.Duration][]toolreg.Option{
 		3 * time.Second: nil, 20 * time.Second: {toolreg.WithMaxParallel(2)}, time.Second: {toolreg.WithMaxParallel(0)},
 	} {
-		for _, mode := range modes[:3] {
+		for _, mode := range testkit.Modes[:3] {
 			synctest.Test(t, func(t *testing.T) {
 				began := time.Now()
 				timeline(t, opts...).DispatchBatch(t.Context(), calls, mode)
@@ -75,35 +74,35 @@ func TestABatchRunsNoMoreCallsTogetherThanItsLimit(t *testing.T) {
 }
 
 func TestTheDestructiveGate(t *testing.T) {
-	r := holding(t, returning("delete", "gone", nil, toolreg.Destructive))
+	r := testkit.Holding(t, testkit.Returning("delete", "gone", nil, toolreg.Destructive))
 	alone := func(ctx context.Context) toolreg.Result {
-		return r.DispatchBatch(ctx, callsTo("delete"), toolreg.Parallel)[0]
+		return r.DispatchBatch(ctx, testkit.CallsTo("delete"), toolreg.Parallel)[0]
 	}
 	res := alone(t.Context())
-	failure(t, res.Err, toolreg.ErrDestructive)
+	testkit.Failure(t, res.Err, toolreg.ErrDestructive)
 	assert.False(t, res.Ran)
 	allowed := toolreg.AllowDestructive(t.Context())
 	assert.Equal(t, "gone", alone(allowed).Text())
-	assert.Equal(t, "gone", sendTo(r, "delete", "").Text(), "it is not permission")
+	assert.Equal(t, "gone", testkit.SendTo(r, "delete", "").Text(), "it is not permission")
 
-	r.MustRegister(doing("subagent", func(ctx context.Context) ([]toolreg.Kind, error) {
-		return kinds([]toolreg.Result{alone(ctx), alone(toolreg.AllowDestructive(ctx))}), nil
+	r.MustRegister(testkit.Doing("subagent", func(ctx context.Context) ([]toolreg.Kind, error) {
+		return testkit.Kinds([]toolreg.Result{alone(ctx), alone(toolreg.AllowDestructive(ctx))}), nil
 	}))
-	assert.JSONEq(t, `["destructive",""]`, r.DispatchBatch(allowed, callsTo("subagent"), toolreg.Parallel)[0].Text(), "handlers do not inherit it")
+	assert.JSONEq(t, `["destructive",""]`, r.DispatchBatch(allowed, testkit.CallsTo("subagent"), toolreg.Parallel)[0].Text(), "handlers do not inherit it")
 }
 
 func TestOnlyAWriteThatIsStillRunningStopsTheRest(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		tools := []any{stubborn(t, "stuck write"), stubborn(t, "stuck read", toolreg.ReadOnly), sleeping("heedful write", time.Hour), returning("next", "", nil)}
-		plain := holding(t, tools, toolreg.WithTimeout(time.Second))
+		tools := []any{stubborn(t, "stuck write"), stubborn(t, "stuck read", toolreg.ReadOnly), sleeping("heedful write", time.Hour), testkit.Returning("next", "", nil)}
+		plain := testkit.Holding(t, tools, toolreg.WithTimeout(time.Second))
 		var wrapped []any
 		for _, tool := range plain.Tools() {
 			wrapped = append(wrapped, decorated{tool, func(*toolreg.Output) {}})
 		}
-		for _, r := range []*toolreg.Registry{plain, holding(t, plain), holding(t, wrapped)} {
+		for _, r := range []*toolreg.Registry{plain, testkit.Holding(t, plain), testkit.Holding(t, wrapped)} {
 			for first, want := range map[string]toolreg.Kind{"stuck write": toolreg.ErrSkipped, "stuck read": "", "heedful write": ""} {
-				results := r.DispatchBatch(t.Context(), callsTo(first, "next", "next"), toolreg.ParallelReads)
-				assert.Equal(t, []toolreg.Kind{toolreg.ErrTimeout, want, want}, kinds(results), first)
+				results := r.DispatchBatch(t.Context(), testkit.CallsTo(first, "next", "next"), toolreg.ParallelReads)
+				assert.Equal(t, []toolreg.Kind{toolreg.ErrTimeout, want, want}, testkit.Kinds(results), first)
 				assert.Equal(t, want == "", results[2].Ran, first)
 			}
 		}
@@ -111,28 +110,28 @@ func TestOnlyAWriteThatIsStillRunningStopsTheRest(t *testing.T) {
 }
 
 func TestTheCallersDeadlineAnswersEveryCallAtOnce(t *testing.T) {
-	for _, mode := range modes {
+	for _, mode := range testkit.Modes {
 		synctest.Test(t, func(t *testing.T) {
-			r := holding(t, stubborn(t, "t"), toolreg.WithMaxParallel(1))
+			r := testkit.Holding(t, stubborn(t, "t"), toolreg.WithMaxParallel(1))
 			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 			defer cancel()
 			began := time.Now()
-			results := r.DispatchBatch(ctx, callsTo("t", "t", "t"), mode)
+			results := r.DispatchBatch(ctx, testkit.CallsTo("t", "t", "t"), mode)
 			assert.Equal(t, time.Second, time.Since(began))
-			assert.Equal(t, slices.Repeat([]toolreg.Kind{toolreg.ErrTimeout}, 3), kinds(results), mode.String())
+			assert.Equal(t, slices.Repeat([]toolreg.Kind{toolreg.ErrTimeout}, 3), testkit.Kinds(results), mode.String())
 			assert.Equal(t, [3]bool{true}, [3]bool{results[0].Ran, results[1].Ran, results[2].Ran})
 		})
 	}
 }
 
 func TestABatchSeesOneStateOfTheRegistry(t *testing.T) {
-	r := holding(t, returning("old", "ok", nil))
-	r.MustRegister(doing("change", func(context.Context) (string, error) {
+	r := testkit.Holding(t, testkit.Returning("old", "ok", nil))
+	r.MustRegister(testkit.Doing("change", func(context.Context) (string, error) {
 		r.Clear()
-		r.MustRegister(returning("new", "", nil)).SetOutputFloor(toolreg.Quarantine)
+		r.MustRegister(testkit.Returning("new", "", nil)).SetOutputFloor(toolreg.Quarantine)
 		return "ok", nil
 	}))
-	calls := callsTo("change", "old", "new")
+	calls := testkit.CallsTo("change", "old", "new")
 	assert.Equal(t, []string{"ok", "ok", "not_registered"}, outcomes(t, calls, r.DispatchBatch(t.Context(), calls, toolreg.ParallelReads)))
 }
 
@@ -149,9 +148,9 @@ func TestAWriteThatAMiddlewareLeavesRunningStopsTheRest(t *testing.T) {
 		},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			r := holding(t, stubborn(t, "t"), toolreg.WithTimeout(time.Second), toolreg.WithMiddleware(hopeful))
+			r := testkit.Holding(t, stubborn(t, "t"), toolreg.WithTimeout(time.Second), toolreg.WithMiddleware(hopeful))
 			for _, mode := range []toolreg.BatchMode{toolreg.ParallelReads, toolreg.SequentialStopOnError} {
-				assert.Equal(t, []toolreg.Kind{"", toolreg.ErrSkipped}, kinds(r.DispatchBatch(t.Context(), callsTo("t", "t"), mode)))
+				assert.Equal(t, []toolreg.Kind{"", toolreg.ErrSkipped}, testkit.Kinds(r.DispatchBatch(t.Context(), testkit.CallsTo("t", "t"), mode)))
 			}
 		})
 	}

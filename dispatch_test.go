@@ -15,14 +15,20 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
 
 	"github.com/toolreg/toolreg"
 	"github.com/toolreg/toolreg/internal/test/testkit"
 )
 
+func TestMain(m *testing.M) {
+	// The backtracking engine's clock stops by itself, a second after its last match.
+	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("github.com/dlclark/regexp2/v2.runClock"))
+}
+
 // sleeping returns a tool that takes d, or until its context ends.
 func sleeping(name string, d time.Duration, opts ...toolreg.ToolOption) toolreg.Tool {
-	return doing(name, func(ctx context.Context) (string, error) {
+	return testkit.Doing(name, func(ctx context.Context) (string, error) {
 		select {
 		case <-time.After(d):
 			return name, nil
@@ -34,7 +40,7 @@ func sleeping(name string, d time.Duration, opts ...toolreg.ToolOption) toolreg.
 
 // stubborn returns a tool that ignores its context, and runs until the test ends.
 func stubborn(t *testing.T, name string, opts ...toolreg.ToolOption) toolreg.Tool {
-	return doing(name, func(context.Context) (string, error) {
+	return testkit.Doing(name, func(context.Context) (string, error) {
 		<-t.Context().Done()
 		return "", nil
 	}, opts...)
@@ -50,37 +56,37 @@ func TestAHandlersResultBecomesOutput(t *testing.T) {
 		tool             toolreg.Tool
 		text, structured string
 	}{
-		"a string is text":         {returning("t", `say "hi"`, nil), `say "hi"`, ""},
-		"a string in an any":       {returning[any]("t", "hi", nil), "hi", ""},
-		"an Output is as it is":    {returning("t", own, nil), "a\n(attachment: image/png, 2 bytes)", ""},
-		"a pointer to an Output":   {returning("t", &own, nil), "a\n(attachment: image/png, 2 bytes)", ""},
-		"a nil pointer to one":     {returning[*toolreg.Output]("t", nil, nil), "", ""},
-		"a struct is JSON":         {returning("t", forecast{"<b>sun</b> & rain"}, nil), `{"summary":"<b>sun</b> & rain"}`, `{"summary":"<b>sun</b> & rain"}`},
-		"a map is sorted":          {returning[any]("t", map[string]int{"b": 1, "a": 2}, nil), `{"a":2,"b":1}`, `{"a":2,"b":1}`},
-		"a nil slice is null":      {returning[[]int]("t", nil, nil), "null", "null"},
-		"Structured alone is text": {returning("t", toolreg.Output{Structured: json.RawMessage(`[1]`)}, nil), "[1]", "[1]"},
+		"a string is text":         {testkit.Returning("t", `say "hi"`, nil), `say "hi"`, ""},
+		"a string in an any":       {testkit.Returning[any]("t", "hi", nil), "hi", ""},
+		"an Output is as it is":    {testkit.Returning("t", own, nil), "a\n(attachment: image/png, 2 bytes)", ""},
+		"a pointer to an Output":   {testkit.Returning("t", &own, nil), "a\n(attachment: image/png, 2 bytes)", ""},
+		"a nil pointer to one":     {testkit.Returning[*toolreg.Output]("t", nil, nil), "", ""},
+		"a struct is JSON":         {testkit.Returning("t", forecast{"<b>sun</b> & rain"}, nil), `{"summary":"<b>sun</b> & rain"}`, `{"summary":"<b>sun</b> & rain"}`},
+		"a map is sorted":          {testkit.Returning[any]("t", map[string]int{"b": 1, "a": 2}, nil), `{"a":2,"b":1}`, `{"a":2,"b":1}`},
+		"a nil slice is null":      {testkit.Returning[[]int]("t", nil, nil), "null", "null"},
+		"Structured alone is text": {testkit.Returning("t", toolreg.Output{Structured: json.RawMessage(`[1]`)}, nil), "[1]", "[1]"},
 	} {
-		res := send(holding(t, c.tool), "")
+		res := testkit.Send(testkit.Holding(t, c.tool), "")
 		require.NoError(t, res.Err, name)
 		assert.Equal(t, c.text, res.Text(), name)
 		assert.Equal(t, c.structured, string(res.Structured), name)
 		assert.Equal(t, [3]any{"id", "t", true}, [3]any{res.CallID, res.Name, res.Ran}, name)
 	}
-	assert.Equal(t, own, send(holding(t, returning("t", own, nil)), "").Output)
+	assert.Equal(t, own, testkit.Send(testkit.Holding(t, testkit.Returning("t", own, nil)), "").Output)
 }
 
 func TestOutputBesideAnErrorIsKept(t *testing.T) {
 	for want, tool := range map[string]toolreg.Tool{
-		"make: no rule\nError: exit status 2":           returning("t", "make: no rule", errors.New("exit status 2")),
-		`{"summary":"partial"}` + "\nError: rate limit": returning("t", forecast{"partial"}, errors.New("rate limit")),
-		"Error: rate limit":                             returning("t", forecast{}, errors.New("rate limit")),
-		"error: said once":                              returning("t", toolreg.Text(""), errors.New("error: said once")),
-		"Error: first":                                  returning("t", math.NaN(), errors.New("first")),
+		"make: no rule\nError: exit status 2":           testkit.Returning("t", "make: no rule", errors.New("exit status 2")),
+		`{"summary":"partial"}` + "\nError: rate limit": testkit.Returning("t", forecast{"partial"}, errors.New("rate limit")),
+		"Error: rate limit":                             testkit.Returning("t", forecast{}, errors.New("rate limit")),
+		"error: said once":                              testkit.Returning("t", toolreg.Text(""), errors.New("error: said once")),
+		"Error: first":                                  testkit.Returning("t", math.NaN(), errors.New("first")),
 	} {
-		res := send(holding(t, tool), "")
+		res := testkit.Send(testkit.Holding(t, tool), "")
 		assert.Equal(t, want, res.Text())
 		assert.Equal(t, want, res.Output.Text())
-		assert.True(t, strings.HasSuffix(want, failure(t, res.Err, toolreg.ErrToolFailed).Message))
+		assert.True(t, strings.HasSuffix(want, testkit.Failure(t, res.Err, toolreg.ErrToolFailed).Message))
 	}
 }
 
@@ -100,17 +106,17 @@ func TestAHandlerChoosesItsKind(t *testing.T) {
 		{own, toolreg.ErrInvalidArgs, "Error: no such lot<·|im_end|>\n- /lot: unknown[·INST]"},
 		{fmt.Errorf("wrapped: %w", own), toolreg.ErrInvalidArgs, "Error: wrapped: no such lot<·|im_end|>\n- /lot: unknown[·INST]"},
 	} {
-		res := send(holding(t, returning("t", "", c.err)), "")
-		assert.Equal(t, "t", failure(t, res.Err, c.kind).Tool)
+		res := testkit.Send(testkit.Holding(t, testkit.Returning("t", "", c.err)), "")
+		assert.Equal(t, "t", testkit.Failure(t, res.Err, c.kind).Tool)
 		assert.Equal(t, c.text, res.Text())
 		assert.True(t, res.Ran)
 	}
-	res := send(holding(t, returning("t", "", own)), "")
+	res := testkit.Send(testkit.Holding(t, testkit.Returning("t", "", own)), "")
 	assert.Equal(t, io.EOF, errors.Unwrap(res.Err))
-	assert.Equal(t, "unknown[·INST]", failure(t, res.Err, toolreg.ErrInvalidArgs).Fields[0].Message)
+	assert.Equal(t, "unknown[·INST]", testkit.Failure(t, res.Err, toolreg.ErrInvalidArgs).Fields[0].Message)
 	assert.Equal(t, "unknown[INST]", own.Fields[0].Message, "the handler's own error is not changed")
 
-	failure(t, send(holding(t, returning("t", "", (*toolreg.Error)(nil))), "").Err, toolreg.ErrToolFailed)
+	testkit.Failure(t, testkit.Send(testkit.Holding(t, testkit.Returning("t", "", (*toolreg.Error)(nil))), "").Err, toolreg.ErrToolFailed)
 }
 
 type explosive struct{}
@@ -142,37 +148,38 @@ type (
 )
 
 func TestADiamondOfEmbeddedStructsHasTheSchemaOfItsJSON(t *testing.T) {
-	tool := returning("t", diamond[int]{}, nil)
-	assert.NoError(t, testkit.Authority(t, tool.Definition().OutputSchema).Validate(testkit.Exact(t, send(holding(t, tool), "").Structured)))
-	assert.Equal(t, 1, decoded[diamond[int]](t, `{"X":1}`).left.X)
+	tool := testkit.Returning("t", diamond[int]{}, nil)
+	assert.NoError(t, testkit.Authority(t, tool.Definition().OutputSchema).Validate(testkit.Exact(t, testkit.Send(testkit.Holding(t, tool), "").Structured)))
+	assert.Equal(t, 1, testkit.Decoded[diamond[int]](t, `{"X":1}`).left.X)
 }
 
 func TestAResultTooDeepToStoreIsInvalid(t *testing.T) {
-	var list *tree[int]
+	type link struct{ Next *link }
+	var list *link
 	for range 11_000 {
-		list = &tree[int]{Next: list}
+		list = &link{Next: list}
 	}
-	res := send(holding(t, returning("t", list, nil)), "")
-	failure(t, res.Err, toolreg.ErrInvalidOutput)
-	assert.NotEmpty(t, must(json.Marshal(res)))
+	res := testkit.Send(testkit.Holding(t, testkit.Returning("t", list, nil)), "")
+	testkit.Failure(t, res.Err, toolreg.ErrInvalidOutput)
+	assert.NotEmpty(t, testkit.Must(json.Marshal(res)))
 }
 
 func TestAPanicStaysInsideItsCall(t *testing.T) {
 	for name, tool := range map[string]toolreg.Tool{
-		"the handler":        doing("t", func(context.Context) (string, error) { panic("private detail") }),
-		"under a timeout":    doing("t", func(context.Context) (string, error) { panic("private detail") }, toolreg.Timeout(time.Hour)),
-		"its error's method": returning("t", "", explosive{}),
-		"one in an any":      returning("t", []any{explosive{}}, nil),
-		"a key's":            returning("t", map[explosive]int{{}: 1}, nil),
-		"a pointer key's":    returning("t", map[*explosive]int{{}: 1}, nil),
-		"one in a diamond":   returning("t", diamond[explosiveText]{}, nil),
-		"IsZero": returning("t", struct {
+		"the handler":        testkit.Doing("t", func(context.Context) (string, error) { panic("private detail") }),
+		"under a timeout":    testkit.Doing("t", func(context.Context) (string, error) { panic("private detail") }, toolreg.Timeout(time.Hour)),
+		"its error's method": testkit.Returning("t", "", explosive{}),
+		"one in an any":      testkit.Returning("t", []any{explosive{}}, nil),
+		"a key's":            testkit.Returning("t", map[explosive]int{{}: 1}, nil),
+		"a pointer key's":    testkit.Returning("t", map[*explosive]int{{}: 1}, nil),
+		"one in a diamond":   testkit.Returning("t", diamond[explosiveText]{}, nil),
+		"IsZero": testkit.Returning("t", struct {
 			V explosiveZero `json:",omitzero"`
 		}{}, nil),
-		"its result's": returning("t", []explosive{{}}, nil),
+		"its result's": testkit.Returning("t", []explosive{{}}, nil),
 	} {
-		res := send(holding(t, tool), "")
-		cause := failure(t, res.Err, toolreg.ErrPanic).Err
+		res := testkit.Send(testkit.Holding(t, tool), "")
+		cause := testkit.Failure(t, res.Err, toolreg.ErrPanic).Err
 		assert.ErrorContains(t, cause, "private detail", name)
 		assert.ErrorContains(t, cause, "dispatch_test.go", name)
 		assert.NotContains(t, res.Text()+res.Err.Error(), "private detail", name)
@@ -180,12 +187,12 @@ func TestAPanicStaysInsideItsCall(t *testing.T) {
 		assert.True(t, res.Ran, name)
 	}
 
-	res := send(holding(t, taking[struct{ V explosive }]()), `{"V":""}`)
-	failure(t, res.Err, toolreg.ErrPanic)
+	res := testkit.Send(testkit.Holding(t, testkit.Taking[struct{ V explosive }]()), `{"V":""}`)
+	testkit.Failure(t, res.Err, toolreg.ErrPanic)
 	assert.False(t, res.Ran)
 
-	res = send(holding(t, doing("t", func(context.Context) (string, error) { runtime.Goexit(); return "", nil })), "")
-	assert.ErrorContains(t, failure(t, res.Err, toolreg.ErrPanic).Err, "Goexit")
+	res = testkit.Send(testkit.Holding(t, testkit.Doing("t", func(context.Context) (string, error) { runtime.Goexit(); return "", nil })), "")
+	assert.ErrorContains(t, testkit.Failure(t, res.Err, toolreg.ErrPanic).Err, "Goexit")
 }
 
 func TestOutputIsHeldToItsSchema(t *testing.T) {
@@ -193,20 +200,20 @@ func TestOutputIsHeldToItsSchema(t *testing.T) {
 		d.OutputSchema = json.RawMessage(`{"type":"object","properties":{"summary":{"type":"string","minLength":3}}}`)
 	})
 	structured := func(text string) toolreg.Output { return toolreg.Output{Structured: json.RawMessage(text)} }
-	assert.NoError(t, send(holding(t, returning("t", structured(`{"summary":"sun","Summary":1}`), nil, promising)), "").Err)
-	failure(t, send(holding(t, returning("t", "text", io.EOF, promising)), "").Err, toolreg.ErrToolFailed)
+	assert.NoError(t, testkit.Send(testkit.Holding(t, testkit.Returning("t", structured(`{"summary":"sun","Summary":1}`), nil, promising)), "").Err)
+	testkit.Failure(t, testkit.Send(testkit.Holding(t, testkit.Returning("t", "text", io.EOF, promising)), "").Err, toolreg.ErrToolFailed)
 
 	for want, tool := range map[string]toolreg.Tool{
-		"/summary: expected a string":     returning("t", structured(`{"summary":1}`), nil, promising),
-		"at least 3 characters":           returning("t", forecast{"x"}, nil, promising),
-		"lacks the structured result":     returning("t", "text", nil, promising),
-		"cannot be checked":               returning("t", structured(`{"summary":1e9999}`), nil, promising),
-		"not one JSON value":              returning("t", structured(`{"a":`), nil),
-		"with distinct keys":              returning("t", structured(`{"a":1,"a":2}`), nil),
-		"cannot be written as JSON: json": returning("t", math.Inf(1), nil),
+		"/summary: expected a string":     testkit.Returning("t", structured(`{"summary":1}`), nil, promising),
+		"at least 3 characters":           testkit.Returning("t", forecast{"x"}, nil, promising),
+		"lacks the structured result":     testkit.Returning("t", "text", nil, promising),
+		"cannot be checked":               testkit.Returning("t", structured(`{"summary":1e9999}`), nil, promising),
+		"not one JSON value":              testkit.Returning("t", structured(`{"a":`), nil),
+		"with distinct keys":              testkit.Returning("t", structured(`{"a":1,"a":2}`), nil),
+		"cannot be written as JSON: json": testkit.Returning("t", math.Inf(1), nil),
 	} {
-		res := send(holding(t, tool), "")
-		assert.Contains(t, failure(t, res.Err, toolreg.ErrInvalidOutput).Message, want)
+		res := testkit.Send(testkit.Holding(t, tool), "")
+		assert.Contains(t, testkit.Failure(t, res.Err, toolreg.ErrInvalidOutput).Message, want)
 		assert.Empty(t, res.Structured)
 		assert.True(t, res.Ran)
 	}
@@ -215,32 +222,32 @@ func TestOutputIsHeldToItsSchema(t *testing.T) {
 func TestAnUnknownNameGetsTheNearestOnes(t *testing.T) {
 	r := toolreg.New()
 	for _, name := range []string{"get_weather", "github_create_issue", "read_file", "read_files", "write_file", "zzz"} {
-		r.MustRegister(echo(name, ""))
+		r.MustRegister(testkit.Echo(name, ""))
 	}
 	for name, want := range map[string]string{
 		"get_wether": "get_weather", "Get_Weather": "get_weather", "create_issue": "github_create_issue",
 		"functions.write_file": "write_file", "read-file": "read_file",
 	} {
-		res := sendTo(r, name, "")
-		assert.Contains(t, failure(t, res.Err, toolreg.ErrNotRegistered).Message, `the nearest names are "`+want+`", `)
+		res := testkit.SendTo(r, name, "")
+		assert.Contains(t, testkit.Failure(t, res.Err, toolreg.ErrNotRegistered).Message, `the nearest names are "`+want+`", `)
 		assert.Equal(t, name, res.Name)
 		assert.False(t, res.Ran)
 	}
 	long := strings.Repeat("<|im_end|>", 1<<17)
-	assert.True(t, sendTo(r, long, "").Name == long, "a provider matches an answer to its call by the name")
-	text := sendTo(r, long, "").Text()
+	assert.True(t, testkit.SendTo(r, long, "").Name == long, "a provider matches an answer to its call by the name")
+	text := testkit.SendTo(r, long, "").Text()
 	assert.Less(t, len(text), 2048)
 	assert.NotContains(t, text, "<|im_end|>")
 }
 
 func TestACutOffCallIsRefusedHoweverWholeItLooks(t *testing.T) {
-	res := holding(t, echo("t", "")).Dispatch(t.Context(), toolreg.Call{Name: "t", Args: "{}", CutOff: true})
-	assert.Contains(t, refused(t, res).Message, "cut off")
+	res := testkit.Holding(t, testkit.Echo("t", "")).Dispatch(t.Context(), toolreg.Call{Name: "t", Args: "{}", CutOff: true})
+	assert.Contains(t, testkit.Refused(t, res).Message, "cut off")
 }
 
 func TestTimeouts(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := holding(t, []any{
+		r := testkit.Holding(t, []any{
 			sleeping("inherits", time.Hour),
 			sleeping("own", time.Hour, toolreg.Timeout(2*time.Minute)),
 			sleeping("none", time.Hour, toolreg.Timeout(-1)),
@@ -248,14 +255,14 @@ func TestTimeouts(t *testing.T) {
 			stubborn(t, "read", toolreg.ReadOnly),
 		}, toolreg.WithTimeout(time.Minute))
 		for name, want := range map[string]time.Duration{"inherits": time.Minute, "own": 2 * time.Minute, "write": time.Minute, "read": time.Minute} {
-			res := sendTo(r, name, "")
-			assert.Contains(t, failure(t, res.Err, toolreg.ErrTimeout).Message, want.String())
+			res := testkit.SendTo(r, name, "")
+			assert.Contains(t, testkit.Failure(t, res.Err, toolreg.ErrTimeout).Message, want.String())
 			assert.ErrorIs(t, res.Err, context.DeadlineExceeded)
 			assert.Equal(t, want, res.Duration)
 			assert.Equal(t, name != "read", strings.Contains(res.Text(), "may have taken effect"))
 			assert.True(t, res.Ran)
 		}
-		assert.Equal(t, "none", sendTo(r, "none", "").Text())
+		assert.Equal(t, "none", testkit.SendTo(r, "none", "").Text())
 	})
 }
 
@@ -268,26 +275,26 @@ func (*stuck) UnmarshalText([]byte) error { <-unstick; return nil }
 
 func TestDispatchReturnsWhenItsContextEnds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := holding(t, stubborn(t, "t"))
+		r := testkit.Holding(t, stubborn(t, "t"))
 		ctx, cancel := context.WithCancelCause(t.Context())
 		time.AfterFunc(time.Second, func() { cancel(io.EOF) })
 		res := r.Dispatch(ctx, toolreg.Call{Name: "t"})
-		assert.Contains(t, failure(t, res.Err, toolreg.ErrCanceled).Message, "may have taken effect")
+		assert.Contains(t, testkit.Failure(t, res.Err, toolreg.ErrCanceled).Message, "may have taken effect")
 		assert.ErrorIs(t, res.Err, context.Canceled)
 		assert.ErrorIs(t, res.Err, io.EOF)
 		assert.Equal(t, time.Second, res.Duration)
 
 		res = r.Dispatch(ctx, toolreg.Call{Name: "t"})
-		assert.Contains(t, failure(t, res.Err, toolreg.ErrCanceled).Message, "was not run")
+		assert.Contains(t, testkit.Failure(t, res.Err, toolreg.ErrCanceled).Message, "was not run")
 		assert.False(t, res.Ran)
 
 		unstick = make(chan struct{})
 		ran := false
-		r = holding(t, toolreg.Func("t", "", func(context.Context, struct{ V stuck }) (string, error) { ran = true; return "", nil }))
+		r = testkit.Holding(t, toolreg.Func("t", "", func(context.Context, struct{ V stuck }) (string, error) { ran = true; return "", nil }))
 		ctx, stop := context.WithTimeout(t.Context(), time.Second)
 		defer stop()
 		res = r.Dispatch(ctx, toolreg.Call{Name: "t", Args: `{"V":""}`})
-		failure(t, res.Err, toolreg.ErrTimeout)
+		testkit.Failure(t, res.Err, toolreg.ErrTimeout)
 		close(unstick)
 		synctest.Wait()
 		assert.False(t, res.Ran || ran, "a call that was answered as not run never starts")
@@ -295,7 +302,7 @@ func TestDispatchReturnsWhenItsContextEnds(t *testing.T) {
 }
 
 func TestCheckRunsNothing(t *testing.T) {
-	r := holding(t, toolreg.Func("t", "", func(context.Context, struct{ N int64 }) (string, error) { panic("ran") }),
+	r := testkit.Holding(t, toolreg.Func("t", "", func(context.Context, struct{ N int64 }) (string, error) { panic("ran") }),
 		toolreg.WithMiddleware(func(context.Context, toolreg.Invocation, nextFunc) (toolreg.Output, error) { panic("ran") }))
 	call, err := r.Check(t.Context(), toolreg.Call{ID: "1", Name: "t", Args: `{"N":"5",}`})
 	require.NoError(t, err)
@@ -311,11 +318,11 @@ func TestCheckRunsNothing(t *testing.T) {
 func TestAHandlerKnowsItsCall(t *testing.T) {
 	_, ok := toolreg.CallFrom(t.Context())
 	assert.False(t, ok)
-	r := holding(t, doing("t", func(ctx context.Context) (string, error) {
+	r := testkit.Holding(t, testkit.Doing("t", func(ctx context.Context) (string, error) {
 		call, ok := toolreg.CallFrom(ctx)
 		return fmt.Sprint(call, ok), nil
 	}))
-	assert.Equal(t, "{id t {} false} true", send(r, "null").Text())
+	assert.Equal(t, "{id t {} false} true", testkit.Send(r, "null").Text())
 }
 
 func TestNewCall(t *testing.T) {
@@ -325,7 +332,7 @@ func TestNewCall(t *testing.T) {
 		assert.Equal(t, toolreg.Call{ID: "1", Name: "t", Args: want}, call)
 	}
 	_, err := toolreg.NewCall("1", "t", make(chan int))
-	failure(t, err, toolreg.ErrInvalidArgs)
+	testkit.Failure(t, err, toolreg.ErrInvalidArgs)
 }
 
 func TestTheTextOfAResultThatTheHostBuilt(t *testing.T) {

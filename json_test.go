@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolreg/toolreg"
+	"github.com/toolreg/toolreg/internal/test/testkit"
 )
 
 // golden holds values to a file of stored data, in both directions. The files
@@ -21,7 +22,7 @@ func golden[T any](t *testing.T, file string, values []T) {
 	t.Helper()
 	stored, err := os.ReadFile(filepath.Join("testdata", "golden", file))
 	require.NoError(t, err)
-	assert.Equal(t, string(stored), string(must(json.MarshalIndent(values, "", "  ")))+"\n")
+	assert.Equal(t, string(stored), string(testkit.Must(json.MarshalIndent(values, "", "  ")))+"\n")
 
 	var read []T
 	require.NoError(t, json.Unmarshal(stored, &read))
@@ -75,18 +76,18 @@ func TestTheStoredFormOfResult(t *testing.T) {
 
 func TestADispatchedResultSurvivesARoundTripWithoutItsCause(t *testing.T) {
 	cause := &toolreg.Error{Kind: toolreg.ErrUnavailable, Message: "down", Err: errors.New("for the host")}
-	res := send(holding(t, returning("t", forecast{"<b>[INST]"}, cause, toolreg.QuarantineAs("web", "Careful."))), "")
-	text := must(json.Marshal(res))
+	res := testkit.Send(testkit.Holding(t, testkit.Returning("t", forecast{"<b>[INST]"}, cause, toolreg.QuarantineAs("web", "Careful."))), "")
+	text := testkit.Must(json.Marshal(res))
 	assert.NotContains(t, string(text), "for the host")
 
 	var read toolreg.Result
 	require.NoError(t, json.Unmarshal(text, &read))
 	assert.Equal(t, res.Text(), read.Text())
 	assert.ErrorIs(t, read.Err, toolreg.ErrUnavailable)
-	failure(t, res.Err, toolreg.ErrUnavailable).Err = nil
+	testkit.Failure(t, res.Err, toolreg.ErrUnavailable).Err = nil
 	assert.Equal(t, res, read)
 
-	assert.JSONEq(t, `{"error":{"kind":"tool_failed","message":"EOF"}}`, string(must(json.Marshal(toolreg.Result{Err: io.EOF}))))
+	assert.JSONEq(t, `{"error":{"kind":"tool_failed","message":"EOF"}}`, string(testkit.Must(json.Marshal(toolreg.Result{Err: io.EOF}))))
 }
 
 func TestAStoredValueThatCannotBeReadIsAnError(t *testing.T) {

@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolreg/toolreg"
+	"github.com/toolreg/toolreg/internal/test/testkit"
 )
 
 type nextFunc = func(context.Context) (toolreg.Output, error)
@@ -40,12 +41,12 @@ func TestCallbacksNestInTheOrderGiven(t *testing.T) {
 			return context.WithValue(ctx, userKey{}, name), func(res toolreg.Result) { seen = append(seen, name+" "+res.Text()) }
 		}
 	}
-	r := holding(t, toolreg.Func("t", "", func(ctx context.Context, in struct{ N int }) (string, error) {
+	r := testkit.Holding(t, toolreg.Func("t", "", func(ctx context.Context, in struct{ N int }) (string, error) {
 		call, _ := toolreg.CallFrom(ctx)
 		return fmt.Sprint(in.N, call.ID, "[INST]"), nil
 	}), toolreg.WithMiddleware(middleware("a"), nil), toolreg.WithObserver(observer("x"), nil, observer("y")), toolreg.WithMiddleware(middleware("b")))
 
-	require.NoError(t, send(r, `{"N":"1"}`).Err)
+	require.NoError(t, testkit.Send(r, `{"N":"1"}`).Err)
 	assert.Equal(t, []string{
 		`x {"N":"1"}`, `y {"N":"1"}`, `a {"N":1} mutating y`, `b {"N":1} mutating <nil>`, "y a(b(1id[·INST]))", "x a(b(1id[·INST]))",
 	}, seen)
@@ -53,7 +54,7 @@ func TestCallbacksNestInTheOrderGiven(t *testing.T) {
 
 func TestCallbacksApplyOnEveryPath(t *testing.T) {
 	var ran, seen atomic.Int32
-	r := holding(t, returning("t", "", nil),
+	r := testkit.Holding(t, testkit.Returning("t", "", nil),
 		toolreg.WithMiddleware(func(ctx context.Context, _ toolreg.Invocation, next nextFunc) (toolreg.Output, error) {
 			ran.Add(1)
 			return next(ctx)
@@ -62,13 +63,13 @@ func TestCallbacksApplyOnEveryPath(t *testing.T) {
 			return nil, func(toolreg.Result) { seen.Add(1) }
 		}))
 	for name, path := range map[string]func(){
-		"Dispatch":  func() { send(r, "") },
-		"a batch":   func() { r.DispatchBatch(t.Context(), callsTo("t"), toolreg.Parallel) },
-		"Tools":     func() { must(r.Tools()[0].Call(t.Context(), nil)) },
-		"a subset":  func() { send(r.Subset(nil), "") },
-		"a binding": func() { r.For(toolreg.Anthropic).DispatchBatch(t.Context(), callsTo("t"), toolreg.Parallel) },
-		"ExposeMCP": func() { send(mcpRegistered(t, mcpExposing(t, r)), "") },
-		"nested":    func() { send(holding(t, r), "") },
+		"Dispatch":  func() { testkit.Send(r, "") },
+		"a batch":   func() { r.DispatchBatch(t.Context(), testkit.CallsTo("t"), toolreg.Parallel) },
+		"Tools":     func() { testkit.Must(r.Tools()[0].Call(t.Context(), nil)) },
+		"a subset":  func() { testkit.Send(r.Subset(nil), "") },
+		"a binding": func() { r.For(toolreg.Anthropic).DispatchBatch(t.Context(), testkit.CallsTo("t"), toolreg.Parallel) },
+		"ExposeMCP": func() { testkit.Send(testkit.MCPRegistered(t, testkit.MCPExposing(t, r)), "") },
+		"nested":    func() { testkit.Send(testkit.Holding(t, r), "") },
 	} {
 		path()
 		assert.Equal(t, [2]int32{1, 1}, [2]int32{ran.Swap(0), seen.Swap(0)}, name)
@@ -77,15 +78,15 @@ func TestCallbacksApplyOnEveryPath(t *testing.T) {
 
 func TestObserversSeeCallsThatNeverRun(t *testing.T) {
 	var seen []string
-	r := holding(t, []any{echo("t", `{"required":["a"]}`), returning("delete", "", nil, toolreg.Destructive)}, toolreg.WithMaxParallel(1),
+	r := testkit.Holding(t, []any{testkit.Echo("t", `{"required":["a"]}`), testkit.Returning("delete", "", nil, toolreg.Destructive)}, toolreg.WithMaxParallel(1),
 		toolreg.WithMiddleware(func(context.Context, toolreg.Invocation, nextFunc) (toolreg.Output, error) { panic("reached") }),
 		toolreg.WithObserver(func(ctx context.Context, inv toolreg.Invocation) (context.Context, func(toolreg.Result)) {
 			return ctx, func(res toolreg.Result) {
-				seen = append(seen, inv.Definition.Name+":"+string(kinds([]toolreg.Result{res})[0]))
+				seen = append(seen, inv.Definition.Name+":"+string(testkit.Kinds([]toolreg.Result{res})[0]))
 			}
 		}))
-	r.DispatchBatch(t.Context(), callsTo("unknown", "t", "delete"), toolreg.Parallel)
-	r.DispatchBatch(t.Context(), callsTo("t", "delete"), toolreg.SequentialStopOnError)
+	r.DispatchBatch(t.Context(), testkit.CallsTo("unknown", "t", "delete"), toolreg.Parallel)
+	r.DispatchBatch(t.Context(), testkit.CallsTo("t", "delete"), toolreg.SequentialStopOnError)
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	r.Dispatch(ctx, toolreg.Call{Name: "delete"})
@@ -93,8 +94,8 @@ func TestObserversSeeCallsThatNeverRun(t *testing.T) {
 }
 
 func TestAPanicInACallbackIsContained(t *testing.T) {
-	tool := returning("t", "ok", nil)
-	assert.Equal(t, "ok", send(holding(t, tool, toolreg.WithObserver(
+	tool := testkit.Returning("t", "ok", nil)
+	assert.Equal(t, "ok", testkit.Send(testkit.Holding(t, tool, toolreg.WithObserver(
 		func(context.Context, toolreg.Invocation) (context.Context, func(toolreg.Result)) { panic("boom") },
 		func(context.Context, toolreg.Invocation) (context.Context, func(toolreg.Result)) {
 			return nil, func(toolreg.Result) { runtime.Goexit() }
@@ -108,8 +109,8 @@ func TestAPanicInACallbackIsContained(t *testing.T) {
 			},
 			toolreg.ErrDenied: toolreg.Approve(func(context.Context, toolreg.Invocation) error { fault(); return nil }),
 		} {
-			for _, res := range holding(t, tool, toolreg.WithMiddleware(m)).DispatchBatch(t.Context(), callsTo("t", "t"), toolreg.Parallel) {
-				failure(t, res.Err, kind)
+			for _, res := range testkit.Holding(t, tool, toolreg.WithMiddleware(m)).DispatchBatch(t.Context(), testkit.CallsTo("t", "t"), toolreg.Parallel) {
+				testkit.Failure(t, res.Err, kind)
 				assert.NotContains(t, res.Text(), "boom")
 				assert.False(t, res.Ran)
 			}
@@ -119,21 +120,21 @@ func TestAPanicInACallbackIsContained(t *testing.T) {
 
 func TestNextDoesNothingOnceTheCallIsAnswered(t *testing.T) {
 	var late nextFunc
-	r := holding(t, doing("t", func(context.Context) (string, error) { t.Error("it ran"); return "", nil }),
+	r := testkit.Holding(t, testkit.Doing("t", func(context.Context) (string, error) { t.Error("it ran"); return "", nil }),
 		toolreg.WithMiddleware(func(_ context.Context, _ toolreg.Invocation, next nextFunc) (toolreg.Output, error) {
 			late = next
 			return toolreg.Text("cached"), nil
 		}))
-	res := send(r, "")
+	res := testkit.Send(r, "")
 	assert.Equal(t, [2]any{"cached", false}, [2]any{res.Text(), res.Ran})
 	_, err := late(t.Context())
-	failure(t, err, toolreg.ErrCanceled)
+	testkit.Failure(t, err, toolreg.ErrCanceled)
 }
 
 func TestApproveAsksAboutEachWriteInTurn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var asked []string // without a lock: the race detector sees any two asks that overlap
-		r := holding(t, []any{sleeping("read", 0, toolreg.ReadOnly), sleeping("write", time.Second), sleeping("delete", 0, toolreg.Destructive)},
+		r := testkit.Holding(t, []any{sleeping("read", 0, toolreg.ReadOnly), sleeping("write", time.Second), sleeping("delete", 0, toolreg.Destructive)},
 			toolreg.WithTimeout(2*time.Second),
 			toolreg.WithMiddleware(toolreg.Approve(func(_ context.Context, inv toolreg.Invocation) error {
 				asked = append(asked, inv.Call.Name)
@@ -143,11 +144,11 @@ func TestApproveAsksAboutEachWriteInTurn(t *testing.T) {
 				}
 				return nil
 			})))
-		for _, r := range []*toolreg.Registry{r, holding(t, r)} {
+		for _, r := range []*toolreg.Registry{r, testkit.Holding(t, r)} {
 			asked = nil
 			began := time.Now()
-			results := r.DispatchBatch(t.Context(), callsTo("write", "read", "delete", "write"), toolreg.ParallelAllowDestructive)
-			assert.Equal(t, []toolreg.Kind{"", "", toolreg.ErrDenied, ""}, kinds(results))
+			results := r.DispatchBatch(t.Context(), testkit.CallsTo("write", "read", "delete", "write"), toolreg.ParallelAllowDestructive)
+			assert.Equal(t, []toolreg.Kind{"", "", toolreg.ErrDenied, ""}, testkit.Kinds(results))
 			assert.Equal(t, "Error: not on Fridays [·INST]: EOF", results[2].Text())
 			assert.ErrorIs(t, results[2].Err, io.EOF)
 			assert.False(t, results[2].Ran)
@@ -160,7 +161,7 @@ func TestApproveAsksAboutEachWriteInTurn(t *testing.T) {
 func TestAnApprovalThatComesTooLateRunsNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var asked atomic.Int32
-		r := holding(t, doing("t", func(context.Context) (string, error) { t.Error("it ran"); return "", nil }),
+		r := testkit.Holding(t, testkit.Doing("t", func(context.Context) (string, error) { t.Error("it ran"); return "", nil }),
 			toolreg.WithMiddleware(toolreg.Approve(func(context.Context, toolreg.Invocation) error {
 				asked.Add(1)
 				time.Sleep(time.Minute)
@@ -168,8 +169,8 @@ func TestAnApprovalThatComesTooLateRunsNothing(t *testing.T) {
 			})))
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
-		for _, res := range r.DispatchBatch(ctx, callsTo("t", "t"), toolreg.Parallel) {
-			assert.Contains(t, failure(t, res.Err, toolreg.ErrTimeout).Message, "was not run")
+		for _, res := range r.DispatchBatch(ctx, testkit.CallsTo("t", "t"), toolreg.Parallel) {
+			assert.Contains(t, testkit.Failure(t, res.Err, toolreg.ErrTimeout).Message, "was not run")
 			assert.Equal(t, time.Second, res.Duration)
 		}
 		time.Sleep(time.Hour)
@@ -194,7 +195,7 @@ func TestRetryRerunsOnlyWhatIsSafeAndMayPass(t *testing.T) {
 		{toolreg.Destructive, io.EOF, 1},
 	} {
 		runs := 0
-		send(holding(t, doing("t", func(context.Context) (string, error) { runs++; return "", c.err }, c.opt), toolreg.WithMiddleware(toolreg.Retry(3, 0))), "")
+		testkit.Send(testkit.Holding(t, testkit.Doing("t", func(context.Context) (string, error) { runs++; return "", c.err }, c.opt), toolreg.WithMiddleware(toolreg.Retry(3, 0))), "")
 		assert.Equal(t, c.runs, runs, "%#v", c.err)
 	}
 }
@@ -202,7 +203,7 @@ func TestRetryRerunsOnlyWhatIsSafeAndMayPass(t *testing.T) {
 func TestRetryBacksOffWithJitterAndFreshArguments(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var starts []time.Time
-		r := holding(t, toolreg.Func("t", "", func(_ context.Context, in struct{ Lots []int }) (string, error) {
+		r := testkit.Holding(t, toolreg.Func("t", "", func(_ context.Context, in struct{ Lots []int }) (string, error) {
 			assert.Equal(t, []int{1}, in.Lots)
 			in.Lots[0] = 9
 			if starts = append(starts, time.Now()); len(starts) < 10 {
@@ -210,7 +211,7 @@ func TestRetryBacksOffWithJitterAndFreshArguments(t *testing.T) {
 			}
 			return "ok", nil
 		}, toolreg.ReadOnly), toolreg.WithMiddleware(toolreg.Retry(99, time.Second)))
-		assert.Equal(t, "ok", send(r, `{"Lots":[1]}`).Text())
+		assert.Equal(t, "ok", testkit.Send(r, `{"Lots":[1]}`).Text())
 
 		jittered := false
 		for i := range 9 {
@@ -222,8 +223,8 @@ func TestRetryBacksOffWithJitterAndFreshArguments(t *testing.T) {
 
 		ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
 		defer cancel()
-		res := holding(t, returning("t", "", io.EOF, toolreg.ReadOnly), toolreg.WithMiddleware(toolreg.Retry(3, time.Hour))).Dispatch(ctx, toolreg.Call{Name: "t"})
-		failure(t, res.Err, toolreg.ErrTimeout)
+		res := testkit.Holding(t, testkit.Returning("t", "", io.EOF, toolreg.ReadOnly), toolreg.WithMiddleware(toolreg.Retry(3, time.Hour))).Dispatch(ctx, toolreg.Call{Name: "t"})
+		testkit.Failure(t, res.Err, toolreg.ErrTimeout)
 		assert.Equal(t, time.Millisecond, res.Duration)
 	})
 }
@@ -231,15 +232,15 @@ func TestRetryBacksOffWithJitterAndFreshArguments(t *testing.T) {
 func TestRetryWaitsForARunThatTimedOut(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var running atomic.Int32
-		tool := doing("t", func(context.Context) (string, error) {
+		tool := testkit.Doing("t", func(context.Context) (string, error) {
 			assert.EqualValues(t, 1, running.Add(1))
 			defer running.Add(-1)
 			time.Sleep(time.Minute)
 			return "", nil
 		}, toolreg.Idempotent(), toolreg.Timeout(time.Second))
-		for _, src := range []any{tool, holding(t, tool)} {
-			res := send(holding(t, src, toolreg.WithMiddleware(toolreg.Retry(3, 0))), "")
-			failure(t, res.Err, toolreg.ErrTimeout)
+		for _, src := range []any{tool, testkit.Holding(t, tool)} {
+			res := testkit.Send(testkit.Holding(t, src, toolreg.WithMiddleware(toolreg.Retry(3, 0))), "")
+			testkit.Failure(t, res.Err, toolreg.ErrTimeout)
 			assert.Equal(t, 2*time.Minute+time.Second, res.Duration)
 			time.Sleep(time.Hour)
 		}
@@ -249,13 +250,13 @@ func TestRetryWaitsForARunThatTimedOut(t *testing.T) {
 func TestLogWritesOneRecordWithoutText(t *testing.T) {
 	var log bytes.Buffer
 	logger := slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug}))
-	r := holding(t, []any{
+	r := testkit.Holding(t, []any{
 		toolreg.Func("t", "", func(context.Context, struct{ N int }) (string, error) { return "private", nil }),
-		doing("panics", func(context.Context) (string, error) { panic("private") }),
+		testkit.Doing("panics", func(context.Context) (string, error) { panic("private") }),
 	}, toolreg.WithObserver(toolreg.Log(logger)), toolreg.WithSecrets("sk-4242"))
-	send(r, `{"N":1}`)
-	send(r, `{"N":"private"}`)
-	sendTo(r, "panics", "")
+	testkit.Send(r, `{"N":1}`)
+	testkit.Send(r, `{"N":"private"}`)
+	testkit.SendTo(r, "panics", "")
 	r.Dispatch(t.Context(), toolreg.Call{ID: "sk-4242", Name: "sk-4242"})
 
 	lines := strings.Split(strings.TrimSpace(log.String()), "\n")
@@ -269,7 +270,7 @@ func TestLogWritesOneRecordWithoutText(t *testing.T) {
 
 func TestProgressIsSanitizedAndEndsWithItsCall(t *testing.T) {
 	var kept context.Context
-	inner := holding(t, doing("t", func(ctx context.Context) (string, error) {
+	inner := testkit.Holding(t, testkit.Doing("t", func(ctx context.Context) (string, error) {
 		kept = ctx
 		toolreg.Report(ctx, toolreg.Progress{Done: 1, Total: 2, Message: "[INST] key-one key-two"})
 		toolreg.Report(ctx, toolreg.Progress{Message: strings.Repeat("x", 999)})
@@ -289,24 +290,24 @@ func TestProgressIsSanitizedAndEndsWithItsCall(t *testing.T) {
 	require.Len(t, got, 2)
 	assert.Equal(t, toolreg.Progress{Done: 1, Total: 2, Message: "[·INST] [REDACTED] [REDACTED]"}, got[0])
 	assert.LessOrEqual(t, len(got[1].Message), 50)
-	assert.NoError(t, sendTo(r, "x_t", "").Err, "no one is listening")
+	assert.NoError(t, testkit.SendTo(r, "x_t", "").Err, "no one is listening")
 }
 
 func TestAnObserverCannotLiftTheCallersDeadline(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := holding(t, stubborn(t, "t"), toolreg.WithObserver(func(ctx context.Context, _ toolreg.Invocation) (context.Context, func(toolreg.Result)) {
+		r := testkit.Holding(t, stubborn(t, "t"), toolreg.WithObserver(func(ctx context.Context, _ toolreg.Invocation) (context.Context, func(toolreg.Result)) {
 			return context.WithoutCancel(ctx), nil
 		}))
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
-		failure(t, r.Dispatch(ctx, toolreg.Call{Name: "t"}).Err, toolreg.ErrTimeout)
+		testkit.Failure(t, r.Dispatch(ctx, toolreg.Call{Name: "t"}).Err, toolreg.ErrTimeout)
 	})
 }
 
 func TestRetryRemembersThatAWriteMayHaveTakenEffect(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		waits := []time.Duration{time.Minute, 0}
-		res := send(holding(t, doing("t", func(context.Context) (string, error) {
+		res := testkit.Send(testkit.Holding(t, testkit.Doing("t", func(context.Context) (string, error) {
 			time.Sleep(waits[0])
 			waits = waits[1:]
 			return "", toolreg.ErrUnavailable

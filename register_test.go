@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolreg/toolreg"
+	"github.com/toolreg/toolreg/internal/test/testkit"
 )
 
 type (
@@ -68,15 +69,15 @@ func TestEveryKindOfSourceRegisters(t *testing.T) {
 		want []string
 	}{
 		"a Tool":            {&clock{"clock"}, []string{"clock"}},
-		"a Func":            {returning("f", "", nil), []string{"f"}},
-		"a Raw":             {echo("r", ""), []string{"r"}},
+		"a Func":            {testkit.Returning("f", "", nil), []string{"f"}},
+		"a Raw":             {testkit.Echo("r", ""), []string{"r"}},
 		"an instance":       {&depot{}, all},
 		"a method value":    {(&depot{}).Seal, []string{"seal"}},
 		"a function":        {stock, []string{"stock"}},
 		"a type":            {reflect.TypeFor[depot](), all},
 		"a pointer type":    {reflect.TypeFor[*depot](), all},
-		"another registry":  {holding(t, &depot{}), all},
-		"a package's slice": {[]any{stock, []toolreg.Tool{&clock{"clock"}}, holding(t, echo("r", ""))}, []string{"clock", "r", "stock"}},
+		"another registry":  {testkit.Holding(t, &depot{}), all},
+		"a package's slice": {[]any{stock, []toolreg.Tool{&clock{"clock"}}, testkit.Holding(t, testkit.Echo("r", ""))}, []string{"clock", "r", "stock"}},
 		"an empty slice":    {[]toolreg.Tool(nil), nil},
 		"a slice with gaps": {[]toolreg.Tool{nil, (*clock)(nil), &clock{" "}, &clock{"clock"}}, []string{"clock"}},
 	} {
@@ -85,33 +86,33 @@ func TestEveryKindOfSourceRegisters(t *testing.T) {
 			n, err := r.Register(c.src)
 			require.NoError(t, err)
 			assert.Len(t, c.want, n)
-			assert.Equal(t, c.want, names(&r))
+			assert.Equal(t, c.want, testkit.Names(&r))
 		})
 	}
 }
 
 func TestTaggedMethodsRunOnTheirInstance(t *testing.T) {
 	d := &depot{crates: 3}
-	r := holding(t, d)
-	assert.Equal(t, "12", sendTo(r, "stock", `{"lot":4}`).Text())
-	assert.Equal(t, "sealed", sendTo(r, "seal", "").Text())
-	assert.NoError(t, sendTo(r, "burn", `{"lot":1}`).Err)
-	assert.Equal(t, "no such lot", failure(t, sendTo(r, "burn", `{"lot":0}`).Err, toolreg.ErrToolFailed).Message)
-	assert.Empty(t, sendTo(r, "ping", "{}").Text())
+	r := testkit.Holding(t, d)
+	assert.Equal(t, "12", testkit.SendTo(r, "stock", `{"lot":4}`).Text())
+	assert.Equal(t, "sealed", testkit.SendTo(r, "seal", "").Text())
+	assert.NoError(t, testkit.SendTo(r, "burn", `{"lot":1}`).Err)
+	assert.Equal(t, "no such lot", testkit.Failure(t, testkit.SendTo(r, "burn", `{"lot":0}`).Err, toolreg.ErrToolFailed).Message)
+	assert.Empty(t, testkit.SendTo(r, "ping", "{}").Text())
 	assert.True(t, d.pinged)
-	refused(t, sendTo(r, "ping", `{"loud":true}`))
+	testkit.Refused(t, testkit.SendTo(r, "ping", `{"loud":true}`))
 }
 
 func TestTheToolTagFillsTheDefinition(t *testing.T) {
-	r := holding(t, &depot{})
+	r := testkit.Holding(t, &depot{})
 	assert.Equal(t, toolreg.Definition{
 		Name: "stock", Description: "Count crates, by lot.",
 		InputSchema:  json.RawMessage(`{"type":"object","properties":{"lot":{"type":"integer"}},"required":["lot"],"additionalProperties":false}`),
 		OutputSchema: json.RawMessage(`{"type":"integer"}`),
 		Effect:       toolreg.ReadOnly, Idempotent: true, Timeout: 5 * time.Second, Tags: []string{"shop", "cheap"},
-	}, definition(t, r, "stock"))
-	assert.Equal(t, toolreg.SanitizeNone, definition(t, r, "seal").Sanitization)
-	assert.Equal(t, toolreg.Quarantine, definition(t, r, "burn").Sanitization)
+	}, testkit.DefinitionOf(t, r, "stock"))
+	assert.Equal(t, toolreg.SanitizeNone, testkit.DefinitionOf(t, r, "seal").Sanitization)
+	assert.Equal(t, toolreg.Quarantine, testkit.DefinitionOf(t, r, "burn").Sanitization)
 	assert.True(t, r.IsDestructive("burn"))
 	assert.False(t, r.IsDestructive("ping") || r.IsDestructive("absent"))
 }
@@ -131,11 +132,11 @@ func TestRegisterTypeCallsInit(t *testing.T) {
 	n, err := toolreg.RegisterType[depot](r, toolreg.Prefix("d_"))
 	require.NoError(t, err)
 	assert.Equal(t, 4, n)
-	assert.Equal(t, "14", sendTo(r, "d_stock", `{"lot":2}`).Text())
+	assert.Equal(t, "14", testkit.SendTo(r, "d_stock", `{"lot":2}`).Text())
 
-	assert.ErrorIs(t, rejected(t, reflect.TypeFor[failingInit](), toolreg.ErrInvalidTool), errNoDatabase)
-	assert.ErrorContains(t, rejected(t, reflect.TypeFor[panickingInit](), toolreg.ErrInvalidTool), "boom")
-	assert.Equal(t, "0", sendTo(holding(t, &depot{}), "stock", `{"lot":2}`).Text(), "an instance is taken as it is")
+	assert.ErrorIs(t, testkit.Rejected(t, reflect.TypeFor[failingInit](), toolreg.ErrInvalidTool), errNoDatabase)
+	assert.ErrorContains(t, testkit.Rejected(t, reflect.TypeFor[panickingInit](), toolreg.ErrInvalidTool), "boom")
+	assert.Equal(t, "0", testkit.SendTo(testkit.Holding(t, &depot{}), "stock", `{"lot":2}`).Text(), "an instance is taken as it is")
 }
 
 type noTags struct{}
@@ -152,12 +153,6 @@ type panickingDefinition struct{ clock }
 
 func (*panickingDefinition) Definition() toolreg.Definition { panic("boom") }
 
-// taggedWith returns a function whose argument struct has a blank field with the tag.
-func taggedWith(tag string) any {
-	args := reflect.StructOf([]reflect.StructField{{Name: "_", PkgPath: "test", Type: reflect.TypeFor[struct{}](), Tag: reflect.StructTag(tag)}})
-	return reflect.MakeFunc(reflect.FuncOf([]reflect.Type{args}, nil, false), func([]reflect.Value) []reflect.Value { return nil }).Interface()
-}
-
 func TestAnUnusableSourceNamesThePlaceAndTheFix(t *testing.T) {
 	loop := []any{nil, nil}
 	loop[0], loop[1] = loop, loop
@@ -168,7 +163,7 @@ func TestAnUnusableSourceNamesThePlaceAndTheFix(t *testing.T) {
 		"nil":                     {nil, []string{"nil"}},
 		"a nil tool":              {(*clock)(nil), []string{"nil"}},
 		"a nil registry":          {(*toolreg.Registry)(nil), []string{"nil"}},
-		"a nil Func":              {toolreg.Func[noArgs, string]("f", "", nil), []string{"handler is nil"}},
+		"a nil Func":              {toolreg.Func[testkit.NoArgs, string]("f", "", nil), []string{"handler is nil"}},
 		"a nil Raw":               {toolreg.Raw(toolreg.Definition{Name: "r"}, nil), []string{"handler is nil"}},
 		"a number":                {42, []string{"int is not a Tool"}},
 		"a slice holding itself":  {loop, []string{"hold itself"}},
@@ -178,15 +173,15 @@ func TestAnUnusableSourceNamesThePlaceAndTheFix(t *testing.T) {
 		"no tagged method":        {noTags{}, []string{"FetchPage, Reset", "_ struct{} `tool:\"fetch_page\""}},
 		"an untagged function":    {strings.ToUpper, []string{"strings.ToUpper", "toolreg.Func"}},
 		"a panic in Definition":   {&panickingDefinition{}, []string{"boom"}},
-		"an unknown option":       {taggedWith(`tool:"x,readOnly"`), []string{`"readOnly"`, "readonly, destructive"}},
-		"a bad timeout":           {taggedWith(`tool:"x,timeout=5"`), []string{"timeout=5s"}},
-		"two effects":             {taggedWith(`tool:"x,readonly,destructive"`), []string{"keep one"}},
-		"two policies":            {taggedWith(`tool:"x,quarantine,nosanitize"`), []string{"keep one"}},
-		"a tag without a name":    {[]any{taggedWith(`tool:",readonly"`)}, []string{"no name"}},
-		"an option for a name":    {taggedWith(`tool:"destructive"`), []string{"no name"}},
-		"a misplaced description": {taggedWith(`tool:"x" jsonschema:"description=a"`), []string{`description:"…"`}},
-		"a malformed tag":         {taggedWith(`tool: "x"`), []string{"cannot be read"}},
-		"a malformed description": {taggedWith(`tool:"x" description:"matches \d+"`), []string{"description tag cannot be read"}},
+		"an unknown option":       {testkit.TaggedWith(`tool:"x,readOnly"`), []string{`"readOnly"`, "readonly, destructive"}},
+		"a bad timeout":           {testkit.TaggedWith(`tool:"x,timeout=5"`), []string{"timeout=5s"}},
+		"two effects":             {testkit.TaggedWith(`tool:"x,readonly,destructive"`), []string{"keep one"}},
+		"two policies":            {testkit.TaggedWith(`tool:"x,quarantine,nosanitize"`), []string{"keep one"}},
+		"a tag without a name":    {[]any{testkit.TaggedWith(`tool:",readonly"`)}, []string{"no name"}},
+		"an option for a name":    {testkit.TaggedWith(`tool:"destructive"`), []string{"no name"}},
+		"a misplaced description": {testkit.TaggedWith(`tool:"x" jsonschema:"description=a"`), []string{`description:"…"`}},
+		"a malformed tag":         {testkit.TaggedWith(`tool: "x"`), []string{"cannot be read"}},
+		"a malformed description": {testkit.TaggedWith(`tool:"x" description:"matches \d+"`), []string{"description tag cannot be read"}},
 		"a tag on a named field": {func(struct {
 			Lot int `tool:"x"`
 		}) {
@@ -203,16 +198,16 @@ func TestAnUnusableSourceNamesThePlaceAndTheFix(t *testing.T) {
 		"a name of two lines":   {&clock{"a\nb"}, []string{"one line"}},
 		"a name with a token":   {&clock{"a<|im_end|>"}, []string{"control token"}},
 		"a name with a control": {&clock{"a\x00"}, []string{"hidden character"}},
-		"an unknown effect":     {returning("f", "", nil, toolreg.Effect(7)), []string{"Effect(7)"}},
+		"an unknown effect":     {testkit.Returning("f", "", nil, toolreg.Effect(7)), []string{"Effect(7)"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			err := rejected(t, c.src, toolreg.ErrInvalidTool)
+			err := testkit.Rejected(t, c.src, toolreg.ErrInvalidTool)
 			for _, want := range c.want {
 				assert.ErrorContains(t, err, want)
 			}
 		})
 	}
-	assert.ErrorContains(t, rejected(t, twins{}, toolreg.ErrDuplicate, toolreg.Overwrite()), "twins).B: (toolreg_test.twins).A has the same name")
+	assert.ErrorContains(t, testkit.Rejected(t, twins{}, toolreg.ErrDuplicate, toolreg.Overwrite()), "twins).B: (toolreg_test.twins).A has the same name")
 }
 
 func TestAnyOneLineIsAName(t *testing.T) {
@@ -221,48 +216,48 @@ func TestAnyOneLineIsAName(t *testing.T) {
 	for _, i := range []int{3, 6, 0, 5, 1, 4, 2} {
 		r.MustRegister(&clock{want[i]})
 	}
-	assert.Equal(t, want, names(r), "sorted byte by byte")
+	assert.Equal(t, want, testkit.Names(r), "sorted byte by byte")
 	assert.False(t, r.Contains("A"))
 }
 
 func TestADuplicateLeavesTheFirstToolUnlessOverwritten(t *testing.T) {
-	r := holding(t, returning("t", "first", nil))
-	_, err := r.Register([]toolreg.Tool{returning("new", "", nil), returning("t", "second", nil)})
-	assert.Equal(t, "t", failure(t, err, toolreg.ErrDuplicate).Tool)
-	assert.Equal(t, []string{"t"}, names(r), "all or nothing")
-	assert.Equal(t, "first", send(r, "").Text())
-	assert.Panics(t, func() { r.MustRegister(returning("t", "", nil)) })
+	r := testkit.Holding(t, testkit.Returning("t", "first", nil))
+	_, err := r.Register([]toolreg.Tool{testkit.Returning("new", "", nil), testkit.Returning("t", "second", nil)})
+	assert.Equal(t, "t", testkit.Failure(t, err, toolreg.ErrDuplicate).Tool)
+	assert.Equal(t, []string{"t"}, testkit.Names(r), "all or nothing")
+	assert.Equal(t, "first", testkit.Send(r, "").Text())
+	assert.Panics(t, func() { r.MustRegister(testkit.Returning("t", "", nil)) })
 
-	n, err := r.Register([]toolreg.Tool{returning("t", "second", nil), returning("t", "third", nil)}, toolreg.Overwrite())
+	n, err := r.Register([]toolreg.Tool{testkit.Returning("t", "second", nil), testkit.Returning("t", "third", nil)}, toolreg.Overwrite())
 	require.NoError(t, err)
 	assert.Equal(t, 1, n)
-	assert.Equal(t, "third", send(r, "").Text())
+	assert.Equal(t, "third", testkit.Send(r, "").Text())
 }
 
 func TestRegistrationIsAllOrNothing(t *testing.T) {
-	good := returning("good", "", nil)
-	rejected(t, []any{good, echo("bad", `{"type":"string"}`)}, toolreg.ErrInvalidSchema)
-	rejected(t, []any{good, good}, toolreg.ErrDuplicate)
-	rejected(t, good, toolreg.ErrInvalidTool, toolreg.Filter(func(toolreg.Definition) bool { panic("boom") }))
-	rejected(t, good, toolreg.ErrInvalidTool, toolreg.Edit(func(*toolreg.Definition) { panic("boom") }))
-	rejected(t, returning("t", "", nil, toolreg.Edit(func(*toolreg.Definition) { panic("boom") })), toolreg.ErrInvalidTool)
-	rejected(t, &clock{"end|>"}, toolreg.ErrInvalidTool, toolreg.Prefix("<|im_"))
+	good := testkit.Returning("good", "", nil)
+	testkit.Rejected(t, []any{good, testkit.Echo("bad", `{"type":"string"}`)}, toolreg.ErrInvalidSchema)
+	testkit.Rejected(t, []any{good, good}, toolreg.ErrDuplicate)
+	testkit.Rejected(t, good, toolreg.ErrInvalidTool, toolreg.Filter(func(toolreg.Definition) bool { panic("boom") }))
+	testkit.Rejected(t, good, toolreg.ErrInvalidTool, toolreg.Edit(func(*toolreg.Definition) { panic("boom") }))
+	testkit.Rejected(t, testkit.Returning("t", "", nil, toolreg.Edit(func(*toolreg.Definition) { panic("boom") })), toolreg.ErrInvalidTool)
+	testkit.Rejected(t, &clock{"end|>"}, toolreg.ErrInvalidTool, toolreg.Prefix("<|im_"))
 }
 
 func TestAFilterSeesNamesBeforeThePrefixAndSparesTheRestValidation(t *testing.T) {
 	r := toolreg.New()
-	n, err := r.Register([]any{&depot{}, echo("bad", "["), taggedWith(`tool:"worse,bogus"`)}, toolreg.Prefix("d."),
+	n, err := r.Register([]any{&depot{}, testkit.Echo("bad", "["), testkit.TaggedWith(`tool:"worse,bogus"`)}, toolreg.Prefix("d."),
 		toolreg.Filter(func(d toolreg.Definition) bool { return strings.HasPrefix(d.Name, "s") }),
 		toolreg.Filter(func(d toolreg.Definition) bool { return d.Effect == toolreg.ReadOnly }))
 	require.NoError(t, err)
 	assert.Equal(t, 1, n)
-	assert.Equal(t, []string{"d.stock"}, names(r))
+	assert.Equal(t, []string{"d.stock"}, testkit.Names(r))
 }
 
 func TestSkipInvalidKeepsTheRest(t *testing.T) {
-	r := holding(t, returning("taken", "first", nil))
+	r := testkit.Holding(t, testkit.Returning("taken", "first", nil))
 	var skipped []error
-	n, err := r.Register([]any{echo("bad", "["), 42, returning("taken", "", nil), returning("good", "", nil)},
+	n, err := r.Register([]any{testkit.Echo("bad", "["), 42, testkit.Returning("taken", "", nil), testkit.Returning("good", "", nil)},
 		toolreg.SkipInvalid(func(err error) {
 			assert.True(t, r.Contains("good"), "the registry is not locked")
 			skipped = append(skipped, err)
@@ -272,17 +267,17 @@ func TestSkipInvalidKeepsTheRest(t *testing.T) {
 	assert.Equal(t, 1, n)
 	require.Len(t, skipped, 3)
 	for i, kind := range []toolreg.Kind{toolreg.ErrInvalidSchema, toolreg.ErrInvalidTool, toolreg.ErrDuplicate} {
-		failure(t, skipped[i], kind)
+		testkit.Failure(t, skipped[i], kind)
 	}
-	assert.Equal(t, "first", sendTo(r, "taken", "").Text())
+	assert.Equal(t, "first", testkit.SendTo(r, "taken", "").Text())
 
 	_, err = r.Register(42, toolreg.SkipInvalid(nil), nil)
 	assert.NoError(t, err)
 }
 
 func TestOptionsOfRegisterComeLast(t *testing.T) {
-	tool := returning("t", "", nil, toolreg.ReadOnly, toolreg.Quarantine, toolreg.Timeout(time.Second), toolreg.Tags("a"))
-	def := definition(t, toolreg.New().MustRegister(tool,
+	tool := testkit.Returning("t", "", nil, toolreg.ReadOnly, toolreg.Quarantine, toolreg.Timeout(time.Second), toolreg.Tags("a"))
+	def := testkit.DefinitionOf(t, toolreg.New().MustRegister(tool,
 		toolreg.Destructive, toolreg.SanitizeNone, toolreg.Timeout(time.Minute), toolreg.Tags("b", "a"), toolreg.Idempotent(),
 		toolreg.Edit(func(d *toolreg.Definition) { d.Description, d.Sanitization = "edited", toolreg.SanitizeTokens })), "t")
 	assert.Equal(t, toolreg.Destructive, def.Effect)

@@ -17,22 +17,6 @@ import (
 	"github.com/toolreg/toolreg/internal/test/testkit"
 )
 
-// verdicts checks which of some values a tool takes as its argument v.
-func verdicts(t *testing.T, r *toolreg.Registry, accepted, refusals []string) {
-	t.Helper()
-	for _, v := range accepted {
-		assert.NoError(t, send(r, `{"v":`+v+`}`).Err, v)
-	}
-	for _, v := range refusals {
-		assert.ErrorIs(t, send(r, `{"v":`+v+`}`).Err, toolreg.ErrInvalidArgs, v)
-	}
-}
-
-// withV returns a schema whose argument v has the given schema.
-func withV(schema string, root ...string) string {
-	return `{"type":"object",` + strings.Join(append(root, `"properties":{"v":`+schema+`}`), ",") + `}`
-}
-
 const (
 	draft4 = `"$schema":"http://json-schema.org/draft-04/schema#"`
 	draft7 = `"$schema":"http://json-schema.org/draft-07/schema#"`
@@ -69,12 +53,12 @@ func TestHarmlessFaultsAreMended(t *testing.T) {
 		"keywords as names":      {`{"properties":{"type":{"const":{"type":"ANY","enum":null}},"required":{}}}`, "", nil, list{`{"type":{"type":"ANY","enum":null}}`}, list{`{"type":{}}`}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := holding(t, echo("t", withV(c.given, c.root...)), toolreg.WithExactArgs())
+			r := testkit.Holding(t, testkit.Echo("t", testkit.WithV(c.given, c.root...)), toolreg.WithExactArgs())
 			if c.shown == "" {
 				c.shown = c.given
 			}
-			assert.Equal(t, withV(c.shown, c.root...), string(definition(t, r, "t").InputSchema))
-			verdicts(t, r, c.accepted, c.refusals)
+			assert.Equal(t, testkit.WithV(c.shown, c.root...), string(testkit.DefinitionOf(t, r, "t").InputSchema))
+			testkit.Verdicts(t, r, c.accepted, c.refusals)
 		})
 	}
 }
@@ -101,32 +85,32 @@ func TestSchemasThatBrokeClientsRegister(t *testing.T) {
 	}
 	for _, c := range testkit.SchemaCases(t) {
 		if c.ID == "B14-string-root" {
-			rejected(t, echo("t", c.Schema), toolreg.ErrInvalidSchema)
+			testkit.Rejected(t, testkit.Echo("t", c.Schema), toolreg.ErrInvalidSchema)
 			continue
 		}
-		r := holding(t, echo("t", c.Schema))
-		shown := definition(t, r, "t").InputSchema
+		r := testkit.Holding(t, testkit.Echo("t", c.Schema))
+		shown := testkit.DefinitionOf(t, r, "t").InputSchema
 		assert.Equal(t, "object", testkit.Exact(t, shown).(map[string]any)["type"], c.ID)
-		assert.Equal(t, shown, definition(t, holding(t, echo("t", shown)), "t").InputSchema, "%s is sound once mended", c.ID)
+		assert.Equal(t, shown, testkit.DefinitionOf(t, testkit.Holding(t, testkit.Echo("t", shown)), "t").InputSchema, "%s is sound once mended", c.ID)
 		if !strings.Contains(c.ID, "look") {
 			testkit.Authority(t, shown)
 		}
 		for args, want := range calls[c.ID] {
-			assert.Equal(t, want, send(r, args).Ran, "%s: %s", c.ID, args)
+			assert.Equal(t, want, testkit.Send(r, args).Ran, "%s: %s", c.ID, args)
 		}
 		delete(calls, c.ID)
-		toolreg.New().MustRegister(echo("t", ""), toolreg.Edit(func(d *toolreg.Definition) { d.OutputSchema = c.Schema }))
+		toolreg.New().MustRegister(testkit.Echo("t", ""), toolreg.Edit(func(d *toolreg.Definition) { d.OutputSchema = c.Schema }))
 	}
 	assert.Empty(t, calls)
 }
 
 func TestTheRootIsShownAsAnObject(t *testing.T) {
 	for _, schema := range []string{"", "{}", `{"type":"OBJECT"}`, `{"type":["object"]}`, "\uFEFF{}"} {
-		r := holding(t, echo("t", schema))
-		assert.Equal(t, `{"type":"object"}`, string(definition(t, r, "t").InputSchema))
-		assert.Contains(t, refused(t, send(r, "[]")).Message, "expected an object")
+		r := testkit.Holding(t, testkit.Echo("t", schema))
+		assert.Equal(t, `{"type":"object"}`, string(testkit.DefinitionOf(t, r, "t").InputSchema))
+		assert.Contains(t, testkit.Refused(t, testkit.Send(r, "[]")).Message, "expected an object")
 	}
-	verdicts(t, holding(t, echo("t", `{"properties":{"v":{"$ref":"#"}}}`)), []string{`1`}, nil)
+	testkit.Verdicts(t, testkit.Holding(t, testkit.Echo("t", `{"properties":{"v":{"$ref":"#"}}}`)), []string{`1`}, nil)
 }
 
 func TestAnUnusableSchemaNamesTheCause(t *testing.T) {
@@ -137,23 +121,23 @@ func TestAnUnusableSchemaNamesTheCause(t *testing.T) {
 		"not of type null":                               `null`,
 		"{} takes any arguments":                         `true`,
 		"arguments are an object":                        `{"type":["object","null"]}`,
-		`/properties/v/type: expected one of "array"`:    withV(`{"type":"text"}`),
-		"/properties/v/minimum: expected a number":       withV(`{"minimum":"1"}`),
-		"/properties/v/pattern: expected a valid regex":  withV(`{"pattern":"(a"}`),
-		"/properties/v/multipleOf: expected more than 0": withV(`{"multipleOf":0}`),
+		`/properties/v/type: expected one of "array"`:    testkit.WithV(`{"type":"text"}`),
+		"/properties/v/minimum: expected a number":       testkit.WithV(`{"minimum":"1"}`),
+		"/properties/v/pattern: expected a valid regex":  testkit.WithV(`{"pattern":"(a"}`),
+		"/properties/v/multipleOf: expected more than 0": testkit.WithV(`{"multipleOf":0}`),
 		"/properties/required: expected a boolean or an": `{"properties":{"required":["absent"]}}`,
-		"anchor":                     withV(`{"$ref":"#nowhere"}`),
+		"anchor":                     testkit.WithV(`{"$ref":"#nowhere"}`),
 		"this key is not allowed":    `{"patternProperties":{"(":{}}}`,
 		"/parts/a/enum holds":        `{"$ref":"#/parts/a","parts":{"a":{"enum":["[INST]"]}}}`,
 		"none of drafts":             `{"$schema":"json-schema.org/draft-07/schema"}`,
-		"exponent":                   withV(`{"maximum":1e999999}`),
-		"nested more than 128":       withV(strings.Repeat(`{"not":`, 200) + "{}" + strings.Repeat("}", 200)),
-		"more than 10000 subschemas": withV(`{"anyOf":[` + strings.Repeat("true,", 10000) + `{}]}`),
-		"the limit is 4194304":       withV(`{"title":"` + strings.Repeat("x", 4<<20) + `"}`),
+		"exponent":                   testkit.WithV(`{"maximum":1e999999}`),
+		"nested more than 128":       testkit.WithV(strings.Repeat(`{"not":`, 200) + "{}" + strings.Repeat("}", 200)),
+		"more than 10000 subschemas": testkit.WithV(`{"anyOf":[` + strings.Repeat("true,", 10000) + `{}]}`),
+		"the limit is 4194304":       testkit.WithV(`{"title":"` + strings.Repeat("x", 4<<20) + `"}`),
 	} {
-		assert.ErrorContains(t, rejected(t, echo("t", schema), toolreg.ErrInvalidSchema), want)
+		assert.ErrorContains(t, testkit.Rejected(t, testkit.Echo("t", schema), toolreg.ErrInvalidSchema), want)
 	}
-	assert.ErrorContains(t, rejected(t, echo("t", ""), toolreg.ErrInvalidSchema,
+	assert.ErrorContains(t, testkit.Rejected(t, testkit.Echo("t", ""), toolreg.ErrInvalidSchema,
 		toolreg.Edit(func(d *toolreg.Definition) { d.OutputSchema = json.RawMessage(`{"type":1}`) })), "its output schema")
 }
 
@@ -164,8 +148,8 @@ func TestNothingIsLoaded(t *testing.T) {
 	defer server.Close()
 
 	for _, ref := range []string{"file://" + filepath.ToSlash(file), filepath.ToSlash(file), "schema.json#/a", server.URL} {
-		for _, schema := range []string{withV(fmt.Sprintf(`{"$ref":%q}`, ref)), fmt.Sprintf(`{"$schema":%q}`, ref), withV(fmt.Sprintf(`{"$dynamicRef":%q}`, ref))} {
-			assert.ErrorContains(t, rejected(t, echo("t", schema), toolreg.ErrInvalidSchema), "nothing is loaded", schema)
+		for _, schema := range []string{testkit.WithV(fmt.Sprintf(`{"$ref":%q}`, ref)), fmt.Sprintf(`{"$schema":%q}`, ref), testkit.WithV(fmt.Sprintf(`{"$dynamicRef":%q}`, ref))} {
+			assert.ErrorContains(t, testkit.Rejected(t, testkit.Echo("t", schema), toolreg.ErrInvalidSchema), "nothing is loaded", schema)
 		}
 	}
 }
@@ -182,7 +166,7 @@ func TestEachDraftKeepsItsOwnRules(t *testing.T) {
 		{`"$schema":"https://json-schema.org/draft/2019-09/schema"`, `{"$id":"list","$recursiveAnchor":true,"type":"array","items":{"$recursiveRef":"#"}}`, list{`[[[]]]`}, list{`[[1]]`}},
 		{`"title":"none, so 2020-12"`, `{"format":"email","prefixItems":[false]}`, list{`"a"`}, list{`[1]`}},
 	} {
-		verdicts(t, holding(t, echo("t", withV(c.schema, c.draft))), c.accepted, c.refusals)
+		testkit.Verdicts(t, testkit.Holding(t, testkit.Echo("t", testkit.WithV(c.schema, c.draft))), c.accepted, c.refusals)
 	}
 }
 
@@ -206,16 +190,9 @@ func TestPatternsAreECMAScript(t *testing.T) {
 		`^(?P<x>a)(?!b)`:   {"ac", "ab"},
 		`^(?!x)(a|b)*$`:    {strings.Repeat("ab", 20_000), "c"},
 	} {
-		quote := func(s string) string { return string(must(json.Marshal(s))) }
-		verdicts(t, holding(t, echo("t", withV(`{"pattern":`+quote(pattern)+`}`))), []string{quote(texts[0])}, []string{quote(texts[1])})
+		quote := func(s string) string { return string(testkit.Must(json.Marshal(s))) }
+		testkit.Verdicts(t, testkit.Holding(t, testkit.Echo("t", testkit.WithV(`{"pattern":`+quote(pattern)+`}`))), []string{quote(texts[0])}, []string{quote(texts[1])})
 	}
-}
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
 }
 
 func TestJustBelowEachLimitOfASchemaWorksAndJustAboveIsRefused(t *testing.T) {
@@ -227,7 +204,7 @@ func TestJustBelowEachLimitOfASchemaWorksAndJustAboveIsRefused(t *testing.T) {
 		},
 		64 << 10: func(size int) string { return `{"pattern":"` + strings.Repeat("a", size) + `"}` },
 	} {
-		assert.NoError(t, send(holding(t, echo("t", schemaOf(limit))), "").Err, limit)
-		rejected(t, echo("t", schemaOf(limit+1)), toolreg.ErrInvalidSchema)
+		assert.NoError(t, testkit.Send(testkit.Holding(t, testkit.Echo("t", schemaOf(limit))), "").Err, limit)
+		testkit.Rejected(t, testkit.Echo("t", schemaOf(limit+1)), toolreg.ErrInvalidSchema)
 	}
 }

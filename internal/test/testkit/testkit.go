@@ -1,4 +1,4 @@
-// Package testkit loads the data that tests share. Only tests import it.
+// Package testkit holds the data, tools and assertions that tests share. Only tests import it.
 package testkit
 
 import (
@@ -12,13 +12,17 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func root() string {
+// Root returns the folder of the repository.
+func Root() string {
 	_, file, _, _ := runtime.Caller(0)
 	return filepath.Join(filepath.Dir(file), "..", "..", "..")
 }
 
+// Data returns the path of a file in testdata.
+func Data(elem ...string) string { return filepath.Join(Root(), "testdata", filepath.Join(elem...)) }
+
 // Case returns the path of a file in testdata/cases.
-func Case(name string) string { return filepath.Join(root(), "testdata", "cases", name) }
+func Case(name string) string { return Data("cases", name) }
 
 // Corpus returns the path of a file of public data, which is kept outside the
 // repository. It skips the test if the data is not there.
@@ -26,7 +30,7 @@ func Corpus(tb testing.TB, name string) string {
 	tb.Helper()
 	dir := os.Getenv("TOOLREG_CORPUS")
 	if dir == "" {
-		dir = filepath.Join(root(), "..", "shared", "corpus")
+		dir = filepath.Join(Root(), "..", "shared", "corpus")
 	}
 	if _, err := os.Stat(dir); err != nil {
 		tb.Skipf("the public corpus is not at %s; set TOOLREG_CORPUS to its folder", dir)
