@@ -6,6 +6,7 @@ import (
 
 	"github.com/toolreg/toolreg/internal/jsontree"
 	"github.com/toolreg/toolreg/internal/provider/flatten"
+	"github.com/toolreg/toolreg/internal/schema/document"
 )
 
 // narrowed writes n as one of the three things that a narrow dialect takes: a
@@ -32,7 +33,7 @@ func (w *writer) narrowed(n *jsontree.Node, at place) *jsontree.Node {
 	default:
 		alternatives := make([]*jsontree.Node, len(types))
 		for i, typ := range types {
-			alternatives[i] = asType(flatten.Only(n, flatten.Constrains), typ)
+			alternatives[i] = asType(flatten.Only(n, document.Constrains), typ)
 		}
 		return w.anyOf(alternatives, n, at)
 	}
@@ -73,7 +74,7 @@ func ofTypeAmong(values []*jsontree.Node, typ string) (found []*jsontree.Node) {
 func asType(n *jsontree.Node, typ string) *jsontree.Node {
 	kind := flatten.KindOf(typ)
 	out := flatten.Only(n, func(keyword string) bool {
-		about := flatten.About(keyword)
+		about := document.Keywords[keyword].About
 		return keyword != "type" && (about == 0 || about == kind || keyword == "format" && kind == jsontree.Number)
 	})
 	out.Members = slices.Insert(out.Members, 0, ofType(typ).Members...)
@@ -93,7 +94,7 @@ func (w *writer) union(n *jsontree.Node, at place) *jsontree.Node {
 		keyword = "oneOf"
 		w.loosen(at.path, "wrote oneOf as anyOf")
 	}
-	shared := flatten.Without(flatten.Only(n, flatten.Constrains), keyword)
+	shared := flatten.Without(flatten.Only(n, document.Constrains), keyword)
 	var alternatives []*jsontree.Node
 	for _, alt := range n.Get(keyword).Items {
 		if alt = w.schema.Merge(alt, shared); alt != flatten.False {

@@ -125,9 +125,9 @@ func (w *writer) optional(out, n *jsontree.Node, at place, sometimesRequired boo
 	return out
 }
 
-// speaksAlone reports whether each alternative of a union in n says all that
+// isSelfContained reports whether each alternative of a union in n says all that
 // there is to say about the properties of the objects that it fits.
-func (w *writer) speaksAlone(union, n *jsontree.Node) bool {
+func (w *writer) isSelfContained(union, n *jsontree.Node) bool {
 	return !flatten.Has(n, "properties", "required") && !slices.ContainsFunc(union.Items, func(alt *jsontree.Node) bool {
 		named := len(alt.Get("properties").Fields()) > 0 || flatten.Has(alt, "$ref", "anyOf", "oneOf")
 		return w.schema.Admits(alt, jsontree.Object) && (!named || flatten.IsMap(alt))

@@ -55,7 +55,7 @@ func (w *writer) leaveOut(m jsontree.Member, n *jsontree.Node, at place) []strin
 	switch {
 	case m.Name == flatten.Unresolved:
 		w.loosen(at.path, "left out the reference to "+m.Value.Text)
-	case flatten.Constrains(m.Name):
+	case document.Constrains(m.Name):
 		w.loosen(at.path, "left out "+m.Name)
 	}
 

@@ -7,6 +7,7 @@ import (
 	"github.com/toolreg/toolreg/internal/provider/flatten"
 	"github.com/toolreg/toolreg/internal/provider/restore"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
+	"github.com/toolreg/toolreg/internal/schema/document"
 )
 
 // A writer writes one schema in one dialect. Each schema that it returns is new,
@@ -189,7 +190,7 @@ func (w *writer) keyword(m jsontree.Member, n *jsontree.Node, at place) *jsontre
 	case "prefixItems":
 		return mapItems(m.Value, func(sub *jsontree.Node) *jsontree.Node { return w.item(sub, at) })
 	case "anyOf", "oneOf":
-		if w.dropsNulls && w.speaksAlone(m.Value, n) {
+		if w.dropsNulls && w.isSelfContained(m.Value, n) {
 			return mapItems(m.Value, func(sub *jsontree.Node) *jsontree.Node { return w.value(sub, at) })
 		}
 	case "$ref":
@@ -197,10 +198,10 @@ func (w *writer) keyword(m jsontree.Member, n *jsontree.Node, at place) *jsontre
 	case "enum":
 		w.countChoices(m.Value.Items, at)
 	}
-	switch flatten.Holds(m.Name) {
-	case flatten.One:
+	switch document.Holds(m.Name) {
+	case document.One:
 		return w.value(m.Value, at.beside())
-	case flatten.List:
+	case document.List:
 		return mapItems(m.Value, func(sub *jsontree.Node) *jsontree.Node { return w.value(sub, at.beside()) })
 	default:
 		w.schema.Spend(w.schema.Size(m.Value))

@@ -20,7 +20,8 @@ const (
 // An expander visits each subschema once, however many references lead to it.
 type expander struct {
 	*Schema
-	*index
+	*document.Resolver
+	uses   map[*jsontree.Node]int // how often a target will stand in the result
 	open   map[*jsontree.Node]bool
 	done   map[*jsontree.Node]*jsontree.Node
 	refs   map[*jsontree.Node]string // of the targets that are not inlined
@@ -31,11 +32,18 @@ type expander struct {
 
 func expand(s *Schema, root *jsontree.Node) *jsontree.Node {
 	x := &expander{
-		Schema: s, index: newIndex(root),
+		Schema: s, Resolver: document.NewResolver(root), uses: map[*jsontree.Node]int{},
 		open: map[*jsontree.Node]bool{}, done: map[*jsontree.Node]*jsontree.Node{},
 		refs: map[*jsontree.Node]string{}, inline: map[*jsontree.Node]bool{}, taken: map[string]int{},
 	}
-	out := x.schema(root, x.places[root])
+	for n := range x.Places {
+		target := x.Resolver.Target(n)
+		if at := x.Places[target]; at != nil && x.uses[target] == 0 && at.Keyword != "$defs" && at.Keyword != "definitions" {
+			x.uses[target]++ // where it stands
+		}
+		x.uses[target]++
+	}
+	out := x.schema(root, x.Places[root])
 	for target, ref := range x.refs {
 		s.defs[ref] = x.done[target]
 	}
@@ -52,7 +60,7 @@ func (x *expander) schema(n *jsontree.Node, at *document.Place) *jsontree.Node {
 		return x.referTo(n)
 	case x.done[n] == nil:
 		x.open[n] = true
-		x.done[n] = x.object(n, x.placeOf(n, at))
+		x.done[n] = x.object(n, cmp.Or(x.Places[n], at))
 		delete(x.open, n)
 	}
 	return x.done[n]
@@ -64,7 +72,7 @@ func (x *expander) object(n *jsontree.Node, at *document.Place) *jsontree.Node {
 	for _, m := range modernize(n, at.Draft).Members {
 		switch m.Name {
 		case "$ref":
-			parts = append(parts, x.follow(m.Value, at))
+			parts = append(parts, x.follow(n, at))
 		case "allOf":
 			parts = append(parts, x.value(m, at).Items...)
 		case "properties":
@@ -96,16 +104,16 @@ func (x *expander) object(n *jsontree.Node, at *document.Place) *jsontree.Node {
 
 // value expands the subschemas under one keyword.
 func (x *expander) value(m jsontree.Member, at *document.Place) *jsontree.Node {
-	switch Holds(m.Name) {
-	case One:
+	switch document.Holds(m.Name) {
+	case document.One:
 		return x.schema(m.Value, at)
-	case List:
+	case document.List:
 		list := jsontree.NewArray()
 		for _, item := range m.Value.Items {
 			list.Items = append(list.Items, x.schema(item, at))
 		}
 		return list
-	case ByName:
+	case document.ByName:
 		named := jsontree.NewObject()
 		for _, sub := range m.Value.Members {
 			named.Members = append(named.Members, jsontree.Member{Name: sub.Name, Value: x.schema(sub.Value, at)})
@@ -116,11 +124,11 @@ func (x *expander) value(m jsontree.Member, at *document.Place) *jsontree.Node {
 	}
 }
 
-// follow returns what stands in for a reference: its target, or a reference into $defs.
-func (x *expander) follow(ref *jsontree.Node, from *document.Place) *jsontree.Node {
-	target, at := x.resolve(from, ref.Str())
+// follow returns what stands in for the reference in n: its target, or a reference into $defs.
+func (x *expander) follow(n *jsontree.Node, at *document.Place) *jsontree.Node {
+	target := x.Resolver.Target(n)
 	if target == nil {
-		return jsontree.NewObject(jsontree.Member{Name: Unresolved, Value: ref})
+		return jsontree.NewObject(jsontree.Member{Name: Unresolved, Value: n.Get("$ref")})
 	}
 	body := x.schema(target, at)
 	if x.refs[target] != "" {
@@ -143,7 +151,7 @@ func (x *expander) follow(ref *jsontree.Node, from *document.Place) *jsontree.No
 func (x *expander) referTo(target *jsontree.Node) *jsontree.Node {
 	if x.refs[target] == "" {
 		name := "schema"
-		if p := x.places[target]; p != nil {
+		if p := x.Places[target]; p != nil {
 			name = alias.Tool(cmp.Or(p.Name, p.Keyword, "arguments"))
 		}
 		if x.taken[name]++; x.taken[name] > 1 {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/toolreg/toolreg/internal/jsontree"
+	"github.com/toolreg/toolreg/internal/schema/document"
 )
 
 // Merge returns a schema that accepts what both a and b do. What one schema
@@ -27,7 +28,7 @@ func (s *Schema) Merge(a, b *jsontree.Node) *jsontree.Node {
 		switch {
 		case v == nil:
 			apart.Members = append(apart.Members, m)
-		case v == False && Holds(m.Name) == Plain:
+		case v == False && document.Holds(m.Name) == document.Plain:
 			return False
 		default:
 			out.Set(m.Name, v)
@@ -44,7 +45,7 @@ func (s *Schema) Merge(a, b *jsontree.Node) *jsontree.Node {
 
 // Annotated returns n with the annotations of from, which replace its own.
 func Annotated(n, from *jsontree.Node) *jsontree.Node {
-	notes := Only(from, func(keyword string) bool { return !Constrains(keyword) })
+	notes := Only(from, func(keyword string) bool { return !document.Constrains(keyword) })
 	replaced := map[string]bool{}
 	for _, m := range notes.Members {
 		replaced[m.Name] = true
@@ -68,7 +69,7 @@ func entangled(a, b *jsontree.Node) bool {
 // both returns the value of a keyword that says what x and y do: nil if there
 // is none, and False if they contradict each other.
 func (s *Schema) both(keyword string, x, y *jsontree.Node) *jsontree.Node {
-	if !Constrains(keyword) {
+	if !document.Constrains(keyword) {
 		return x
 	}
 	switch keyword {

@@ -250,7 +250,7 @@ var renamed = map[string]string{
 func mendReference(p *Place) bool {
 	ref := p.Node.Get("$ref")
 	ptr, ok := localPointer(ref.Str())
-	if !ok || Resolve(p.Resource, ref.Text) != nil {
+	if !ok || pointed(p.Resource, ref.Text) != nil {
 		return true
 	}
 	if moved, ok := relocate(p.Resource, slices.Collect(ptr.Tokens()), ""); ok {

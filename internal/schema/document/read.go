@@ -48,12 +48,12 @@ func countBooleans(s *jsontree.Node) int {
 	count := 0
 	for _, m := range s.Members {
 		for _, item := range m.Value.Items {
-			if item.Is(jsontree.Bool) && holdingOf(m.Name) == direct {
+			if item.Is(jsontree.Bool) && Holds(m.Name) != Plain {
 				count++
 			}
 		}
 		for _, sub := range m.Value.Members {
-			if sub.Value.Is(jsontree.Bool) && holdingOf(m.Name) == nameKeys {
+			if sub.Value.Is(jsontree.Bool) && Holds(m.Name) == ByName {
 				count++
 			}
 		}
@@ -120,7 +120,7 @@ func bindingText(m jsontree.Member) *jsontree.Node {
 	case "enum", "const", "required", "dependentRequired", "pattern", "$ref":
 		return m.Value
 	}
-	if holdingOf(m.Name) != nameKeys {
+	if Holds(m.Name) != ByName {
 		return nil
 	}
 	names := jsontree.NewArray()

@@ -4,7 +4,6 @@ package document
 
 import (
 	"iter"
-	"net/url"
 	"strconv"
 	"strings"
 
@@ -49,28 +48,6 @@ func DraftOf(schema *jsontree.Node, fallback Draft) Draft {
 		return Draft2020
 	default:
 		return 0
-	}
-}
-
-// holding says how a keyword holds subschemas.
-type holding uint8
-
-const (
-	none     holding = iota
-	direct           // one, or a list
-	nameKeys         // an object of them
-)
-
-func holdingOf(keyword string) holding {
-	switch keyword {
-	case "items", "prefixItems", "additionalItems", "unevaluatedItems", "contains",
-		"additionalProperties", "unevaluatedProperties", "propertyNames",
-		"allOf", "anyOf", "oneOf", "not", "if", "then", "else", "contentSchema":
-		return direct
-	case "properties", "patternProperties", "dependencies", "dependentSchemas", "$defs", "definitions":
-		return nameKeys
-	default:
-		return none
 	}
 }
 
@@ -143,7 +120,7 @@ func strayTarget(p *Place) *Place {
 		if named || n.Is(jsontree.Array) {
 			named = false
 		} else {
-			stray, named = stray || holdingOf(token) == none, holdingOf(token) == nameKeys
+			stray, named = stray || Holds(token) == Plain, Holds(token) == ByName
 		}
 		n = n.Child(token)
 	}
@@ -171,8 +148,8 @@ func walk(p *Place, yield func(*Place) bool) bool {
 		return walk(&Place{Node: n, Resource: p.Resource, Draft: p.Draft, Keyword: keyword, Name: name, Parent: p}, yield)
 	}
 	for _, m := range p.Node.Members {
-		switch holdingOf(m.Name) {
-		case direct:
+		switch Holds(m.Name) {
+		case One, List:
 			if !enter(m.Value, m.Name, "") {
 				return false
 			}
@@ -181,48 +158,25 @@ func walk(p *Place, yield func(*Place) bool) bool {
 					return false
 				}
 			}
-		case nameKeys:
+		case ByName:
 			for _, sub := range m.Value.Members {
 				if !enter(sub.Value, m.Name, sub.Name) {
 					return false
 				}
 			}
-		case none:
 		}
 	}
 	return true
 }
 
 func startsResource(schema *jsontree.Node, draft Draft) bool {
-	keyword := "$id"
-	if draft == Draft4 {
-		keyword = "id"
-	}
-	id := schema.Get(keyword).Str()
+	id := idOf(schema, draft)
 	return id != "" && id[0] != '#' && (draft >= Draft2019 || schema.Get("$ref") == nil)
 }
 
-// Resolve returns what a reference such as "#/$defs/Box" points to in resource.
-// It returns nil if that is absent, or if ref is not a pointer within the document.
-func Resolve(resource *jsontree.Node, ref string) *jsontree.Node {
-	ptr, ok := localPointer(ref)
-	if !ok {
-		return nil
+func idOf(schema *jsontree.Node, draft Draft) string {
+	if draft == Draft4 {
+		return schema.Get("id").Str()
 	}
-	n := resource
-	for token := range ptr.Tokens() {
-		n = n.Child(token)
-	}
-	return n
-}
-
-// Fragment returns the reference to a place in the same document.
-func Fragment(ptr jsontext.Pointer) string {
-	return "#" + (&url.URL{Fragment: string(ptr)}).EscapedFragment()
-}
-
-func localPointer(ref string) (jsontext.Pointer, bool) {
-	fragment, ok := strings.CutPrefix(ref, "#")
-	ptr, err := url.PathUnescape(fragment)
-	return jsontext.Pointer(ptr), ok && err == nil && jsontext.Pointer(ptr).IsValid()
+	return schema.Get("$id").Str()
 }

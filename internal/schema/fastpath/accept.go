@@ -27,7 +27,7 @@ type check struct {
 	shared int
 }
 
-// Accepts reports whether text is certainly valid, and needs no respelling.
+// Accepts reports whether text is certainly valid, and needs no rewriting.
 func (p *Plan) Accepts(text string) bool {
 	c := check{scanner: scanner{s: text}, Plan: p, fuel: maxPasses*len(text) + spareFuel}
 	return c.value(p.root, 0) && c.peek() == 0 && c.i == len(text)
@@ -126,9 +126,9 @@ func (c *check) number(r *rule) bool {
 	if literal == "" || (!plain || len(literal) > jsontree.MaxNumberLength) && !jsontree.NumberInRange(literal) {
 		return false
 	}
-	// Where an integer may be wanted, 5.0 has to be respelled as 5.
-	mayRespell := c.shared > 0 || r.types&integer != 0 && r.types&untyped == 0
-	if !plain && (r.types&number == 0 || mayRespell && jsontree.ParseDecimal(literal).IsInteger()) {
+	// Where an integer may be wanted, 5.0 has to be rewritten as 5.
+	mayRewrite := c.shared > 0 || r.types&integer != 0 && r.types&untyped == 0
+	if !plain && (r.types&number == 0 || mayRewrite && jsontree.ParseDecimal(literal).IsInteger()) {
 		return false
 	}
 	if r.bounds != nil {

@@ -92,7 +92,7 @@ type compiler struct {
 	root         *jsontree.Node
 	assertFormat bool
 	rules        map[*jsontree.Node]*rule
-	references   map[*rule]string
+	references   map[*rule]*jsontree.Node // to the subschema that holds each
 	names        []string
 }
 
@@ -104,13 +104,17 @@ func Compile(doc *jsontree.Node, assertFormat bool) *Plan {
 	if draft < document.Draft6 {
 		return nil
 	}
-	c := compiler{doc, assertFormat || draft < document.Draft2019, map[*jsontree.Node]*rule{}, map[*rule]string{}, nil}
+	c := compiler{doc, assertFormat || draft < document.Draft2019, map[*jsontree.Node]*rule{}, map[*rule]*jsontree.Node{}, nil}
 	root := c.rule(doc)
 	if root == nil {
 		return nil
 	}
-	for from, ref := range c.references {
-		target := c.rules[document.Resolve(doc, ref)]
+	var resolver *document.Resolver
+	if len(c.references) > 0 {
+		resolver = document.NewResolver(doc)
+	}
+	for from, s := range c.references {
+		target := c.rules[resolver.Target(s)]
 		if target == nil {
 			return nil
 		}
@@ -130,7 +134,9 @@ func (c *compiler) rule(s *jsontree.Node) *rule {
 		return nil
 	}
 	r := new(*anything)
-	c.rules[s] = r
+	if c.rules[s] = r; s.Get("$ref") != nil {
+		c.references[r] = s
+	}
 	for _, m := range s.Members {
 		if !c.keyword(r, m.Name, m.Value) && (m.Name != "$schema" || s != c.root || m.Value.Kind != jsontree.String) {
 			return nil
@@ -149,8 +155,7 @@ func (c *compiler) keyword(r *rule, name string, v *jsontree.Node) bool {
 	case "const":
 		return r.addChoices([]*jsontree.Node{v})
 	case "$ref":
-		c.references[r] = v.Str()
-		return v.Str() != "" && strings.Trim(strings.ToLower(v.Text[1:]), "abcdefghijklmnopqrstuvwxyz0123456789$/_.-") == ""
+		return strings.HasPrefix(v.Str(), "#") && strings.Trim(strings.ToLower(v.Text[1:]), "abcdefghijklmnopqrstuvwxyz0123456789$/_.-") == ""
 	case "allOf":
 		return c.list(&r.allOf, v)
 	case "anyOf":

@@ -56,15 +56,15 @@ func (p *pair) check(text string) bool {
 	doc, err := jsontree.Parse(text)
 	require.NoError(p.tb, err, "%q", text)
 	faults, err := p.full.Value(text)
-	respelled := false
+	rewritten := false
 	if doc.Kind == jsontree.Object {
-		faults, respelled, err = p.full.Args(doc, validate.NewBudget(doc, len(text)))
+		faults, rewritten, err = p.full.Args(doc, validate.NewBudget(doc, len(text)))
 	}
 	// The full check may refuse as too costly what it would otherwise accept.
 	if err != nil {
 		require.ErrorIs(p.tb, err, validate.ErrTooCostly)
 	}
-	require.True(p.tb, faults == nil && !respelled, "%s accepts %s: %v", p.schema, text, faults)
+	require.True(p.tb, faults == nil && !rewritten, "%s accepts %s: %v", p.schema, text, faults)
 	return true
 }
 

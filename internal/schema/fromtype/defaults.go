@@ -1,6 +1,7 @@
 package fromtype
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"strconv"
@@ -28,11 +29,11 @@ type fieldDefaults struct {
 }
 
 type planner struct {
-	root    *jsontree.Node
-	options jsonv2.Options
-	plans   map[planKey]*defaults
-	found   bool
-	err     error
+	resolver *document.Resolver
+	options  jsonv2.Options
+	plans    map[planKey]*defaults
+	found    bool
+	err      error
 }
 
 type planKey struct {
@@ -43,7 +44,7 @@ type planKey struct {
 // planDefaults returns the defaults that schema gives the fields of t, or nil
 // if it gives none. It refuses one that cannot be decoded.
 func planDefaults(t reflect.Type, schema *jsontree.Node, options jsonv2.Options) (*defaults, error) {
-	p := planner{root: schema, options: options, plans: map[planKey]*defaults{}}
+	p := planner{resolver: document.NewResolver(schema), options: options, plans: map[planKey]*defaults{}}
 	plan := p.plan(t, schema)
 	if !p.found {
 		return nil, nil
@@ -101,10 +102,7 @@ func (p *planner) target(s *jsontree.Node) *jsontree.Node {
 	if union := s.Get("anyOf").Elements(); len(union) == 2 && union[1].Get("type").Str() == "null" {
 		s = union[0]
 	}
-	if ref := s.Get("$ref"); ref != nil {
-		return document.Resolve(p.root, ref.Text)
-	}
-	return s
+	return cmp.Or(p.resolver.Target(s), s)
 }
 
 // filled returns valid arguments with the defaults filled in.

@@ -49,15 +49,16 @@ func Instances[T ~string | ~[]byte](tb testing.TB, schema T) *rapid.Generator[st
 	tb.Helper()
 	root, err := jsontree.Parse(string(schema))
 	require.NoError(tb, err)
+	refs := document.NewResolver(root)
 	return rapid.Custom(func(t *rapid.T) string {
 		rapid.Bool().Draw(t, "") // a generator must draw something
-		return generator{t, root}.value(root, 0).String()
+		return generator{t, refs}.value(root, 0).String()
 	})
 }
 
 type generator struct {
 	*rapid.T
-	root *jsontree.Node
+	refs *document.Resolver
 }
 
 const maxDepth = 4
@@ -80,8 +81,8 @@ func (g generator) value(s *jsontree.Node, depth int) *jsontree.Node {
 	if depth > 4*maxDepth {
 		return jsontree.NewNull()
 	}
-	if ref := s.Get("$ref"); ref != nil {
-		return g.value(document.Resolve(g.root, ref.Text), depth+1)
+	if s.Get("$ref") != nil {
+		return g.value(g.refs.Target(s), depth+1)
 	}
 	if v := s.Get("const"); v != nil {
 		return v
