@@ -95,8 +95,9 @@ type dispatch struct {
 	policy Sanitization
 
 	// A binding may have shown the model other names, which its errors then use.
-	alias string
-	spell func(property string) string
+	alias   string
+	spell   func(property string) string
+	repairs []string // that a binding made on the way
 
 	refusal *Error        // decided by the batch
 	turn    chan struct{} // held while a call of the batch awaits approval

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 
-	"github.com/toolreg/toolreg/internal/args"
-	"github.com/toolreg/toolreg/internal/provider/restore"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 )
 
@@ -25,7 +23,7 @@ func (b *Binding) Calls(reply any) ([]Call, error) {
 	calls, err := b.read(reply)
 	o := b.offer()
 	for i, call := range calls {
-		calls[i] = b.plain(call, o.byName[call.Name])
+		calls[i], _ = b.plain(call, o.byName[call.Name])
 	}
 	return calls, err
 }
@@ -50,24 +48,16 @@ func (b *Binding) read(reply any) ([]Call, error) {
 
 // plain undoes the provider's spelling of a call to t, which is nil for an
 // unknown name. A call that is plain already stays as it is.
-func (b *Binding) plain(call Call, t *offeredTool) Call {
+func (b *Binding) plain(call Call, t *offeredTool) (_ Call, repairs []string) {
 	if t == nil {
-		return call
+		return call, nil
 	}
 	call.Name = t.raw.Name
-	s := b.registry.settings()
-	if call.CutOff || s.maxArgsBytes > 0 && len(call.Args) > s.maxArgsBytes {
-		return call // to be refused unread
+	if t.plan != nil && !call.CutOff {
+		rules := b.registry.settings().intake(scrub.Filter{Rules: t.rules})
+		call.Args, repairs = rules.Restore(t.input, call.Args, t.plan.Undo)
 	}
-	var mend restore.Mender
-	if !s.exactArgs {
-		mend = func(text string) (string, bool) {
-			mended, _, ok := args.Syntax(text, scrub.Filter{Rules: t.rules})
-			return mended, ok
-		}
-	}
-	call.Args = t.plan.Undo(call.Args, mend)
-	return call
+	return call, repairs
 }
 
 // DispatchBatch is [Registry.DispatchBatch] on the binding's snapshot of the
@@ -81,8 +71,9 @@ func (b *Binding) DispatchBatch(ctx context.Context, calls []Call, mode BatchMod
 	dispatches := make([]*dispatch, len(calls))
 	for i, call := range calls {
 		t := o.byName[call.Name]
-		d := b.newDispatch(b.plain(call, t), t, floor)
-		d.known, dispatches[i] = o.shown, d
+		call, repairs := b.plain(call, t)
+		d := b.newDispatch(call, t, floor)
+		d.known, d.repairs, dispatches[i] = o.shown, repairs, d
 	}
 	return runBatch(ctx, dispatches, mode)
 }

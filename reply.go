@@ -44,7 +44,7 @@ func (r *reply) compose(d *dispatch, out *Output, failure *Error) {
 	r.Content, r.Structured, r.Meta = out.Content, out.Structured, out.Meta
 	r.Ran, _ = d.activity.State()
 	if checked := d.checked.Load(); checked != nil {
-		r.Notes = checked.notes
+		r.Notes = append(d.repairs, checked.notes...)
 	}
 	r.uncut.limit = d.maxOutputBytes
 	r.ownJSON = failure == nil && len(d.middleware) == 0 && d.tool.plainJSON

@@ -66,11 +66,11 @@ func (r *Rules) Check(s *validate.Schema, text string) (args string, notes []str
 	if refusal != nil {
 		return "", nil, refusal
 	}
-	fixes, respelled, refusal := r.validate(s, doc, validate.NewBudget(doc, len(text)))
+	fixes, rewritten, refusal := r.validate(s, doc, len(text), func([]valueFix) bool { return true })
 	if refusal != nil {
 		return "", nil, refusal
 	}
-	if notes != nil || fixes != nil || respelled {
+	if notes != nil || fixes != nil || rewritten {
 		text = doc.String()
 	}
 	if fixes != nil {
@@ -82,6 +82,29 @@ func (r *Rules) Check(s *validate.Schema, text string) (args string, notes []str
 	return text, append(notes, r.describe(fixes)...), nil
 }
 
+// Restore returns arguments without the spelling of a provider, which undo takes
+// out of a document. Repair can bring more of that spelling to light, such as an
+// alias inside a string, so undo follows each round of it. The repairs that were
+// needed to get that far are made and noted, and the rest are left to Check.
+// Text in which there is nothing to undo comes back as it is.
+func (r *Rules) Restore(s *validate.Schema, text string, undo func(*jsontree.Node) bool) (plain string, notes []string) {
+	if r.tooLarge(text) {
+		return text, nil
+	}
+	doc, mended, refusal := r.read(text)
+	if refusal != nil {
+		return text, nil
+	}
+	plain = text
+	_, _, _ = r.validate(s, doc, len(text), func(fixes []valueFix) bool {
+		if undo(doc) {
+			plain, notes = doc.String(), slices.Concat(mended, r.describe(fixes))
+		}
+		return !r.Exact && !s.Accepts(plain)
+	})
+	return plain, notes
+}
+
 func (r *Rules) read(text string) (doc *jsontree.Node, notes []string, refusal *Refusal) {
 	doc, err := jsontree.Parse(text)
 	if err == nil {
@@ -90,7 +113,7 @@ func (r *Rules) read(text string) (doc *jsontree.Node, notes []string, refusal *
 	if r.Exact {
 		return nil, nil, r.unreadable(err)
 	}
-	mended, done, ok := Syntax(text, scrub.Filter{Rules: r.Filter.Rules})
+	mended, done, ok := repairSyntax(text, scrub.Filter{Rules: r.Filter.Rules})
 	if !ok {
 		return nil, nil, r.unreadable(err)
 	}
@@ -107,26 +130,29 @@ func (r *Rules) read(text string) (doc *jsontree.Node, notes []string, refusal *
 	return doc, notes, nil
 }
 
-// validate validates doc, and repairs its values for as long as that helps.
-func (r *Rules) validate(s *validate.Schema, doc *jsontree.Node, budget *validate.Budget) (fixes []Fix, respelled bool, refusal *Refusal) {
-	for round := 0; ; round++ {
+// validate validates doc, which was size bytes long, and repairs its values for
+// as long as that helps. Before each round, goOn sees the fixes so far.
+func (r *Rules) validate(s *validate.Schema, doc *jsontree.Node, size int, goOn func([]valueFix) bool) (fixes []valueFix, rewritten bool, refusal *Refusal) {
+	budget := validate.NewBudget(doc, size)
+	for round := 0; goOn(fixes); round++ {
 		faults, changed, err := s.Args(doc, budget)
 		if err != nil {
 			return nil, false, &Refusal{Reason: "the arguments were refused: " + scrub.Clip(r.Filter.Clean(firstLine(err)), 480), Cause: err}
 		}
-		respelled = respelled || changed
+		rewritten = rewritten || changed
 		if faults == nil {
-			return fixes, respelled, nil
+			return fixes, rewritten, nil
 		}
-		var more []Fix
+		var more []valueFix
 		if !r.Exact && round < maxRounds {
-			more = Values(doc, faults)
+			more = repairValues(doc, faults)
 		}
 		if more == nil {
 			return nil, false, r.Refuse(asSent(faults, fixes)...)
 		}
 		fixes = append(fixes, more...)
 	}
+	return fixes, rewritten, nil
 }
 
 func firstLine(err error) string {
@@ -136,10 +162,10 @@ func firstLine(err error) string {
 
 // asSent puts back, for a null that was left out in vain, the fault that it had.
 // The model knows what it sent, not what repair made of it.
-func asSent(faults []validate.Fault, fixes []Fix) []validate.Fault {
+func asSent(faults []validate.Fault, fixes []valueFix) []validate.Fault {
 	nulls := map[string]validate.Fault{}
 	for _, fix := range fixes {
-		if fix.Drops() {
+		if fix.drops() {
 			nulls[fmt.Sprintf("%q", fix.Path)] = fix.Fault
 		}
 	}
@@ -155,9 +181,9 @@ func asSent(faults []validate.Fault, fixes []Fix) []validate.Fault {
 }
 
 // describe writes one note for each kind of fix, with the first few places.
-func (r *Rules) describe(fixes []Fix) []string {
+func (r *Rules) describe(fixes []valueFix) []string {
 	const shown = 8
-	slices.SortFunc(fixes, func(a, b Fix) int {
+	slices.SortFunc(fixes, func(a, b valueFix) int {
 		return cmp.Or(strings.Compare(a.What, b.What), validate.ComparePaths(a.Path, b.Path))
 	})
 	var notes []string

@@ -26,9 +26,9 @@ var (
 // the sanitizer to count them as tokens.
 var closers = []string{"</s>", "</function>", "</invoke>", "</parameter>", "</arguments>"}
 
-// Syntax rewrites a text that is not JSON and says what it did. ok is false if
+// repairSyntax rewrites a text that is not JSON and says what it did. ok is false if
 // no repair applies. The result may still fail to parse.
-func Syntax(text string, tokens scrub.Filter) (mended string, done []string, ok bool) {
+func repairSyntax(text string, tokens scrub.Filter) (mended string, done []string, ok bool) {
 	var t transcoder
 	text = strings.Trim(text, blanks)
 	fence := openingFence.FindString(text)

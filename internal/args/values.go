@@ -8,25 +8,25 @@ import (
 	"github.com/toolreg/toolreg/internal/schema/validate"
 )
 
-// A Fix is the repair of one value.
-type Fix struct {
+// A valueFix is the repair of one value.
+type valueFix struct {
 	validate.Fault
 	What string
 
 	with *jsontree.Node // nil: leave the property out
 }
 
-// Drops reports whether the fix left a property out.
-func (f Fix) Drops() bool { return f.with == nil }
+// drops reports whether the fix left a property out.
+func (f valueFix) drops() bool { return f.with == nil }
 
-// Values repairs, in doc, the values that validation found fault with. It
+// repairValues repairs, in doc, the values that validation found fault with. It
 // starts from the faults, so it follows the schema wherever the validator does
 // and cannot touch a value that was accepted.
-func Values(doc *jsontree.Node, faults []validate.Fault) []Fix {
+func repairValues(doc *jsontree.Node, faults []validate.Fault) []valueFix {
 	fixes, _ := plan(faults)
 	dropped := map[*jsontree.Node]bool{}
 	for _, fix := range fixes {
-		if fix.Drops() {
+		if fix.drops() {
 			dropped[fix.Value] = true
 		} else {
 			*fix.Value = *fix.with
@@ -49,7 +49,7 @@ func drop(n *jsontree.Node, dropped map[*jsontree.Node]bool) {
 }
 
 // plan returns one fix for each value that has one, and whether they answer all the faults.
-func plan(faults []validate.Fault) (fixes []Fix, complete bool) {
+func plan(faults []validate.Fault) (fixes []valueFix, complete bool) {
 	planned := map[*jsontree.Node]bool{}
 	var unanswered []*jsontree.Node
 	for _, f := range faults {
@@ -66,15 +66,15 @@ func plan(faults []validate.Fault) (fixes []Fix, complete bool) {
 	return fixes, !slices.ContainsFunc(unanswered, func(v *jsontree.Node) bool { return !planned[v] })
 }
 
-func fixesFor(f validate.Fault) []Fix {
+func fixesFor(f validate.Fault) []valueFix {
 	switch {
 	case f.NullProperty && f.OfValue():
-		return []Fix{{f, "left out a null", nil}}
+		return []valueFix{{f, "left out a null", nil}}
 	case f.Branches != nil:
 		return planUnion(f.Branches)
 	case f.Value.Is(jsontree.String):
 		if v, what := unquote(f.Value.Text, f.Wanted); v != nil {
-			return []Fix{{f, what, v}}
+			return []valueFix{{f, what, v}}
 		}
 	}
 	return nil
@@ -82,8 +82,8 @@ func fixesFor(f validate.Fault) []Fix {
 
 // planUnion returns the fixes of the alternatives that can be mended, if they
 // all ask for the same ones. Otherwise there is more than one reading.
-func planUnion(branches [][]validate.Fault) []Fix {
-	var agreed []Fix
+func planUnion(branches [][]validate.Fault) []valueFix {
+	var agreed []valueFix
 	values := map[*jsontree.Node]bool{}
 	for _, branch := range branches {
 		fixes, complete := plan(branch)
@@ -95,7 +95,7 @@ func planUnion(branches [][]validate.Fault) []Fix {
 				values[fix.Value] = true
 			}
 		// A value has at most one fix, whatever the schema, so the values decide.
-		case len(fixes) != len(agreed) || slices.ContainsFunc(fixes, func(fix Fix) bool { return !values[fix.Value] }):
+		case len(fixes) != len(agreed) || slices.ContainsFunc(fixes, func(fix valueFix) bool { return !values[fix.Value] }):
 			return nil
 		}
 	}

@@ -2,8 +2,7 @@
 // tool's own schema describes: aliases become names, and a null that stands for
 // an absent property goes.
 //
-// It changes nothing else. Text that it cannot read comes back as it was, for
-// dispatch to refuse.
+// It changes nothing else, and leaves all repair to the package args.
 package restore
 
 import (
@@ -20,8 +19,7 @@ type Spelling struct {
 	Absent map[*jsontree.Node]bool // the schemas of the properties for which null means absent
 }
 
-// A Plan undoes the spelling of one tool. It is safe for concurrent use, and a
-// nil Plan changes nothing.
+// A Plan undoes the spelling of one tool. It is safe for concurrent use.
 type Plan struct {
 	root    *shape
 	names   map[string]string // by alias

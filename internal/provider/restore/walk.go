@@ -8,19 +8,28 @@ import (
 
 // The limits of a walk. They are looser than those of validation.
 const (
-	baseSteps    = 4_000_000
-	stepsPerByte = 2
-
-	maxLayers = 8  // of JSON inside strings
-	maxHops   = 32 // from a schema to another for the same value
+	baseSteps     = 4_000_000
+	stepsPerValue = 16
+	maxHops       = 32 // from a schema to another for the same value
 )
+
+// Undo makes arguments, in place, what the tool's own schema describes, and
+// reports whether that changed them.
+func (p *Plan) Undo(doc *jsontree.Node) bool {
+	w := walk{Plan: p, steps: baseSteps + stepsPerValue*doc.Count()}
+	if w.value(doc, []reading{{p.root, true}}); !w.spend(0) {
+		w.renameAll(doc, p.names)
+	} else if len(p.told) > 0 {
+		w.renameAll(doc, p.told)
+	}
+	return w.changes > 0
+}
 
 // A walk goes down a document once, with all the shapes that may describe each value.
 type walk struct {
 	*Plan
-	inStrings bool // look into strings that repair would read as JSON
-	steps     int  // that are left
-	changes   int
+	steps   int // that are left
+	changes int
 }
 
 // A reading is a shape that may describe a value. It is likely unless it came
@@ -50,15 +59,13 @@ func (w *walk) renameAll(v *jsontree.Node, names map[string]string) {
 	}
 }
 
-func (w *walk) value(v *jsontree.Node, given []reading, layers int) {
+func (w *walk) value(v *jsontree.Node, given []reading) {
 	switch {
 	case len(given) == 0:
-	case v.Is(jsontree.String):
-		w.quoted(v, given, layers)
 	case v.Is(jsontree.Object):
-		w.object(v, w.readings(v, given), layers)
+		w.object(v, w.readings(v, given))
 	case v.Is(jsontree.Array):
-		w.array(v, w.readings(v, given), layers)
+		w.array(v, w.readings(v, given))
 	}
 }
 
@@ -136,7 +143,7 @@ func (w *walk) membersFit(s *shape, v *jsontree.Node) bool {
 	return !slices.ContainsFunc(s.required, func(name string) bool { return !present[name] })
 }
 
-func (w *walk) object(v *jsontree.Node, readings []reading, layers int) {
+func (w *walk) object(v *jsontree.Node, readings []reading) {
 	absent := map[*jsontree.Node]bool{}
 	renamed := false
 	var inner []reading
@@ -166,7 +173,7 @@ func (w *walk) object(v *jsontree.Node, readings []reading, layers int) {
 		if m.Value.Is(jsontree.Null) && meansAbsent && !meansNull {
 			absent[m.Value] = true
 		}
-		w.value(m.Value, inner, layers)
+		w.value(m.Value, inner)
 	}
 
 	// A property sent under both its names stays twice, and is refused as any duplicate is.
@@ -184,7 +191,7 @@ func hasDuplicates(v *jsontree.Node) bool {
 	return len(names) < len(v.Members)
 }
 
-func (w *walk) array(v *jsontree.Node, readings []reading, layers int) {
+func (w *walk) array(v *jsontree.Node, readings []reading) {
 	var inner []reading
 	for i, item := range v.Items {
 		if !w.spend(len(readings)) {
@@ -198,23 +205,6 @@ func (w *walk) array(v *jsontree.Node, readings []reading, layers int) {
 				inner = append(inner, reading{r.items, r.likely})
 			}
 		}
-		w.value(item, inner, layers)
-	}
-}
-
-// quoted undoes the JSON inside a string where no string is valid. It stays a
-// string, so that repair still decides whether to read it, and reports that.
-func (w *walk) quoted(v *jsontree.Node, given []reading, layers int) {
-	if !w.inStrings || layers == maxLayers ||
-		slices.ContainsFunc(given, func(r reading) bool { return r.likely && w.fits(r.shape, v, false, 0) }) {
-		return
-	}
-	doc, err := jsontree.Parse(v.Text)
-	if err != nil {
-		return
-	}
-	before := w.changes
-	if w.value(doc, given, layers+1); w.changes > before {
-		v.Text = doc.String()
+		w.value(item, inner)
 	}
 }

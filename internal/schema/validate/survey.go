@@ -25,7 +25,7 @@ type survey struct {
 	err       error
 	faults    []Fault
 	nulls     map[*jsontree.Node]bool // the null values of optional properties
-	respelled bool
+	rewritten bool
 }
 
 // A scope is a subschema as it was reached, which is what a dynamic reference
@@ -51,7 +51,7 @@ func (sv *survey) visit(v *jsontree.Node, entered []*scope) {
 		return
 	}
 	if v.Kind == jsontree.Number && sv.args {
-		sv.respell(v, applied)
+		sv.writeAsInteger(v, applied)
 	}
 	for i, item := range v.Items {
 		sv.descend(strconv.Itoa(i), item, sv.forItem(applied, i))
@@ -257,7 +257,7 @@ func (sv *survey) checkCase(applied []*scope, m jsontree.Member) {
 	}
 }
 
-func (sv *survey) respell(v *jsontree.Node, applied []*scope) {
+func (sv *survey) writeAsInteger(v *jsontree.Node, applied []*scope) {
 	if v.Text != "-0" && !strings.ContainsAny(v.Text, ".eE") {
 		return
 	}
@@ -265,7 +265,7 @@ func (sv *survey) respell(v *jsontree.Node, applied []*scope) {
 	if d.IsInteger() && slices.ContainsFunc(applied, func(sc *scope) bool {
 		return sc.schema.Types != nil && *sc.schema.Types&integer != 0
 	}) {
-		v.Text, sv.respelled = d.String(), true
+		v.Text, sv.rewritten = d.String(), true
 		sv.charge(len(v.Text) / 8)
 		if !jsontree.NumberInRange(v.Text) {
 			sv.err = jsontree.ErrNumber

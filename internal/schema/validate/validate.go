@@ -77,7 +77,7 @@ func NewBudget(doc *jsontree.Node, size int) *Budget {
 // Args returns the faults of a tool's arguments. It also rewrites a number that
 // is wanted as an integer to be spelled as one, 5.0 as 5, and reports whether
 // it did.
-func (s *Schema) Args(doc *jsontree.Node, budget *Budget) (faults []Fault, respelled bool, err error) {
+func (s *Schema) Args(doc *jsontree.Node, budget *Budget) (faults []Fault, rewritten bool, err error) {
 	if !doc.Is(jsontree.Object) {
 		return []Fault{NotObject(doc)}, false, nil
 	}
@@ -87,7 +87,7 @@ func (s *Schema) Args(doc *jsontree.Node, budget *Budget) (faults []Fault, respe
 	}
 	sv := &survey{graph: g, budget: budget, args: true}
 	faults, err = sv.validate(g.root, doc)
-	return faults, sv.respelled, err
+	return faults, sv.rewritten, err
 }
 
 // Value returns the faults of any other document, by the schema alone.
