@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -55,7 +53,7 @@ func (c *Conn) examine(ctx context.Context, l *link) error {
 func (c *Conn) probeThroughOverload(ctx context.Context, l *link) error {
 	for pause := (backoff{}); ; {
 		err := l.probe(ctx)
-		overloaded := hasStatus(err, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout)
+		overloaded := convert.HasStatus(err, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout)
 		if !overloaded || !c.awaited() || !sleep(ctx, min(pause.after(0), demandPause)) {
 			return err
 		}
@@ -88,7 +86,7 @@ func (l *link) probe(ctx context.Context) error {
 		}
 		return nil, l.session.Ping(ctx, nil)
 	})
-	if !isLost(err) || hasStatus(err, http.StatusTooManyRequests) {
+	if !isLost(err) || convert.HasStatus(err, http.StatusTooManyRequests) {
 		return nil
 	}
 	return err
@@ -101,11 +99,4 @@ func isLost(err error) bool {
 	}
 	fault, _ := convert.Diagnose(err)
 	return fault == convert.Lost
-}
-
-// hasStatus reports whether err is for one of the HTTP statuses, which the SDK gives only as text.
-func hasStatus(err error, statuses ...int) bool {
-	return err != nil && slices.ContainsFunc(statuses, func(status int) bool {
-		return strings.HasSuffix(err.Error(), http.StatusText(status))
-	})
 }

@@ -4,11 +4,16 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"errors"
+	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
+
+// This file holds all that depends on the wording of the SDK's errors. Its test
+// provokes each of them, and so fails when the SDK rewords one.
 
 // A Fault is how a request came to have no result.
 type Fault int8
@@ -69,4 +74,11 @@ func Diagnose(err error) (Fault, string) {
 	default:
 		return Lost, ""
 	}
+}
+
+// HasStatus reports whether err is for one of the HTTP statuses, which the SDK gives only as text.
+func HasStatus(err error, statuses ...int) bool {
+	return err != nil && slices.ContainsFunc(statuses, func(status int) bool {
+		return strings.HasSuffix(err.Error(), http.StatusText(status))
+	})
 }
