@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
@@ -16,41 +17,30 @@ import (
 
 const maxFileBytes = 16 << 20
 
-// readText returns a file as UTF-8 with a line feed after every line, however it was saved.
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// readText returns a file as UTF-8, with a line feed after every line.
 func readText(path string) ([]byte, error) {
 	data, err := readBytes(path)
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err // the caller names the file
+	}
 	if err != nil {
-		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-			err = pathErr.Err // the caller names the file
-		}
 		return nil, err
 	}
-
-	// Without a byte-order mark, UTF-16 shows in its first character, which is ASCII.
 	unmarked := encoding.Nop
-	switch {
-	case len(data) < 2:
-	case data[0] == 0:
-		unmarked = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
-	case data[1] == 0:
-		unmarked = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
+	if zero := bytes.IndexByte(data, 0); zero == 0 || zero == 1 { // LoadMCPConfig takes UTF-16 without its mark too
+		unmarked = unicode.UTF16(zero == 1, unicode.IgnoreBOM)
 	}
-	data = bytes.TrimPrefix(data, []byte("\uFEFF")) // or the decoder would replace bad bytes in silence
-	if data, _, err = transform.Bytes(unicode.BOMOverride(unmarked.NewDecoder()), data); err != nil {
-		return nil, fmt.Errorf("%w; save it as UTF-8", err)
-	}
-	data = bytes.ReplaceAll(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
-
-	number := 0
-	for line := range bytes.Lines(data) {
-		if number++; !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
-			return nil, fmt.Errorf("line %d is neither UTF-8 nor UTF-16; save the file as UTF-8", number)
+	// After a UTF-8 mark, the decoder would replace bad bytes in silence.
+	text, _, err := transform.String(unicode.BOMOverride(unmarked.NewDecoder()), strings.TrimPrefix(string(data), "\uFEFF"))
+	text = strings.TrimSuffix(lineEnds.Replace(text), "\n") + "\n"
+	for i, line := range strings.Split(text, "\n") {
+		if !utf8.ValidString(line) || strings.Contains(line, "\x00") {
+			return nil, fmt.Errorf("line %d is neither UTF-8 nor UTF-16; save the file as UTF-8", i+1)
 		}
 	}
-	if !bytes.HasSuffix(data, []byte("\n")) {
-		data = append(data, '\n')
-	}
-	return data, nil
+	return []byte(text), err
 }
 
 func readBytes(path string) ([]byte, error) {
