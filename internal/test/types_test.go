@@ -410,3 +410,25 @@ func TestAFuncCalledDirectlyBehavesAsDispatchDoes(t *testing.T) {
 type forecast struct {
 	Summary string `json:"summary"`
 }
+
+// hookedFields uses the hooks that invopop gives a struct for its fields.
+type hookedFields struct {
+	Wait  time.Duration   `json:"wait"`
+	Count json.RawMessage `json:"count" jsonschema:"minimum=1" description:"From the tag"`
+}
+
+func (hookedFields) JSONSchemaProperty(name string) any {
+	return map[string]any{"wait": "", "count": 0}[name]
+}
+
+func (hookedFields) GetFieldDocString(field string) string {
+	return map[string]string{"Wait": "How long"}[field]
+}
+
+func TestAStructsHooksForItsFieldsAreHonoured(t *testing.T) {
+	assert.Equal(t, `{"type":"object","properties":{"wait":{"type":"string","description":"How long"},`+
+		`"count":{"type":"integer","description":"From the tag","minimum":1}},"required":["wait","count"],"additionalProperties":false}`,
+		schemaOf[hookedFields](t))
+	assert.Equal(t, hookedFields{time.Second, []byte("2")}, testkit.Decoded[hookedFields](t, `{"wait":"1s","count":2}`))
+	assert.Contains(t, string(testkit.Returning("t", hookedFields{}, nil).Definition().OutputSchema), `"description":"How long"`)
+}

@@ -20,7 +20,30 @@ type (
 	ownSchema interface{ JSONSchema() *jsonschema.Schema }
 	aliased   interface{ JSONSchemaAlias() any }
 	extended  interface{ JSONSchemaExtend(*jsonschema.Schema) }
+
+	propertyAliased interface{ JSONSchemaProperty(name string) any }
+	documented      interface{ GetFieldDocString(field string) string }
 )
+
+// fieldSchema returns the schema of a field's type, or of the one that its struct
+// gives in its place.
+func (b *builder) fieldSchema(f field) *jsonschema.Schema {
+	if hook, ok := reflect.New(f.owner).Interface().(propertyAliased); ok {
+		if alias := hook.JSONSchemaProperty(f.name); alias != nil {
+			b.noteSpecials(reflect.SliceOf(f.Type)) // a holder, so that the type itself is noted too
+			return b.schema(reflect.TypeOf(alias))
+		}
+	}
+	return b.schema(f.Type)
+}
+
+// docString returns the description that a field's struct gives for it, if any.
+func (f field) docString() string {
+	if hook, ok := reflect.New(f.owner).Interface().(documented); ok {
+		return hook.GetFieldDocString(f.Name)
+	}
+	return ""
+}
 
 // hooked returns the schema that t gives for itself, or nil.
 func (b *builder) hooked(t reflect.Type) *jsonschema.Schema {

@@ -105,7 +105,7 @@ func (b *builder) addResult(object *jsonschema.Schema, f field) error {
 			s.Description = o.value
 		}
 	}
-	s.Description = cmp.Or(f.Tag.Get("description"), f.Tag.Get("jsonschema_description"), s.Description)
+	s.Description = cmp.Or(f.docString(), f.Tag.Get("description"), f.Tag.Get("jsonschema_description"), s.Description)
 	object.Properties.Set(f.name, s)
 	if f.has("embed") {
 		object.AdditionalProperties = nil // only some versions of encoding/json know the option

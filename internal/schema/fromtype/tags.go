@@ -110,7 +110,7 @@ func (b *builder) addArgument(object *jsonschema.Schema, f field) error {
 		return errors.New(`the json option "case:ignore" would let a key past validation; drop it`)
 	}
 
-	p := &property{field: f, Schema: b.schema(f.Type), object: object}
+	p := &property{field: f, Schema: b.fieldSchema(f), object: object}
 	if f.has("string") {
 		if err := p.stringify(); err != nil {
 			return err
@@ -130,7 +130,7 @@ func (b *builder) addArgument(object *jsonschema.Schema, f field) error {
 	if err := p.checkSatisfiable(); err != nil {
 		return err
 	}
-	p.Description = cmp.Or(tags["description"], tags["jsonschema_description"], p.Description)
+	p.Description = cmp.Or(f.docString(), tags["description"], tags["jsonschema_description"], p.Description)
 
 	optional := f.Type.Kind() == reflect.Pointer || f.has("omitempty") || f.has("omitzero") || p.Default != nil || p.grouped
 	if p.required || !optional {
