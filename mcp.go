@@ -11,8 +11,19 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"fmt"
+	"io"
+	"log/slog"
+	"maps"
+	"net/http"
+	"reflect"
+	"sync/atomic"
+
 	"github.com/toolreg/toolreg/internal/guard"
+	"github.com/toolreg/toolreg/internal/mcp/config"
+	"github.com/toolreg/toolreg/internal/mcp/conn"
 	"github.com/toolreg/toolreg/internal/mcp/convert"
+	"github.com/toolreg/toolreg/internal/mcp/process"
 	"github.com/toolreg/toolreg/internal/sanitize/parts"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 )
@@ -187,3 +198,212 @@ type redactedError struct {
 
 func (e *redactedError) Error() string { return e.text }
 func (e *redactedError) Unwrap() error { return e.cause }
+
+// An MCPConfig says how to reach an MCP server. Exactly one of Command, URL and
+// Transport is set.
+//
+// Values in Env, Headers and the URL that may be credentials are redacted from
+// errors, the server's own included. To keep one out of successful results too,
+// give it to [WithSecrets].
+type MCPConfig struct {
+	// Name names the server in errors. If it is set, Name + "_" is the default [Prefix].
+	Name string
+
+	// Command is a program to run as a child process, without a shell.
+	Command string
+	Args    []string
+	// Env is the child's environment, with a few harmless variables such as PATH
+	// and HOME. It inherits no others.
+	Env map[string]string
+	Dir string
+	// Stderr, if set, gets the child's standard error as it is, not redacted.
+	Stderr io.Writer
+
+	// URL is a server that speaks streamable HTTP.
+	URL string
+	// Headers are sent to the URL's origin, and to no other.
+	Headers map[string]string
+	// HTTPClient should have no Timeout, which would cut streams short.
+	HTTPClient *http.Client
+	// SSE selects the older HTTP+SSE transport.
+	SSE bool
+
+	// Transport returns any other transport, such as one with OAuth. It is called
+	// for each attempt to connect, with a context that ends when that connection does.
+	Transport func(context.Context) (mcp.Transport, error)
+
+	// Client sets handlers for elicitation, sampling and the like. Those for
+	// progress and list changes run beside the registry's own.
+	Client *mcp.ClientOptions
+	// OnError gets an [*Error] for each skipped tool and each fault in the
+	// background, with secrets redacted from its text. It may be called
+	// concurrently. The default logs with slog.
+	OnError func(error)
+}
+
+// LoadMCPConfig reads the servers, sorted by name, from a configuration file of
+// Claude Desktop, Claude Code, Cursor or VS Code. It expands their variables and
+// leaves out the disabled ones. It starts nothing, but the file names programs
+// to run: connect only to servers from a file that you trust.
+//
+// A server that cannot be honoured, such as one that needs an unset variable or
+// a sandbox, is left out and named in the error, and the others are still returned.
+func LoadMCPConfig(path string) ([]MCPConfig, error) {
+	servers, err := config.Load(path)
+	var configs []MCPConfig
+	for _, s := range servers {
+		configs = append(configs, MCPConfig{
+			Name: s.Name, Command: s.Command, Args: s.Args, Env: s.Env, Dir: s.Dir,
+			URL: s.URL, Headers: s.Headers, SSE: s.SSE,
+		})
+	}
+	if err != nil {
+		err = fmt.Errorf("toolreg: %s: %w", path, err)
+	}
+	return configs, err
+}
+
+// An MCPConn is a connection to an MCP server, and the tools that it has put in
+// a registry. [Registry.ConnectMCP] makes one.
+type MCPConn struct {
+	registry *Registry
+	opts     []RegisterOption
+	server   mcpServer
+	conn     conn.Conn
+	listed   atomic.Pointer[[]*mcp.Tool] // the newest list
+
+	// Under the registry's lock.
+	owned  map[string]*entry
+	ceded  map[string]bool // names whose tool the host has removed or replaced
+	closed bool
+}
+
+// ConnectMCP starts or reaches a server and adds its tools, as
+// [Registry.RegisterMCP] does. ctx covers connecting only; if it has no
+// deadline, connecting gets a minute. The caller must close the connection.
+//
+// A tool that is invalid, or whose name is taken, is skipped and reported to
+// cfg.OnError. The registry then follows the server's list, except that a tool
+// which the host has removed or replaced is left so.
+//
+// If the server dies or hangs, the calls in flight fail with [ErrUnavailable]
+// or [ErrTimeout] and are not sent again. Its tools stay registered, and later
+// calls wait for the next attempt to connect.
+func (r *Registry) ConnectMCP(ctx context.Context, cfg MCPConfig, opts ...RegisterOption) (*MCPConn, error) {
+	target := conn.Target{
+		Process: process.Spec{Command: cfg.Command, Args: slices.Clone(cfg.Args), Env: maps.Clone(cfg.Env), Dir: cfg.Dir},
+		Stderr:  cfg.Stderr,
+		URL:     cfg.URL, Headers: maps.Clone(cfg.Headers), HTTPClient: cfg.HTTPClient, SSE: cfg.SSE,
+		Transport: cfg.Transport,
+	}
+	c := &MCPConn{registry: r, ceded: map[string]bool{}}
+	c.server = mcpServer{name: cfg.Name, call: c.call, private: scrub.Filter{Rules: r.settings().rules.With(nil, target.Secrets())}}
+	if err := target.Check(); err != nil {
+		return nil, invalid(ErrInvalidTool, "", c.server.redacted(err))
+	}
+
+	onError := cfg.OnError
+	if onError == nil {
+		onError = func(err error) { slog.Warn("toolreg: MCP", "error", err.Error()) }
+	}
+	c.opts = []RegisterOption{SkipInvalid(func(err error) { onError(c.skipped(asError(err))) })}
+	if cfg.Name != "" {
+		c.opts = append(c.opts, Prefix(cfg.Name+"_"))
+	}
+	c.opts = append(c.opts, opts...)
+
+	c.conn = conn.Conn{
+		Target: target, Filter: c.server.private, OnTools: c.follow,
+		OnError: func(err error) { onError(c.server.unreachable(err)) },
+	}
+	if cfg.Client != nil {
+		c.conn.Client = *cfg.Client
+	}
+	if err := c.conn.Open(ctx); err != nil {
+		return nil, c.server.unreachable(err)
+	}
+	return c, nil
+}
+
+// Close removes the tools that the connection still owns, fails the calls in
+// flight, and ends the server: a process, with all that it started, is gone
+// when Close returns. It may be called more than once, and from OnError.
+func (c *MCPConn) Close() error {
+	if c == nil || c.registry == nil {
+		return nil
+	}
+	c.registry.mu.Lock()
+	c.closed = true
+	c.withdraw()
+	c.registry.mu.Unlock()
+
+	if err := c.conn.Close(); err != nil {
+		return c.server.unreachable(err)
+	}
+	return nil
+}
+
+func (c *MCPConn) call(ctx context.Context, params *mcp.CallToolParams) (*mcp.CallToolResult, error) {
+	if ctx.Value(progressKey{}) == nil {
+		return c.conn.Call(ctx, params, nil)
+	}
+	return c.conn.Call(ctx, params, func(p *mcp.ProgressNotificationParams) {
+		Report(ctx, Progress{Done: p.Progress, Total: p.Total, Message: p.Message})
+	})
+}
+
+// follow makes the registry hold the tools of a list.
+func (c *MCPConn) follow(listed []*mcp.Tool) {
+	if last := c.listed.Load(); last != nil && reflect.DeepEqual(*last, listed) {
+		return
+	}
+	c.listed.Store(&listed)
+	reg := c.registry.newRegistration(c.opts)
+	_ = c.server.prepare(reg, listed) // nothing fails where invalid tools are skipped
+	if c.swap(reg, &listed) {
+		reg.reportSkipped()
+	}
+}
+
+// swap replaces the connection's tools in one step, so no call finds them
+// missing. It does not if the list is no longer the newest.
+func (c *MCPConn) swap(reg *registration, listed *[]*mcp.Tool) bool {
+	r := c.registry
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if c.closed || c.listed.Load() != listed {
+		return false
+	}
+	c.withdraw()
+	reg.entries = slices.DeleteFunc(reg.entries, func(e *entry) bool { return c.ceded[e.raw.Name] })
+	_, _ = r.commitLocked(reg) // duplicates are skipped too
+	for _, e := range reg.entries {
+		if r.entries[e.raw.Name] == e {
+			c.owned[e.raw.Name] = e
+		}
+	}
+	return true
+}
+
+// withdraw removes the tools that are still the connection's. The registry is locked.
+func (c *MCPConn) withdraw() {
+	r := c.registry
+	before := len(r.entries)
+	for name, e := range c.owned {
+		if r.entries[name] == e {
+			delete(r.entries, name)
+		} else {
+			c.ceded[name] = true
+		}
+	}
+	if c.owned = map[string]*entry{}; len(r.entries) != before {
+		r.changed()
+	}
+}
+
+// skipped returns the error of a skipped tool, with a text that is safe to log.
+func (c *MCPConn) skipped(e *Error) *Error {
+	clean := c.server.private.Clean
+	e.Tool, e.Message = scrub.Clip(clean(e.Tool), maxNameBytes), clean("skipped, of "+c.server.label()+": "+e.Message)
+	return e
+}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/toolreg/toolreg/internal/guard"
+	"github.com/toolreg/toolreg/internal/sanitize/parts"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 )
 
@@ -259,4 +260,42 @@ func Log(logger *slog.Logger) Observer {
 			cmp.Or(logger, slog.Default()).LogAttrs(ctx, level, "tool call", attrs...)
 		}
 	}
+}
+
+// Progress is how far a running call has come.
+type Progress struct {
+	Done    float64
+	Total   float64 // zero if it is not known
+	Message string
+}
+
+type progressKey struct{}
+
+// OnProgress returns a context under which fn gets what handlers [Report], and
+// the call that each is serving. Messages are sanitized and capped, but not
+// wrapped in an envelope.
+//
+// fn runs on the handler's goroutine, so calls that run together call it
+// concurrently. A panic in it is contained.
+func OnProgress(ctx context.Context, fn func(Call, Progress)) context.Context {
+	return context.WithValue(ctx, progressKey{}, fn)
+}
+
+// Report tells the host how far a handler has come. It does nothing if the host
+// is not listening, or once the call has been answered.
+func Report(ctx context.Context, p Progress) {
+	fn, _ := ctx.Value(progressKey{}).(func(Call, Progress))
+	d := dispatchFrom(ctx)
+	if fn == nil || d == nil {
+		return
+	}
+	limit := 0
+	for via := d; via != nil; via = via.caller {
+		if _, answered := via.activity.State(); answered {
+			return
+		}
+		p.Message, limit = via.filter().Clean(p.Message), tighter(limit, via.maxOutputBytes)
+	}
+	p.Message = parts.Short(p.Message, limit, d.filter())
+	_ = guard.Catch(func() { fn(d.outermost().current(), p) }) // a listener must not fail the call
 }

@@ -8,7 +8,13 @@ import (
 	"runtime"
 	"strings"
 
+	"encoding/json"
+	"slices"
+	"sync"
+
 	"github.com/toolreg/toolreg/internal/guard"
+	"github.com/toolreg/toolreg/internal/jsontree"
+	"github.com/toolreg/toolreg/internal/schema/fromtype"
 	"github.com/toolreg/toolreg/internal/tooltag"
 )
 
@@ -206,4 +212,144 @@ func (h *taggedHandler) output(err error) (Output, error) {
 	out := reflect.New(h.Out)
 	out.Elem().Set(h.results[0])
 	return outputOf(out.Interface(), err)
+}
+
+// outputOf turns the result of a typed handler, given by pointer, into an Output.
+// The pointer lets encoding/json find methods with pointer receivers.
+func outputOf(result any, err error) (Output, error) {
+	v := reflect.ValueOf(result).Elem()
+	if err != nil && v.IsZero() {
+		return Output{}, err
+	}
+	if v.Kind() == reflect.Interface && !v.IsNil() && !hasOutputSchema(v.Elem().Type()) {
+		result = reflect.New(v.Elem().Type()).Interface()
+		reflect.ValueOf(result).Elem().Set(v.Elem())
+	}
+	switch result := result.(type) {
+	case *string:
+		return Text(*result), err
+	case *Output:
+		return *result, err
+	case **Output:
+		if *result == nil {
+			return Output{}, err
+		}
+		return **result, err
+	}
+
+	text, jsonErr := jsontree.Marshal(result)
+	switch {
+	case jsonErr == nil:
+		return Output{Content: []Part{{Text: string(text)}}, Structured: text}, err
+	case err != nil:
+		return Output{}, err
+	default:
+		return Output{}, invalidOutput("cannot be written as JSON", jsonErr)
+	}
+}
+
+// hasOutputSchema reports whether every result of type t is written as JSON.
+func hasOutputSchema(t reflect.Type) bool {
+	return t != nil && t.Kind() != reflect.Interface &&
+		t != reflect.TypeFor[string]() && t != reflect.TypeFor[Output]() && t != reflect.TypeFor[*Output]()
+}
+
+// Func returns a tool whose schemas come from the types of fn. In is a struct,
+// a map, or a pointer to one; the package documentation describes its tags.
+//
+// A string result is the output's text, an [Output] is used as it is, and
+// anything else is written as JSON. Beside an error, a zero result is no output.
+//
+// A type that cannot be used is reported when the tool is registered or called.
+// Called directly, the tool repairs and validates its arguments and fills in
+// their defaults, as a registry would.
+func Func[In, Out any](name, description string, fn func(context.Context, In) (Out, error), opts ...ToolOption) Tool {
+	t := newTypedTool(Definition{Name: name, Description: description}, reflect.TypeFor[In](), reflect.TypeFor[Out](), opts)
+	if fn == nil {
+		t.err = errNilHandler
+	}
+	t.bind = func(decode decodeFunc, args string) (handler, error) {
+		h := &funcHandler[In, Out]{fn: fn}
+		return h, decode(args, &h.in)
+	}
+	return t
+}
+
+type funcHandler[In, Out any] struct {
+	fn  func(context.Context, In) (Out, error)
+	in  In
+	out Out
+}
+
+func (h *funcHandler[In, Out]) run(ctx context.Context) (err error) {
+	h.out, err = h.fn(ctx, h.in)
+	return err
+}
+
+func (h *funcHandler[In, Out]) output(err error) (Output, error) { return outputOf(&h.out, err) }
+
+var errNilHandler = errors.New("its handler is nil")
+
+// A decodeFunc decodes valid arguments into what a pointer points to.
+type decodeFunc func(args string, into any) error
+
+// A typedTool is a tool made from Go types, by Func or from a tag.
+type typedTool struct {
+	def   Definition
+	place string // of a tagged function, for errors
+	err   error  // why the tool cannot be used
+
+	input  *fromtype.Input
+	output fromtype.Output // without a schema, for a result that need not be JSON
+	bind   func(decode decodeFunc, args string) (handler, error)
+
+	alone func() (*entry, error) // the tool as it is called directly
+}
+
+// newTypedTool derives the schemas. The caller sets bind. out is nil if there is no result.
+func newTypedTool(def Definition, in, out reflect.Type, opts []ToolOption) *typedTool {
+	t := &typedTool{def: def}
+	t.alone = sync.OnceValues(func() (*entry, error) {
+		e, err := compile(t, t.def)
+		return e, err.orNil()
+	})
+	if caught := guard.Catch(func() {
+		t.err = t.derive(in, out)
+		for _, opt := range opts {
+			if opt != nil {
+				opt.applyTool(&t.def)
+			}
+		}
+	}); caught != nil {
+		t.err = caught
+	}
+	return t
+}
+
+func (t *typedTool) derive(in, out reflect.Type) (err error) {
+	if t.input, err = fromtype.NewInput(in); err != nil {
+		return fmt.Errorf("its arguments: %w", err)
+	}
+	t.output.Plain = out == nil || out.Kind() != reflect.Interface
+	if hasOutputSchema(out) {
+		if t.output, err = fromtype.NewOutput(out); err != nil {
+			return fmt.Errorf("its result: %w", err)
+		}
+	}
+	t.def.InputSchema, t.def.OutputSchema = slices.Clone(t.input.Schema), slices.Clone(t.output.Schema)
+	return nil
+}
+
+func (t *typedTool) Definition() Definition { return t.def.clone() }
+
+func (t *typedTool) Call(ctx context.Context, args json.RawMessage) (Output, error) {
+	e, err := t.alone()
+	if err != nil {
+		return Output{}, err
+	}
+	checked, refusal := e.check(Call{Name: t.def.Name, Args: string(args)}, defaults.intake(defaults.filter()))
+	if refusal != nil {
+		return Output{}, refusal
+	}
+	return checked.first.output(checked.first.run(ctx))
 }

@@ -6,8 +6,13 @@ import (
 	"maps"
 	"reflect"
 
+	"encoding/json"
+	"slices"
+	"strings"
+
 	"github.com/toolreg/toolreg/internal/guard"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
+	"github.com/toolreg/toolreg/internal/schema/document"
 )
 
 // Register adds the tools of src and returns how many it added. src is one of:
@@ -185,3 +190,47 @@ func (r *Registry) commitLocked(reg *registration) (int, *Error) {
 }
 
 var errTaken = errors.New("the name is taken; rename the tool, or register it with Prefix or Overwrite")
+
+const maxNameBytes = 256
+
+// sanitize makes both forms of the definition fit to show under rules.
+func (e *entry) sanitize(rules *scrub.Rules) (err *Error) {
+	e.rules = rules
+	if err := checkName(e.raw.Name, rules); err != nil {
+		return invalid(ErrInvalidTool, scrub.Clip(scrub.Filter{Rules: rules}.Clean(e.raw.Name), maxNameBytes), err)
+	}
+	if e.clean, err = scrubbed(e.raw, scrub.Filter{Rules: rules}); err != nil || rules == scrub.Builtin {
+		return err
+	}
+	e.raw, err = scrubbed(e.raw, scrub.Filter{Rules: rules, Raw: true})
+	return err
+}
+
+func scrubbed(def Definition, f scrub.Filter) (Definition, *Error) {
+	def.Description, def.Tags = f.Clean(def.Description), slices.Clip(def.Tags)
+	for _, schema := range []*json.RawMessage{&def.InputSchema, &def.OutputSchema} {
+		clean, err := document.Scrub(*schema, f)
+		if err != nil {
+			return def, &Error{Kind: ErrInvalidSchema, Tool: def.Name, Message: "its schema: " + f.Clean(err.Error())}
+		}
+		*schema = slices.Clip(clean)
+	}
+	return def, nil
+}
+
+func isBlank(name string) bool { return strings.TrimSpace(name) == "" }
+
+func checkName(name string, rules *scrub.Rules) error {
+	switch {
+	case isBlank(name):
+		return errors.New("it has no name; give it one")
+	case len(name) > maxNameBytes:
+		return fmt.Errorf("its name has %d bytes; shorten it to %d", len(name), maxNameBytes)
+	case strings.ContainsAny(name, "\n\r\u2028\u2029"):
+		return errors.New("its name holds a line end; keep it to one line")
+	case scrub.Filter{Rules: rules}.Clean(name) != name:
+		return errors.New("its name holds a control token, a hidden character or a secret; take that out")
+	default:
+		return nil
+	}
+}

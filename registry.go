@@ -6,7 +6,14 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"maps"
+	"slices"
+	"time"
+
 	"github.com/toolreg/toolreg/internal/guard"
+	"github.com/toolreg/toolreg/internal/sanitize/scrub"
+	"github.com/toolreg/toolreg/internal/schema/fromtype"
+	"github.com/toolreg/toolreg/internal/schema/validate"
 )
 
 // A Registry holds tools and dispatches calls to them. The zero Registry is
@@ -187,4 +194,72 @@ func accepts(keep func(Definition) bool, def Definition) (ok bool) {
 // String lists the names of the tools, for debugging.
 func (r *Registry) String() string {
 	return "Registry[" + strings.Join(r.list().names(), ", ") + "]"
+}
+
+// An entry is a tool as a registry holds it. It does not change once it is
+// registered, so subsets and running calls share it freely.
+type entry struct {
+	// The floor can change, so both forms of the definition are kept.
+	raw, clean Definition
+	rules      *scrub.Rules
+
+	input   *validate.Schema
+	output  *validate.Schema  // nil if there is nothing to check
+	typed   *typedTool        // nil unless the schemas come from Go types
+	decoder *fromtype.Decoder // nil unless this registry compiled such a schema
+	bind    func(args string) (handler, error)
+
+	// Plain says that decoding the arguments, or making the output, runs none of
+	// the program's own code, and so needs no goroutine to contain it.
+	plainArgs, plainOutput bool
+	plainJSON              bool // and that output is always a Go value written as JSON
+
+	origin      *registeredTool // that runs it, if it was taken from another registry
+	lastTimeout time.Duration   // for when neither the tool nor a registry sets one
+}
+
+// shown returns the definition that may be shown under a floor.
+func (e *entry) shown(floor Sanitization) *Definition {
+	if e.policy(floor).level == levelNone {
+		return &e.raw
+	}
+	return &e.clean
+}
+
+// A listing is one state of a registry, in order. It is built when first asked
+// for, so that registering tools one by one sorts nothing.
+type listing struct {
+	entries []*entry // by name
+	floor   Sanitization
+
+	bindings [len(providers)]struct { // by Format, each built when first asked for
+		once sync.Once
+		*Binding
+	}
+}
+
+func (r *Registry) list() *listing {
+	r.mu.RLock()
+	l := r.listed
+	r.mu.RUnlock()
+	if l != nil {
+		return l
+	}
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.listed == nil {
+		entries := slices.AppendSeq(make([]*entry, 0, len(r.entries)), maps.Values(r.entries))
+		slices.SortFunc(entries, func(a, b *entry) int { return strings.Compare(a.raw.Name, b.raw.Name) })
+		r.listed = &listing{entries: entries, floor: r.OutputFloor()}
+	}
+	return r.listed
+}
+
+func (l *listing) names() []string {
+	names := make([]string, len(l.entries))
+	for i, e := range l.entries {
+		names[i] = e.raw.Name
+	}
+	return names
 }

@@ -4,9 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"reflect"
 	"slices"
 	"time"
+
+	"github.com/toolreg/toolreg/internal/sanitize/parts"
 )
 
 // A Tool is something that a model can call. [Func] and [Raw] make one from a
@@ -73,40 +74,6 @@ func (e Effect) String() string {
 	return fmt.Sprintf("Effect(%d)", int8(e))
 }
 
-// Func returns a tool whose schemas come from the types of fn. In is a struct,
-// a map, or a pointer to one; the package documentation describes its tags.
-//
-// A string result is the output's text, an [Output] is used as it is, and
-// anything else is written as JSON. Beside an error, a zero result is no output.
-//
-// A type that cannot be used is reported when the tool is registered or called.
-// Called directly, the tool repairs and validates its arguments and fills in
-// their defaults, as a registry would.
-func Func[In, Out any](name, description string, fn func(context.Context, In) (Out, error), opts ...ToolOption) Tool {
-	t := newTypedTool(Definition{Name: name, Description: description}, reflect.TypeFor[In](), reflect.TypeFor[Out](), opts)
-	if fn == nil {
-		t.err = errNilHandler
-	}
-	t.bind = func(decode decodeFunc, args string) (handler, error) {
-		h := &funcHandler[In, Out]{fn: fn}
-		return h, decode(args, &h.in)
-	}
-	return t
-}
-
-type funcHandler[In, Out any] struct {
-	fn  func(context.Context, In) (Out, error)
-	in  In
-	out Out
-}
-
-func (h *funcHandler[In, Out]) run(ctx context.Context) (err error) {
-	h.out, err = h.fn(ctx, h.in)
-	return err
-}
-
-func (h *funcHandler[In, Out]) output(err error) (Output, error) { return outputOf(&h.out, err) }
-
 // Raw returns a tool with the given definition, whose handler takes the
 // arguments as JSON. A registry validates them; a direct call does not.
 // Defaults are not filled in.
@@ -141,3 +108,37 @@ func (h *toolHandler) run(ctx context.Context) (err error) {
 }
 
 func (h *toolHandler) output(err error) (Output, error) { return h.out, err }
+
+// Output is what a tool returns.
+type Output struct {
+	// Content is what the model reads.
+	Content []Part `json:"content,omitempty"`
+	// Structured is the same result for programs, where there is one. If it
+	// stands alone, a registry gives it to the model as text too.
+	Structured json.RawMessage `json:"structured,omitempty"`
+	// Meta is for the host. It is not sanitized, and never sent to a model or
+	// an MCP client.
+	Meta map[string]any `json:"meta,omitempty"`
+
+	released *release // set if this has come out of a registry's pipeline
+}
+
+// A Part is a piece of an output:
+//   - text has Text;
+//   - media has Data and MIME;
+//   - a resource is either of those with a URI;
+//   - a link has a URI, perhaps a Name and MIME, and no contents.
+//
+// Data with a text MIME type, such as text/csv or application/json, counts as text.
+type Part struct {
+	Text            string
+	Data            []byte
+	MIME, URI, Name string
+}
+
+// Text returns an output that is the text s.
+func Text(s string) Output { return Output{Content: []Part{{Text: s}}} }
+
+// Text returns the text parts joined by newlines, with a short placeholder for
+// each other part.
+func (o Output) Text() string { return parts.Text(o.Content) }

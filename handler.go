@@ -224,3 +224,10 @@ func (d *dispatch) aftermath() string {
 }
 
 const mayHaveActed = "; it may have taken effect, so check before calling it again"
+
+// A handler is one run of a tool, with its arguments decoded.
+type handler interface {
+	run(context.Context) error
+	// output returns what the run gave, beside the error that it returned.
+	output(error) (Output, error)
+}
