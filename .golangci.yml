@@ -4,6 +4,7 @@ linters:
   enable:
     - bodyclose
     - copyloopvar
+    - depguard
     - durationcheck
     - errorlint
     - gocritic
@@ -17,6 +18,61 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
+    # Imports point one way. Each layer names what it may import of this module.
+    depguard:
+      rules:
+        base:
+          list-mode: lax
+          files: ["**/internal/jsontree/**", "**/internal/guard/**", "!$test"]
+          deny: &upward [{pkg: github.com/toolreg/toolreg, desc: "imports point down; see docs/architecture.md"}]
+        text:
+          list-mode: lax
+          files: ["**/internal/sanitize/scrub/**", "**/internal/suggest/**", "**/internal/search/**", "!$test"]
+          deny: *upward
+          allow:
+            - github.com/toolreg/toolreg/internal/jsontree
+            - github.com/toolreg/toolreg/internal/guard
+            - github.com/toolreg/toolreg/internal/sanitize/scrub
+        schemas:
+          list-mode: lax
+          files: ["**/internal/schema/**", "!$test"]
+          deny: *upward
+          allow:
+            - github.com/toolreg/toolreg/internal/jsontree
+            - github.com/toolreg/toolreg/internal/guard
+            - github.com/toolreg/toolreg/internal/sanitize/scrub
+            - github.com/toolreg/toolreg/internal/suggest
+            - github.com/toolreg/toolreg/internal/schema
+        calls:
+          list-mode: lax
+          files: ["**/internal/args/**", "**/internal/tooltag/**", "**/internal/sanitize/parts/**", "**/internal/journal/**", "!$test"]
+          deny: *upward
+          allow:
+            - github.com/toolreg/toolreg/internal/jsontree
+            - github.com/toolreg/toolreg/internal/guard
+            - github.com/toolreg/toolreg/internal/sanitize/scrub
+            - github.com/toolreg/toolreg/internal/suggest
+            - github.com/toolreg/toolreg/internal/schema
+        providers:
+          list-mode: lax
+          files: ["**/internal/provider/**", "!$test"]
+          deny: *upward
+          allow:
+            - github.com/toolreg/toolreg/internal/jsontree
+            - github.com/toolreg/toolreg/internal/guard
+            - github.com/toolreg/toolreg/internal/sanitize
+            - github.com/toolreg/toolreg/internal/schema
+            - github.com/toolreg/toolreg/internal/provider
+        mcp:
+          list-mode: lax
+          files: ["**/internal/mcp/**", "!$test"]
+          deny: *upward
+          allow:
+            - github.com/toolreg/toolreg/internal/jsontree
+            - github.com/toolreg/toolreg/internal/guard
+            - github.com/toolreg/toolreg/internal/sanitize
+            - github.com/toolreg/toolreg/internal/schema
+            - github.com/toolreg/toolreg/internal/mcp
     errcheck:
       exclude-functions:
         - fmt.Fprint
