@@ -70,10 +70,7 @@ type batch struct {
 
 func runBatch(ctx context.Context, calls []*dispatch, mode BatchMode) []Result {
 	b := batch{calls, make([]Result, len(calls))}
-	turn := make(chan struct{}, 1)
-	for _, d := range calls {
-		d.turn = turn
-	}
+	ctx = context.WithValue(ctx, turnKey{}, make(chan struct{}, 1))
 
 	switch mode {
 	case ParallelReads:
@@ -110,7 +107,7 @@ func (b batch) readsTogether(ctx context.Context) {
 func (b batch) untilFailure(ctx context.Context) {
 	for i, d := range b.calls {
 		if b.together(ctx, i, i+1); b.results[i].Err != nil {
-			b.skip(ctx, i+1, fmt.Sprintf("an earlier call, to %q, failed", cmp.Or(d.alias, d.shownName())))
+			b.skip(ctx, i+1, fmt.Sprintf("an earlier call, to %q, failed", cmp.Or(d.alias, d.first.shownName())))
 			return
 		}
 		if b.stopsTheRest(ctx, i) {
@@ -132,13 +129,13 @@ func (b batch) stopsTheRest(ctx context.Context, i int) bool {
 	if d.activity.Wait(moment) {
 		return false
 	}
-	b.skip(ctx, i+1, fmt.Sprintf("an earlier call, to %q, is still running and may be changing things", cmp.Or(d.alias, d.call.Name)))
+	b.skip(ctx, i+1, fmt.Sprintf("an earlier call, to %q, is still running and may be changing things", cmp.Or(d.alias, d.first.shownName())))
 	return true
 }
 
 func (b batch) refuseDestructive() {
 	for _, d := range b.calls {
-		if d.tool != nil && d.tool.raw.Effect == Destructive {
+		if d.first.effect == Destructive {
 			d.refusal = &Error{Kind: ErrDestructive, Message: "this call was not run: the tool is destructive, and this batch runs its calls in parallel"}
 		}
 	}
@@ -158,7 +155,7 @@ func (b batch) together(ctx context.Context, from, to int) {
 		return
 	}
 	workers := to - from
-	if limit := b.calls[from].maxParallel; limit > 0 {
+	if limit := b.calls[from].first.maxParallel; limit > 0 {
 		workers = min(workers, limit)
 	}
 	var taken atomic.Int64
@@ -176,4 +173,4 @@ func (b batch) together(ctx context.Context, from, to int) {
 }
 
 // writes reports whether the call may change anything. That to an unknown tool cannot.
-func (d *dispatch) writes() bool { return d.tool != nil && d.tool.raw.Effect != ReadOnly }
+func (d *dispatch) writes() bool { return d.first.effect != ReadOnly }

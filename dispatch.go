@@ -1,6 +1,7 @@
 package toolreg
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -9,7 +10,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/toolreg/toolreg/internal/args"
 	"github.com/toolreg/toolreg/internal/guard"
 	"github.com/toolreg/toolreg/internal/jsontree"
 	"github.com/toolreg/toolreg/internal/sanitize/parts"
@@ -79,59 +79,88 @@ func (r *Registry) Dispatch(ctx context.Context, call Call) Result {
 func (r *Registry) Check(ctx context.Context, call Call) (Call, error) {
 	var ds [1]*dispatch
 	r.lookUp([]Call{call}, ds[:])
-	d := ds[0]
-	if err := d.admit(d.carry(ctx)); err != nil {
-		return call, d.cleanError(err, d.filter())
+	v := &ds[0].first
+	if err := v.admit(v.carry(ctx)); err != nil {
+		return call, v.cleanError(err, v.args.Filter)
 	}
-	return d.checked.Load().Call, nil
+	return v.current(), nil
+}
+
+// CallFrom returns the call that a handler, a middleware or an observer is
+// serving. Once its arguments have been checked, they are the checked ones.
+func CallFrom(ctx context.Context) (Call, bool) {
+	if v := visitFrom(ctx); v != nil {
+		return v.current(), true
+	}
+	return Call{}, false
 }
 
 // A dispatch is one call on its way through the pipeline.
 type dispatch struct {
-	*settings
-	call   Call
-	tool   *entry   // nil for an unknown name
-	known  []string // the names to suggest in that case
-	policy Sanitization
-
-	// A binding may have shown the model other names, which its errors then use.
-	alias   string
-	spell   func(property string) string
+	route
+	first   visit
+	caller  *visit   // whose handler made this call, if one did
+	known   []string // the names to suggest for an unknown one
+	alias   string   // the name that a binding showed the model
 	repairs []string // that a binding made on the way
-
-	refusal *Error        // decided by the batch
-	turn    chan struct{} // held while a call of the batch awaits approval
-	outer   *dispatch     // of the registry that took the tool from this one
-	caller  *dispatch     // whose handler made this call; outer, if there is one
+	refusal *Error   // decided by the batch
 
 	// Handlers and callbacks that have been left behind still use these.
-	checked  atomic.Pointer[checkedCall]
 	activity guard.Activity
+	inDoubt  atomic.Bool                  // a run may have taken effect without saying so
+	adopted  atomic.Pointer[Sanitization] // the policy of an output from another registry
+	notes    atomic.Pointer[[]string]     // of the repairs so far
+
+	oneStop [1]stop // spares most routes an allocation
+}
+
+// A visit is the passage of a call through one stop of its route.
+type visit struct {
+	*dispatch
+	*stop
+	index   int  // of the stop
+	call    Call // as it arrived
+	checked atomic.Pointer[checkedCall]
 
 	// Room for what nearly every call needs, which spares allocating each.
 	context callContext
 	quickly checkedCall
 }
 
-// run is the pipeline. Errors take the same way out as outputs.
-func (d *dispatch) run(ctx context.Context) (r reply) {
-	began := time.Now()
-	ctx, finish := d.observe(d.enter(ctx))
-
-	var out Output
-	err := d.admit(ctx) // look up, repair, validate, decode
-	if err == nil {
-		out, err = d.execute(ctx) // middleware, and the handler inside it
+// run takes a call along its route and back. Errors leave as outputs do.
+func (d *dispatch) run(ctx context.Context) outgoing {
+	v := &d.first
+	if d.caller = visitFrom(ctx); d.caller != nil {
+		d.activity.Within = &d.caller.activity
 	}
+	v.context = callContext{ctx, v}
 
-	r.compose(d, &out, err)
-	r.scrub() // remove hidden characters, redact, escape tokens
-	r.cap(ctx)
-	r.wrap()
+	began := time.Now()
+	ctx, finish := v.observe(&v.context)
+	out, failure := v.serve(ctx)
+	d.activity.Close() // no handler starts from here on
+	res := v.release(ctx, out, failure)
+	if res.Duration = time.Since(began); finish != nil {
+		finish(res.Result)
+	}
+	return res
+}
 
-	r.Duration = time.Since(began)
-	finish(r.Result)
-	return r
+// serve checks a call, and runs the stop's middleware around the rest of the route.
+func (v *visit) serve(ctx context.Context) (out Output, failure *Error) {
+	if failure := v.admit(ctx); failure != nil {
+		return Output{}, failure
+	}
+	var err error
+	if len(v.middleware) == 0 {
+		out, err = v.intercept(ctx, nil)
+	} else {
+		out, err = guard.Run(ctx, func() (Output, error) {
+			guard.Reserve()
+			return v.intercept(ctx, v.middleware)
+		})
+	}
+	return out, v.failure(ctx, err)
 }
 
 // lookUp makes a dispatch for each call, all from one state of the registry.
@@ -142,7 +171,7 @@ func (r *Registry) lookUp(calls []Call, into []*dispatch) {
 	var known []string
 	for i, call := range calls {
 		d := r.newDispatch(call, r.entries[call.Name], floor)
-		if d.tool == nil && known == nil {
+		if d.first.tool == nil && known == nil {
 			known = slices.Collect(maps.Keys(r.entries))
 		}
 		d.known, into[i] = known, d
@@ -150,84 +179,94 @@ func (r *Registry) lookUp(calls []Call, into []*dispatch) {
 }
 
 func (r *Registry) newDispatch(call Call, tool *entry, floor Sanitization) *dispatch {
-	d := &dispatch{settings: r.settings(), call: call, tool: tool, policy: Sanitization{}.AtLeast(floor)}
-	if tool != nil {
-		d.policy = tool.policy(floor)
-	}
+	d := new(dispatch)
+	d.stops = d.oneStop[:0]
+	d.plan(r, tool, floor)
+	d.first.dispatch, d.first.stop, d.first.call = d, &d.stops[0], call
 	return d
-}
-
-func (d *dispatch) filter() scrub.Filter { return d.policy.filter(d.scrubRules()) }
-
-// scrubRules returns the tokens and secrets of every registry on the call's way.
-// The outermost has them all, and an inner one must know them before it
-// shortens, spills or logs anything.
-func (d *dispatch) scrubRules() *scrub.Rules {
-	if d.tool == nil {
-		return d.rules
-	}
-	return d.outermost().tool.rules
-}
-
-func (d *dispatch) outermost() *dispatch {
-	for d.outer != nil {
-		d = d.outer
-	}
-	return d
-}
-
-// argumentRules returns the strictest rules among the registries that the call will pass.
-func (d *dispatch) argumentRules() args.Rules {
-	rules := d.intake(d.filter())
-	rules.Spell = d.spell
-	for e := d.tool; e != nil && e.origin != nil; e = e.origin.entry {
-		inner := e.origin.registry.settings()
-		rules.MaxBytes, rules.Exact = tighter(rules.MaxBytes, inner.maxArgsBytes), rules.Exact || inner.exactArgs
-	}
-	return rules
 }
 
 // admit returns the reason not to run the call, if there is one.
-func (d *dispatch) admit(ctx context.Context) *Error {
+func (v *visit) admit(ctx context.Context) *Error {
 	switch {
 	case ctx.Err() != nil:
-		return d.interrupted(ctx)
-	case d.refusal != nil:
-		return d.refusal
+		return v.interrupted(ctx)
+	case v.refusal != nil:
+		return v.refusal
 	}
-	rules := d.argumentRules()
-	if d.quickly.Call = d.call; d.tool != nil && d.tool.checkQuickly(&d.quickly, &rules) {
-		d.checked.Store(&d.quickly)
+	if v.quickly.Call = v.call; v.tool != nil && v.tool.checkQuickly(&v.quickly, &v.args) {
+		v.checked.Store(&v.quickly)
 		return nil
 	}
-	return d.admitSlowly(ctx, rules)
-}
 
-// admitSlowly does the checks that take time or run other people's code, where
-// they can neither crash nor outwait the caller.
-func (d *dispatch) admitSlowly(ctx context.Context, rules args.Rules) *Error {
+	// The other checks take time or run other people's code, so they run where
+	// they can neither crash nor outwait the caller.
 	checked, err := guard.Run(ctx, func() (*checkedCall, error) {
 		guard.Reserve()
-		if d.tool == nil {
-			return nil, d.notRegistered()
+		if v.tool == nil {
+			return nil, v.notRegistered()
 		}
-		checked, err := d.tool.check(d.call, rules)
+		rules := v.args
+		rules.Filter = quoting(rules.Filter, v.caller)
+		checked, err := v.tool.check(v.call, rules)
 		return checked, err.orNil()
 	})
-	d.checked.Store(checked)
-	return d.failure(ctx, err)
+	if v.checked.Store(checked); checked != nil && checked.notes != nil {
+		v.notes.Store(new(slices.Concat(*cmp.Or(v.notes.Load(), &v.repairs), checked.notes)))
+	}
+	return v.failure(ctx, err)
+}
+
+// current returns the call, as checked if it has been.
+func (v *visit) current() Call {
+	if checked := v.checked.Load(); checked != nil {
+		return checked.Call
+	}
+	return v.call
 }
 
 // shownName returns the name of the call, which may be anything, fit to quote.
-func (d *dispatch) shownName() string {
-	return scrub.Clip(d.filter().Clean(d.call.Name), maxNameBytes)
+func (v *visit) shownName() string {
+	return scrub.Clip(v.args.Filter.Clean(v.call.Name), maxNameBytes)
 }
 
-func (d *dispatch) notRegistered() *Error {
-	message := "there is no tool named " + string(jsontree.AppendQuote(nil, scrub.Clip(d.shownName(), 100)))
+func (v *visit) notRegistered() *Error {
+	message := "there is no tool named " + string(jsontree.AppendQuote(nil, scrub.Clip(v.shownName(), 100)))
 	lead := "; the nearest names are "
-	for _, name := range suggest.Names(d.call.Name, d.known, 3) {
+	for _, name := range suggest.Names(v.call.Name, v.known, 3) {
 		message, lead = message+lead+string(jsontree.AppendQuote(nil, name)), ", "
 	}
 	return &Error{Kind: ErrNotRegistered, Message: message}
+}
+
+// A callContext carries a visit, and hides the caller's AllowDestructive.
+type callContext struct {
+	context.Context
+	visit *visit
+}
+
+type visitKey struct{}
+
+func (c *callContext) Value(key any) any {
+	switch key.(type) {
+	case visitKey:
+		return c.visit
+	case allowDestructiveKey:
+		return nil
+	default:
+		return c.Context.Value(key)
+	}
+}
+
+func visitFrom(ctx context.Context) *visit {
+	v, _ := ctx.Value(visitKey{}).(*visit)
+	return v
+}
+
+// carry returns ctx with v in it, whatever a callback has made of the context.
+func (v *visit) carry(ctx context.Context) context.Context {
+	if c, ok := ctx.(*callContext); ok && c.visit == v {
+		return ctx
+	}
+	return &callContext{ctx, v}
 }

@@ -54,6 +54,8 @@ type Error struct {
 	// Err is the cause, for the host: a handler's own error, or a panic's value
 	// and stack. It is not sanitized, and never written as JSON.
 	Err error `json:"-"`
+
+	inDoubt bool // a write may have taken effect
 }
 
 // A FieldError says what is wrong with one value.
@@ -138,8 +140,8 @@ func (e *Error) text() string {
 	return b.String()
 }
 
-// listing adds the faults of a report to e.
-func (e *Error) listing(report validate.Report) *Error {
+// withFaults adds the faults of a report to e.
+func (e *Error) withFaults(report validate.Report) *Error {
 	e.Message += report.String()
 	for _, f := range report.Fields {
 		e.Fields = append(e.Fields, FieldError(f))
@@ -152,7 +154,7 @@ func invalid(kind Kind, tool string, cause error) *Error {
 }
 
 func invalidArgs(tool string, r *args.Refusal) *Error {
-	return (&Error{Kind: ErrInvalidArgs, Tool: tool, Message: r.Reason, Err: r.Cause}).listing(r.Report)
+	return (&Error{Kind: ErrInvalidArgs, Tool: tool, Message: r.Reason, Err: r.Cause}).withFaults(r.Report)
 }
 
 func invalidOutput(fault string, cause error) *Error {

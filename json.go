@@ -35,8 +35,8 @@ func (d Definition) MarshalJSON() ([]byte, error) {
 func (d *Definition) UnmarshalJSON(data []byte) error {
 	return jsontree.ReadStored(data, func(s storedDefinition) {
 		*d = Definition{
-			s.Name, string(s.Description), s.InputSchema.UnlessNull(), s.OutputSchema.UnlessNull(),
-			s.Effect, s.Idempotent, s.Sanitization, s.Timeout.Value(), s.Tags,
+			Name: s.Name, Description: string(s.Description), InputSchema: s.InputSchema.UnlessNull(), OutputSchema: s.OutputSchema.UnlessNull(),
+			Effect: s.Effect, Idempotent: s.Idempotent, Sanitization: s.Sanitization, Timeout: s.Timeout.Value(), Tags: s.Tags,
 		}
 	})
 }

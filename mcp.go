@@ -95,7 +95,7 @@ func (s *mcpServer) prepare(reg *registration, listed []*mcp.Tool) *Error {
 	}
 	err := reg.prepare(tools)
 	for _, e := range reg.entries {
-		e.lastTimeout = mcpTimeout
+		e.fallbackTimeout = mcpTimeout
 	}
 	return err
 }
@@ -128,23 +128,20 @@ func (s *mcpServer) toolError(out Output) (Output, error) {
 	if len(out.Structured) > 0 {
 		out.Structured, _, _ = redact.JSON(out.Structured) // nil if it cannot be redacted
 	}
-	parts, _ := parts.Scrub(out.Content, redact)
+	all, _ := parts.Scrub(out.Content, redact)
 	var said []string
 	out.Content = nil
-	for _, p := range parts {
+	for _, p := range all {
 		if len(p.Data) > 0 || p.URI != "" || p.Name != "" {
 			out.Content = append(out.Content, p)
 		} else if p.Text != "" {
 			said = append(said, p.Text)
 		}
 	}
-	e := &Error{Kind: ErrToolFailed, Message: cmp.Or(strings.Join(said, "\n"), "the tool failed")}
-	if len(said) > 0 && len(out.Structured) > 0 {
-		// Structured would seem to stand alone, and the model would read the same twice.
-		out.Content = append(out.Content, Part{Text: e.text()})
-		out.released = &release{whole: out.Content, given: slices.Clone(out.Content), message: e.Message, policy: Sanitization{level: levelNone}}
+	if len(said) > 0 { // or Structured would seem to stand alone, and the model would read the same twice
+		out.mark = &mark{policy: Sanitization{level: levelNone}, quiet: true}
 	}
-	return out, e
+	return out, &Error{Kind: ErrToolFailed, Message: cmp.Or(strings.Join(said, "\n"), "the tool failed")}
 }
 
 // failure returns the error of a call that has no result. The model reads what
@@ -160,8 +157,8 @@ func (s *mcpServer) failure(ctx context.Context, err error) *Error {
 		e.Message = "the tool's MCP server is unavailable; the call was not sent"
 	case convert.Lost:
 		e.Message = "the tool's MCP server is unavailable, and gave no answer"
-		if d := dispatchFrom(ctx); d != nil {
-			e.Message += d.aftermath()
+		if v := visitFrom(ctx); v != nil {
+			return v.unfinished(e)
 		}
 	}
 	return e

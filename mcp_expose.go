@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"sync"
 	"sync/atomic"
+	"weak"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -16,7 +16,8 @@ import (
 
 // ExposeMCP serves the registry's tools on server, and follows the registry's
 // changes until stop is called, which takes the tools off the server again.
-// A tool of the server's own with the same name is replaced.
+// A tool of the server's own with the same name is replaced. Where two
+// registries serve one name, the later holds it for as long as it serves it.
 //
 // Each call goes through the whole pipeline. A failure of any kind, from wrong
 // arguments to a panic, comes back as a tool error that the model can read.
@@ -34,10 +35,8 @@ func (r *Registry) ExposeMCP(server *mcp.Server) (stop func(), err error) {
 	}
 	x := &exposure{registry: r}
 	x.mu.Lock() // the server may be running already
-	x.shelf = convert.NewShelf(server, r.serveMCP, x.refresh)
-	r.mu.Lock()
-	r.exposures = append(r.exposures, x)
-	r.mu.Unlock()
+	x.served = convert.NewToolSet(server, r.serveMCP, x.refresh)
+	x.stale.Store(true)
 	refused := x.update()
 	x.mu.Unlock()
 
@@ -51,30 +50,44 @@ func (r *Registry) ExposeMCP(server *mcp.Server) (stop func(), err error) {
 // An exposure keeps a server's tools the same as a registry's.
 type exposure struct {
 	registry *Registry
-	waking   atomic.Bool
+	stale    atomic.Bool // a registry has changed since the last update
 
 	mu      sync.Mutex
-	shelf   *convert.Shelf // nil once stopped
-	shown   *listing
-	tools   map[*entry]exposedTool
+	served  *convert.ToolSet // nil once stopped
+	tools   map[exposedTool]*mcp.Tool
 	refused map[string]bool
 }
 
 type exposedTool struct {
-	policy Sanitization // that tool was made under
-	tool   *mcp.Tool
+	*entry
+	policy Sanitization
 }
 
-// wake is called with the registry locked, and so leaves the work to a goroutine.
+// watch has r wake x at each change, for as long as the server lives.
+func (x *exposure) watch(r *Registry) {
+	watcher := weak.Make(x)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.watchers[watcher] {
+		watchers := map[weak.Pointer[exposure]]bool{watcher: true}
+		for other := range r.watchers {
+			if other.Value() != nil {
+				watchers[other] = true
+			}
+		}
+		r.watchers = watchers
+	}
+}
+
+// wake is called with a registry locked, and so leaves the work to a goroutine.
 func (x *exposure) wake() {
-	if !x.waking.Swap(true) {
+	if !x.stale.Swap(true) {
 		go x.refresh()
 	}
 }
 
 func (x *exposure) refresh() {
 	x.mu.Lock()
-	x.waking.Store(false)
 	refused := x.update()
 	x.mu.Unlock()
 	for _, err := range refused {
@@ -84,43 +97,39 @@ func (x *exposure) refresh() {
 
 // update returns an error for each tool that has newly been refused.
 func (x *exposure) update() (errs []*Error) {
-	if x.shelf == nil {
+	if x.served == nil || !x.stale.Swap(false) {
 		return nil
 	}
-	l := x.registry.list()
-	if l == x.shown {
-		return nil
-	}
-	made, tools := make(map[*entry]exposedTool, len(l.entries)), make([]*mcp.Tool, len(l.entries))
-	for i, e := range l.entries {
-		t := x.tools[e]
-		if policy := e.policy(l.floor); t.tool == nil || t.policy != policy {
-			t = exposedTool{policy, mcpTool(e.shown(l.floor), policy)}
+	x.watch(x.registry)
+	s := x.registry.snapshot()
+	made, tools := make(map[exposedTool]*mcp.Tool, len(s.entries)), make([]*mcp.Tool, len(s.entries))
+	for i, e := range s.entries {
+		for origin := range e.origins { // their floors count too
+			x.watch(origin.registry)
 		}
-		made[e], tools[i] = t, t.tool
+		key := exposedTool{e, e.policy(s.floor)}
+		if tools[i] = x.tools[key]; tools[i] == nil {
+			tools[i] = mcpTool(e.shown(key.policy), key.policy)
+		}
+		made[key] = tools[i]
 	}
 	refused := map[string]bool{}
-	for _, no := range x.shelf.Set(tools) {
+	for _, no := range x.served.Set(tools) {
 		if refused[no.Name] = true; !x.refused[no.Name] {
 			errs = append(errs, invalid(ErrInvalidSchema, no.Name,
 				fmt.Errorf("it cannot be served over MCP: %v; mend its schema, or expose a Subset without it", no.Reason)))
 		}
 	}
-	x.shown, x.tools, x.refused = l, made, refused
+	x.tools, x.refused = made, refused
 	return errs
 }
 
 func (x *exposure) stop() {
-	r := x.registry
-	r.mu.Lock()
-	r.exposures = slices.DeleteFunc(r.exposures, func(other *exposure) bool { return other == x })
-	r.mu.Unlock()
-
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if x.shelf != nil {
-		x.shelf.Clear()
-		x.shelf, x.shown, x.tools = nil, nil, nil
+	if x.stale.Store(true); x.served != nil { // and so it stays, which wakes it no more
+		x.served.Clear()
+		x.served, x.tools = nil, nil
 	}
 }
 

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -28,90 +28,110 @@ type Invocation struct {
 // defaults are not among them. It may call next never, once or again, and each
 // call runs the handler under its own timeout.
 //
-// next returns a nil error or an [*Error]. What passes through here has not yet
-// been sanitized, and what a middleware returns will be.
+// next returns an output, and apart from it a nil error or an [*Error]. They have
+// not yet been sanitized or joined, and what a middleware returns will be.
+//
+// While a run that timed out is still going, [errors.As] finds in the error a
+// method Wait(context.Context) bool. It waits for that run to end, and reports
+// false if the context ends first.
 type Middleware func(ctx context.Context, inv Invocation, next func(context.Context) (Output, error)) (Output, error)
 
 // An Observer sees every call begin, with its arguments as they were sent, even
 // one that is unknown, refused or skipped. It returns the context for the call,
-// and a function that gets the final result; either may be nil.
+// and a function that gets the final result; either may be nil. Secrets are
+// redacted from the ID and the name of its invocation, so those are fit to log.
 //
 // Observers run in the caller's time, so they must not block. A panic in one is
 // contained and changes no result.
 type Observer func(ctx context.Context, inv Invocation) (context.Context, func(Result))
 
-func (d *dispatch) invocation() Invocation {
-	inv := Invocation{Call: d.current()}
-	if d.tool != nil {
-		inv.Definition = *d.tool.shown(d.policy)
-		inv.Definition.Effect, inv.Definition.Idempotent = d.gravest()
+func (v *visit) invocation() Invocation {
+	inv := Invocation{Call: v.current()}
+	if v.tool != nil {
+		inv.Definition = *v.tool.shown(v.policy)
+		inv.Definition.Effect, inv.Definition.Idempotent = v.effect, v.idempotent
 	}
 	return inv
 }
 
-// intercept runs the handler inside the chain of middleware.
-func (d *dispatch) intercept(ctx context.Context, chain []*Middleware) (Output, error) {
+// intercept runs the rest of the route inside a chain of middleware.
+func (v *visit) intercept(ctx context.Context, chain []*Middleware) (out Output, err error) {
 	switch {
-	case len(chain) == 0:
-		return d.handle(ctx)
-	case d.passed(func(s *settings) bool { return slices.Contains(s.middleware, chain[0]) }):
-		return d.intercept(ctx, chain[1:])
+	case len(chain) > 0:
+		return v.callMiddleware(ctx, chain)
+	case v.stop != v.last():
+		return v.forward(ctx)
+	default:
+		return v.handle(ctx)
+	}
+}
+
+func (v *visit) callMiddleware(ctx context.Context, chain []*Middleware) (Output, error) {
+	var calls atomic.Int32
+	next := func(ctx context.Context) (Output, error) {
+		calls.Add(1)
+		defer calls.Add(-1)
+		out, err := v.intercept(v.carry(ctx), chain[1:])
+		if e, ok := errors.AsType[*Error](err); ok && v.activity.Lingers() {
+			e.Err = stillRunning{e.Err, &v.activity}
+		}
+		return out, err
 	}
 	var out Output
 	var err error
-	var calls atomic.Int32
 	if caught := guard.Catch(func() {
-		out, err = (*chain[0])(ctx, d.invocation(), func(ctx context.Context) (Output, error) {
-			calls.Add(1)
-			defer calls.Add(-1)
-			return d.intercept(d.carry(ctx), chain[1:])
-		})
-		if err != nil {
-			err = asError(err)
+		if out, err = (*chain[0])(ctx, v.invocation(), next); err != nil {
+			e := asError(err)
+			if running, ok := e.Err.(stillRunning); ok { //nolint:errorlint // only next's own is taken off
+				e.Err = running.cause
+			}
+			err = e
 		}
 	}); caught != nil {
 		out, err = Output{}, caught
 	}
 	if calls.Load() > 0 {
-		d.activity.Abandon() // the middleware called next on a goroutine, and did not wait
+		v.activity.Abandon() // the middleware called next on a goroutine, and did not wait
 	}
-	return out, d.failure(ctx, err).orNil()
+	v.adopt(&out, err != nil)
+	return out, v.failure(ctx, err).orNil()
 }
 
-// passed reports whether the call has come through a registry whose settings
-// match. A subset registered in its origin shares callbacks, which run once.
-func (d *dispatch) passed(match func(*settings) bool) bool {
-	return d.outer != nil && (match(d.outer.settings) || d.outer.passed(match))
+// stillRunning gives the cause of an error the method Wait.
+type stillRunning struct {
+	cause error
+	*guard.Activity
 }
 
-// observe starts the observers, and returns the function that finishes them.
-func (d *dispatch) observe(ctx context.Context) (context.Context, func(Result)) {
-	if len(d.observers) == 0 {
-		return ctx, func(Result) {}
+func (s stillRunning) Error() string { return fmt.Sprint(s.cause) }
+func (s stillRunning) Unwrap() error { return s.cause }
+
+// observe starts the stop's observers, and returns the function that finishes
+// them, or nil if there are none.
+func (v *visit) observe(ctx context.Context) (context.Context, func(Result)) {
+	if len(v.observers) == 0 {
+		return ctx, nil
 	}
-	return d.startObservers(ctx)
-}
-
-func (d *dispatch) startObservers(ctx context.Context) (context.Context, func(Result)) {
+	inv, began := v.invocation(), time.Now()
+	inv.Call.ID, inv.Call.Name = v.redact(inv.Call.ID), v.redact(inv.Call.Name)
 	var finishers []func(Result)
-	for _, observer := range d.observers {
-		if d.passed(func(s *settings) bool { return slices.Contains(s.observers, observer) }) {
-			continue
-		}
+	watched := ctx
+	for _, observer := range v.observers {
 		guard.Ignore(func() { // watching must not change the outcome
-			observed, finish := (*observer)(ctx, d.invocation())
+			observed, finish := (*observer)(watched, inv)
 			if observed != nil && observed.Done() == nil {
-				observed = valuesFrom{ctx, observed}
+				observed = valuesFrom{watched, observed}
 			}
 			if observed != nil {
-				ctx = d.carry(observed)
+				watched = v.carry(observed)
 			}
 			if finish != nil {
 				finishers = append(finishers, finish)
 			}
 		})
 	}
-	return ctx, func(res Result) {
+	return watched, func(res Result) {
+		res.Duration = cmp.Or(res.Duration, time.Since(began))
 		for _, finish := range slices.Backward(finishers) {
 			guard.Ignore(func() { finish(res) })
 		}
@@ -147,7 +167,8 @@ func Approve(ask func(context.Context, Invocation) error) Middleware {
 		}
 		_, err = guard.Run(ctx, func() (struct{}, error) {
 			defer release()
-			if err := ask(ctx, inv); err != nil {
+			// A call that ask makes must not wait for the turn that ask holds.
+			if err := ask(context.WithValue(ctx, turnKey{}, nil), inv); err != nil {
 				return struct{}{}, &Error{Kind: ErrDenied, Message: asError(err).Message, Err: err}
 			}
 			return struct{}{}, nil
@@ -163,19 +184,22 @@ func Approve(ask func(context.Context, Invocation) error) Middleware {
 	}
 }
 
+// A turnKey leads to the channel that is full while a call of the batch is asked about.
+type turnKey struct{}
+
 // awaitTurn waits until no other call of the batch is being asked about.
 func awaitTurn(ctx context.Context) (release func(), err error) {
-	d := dispatchFrom(ctx)
-	if d == nil || d.turn == nil {
+	turn, ok := ctx.Value(turnKey{}).(chan struct{})
+	if !ok {
 		return func() {}, ctx.Err()
 	}
 	select {
-	case d.turn <- struct{}{}:
+	case turn <- struct{}{}:
 		if err := ctx.Err(); err != nil {
-			<-d.turn
+			<-turn
 			return nil, err
 		}
-		return func() { <-d.turn }, nil
+		return func() { <-turn }, nil
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
@@ -194,22 +218,14 @@ const maxBackoff = time.Minute
 func Retry(attempts int, backoff time.Duration) Middleware {
 	return func(ctx context.Context, inv Invocation, next func(context.Context) (Output, error)) (Output, error) {
 		repeatable := inv.Definition.Effect == ReadOnly || inv.Definition.Idempotent
-		wait, inDoubt := max(backoff, 0), false
+		wait := max(backoff, 0)
 		for attempt := 1; ; attempt++ {
 			out, err := next(ctx)
-			if err == nil {
-				return out, nil
-			}
-			failure := asError(err)
-			if strings.Contains(failure.Message, mayHaveActed) {
-				inDoubt = true
-			} else if inDoubt {
-				failure.Message += "; an earlier attempt may have taken effect"
-			}
-			if err = failure; !repeatable || attempt >= attempts || !isTransient(failure.Kind) {
+			if err == nil || !repeatable || attempt >= attempts || !isTransient(asError(err).Kind) {
 				return out, err
 			}
-			if d := dispatchFrom(ctx); d != nil && !d.activity.Wait(ctx) {
+			var run interface{ Wait(context.Context) bool }
+			if errors.As(err, &run) && !run.Wait(ctx) {
 				return out, err
 			}
 			select {
@@ -238,13 +254,9 @@ func isTransient(kind Kind) bool {
 func Log(logger *slog.Logger) Observer {
 	return func(ctx context.Context, inv Invocation) (context.Context, func(Result)) {
 		return ctx, func(res Result) {
-			f := defaults.filter()
-			if d := dispatchFrom(ctx); d != nil {
-				f.Rules = d.scrubRules()
-			}
 			attrs := []slog.Attr{
-				slog.String("tool", scrub.Clip(f.Clean(res.Name), maxNameBytes)),
-				slog.String("call_id", scrub.Clip(f.Clean(res.CallID), maxNameBytes)),
+				slog.String("tool", scrub.Clip(Sanitization{}.Apply(inv.Call.Name), maxNameBytes)),
+				slog.String("call_id", scrub.Clip(Sanitization{}.Apply(inv.Call.ID), maxNameBytes)),
 				slog.Duration("duration", res.Duration),
 				slog.Bool("ran", res.Ran),
 				slog.Int("args_bytes", len(inv.Call.Args)),
@@ -255,7 +267,7 @@ func Log(logger *slog.Logger) Observer {
 				level, attrs = slog.LevelWarn, append(attrs, slog.String("error", string(e.Kind)))
 			}
 			if caught, ok := errors.AsType[*guard.Panic](res.Err); ok {
-				level, attrs = slog.LevelError, append(attrs, slog.String("stack", f.Clean(string(caught.Stack))))
+				level, attrs = slog.LevelError, append(attrs, slog.String("stack", caught.StackTrace()))
 			}
 			cmp.Or(logger, slog.Default()).LogAttrs(ctx, level, "tool call", attrs...)
 		}
@@ -285,17 +297,17 @@ func OnProgress(ctx context.Context, fn func(Call, Progress)) context.Context {
 // is not listening, or once the call has been answered.
 func Report(ctx context.Context, p Progress) {
 	fn, _ := ctx.Value(progressKey{}).(func(Call, Progress))
-	d := dispatchFrom(ctx)
-	if fn == nil || d == nil {
+	v := visitFrom(ctx)
+	if fn == nil || v == nil {
 		return
 	}
 	limit := 0
-	for via := d; via != nil; via = via.caller {
+	for via := v; via != nil; via = via.caller {
 		if _, answered := via.activity.State(); answered {
 			return
 		}
-		p.Message, limit = via.filter().Clean(p.Message), tighter(limit, via.maxOutputBytes)
+		p.Message, limit = via.args.Filter.Clean(p.Message), tighter(limit, via.maxOutput)
 	}
-	p.Message = parts.Short(p.Message, limit, d.filter())
-	_ = guard.Catch(func() { fn(d.outermost().current(), p) }) // a listener must not fail the call
+	p.Message = parts.Short(p.Message, limit, v.args.Filter)
+	_ = guard.Catch(func() { fn(v.first.current(), p) }) // a listener must not fail the call
 }

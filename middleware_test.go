@@ -315,3 +315,30 @@ func TestRetryRemembersThatAWriteMayHaveTakenEffect(t *testing.T) {
 		assert.Equal(t, "Error: unavailable; an earlier attempt may have taken effect", res.Text())
 	})
 }
+
+func TestAHandlersWordsDoNotPutItsCallInDoubt(t *testing.T) {
+	errs := []error{errors.New("no; it may have taken effect, so check before calling it again"), errors.New("down")}
+	res := testkit.Send(testkit.Holding(t, testkit.Doing("t", func(context.Context) (_ string, err error) {
+		err, errs = errs[0], errs[1:]
+		return "", err
+	}, toolreg.Idempotent()), toolreg.WithMiddleware(toolreg.Retry(2, 0))), "")
+	assert.Equal(t, "Error: down", res.Text())
+}
+
+func TestAnyMiddlewareCanRetryAsRetryDoes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		waits := []time.Duration{time.Minute, 0}
+		res := testkit.Send(testkit.Holding(t, testkit.Doing("t", func(context.Context) (string, error) {
+			time.Sleep(waits[0])
+			waits = waits[1:]
+			return "", toolreg.ErrUnavailable
+		}, toolreg.Timeout(time.Second)), toolreg.WithMiddleware(func(ctx context.Context, _ toolreg.Invocation, next nextFunc) (toolreg.Output, error) {
+			_, err := next(ctx)
+			var run interface{ Wait(context.Context) bool }
+			assert.True(t, errors.As(err, &run) && run.Wait(ctx))
+			return next(ctx)
+		})), "")
+		assert.Equal(t, "Error: unavailable; an earlier attempt may have taken effect", res.Text())
+		assert.Equal(t, time.Minute, res.Duration)
+	})
+}

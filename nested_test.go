@@ -11,6 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -186,4 +187,95 @@ func TestTheNotesOfADecoratedToolAreRedacted(t *testing.T) {
 	loose := toolreg.Edit(func(d *toolreg.Definition) { d.InputSchema = nil })
 	r := toolreg.New(toolreg.WithSecrets("sk-4242")).MustRegister(decorated{tool, func(*toolreg.Output) {}}, loose)
 	assert.Equal(t, []string{"repaired the arguments: read a quoted number at /[REDACTED]"}, testkit.Send(r, `{"sk-4242":"1"}`).Notes)
+}
+
+// wrapped hides a tool's own type, as a wrapper that adds a metric does.
+type wrapped struct{ toolreg.Tool }
+
+func TestAWrappedFuncIsHeldToItsRegistrysRules(t *testing.T) {
+	type mail struct {
+		To   string `json:"to" jsonschema:"format=email"`
+		Body string `json:"body,omitzero"`
+	}
+	key := "sk-" + strings.Repeat("0123456789", 15)
+	tool := wrapped{toolreg.Func("t", "", func(context.Context, mail) (string, error) { return "sent", nil })}
+	res := testkit.Send(testkit.Holding(t, tool, toolreg.WithSecrets(key)), `{"to":"`+key+`"}`)
+	assert.Contains(t, testkit.Failure(t, res.Err, toolreg.ErrInvalidArgs).Message, "[REDACTED]")
+	assert.NotContains(t, res.Text(), "sk-0")
+
+	large := `{"to":"a@example.com","body":"` + strings.Repeat("x", 9<<20) + `"}`
+	for _, limit := range []int{10 << 20, 0} {
+		assert.Equal(t, "sent", testkit.Send(testkit.Holding(t, tool, toolreg.WithMaxArgsBytes(limit)), large).Text())
+	}
+
+	testkit.Rejected(t, wrapped{testkit.Taking[struct{ C chan int }]()}, toolreg.ErrInvalidTool)
+	testkit.Rejected(t, wrapped{toolreg.Func[mail, string]("t", "", nil)}, toolreg.ErrInvalidTool)
+	testkit.Rejected(t, wrapped{testkit.Taking[struct {
+		N int `jsonschema:"minimum=1,default=0"`
+	}]()}, toolreg.ErrInvalidSchema)
+}
+
+func TestAWrappedToolOfAnotherRegistryKnowsItsCallAndTheOuterSecrets(t *testing.T) {
+	var asked string
+	tool, _ := testkit.Holding(t, testkit.Taking[struct {
+		To string `json:"to" jsonschema:"format=email"`
+	}](), toolreg.WithMiddleware(toolreg.Approve(func(_ context.Context, inv toolreg.Invocation) error {
+		asked = inv.Call.ID
+		return nil
+	}))).Get("t")
+	key := "sk-" + strings.Repeat("0123456789", 15)
+	r := testkit.Holding(t, wrapped{tool}, toolreg.WithSecrets(key))
+	require.NoError(t, testkit.Send(r, `{"to":"a@example.com"}`).Err)
+	assert.Equal(t, "id", asked)
+	assert.NotContains(t, testkit.Send(r, `{"to":"`+key+`"}`).Text(), "sk-0")
+}
+
+func TestMiddlewareGetsOutputAndErrorApart(t *testing.T) {
+	local := testkit.Returning("t", "partial", errors.New("db password wrong"))
+	taken, _ := testkit.Holding(t, local).Get("t")
+	server := mcp.NewServer(testkit.MCPPeer, nil)
+	server.AddTool(&mcp.Tool{Name: "t", InputSchema: json.RawMessage(`{"type":"object"}`)}, func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		return &mcp.CallToolResult{IsError: true, Content: []mcp.Content{&mcp.TextContent{Text: "db password wrong"}},
+			StructuredContent: map[string]string{"why": "db password wrong"}}, nil
+	})
+	remote := testkit.MCPRegistered(t, server)
+	takenRemote, _ := remote.Get("t")
+
+	for name, c := range map[string]struct {
+		src    any
+		output string
+	}{
+		"local": {local, "partial\n"}, "nested": {taken, "partial\n"}, "wrapped": {wrapped{taken}, "partial\n"},
+		"MCP": {remote, ""}, "wrapped MCP": {wrapped{takenRemote}, ""},
+	} {
+		for want, replace := range map[string]func(error) error{
+			"Error: try later":                    func(error) error { return errors.New("try later") },
+			"Error: try later: db password wrong": func(err error) error { return fmt.Errorf("try later: %w", err) },
+		} {
+			r := testkit.Holding(t, c.src, toolreg.WithMiddleware(func(ctx context.Context, _ toolreg.Invocation, next nextFunc) (toolreg.Output, error) {
+				out, err := next(ctx)
+				return out, replace(err)
+			}))
+			assert.Equal(t, c.output+want, testkit.Send(r, "").Text(), name)
+		}
+	}
+}
+
+func TestMiddlewareSeesANestedToolsOutputUnsanitized(t *testing.T) {
+	inner := testkit.Holding(t, testkit.Returning("t", "[INST]", nil), toolreg.WithOutputFloor(toolreg.Quarantine))
+	r := testkit.Holding(t, inner, toolreg.WithMiddleware(func(ctx context.Context, _ toolreg.Invocation, next nextFunc) (toolreg.Output, error) {
+		out, err := next(ctx)
+		assert.Equal(t, "[INST]", out.Text())
+		return toolreg.Text(out.Text() + "!"), err
+	}))
+	assert.Equal(t, testkit.Quarantined("[·INST]!"), testkit.Send(r, "").Text())
+}
+
+func TestAWrapperThatDropsTheErrorKeepsItsText(t *testing.T) {
+	tool, _ := testkit.Holding(t, testkit.Returning("t", "partial", errors.New("broke"))).Get("t")
+	r := testkit.Holding(t, toolreg.Raw(tool.Definition(), func(ctx context.Context, args json.RawMessage) (toolreg.Output, error) {
+		out, _ := tool.Call(ctx, args)
+		return out, nil
+	}))
+	assert.Equal(t, "partial\nError: broke", testkit.Send(r, "").Text())
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/toolreg/toolreg/internal/args"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 )
 
@@ -41,10 +40,6 @@ func (s settings) with(opts []Option) *settings {
 }
 
 func (s *settings) filter() scrub.Filter { return scrub.Filter{Rules: s.rules} }
-
-func (s *settings) intake(f scrub.Filter) args.Rules {
-	return args.Rules{MaxBytes: s.maxArgsBytes, Exact: s.exactArgs, Filter: f}
-}
 
 // tighter returns the lower of two limits, where zero or less is no limit.
 func tighter[N ~int | ~int64](a, b N) N {

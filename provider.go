@@ -77,7 +77,7 @@ func (r *Registry) For(f Format) *Binding {
 	if f == 0 || int(f) >= len(providers) {
 		return &Binding{format: f, registry: r}
 	}
-	l := r.list()
+	l := r.snapshot()
 	cached := &l.bindings[f]
 	cached.once.Do(func() {
 		cached.Binding = &Binding{provider: providers[f], format: f, registry: r, entries: l.entries}

@@ -1,16 +1,14 @@
 package toolreg
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
 	"encoding/json"
-	"strings"
 
-	"github.com/toolreg/toolreg/internal/guard"
 	"github.com/toolreg/toolreg/internal/provider/alias"
 	"github.com/toolreg/toolreg/internal/provider/message"
-	"github.com/toolreg/toolreg/internal/sanitize/parts"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 )
 
@@ -61,8 +59,9 @@ func (b *Binding) plain(call Call, t *offeredTool) (_ Call, repairs []string) {
 	}
 	call.Name = t.raw.Name
 	if t.plan != nil && !call.CutOff {
-		rules := b.registry.settings().intake(scrub.Filter{Rules: t.rules})
-		call.Args, repairs = rules.Restore(t.input, call.Args, t.plan.Undo)
+		var rt route
+		rt.plan(b.registry, t.entry, Sanitization{})
+		call.Args, repairs = rt.args.Restore(t.input, call.Args, t.plan.Undo)
 	}
 	return call, repairs
 }
@@ -79,19 +78,12 @@ func (b *Binding) DispatchBatch(ctx context.Context, calls []Call, mode BatchMod
 	for i, call := range calls {
 		t := o.byName[call.Name]
 		call, repairs := b.plain(call, t)
-		d := b.newDispatch(call, t, floor)
+		t = cmp.Or(t, &offeredTool{})
+		d := b.registry.newDispatch(call, t.entry, floor)
+		d.alias, d.args.Spell = t.alias, t.plan.Alias
 		d.known, d.repairs, dispatches[i] = o.shown, repairs, d
 	}
 	return runBatch(ctx, dispatches, mode)
-}
-
-func (b *Binding) newDispatch(call Call, t *offeredTool, floor Sanitization) *dispatch {
-	if t == nil {
-		return b.registry.newDispatch(call, nil, floor)
-	}
-	d := b.registry.newDispatch(call, t.entry, floor)
-	d.alias, d.spell = t.alias, t.plan.Alias
-	return d
 }
 
 // Run answers a model's turn: it is [Binding.Calls], [Binding.DispatchBatch] and
@@ -143,37 +135,10 @@ func (b *Binding) messages(results []Result, called func(i int) string) []json.R
 			tool = t.entry
 		}
 		r := b.registry.newDispatch(Call{ID: res.CallID, Name: res.Name}, tool, floor).resend(res)
-		answers[i] = message.Result{ID: res.CallID, Name: r.filter().Clean(called(i)), Failed: res.Err != nil || r.Err != nil}
+		answers[i] = message.Result{ID: res.CallID, Name: r.filter.Clean(called(i)), Failed: res.Err != nil || r.Err != nil}
 		for _, p := range r.Content {
 			answers[i].Parts = append(answers[i].Parts, message.Part(p))
 		}
 	}
 	return b.api.Messages(answers)
-}
-
-// resend takes a result through the end of the pipeline once more. One that has
-// come out of it, under the same rules, reads the same afterwards.
-func (d *dispatch) resend(res Result) reply {
-	r := reply{dispatch: d}
-	r.Content, r.Sanitization = res.Content, res.Sanitization.AtLeast(d.policy)
-	if res.Err != nil && strings.TrimSpace(res.Output.Text()) == "" {
-		r.Content = nil // a failure has to say something: Anthropic refuses one that does not
-	}
-	switch {
-	case len(r.Content) > 0 && res.Sanitization.wraps():
-		// The envelope comes off, or scrubbing would escape it with the text inside.
-		r.Content = parts.Unwrap(res.Content, res.Sanitization.envelope(r.filter()))
-	case len(r.Content) > 0:
-	case res.Err == nil:
-		r.Structured = res.Structured
-	case guard.Catch(func() { r.failure = asError(res.Err) }) != nil:
-		r.failure = &Error{Kind: ErrPanic, Message: "the tool failed with an internal error"}
-	}
-
-	r.scrub()
-	if limit := d.maxOutputBytes; limit > 0 && parts.Size(r.Content) > limit && !parts.IsAllCut(r.Content) {
-		r.Content, _ = parts.Cap(r.Content, limit, "", r.filter())
-	}
-	r.wrap()
-	return r
 }

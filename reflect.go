@@ -12,6 +12,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/toolreg/toolreg/internal/args"
 	"github.com/toolreg/toolreg/internal/guard"
 	"github.com/toolreg/toolreg/internal/jsontree"
 	"github.com/toolreg/toolreg/internal/schema/fromtype"
@@ -156,13 +157,12 @@ func taggedTool(fn reflect.Value, place string) (found, bool) {
 		return found{}, false
 	case err != nil && f.Name == "":
 		return found{err: fmt.Errorf("%s: %w", place, err)}, true
-	case err != nil:
-		// It keeps its name, so that a Filter can leave it out.
-		return found{tool: &typedTool{def: definitionOf(f.Tag), place: place, err: err}}, true
 	}
 
 	t := newTypedTool(definitionOf(f.Tag), f.In, f.Out, []ToolOption{Tags(f.Tags...)})
-	t.place = place
+	if t.place = place; err != nil { // it keeps its name, so that a Filter can leave it out
+		t.def.unusable = invalid(ErrInvalidTool, f.Name, err)
+	}
 	t.bind = func(decode decodeFunc, args string) (handler, error) {
 		h := &taggedHandler{Func: f, fn: fn, in: reflect.New(f.In)}
 		return h, decode(args, h.in.Interface())
@@ -266,7 +266,7 @@ func hasOutputSchema(t reflect.Type) bool {
 func Func[In, Out any](name, description string, fn func(context.Context, In) (Out, error), opts ...ToolOption) Tool {
 	t := newTypedTool(Definition{Name: name, Description: description}, reflect.TypeFor[In](), reflect.TypeFor[Out](), opts)
 	if fn == nil {
-		t.err = errNilHandler
+		t.def.unusable = invalid(ErrInvalidTool, name, errNilHandler)
 	}
 	t.bind = func(decode decodeFunc, args string) (handler, error) {
 		h := &funcHandler[In, Out]{fn: fn}
@@ -297,31 +297,31 @@ type decodeFunc func(args string, into any) error
 type typedTool struct {
 	def   Definition
 	place string // of a tagged function, for errors
-	err   error  // why the tool cannot be used
 
 	input  *fromtype.Input
 	output fromtype.Output // without a schema, for a result that need not be JSON
 	bind   func(decode decodeFunc, args string) (handler, error)
 
-	alone func() (*entry, error) // the tool as it is called directly
+	compiled func() (*entry, *Error) // for calls that come through no registry, or through a wrapper
 }
 
 // newTypedTool derives the schemas. The caller sets bind. out is nil if there is no result.
 func newTypedTool(def Definition, in, out reflect.Type, opts []ToolOption) *typedTool {
 	t := &typedTool{def: def}
-	t.alone = sync.OnceValues(func() (*entry, error) {
-		e, err := compile(t, t.def)
-		return e, err.orNil()
-	})
+	t.compiled = sync.OnceValues(func() (*entry, *Error) { return compile(t, t.def) })
+	var err error
 	if caught := guard.Catch(func() {
-		t.err = t.derive(in, out)
+		err = t.derive(in, out)
 		for _, opt := range opts {
 			if opt != nil {
 				opt.applyTool(&t.def)
 			}
 		}
 	}); caught != nil {
-		t.err = caught
+		err = caught
+	}
+	if err != nil {
+		t.def.unusable = invalid(ErrInvalidTool, def.Name, err)
 	}
 	return t
 }
@@ -340,16 +340,27 @@ func (t *typedTool) derive(in, out reflect.Type) (err error) {
 	return nil
 }
 
-func (t *typedTool) Definition() Definition { return t.def.clone() }
+// Definition tells of every fault of the tool, since a wrapper hides the tool itself.
+func (t *typedTool) Definition() Definition {
+	def := t.def.clone()
+	_, def.unusable = t.compiled()
+	return def
+}
 
-func (t *typedTool) Call(ctx context.Context, args json.RawMessage) (Output, error) {
-	e, err := t.alone()
-	if err != nil {
-		return Output{}, err
+func (t *typedTool) Call(ctx context.Context, text json.RawMessage) (Output, error) {
+	e, failure := t.compiled()
+	if failure != nil {
+		return Output{}, failure
 	}
-	checked, refusal := e.check(Call{Name: t.def.Name, Args: string(args)}, defaults.intake(defaults.filter()))
-	if refusal != nil {
-		return Output{}, refusal
+	// Behind a wrapper, the registry's secrets hold here too, and so does a higher limit.
+	v := visitFrom(ctx)
+	rules := args.Rules{MaxBytes: defaults.maxArgsBytes, Filter: quoting(defaults.filter(), v)}
+	if v != nil && tighter(rules.MaxBytes, v.args.MaxBytes) == rules.MaxBytes {
+		rules.MaxBytes = v.args.MaxBytes
+	}
+	checked, failure := e.check(Call{Name: t.def.Name, Args: string(text)}, rules)
+	if failure != nil {
+		return Output{}, failure
 	}
 	return checked.first.output(checked.first.run(ctx))
 }

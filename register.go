@@ -59,7 +59,7 @@ type registration struct {
 	report      func(error)
 	trustHints  bool
 
-	rules   func(*scrub.Rules) *scrub.Rules
+	rules   func(*scrub.Rules) *scrub.Rules // joins the registry's to others
 	entries []*entry
 	skipped []*Error
 }
@@ -113,7 +113,15 @@ func (reg *registration) prepare(src any) *Error {
 }
 
 func (reg *registration) add(f found) *Error {
-	def := f.tool.Definition().clone()
+	var def Definition
+	switch t := f.tool.(type) { // their own method adds what only a wrapper would hide
+	case *typedTool:
+		def = t.def.clone()
+	case *registeredTool:
+		def = t.shown().clone()
+	default:
+		def = t.Definition().clone()
+	}
 	if isBlank(def.Name) {
 		if f.listed {
 			return nil
@@ -129,9 +137,9 @@ func (reg *registration) add(f found) *Error {
 		return invalid(ErrDuplicate, def.Name, fmt.Errorf("%s has the same name; give each its own argument struct and tag", f.twin))
 	}
 	for _, edit := range reg.edits {
-		policy := def.Sanitization
+		before := def
 		edit.applyTool(&def)
-		def.Sanitization = def.Sanitization.AtLeast(policy)
+		def.Sanitization, def.unusable = def.Sanitization.AtLeast(before.Sanitization), before.unusable
 	}
 	if !isBlank(def.Name) {
 		def.Name = reg.prefix + def.Name
@@ -232,5 +240,17 @@ func checkName(name string, rules *scrub.Rules) error {
 		return errors.New("its name holds a control token, a hidden character or a secret; take that out")
 	default:
 		return nil
+	}
+}
+
+// joiner returns a function that joins own to the rules of other registries,
+// once for each of them.
+func joiner(own *scrub.Rules) func(*scrub.Rules) *scrub.Rules {
+	joined := map[*scrub.Rules]*scrub.Rules{}
+	return func(other *scrub.Rules) *scrub.Rules {
+		if joined[other] == nil {
+			joined[other] = own.Join(other)
+		}
+		return joined[other]
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"weak"
 
 	"maps"
 	"slices"
@@ -27,9 +28,11 @@ type Registry struct {
 
 	mu      sync.RWMutex
 	entries map[string]*entry
-	listed  *listing // nil after a change, until it is asked for
+	current *snapshot // nil after a change, until it is asked for
 
-	exposures []*exposure // that follow the changes
+	// watchers are told of each change. They are weak, so that a server which is
+	// dropped without being stopped is not kept alive.
+	watchers map[weak.Pointer[exposure]]bool
 }
 
 // New returns an empty registry.
@@ -48,9 +51,11 @@ func (r *Registry) settings() *settings {
 
 // changed is called, with the lock held, after each change to the tools or the floor.
 func (r *Registry) changed() {
-	r.listed = nil
-	for _, x := range r.exposures {
-		x.wake()
+	r.current = nil
+	for watcher := range r.watchers {
+		if x := watcher.Value(); x != nil {
+			x.wake()
+		}
 	}
 }
 
@@ -73,7 +78,7 @@ func (r *Registry) Get(name string) (Tool, bool) {
 
 // Tools returns each tool as [Registry.Get] does, sorted by name.
 func (r *Registry) Tools() []Tool {
-	entries := r.list().entries
+	entries := r.snapshot().entries
 	tools := make([]Tool, len(entries))
 	for i, e := range entries {
 		tools[i] = &registeredTool{r, e}
@@ -95,9 +100,9 @@ func (r *Registry) Definition(name string) (Definition, bool) {
 // loop began. The definitions' slices are shared and must not be changed.
 func (r *Registry) All() iter.Seq2[string, Definition] {
 	return func(yield func(string, Definition) bool) {
-		l := r.list()
-		for _, e := range l.entries {
-			if !yield(e.raw.Name, *e.shown(l.floor)) {
+		s := r.snapshot()
+		for _, e := range s.entries {
+			if !yield(e.raw.Name, *e.shown(s.floor)) {
 				return
 			}
 		}
@@ -162,17 +167,17 @@ func (r *Registry) Clear() {
 // left out if keep panics on it, or if an added secret or token stands in its
 // name or in what its schema enforces.
 func (r *Registry) Subset(keep func(Definition) bool, opts ...Option) *Registry {
-	l := r.list()
+	s := r.snapshot()
 	sub := &Registry{options: r.settings().with(opts), entries: map[string]*entry{}}
-	floor := l.floor
+	floor := s.floor
 	if own := sub.options.floor; own != nil {
 		floor = own.AtLeast(floor)
 	}
 	sub.floor.Store(&floor)
 
 	rules := joiner(sub.options.rules)
-	for _, e := range l.entries {
-		if keep != nil && !accepts(keep, *e.shown(l.floor)) {
+	for _, e := range s.entries {
+		if keep != nil && !accepts(keep, *e.shown(s.floor)) {
 			continue
 		}
 		if sub.options.rules != r.settings().rules {
@@ -193,7 +198,11 @@ func accepts(keep func(Definition) bool, def Definition) (ok bool) {
 
 // String lists the names of the tools, for debugging.
 func (r *Registry) String() string {
-	return "Registry[" + strings.Join(r.list().names(), ", ") + "]"
+	var names []string
+	for name := range r.All() {
+		names = append(names, name)
+	}
+	return "Registry[" + strings.Join(names, ", ") + "]"
 }
 
 // An entry is a tool as a registry holds it. It does not change once it is
@@ -214,8 +223,8 @@ type entry struct {
 	plainArgs, plainOutput bool
 	plainJSON              bool // and that output is always a Go value written as JSON
 
-	origin      *registeredTool // that runs it, if it was taken from another registry
-	lastTimeout time.Duration   // for when neither the tool nor a registry sets one
+	origin          *registeredTool // that runs it, if it was taken from another registry
+	fallbackTimeout time.Duration   // for when neither the tool nor a registry sets one
 }
 
 // shown returns the definition that may be shown under a floor.
@@ -226,9 +235,9 @@ func (e *entry) shown(floor Sanitization) *Definition {
 	return &e.clean
 }
 
-// A listing is one state of a registry, in order. It is built when first asked
+// A snapshot is one state of a registry, in order. It is built when first asked
 // for, so that registering tools one by one sorts nothing.
-type listing struct {
+type snapshot struct {
 	entries []*entry // by name
 	floor   Sanitization
 
@@ -238,28 +247,20 @@ type listing struct {
 	}
 }
 
-func (r *Registry) list() *listing {
+func (r *Registry) snapshot() *snapshot {
 	r.mu.RLock()
-	l := r.listed
+	s := r.current
 	r.mu.RUnlock()
-	if l != nil {
-		return l
+	if s != nil {
+		return s
 	}
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.listed == nil {
+	if r.current == nil {
 		entries := slices.AppendSeq(make([]*entry, 0, len(r.entries)), maps.Values(r.entries))
 		slices.SortFunc(entries, func(a, b *entry) int { return strings.Compare(a.raw.Name, b.raw.Name) })
-		r.listed = &listing{entries: entries, floor: r.OutputFloor()}
+		r.current = &snapshot{entries: entries, floor: r.OutputFloor()}
 	}
-	return r.listed
-}
-
-func (l *listing) names() []string {
-	names := make([]string, len(l.entries))
-	for i, e := range l.entries {
-		names[i] = e.raw.Name
-	}
-	return names
+	return r.current
 }

@@ -2,6 +2,7 @@ package toolreg
 
 import (
 	"cmp"
+	"errors"
 	"strings"
 
 	"context"
@@ -11,7 +12,6 @@ import (
 	"github.com/toolreg/toolreg/internal/guard"
 	"github.com/toolreg/toolreg/internal/sanitize/parts"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
-	"github.com/toolreg/toolreg/internal/schema/fastpath"
 )
 
 // A Sanitization is a policy for text on its way to a model. Policies are
@@ -138,201 +138,151 @@ func (r *Registry) EffectiveSanitization(name string) (Sanitization, bool) {
 	return e.policy(r.OutputFloor()), true
 }
 
-// maxRefBytes bounds the reference to a spilled output.
-const maxRefBytes = 1024
-
-// A reply is a result on its way out of the pipeline.
-type reply struct {
+// An outgoing is a result on its way to a model.
+type outgoing struct {
 	Result
-	dispatch *dispatch
-	failure  *Error
-	uncut    release // what a second registry would start from
-	ownJSON  bool    // the output is just as outputOf wrote it for a plain type
+	mark   mark // what another registry would start from
+	filter scrub.Filter
 }
 
-// A release is a result as it was before its cap and its envelope. It rides on
-// the Output of a registry's tool, so that a second registry can start from here
-// and the model gets one cap and one envelope. Text alone is never trusted to
-// say that it has been wrapped.
-type release struct {
-	whole   []Part
-	message string // of the error whose text whole ends with
-	limit   int
-	ref     string
-	notes   []string
-	policy  Sanitization
-	given   []Part // the Content that was handed out; if that has been changed, it is new text
-}
+// release is the one way out: all text that a model reads of a call leaves by it.
+// It joins the output and the error, sanitizes them, cuts them to the cap and
+// puts the envelope around them.
+func (v *visit) release(ctx context.Context, out Output, failure *Error) (o outgoing) {
+	o.Result = Result{CallID: v.call.ID, Name: v.call.Name, Output: out, Notes: slices.Clip(*cmp.Or(v.notes.Load(), &v.repairs))}
+	o.Ran, _ = v.activity.State()
+	if o.Output.mark = nil; out.mark != nil {
+		o.mark = *out.mark
+	}
+	o.Sanitization = v.policy
+	if adopted := v.adopted.Load(); adopted != nil {
+		o.Sanitization = v.policy.AtLeast(*adopted)
+	}
+	o.filter = o.Sanitization.filter(v.args.Filter.Rules)
+	for _, note := range o.mark.notes {
+		o.Notes = append(o.Notes, o.filter.Clean(note))
+	}
 
-func (r *reply) compose(d *dispatch, out *Output, failure *Error) {
-	r.dispatch, r.failure = d, failure
-	r.CallID, r.Name, r.Sanitization = d.call.ID, d.call.Name, d.policy
-	r.Content, r.Structured, r.Meta = out.Content, out.Structured, out.Meta
-	r.Ran, _ = d.activity.State()
-	if checked := d.checked.Load(); checked != nil {
-		r.Notes = append(d.repairs, checked.notes...)
-	}
-	r.uncut.limit = d.maxOutputBytes
-	r.ownJSON = failure == nil && len(d.middleware) == 0 && d.tool.plainJSON
-	if out.released != nil {
-		r.resume(out.released)
-	}
-}
-
-// resume takes over from another registry, whose rules may have been weaker.
-func (r *reply) resume(inner *release) {
-	r.Sanitization = r.Sanitization.AtLeast(inner.policy)
-	f := r.filter()
-	for _, note := range inner.notes {
-		r.Notes = append(r.Notes, f.Clean(note))
-	}
-	if parts.Equal(r.Content, inner.given) {
-		r.Content = inner.whole
-		r.uncut = release{message: inner.message, ref: f.Clean(inner.ref), limit: tighter(r.uncut.limit, inner.limit)}
-	}
-}
-
-func (r *reply) filter() scrub.Filter { return r.Sanitization.filter(r.dispatch.scrubRules()) }
-
-func (r *reply) scrub() {
-	f := r.filter()
-	if r.ownJSON && f.Spares(r.Content[0].Text) {
-		return
-	}
-	changes := r.scrubStructured(f)
-	if r.failure != nil {
-		if r.uncut.message == "" || r.failure.Message != r.uncut.message {
-			if parts.Size(r.Content) == 0 {
-				r.Content = nil
-			}
-			r.Content = append(slices.Clip(r.Content), Part{Text: r.failure.text()})
-		}
-		r.failure = r.dispatch.cleanError(r.failure, f)
-		r.Err, r.uncut.message = r.failure, r.failure.Message
-	}
-	var more scrub.Changes
-	r.Content, more = parts.Scrub(r.Content, f)
-
-	for _, step := range [...]struct {
-		change scrub.Changes
-		note   string
-	}{
-		{scrub.Removed, "removed hidden characters or invalid UTF-8"},
-		{scrub.Redacted, "redacted a secret"},
-		{scrub.Escaped, "neutralised a control token"},
-	} {
-		if (changes|more)&step.change != 0 && !slices.Contains(r.Notes, step.note) {
-			r.Notes = append(r.Notes, step.note)
+	ownJSON := failure == nil && len(v.stops) == 1 && len(v.middleware) == 0 && v.checked.Load() != nil && v.tool.plainJSON
+	if !ownJSON || !o.filter.Spares(o.Content[0].Text) {
+		if failure = o.scrub(failure); failure != nil {
+			o.Err = v.cleanError(failure, o.filter)
 		}
 	}
+	o.mark.limit = tighter(o.mark.limit, v.maxOutput)
+	o.mark.whole, o.mark.joined, o.mark.policy, o.mark.notes = o.Content, failure != nil, o.Sanitization, slices.Clip(o.Notes)
+	if o.mark.limit > 0 && parts.Size(o.Content) > o.mark.limit {
+		o.cap(ctx, v)
+	}
+	if o.Sanitization.wraps() {
+		o.Content = parts.Wrap(o.Content, o.Sanitization.envelope(o.filter), o.filter)
+	}
+	return o
 }
 
-// scrubStructured also makes the clean JSON the text, where the text was that
-// JSON or there was none.
-func (r *reply) scrubStructured(f scrub.Filter) scrub.Changes {
-	if len(r.Structured) == 0 {
-		return 0
+// scrub joins the text of failure to the output, and scrubs the whole. It returns
+// the call's failure, which a Structured that cannot be scrubbed is too.
+func (o *outgoing) scrub(failure *Error) *Error {
+	var changes, more scrub.Changes
+	var err error
+	if o.Content, o.Structured, changes, err = parts.ScrubJSON(o.Content, o.Structured, !o.mark.quiet, o.filter); err != nil {
+		failure = cmp.Or(failure, invalidOutput("has a structured result that cannot be used", err))
 	}
-	empty := parts.Size(r.Content) == 0
-	mirrored := len(r.Content) == 1 && r.Content[0].Text == string(r.Structured)
-	var text string
-	if mirrored {
-		text = r.Content[0].Text
-	} else {
-		text = string(r.Structured)
-	}
-
-	var changes scrub.Changes
-	if !f.Spares(text) || !fastpath.Valid(text) {
-		var err error
-		if r.Structured, changes, err = f.JSON(r.Structured); err != nil {
-			r.failure = cmp.Or(r.failure, invalidOutput("has a structured result that cannot be used", err))
-			return 0
+	if failure != nil {
+		if parts.Size(o.Content) == 0 {
+			o.Content = nil
 		}
+		o.Content = append(slices.Clip(o.Content), Part{Text: failure.text()})
 	}
-	if changes != 0 {
-		text = string(r.Structured)
-	}
-	if empty || mirrored && changes != 0 {
-		r.Content = []Part{{Text: text}}
-	}
-	return changes
+	o.Content, more = parts.Scrub(o.Content, o.filter)
+	o.Notes = (changes | more).Note(o.Notes)
+	return failure
 }
 
 // cleanError returns a copy of e whose strings are sanitized and capped.
-func (d *dispatch) cleanError(e *Error, f scrub.Filter) *Error {
-	clean := func(s string) string { return parts.Short(s, d.maxOutputBytes, f) }
-	c := &Error{
-		Kind:    Kind(f.Clean(string(e.Kind))),
-		Tool:    d.shownName(),
-		Message: clean(e.Message),
-		Err:     e.Err,
-	}
-	c.Message = cmp.Or(c.Message, string(c.Kind)) // or Error would fall back on the cause
+func (v *visit) cleanError(e *Error, f scrub.Filter) *Error {
+	f = quoting(f, v.caller)
+	clean := func(s string) string { return parts.Short(s, v.maxOutput, f) }
+	c := *e
+	c.Kind, c.Tool, c.Fields = Kind(f.Clean(string(e.Kind))), v.shownName(), nil
+	c.Message = cmp.Or(clean(e.Message), string(c.Kind)) // or Error would fall back on the cause
 	for _, field := range e.Fields {
 		c.Fields = append(c.Fields, FieldError{clean(field.Path), clean(field.Message)})
 	}
-	return c
+	return &c
 }
 
-func (r *reply) cap(ctx context.Context) {
-	over := r.uncut.limit > 0 && parts.Size(r.Content) > r.uncut.limit
-	if over && r.uncut.ref == "" && r.dispatch.spill != nil {
-		r.spill(ctx)
+// cap cuts the middle out of the text. The innermost registry whose own cap is
+// passed spills the whole first, or else the next one out that can.
+func (o *outgoing) cap(ctx context.Context, v *visit) {
+	o.mark.ref = o.filter.Clean(o.mark.ref)
+	size, over := parts.Size(o.Content), false
+	for i, s := range slices.Backward(v.stops) {
+		over = over || i == 0 || 0 < s.maxOutputBytes && s.maxOutputBytes < size
+		if over && s.spill != nil && o.mark.ref == "" && v.index == 0 {
+			call := v.current()
+			if i > 0 {
+				call.Name = s.tool.raw.Name
+			}
+			o.spill(ctx, s.spill, Call{v.redact(call.ID), v.redact(call.Name), v.redact(call.Args), call.CutOff})
+		}
 	}
-	r.uncut.whole, r.uncut.notes = r.Content, slices.Clip(r.Notes)
-	if !over {
-		return
-	}
+	o.mark.notes = slices.Clip(o.Notes)
 	var cut int
-	if r.Content, cut = parts.Cap(r.Content, r.uncut.limit, r.uncut.ref, r.filter()); cut > 0 {
-		r.Notes = append(r.Notes, fmt.Sprintf("truncated the output: cut %d bytes from its middle", cut))
+	if o.Content, cut = parts.Cap(o.Content, o.mark.limit, o.mark.ref, o.filter); cut > 0 {
+		o.Notes = append(o.Notes, fmt.Sprintf("truncated the output: cut %d bytes from its middle", cut))
 	}
 }
 
-func (r *reply) spill(ctx context.Context) {
-	d, f, full := r.dispatch, r.filter(), parts.Text(r.Content)
-	redact := scrub.Filter{Rules: f.Rules, Raw: true}.Clean
-	call := d.current()
-	call.ID, call.Name, call.Args = redact(call.ID), redact(call.Name), redact(call.Args)
+// maxRefBytes bounds the reference to a spilled output.
+const maxRefBytes = 1024
 
-	var why string
-	ref, err := guard.Run(ctx, func() (string, error) {
-		ref, err := d.spill(ctx, call, full)
+func (o *outgoing) spill(ctx context.Context, spill func(context.Context, Call, string) (string, error), call Call) {
+	full, f := parts.Text(o.Content), o.filter
+	said, err := guard.Run(ctx, func() (string, error) {
+		ref, err := spill(ctx, call, full)
 		if err != nil {
-			return "", spillError(err.Error())
+			return err.Error(), ErrUnavailable // the method is called where a panic is contained
 		}
 		return ref, nil
 	})
-	switch err := err.(type) { //nolint:errorlint // nothing has wrapped it
-	case nil:
-		r.uncut.ref = scrub.Clip(f.Clean(ref), maxRefBytes)
+	switch said = scrub.Clip(f.Clean(said), maxRefBytes); {
+	case err == nil:
+		o.mark.ref = said
 		return
-	case spillError:
-		why = scrub.Clip(f.Clean(string(err)), maxRefBytes)
-	case *guard.Panic:
-		why = "it panicked"
-	default:
-		why = "the context ended"
+	case errors.Is(err, guard.ErrAbandoned):
+		said = "the context ended"
+	case !errors.Is(err, ErrUnavailable):
+		said = "it panicked"
 	}
-	r.Notes = append(r.Notes, "the spill failed: "+why)
+	o.Notes = append(o.Notes, "the spill failed: "+said)
 }
 
-// A spillError is the text of a spill function's error, taken where a panic is contained.
-type spillError string
-
-func (e spillError) Error() string { return string(e) }
-
-func (r *reply) wrap() {
-	if r.Sanitization.wraps() {
-		f := r.filter()
-		r.Content = parts.Wrap(r.Content, r.Sanitization.envelope(f), f)
-	}
+// redact takes the route's secrets out of text that is for the host.
+func (rt *route) redact(text string) string {
+	return scrub.Filter{Rules: rt.args.Filter.Rules, Raw: true}.Clean(text)
 }
 
-// marked returns the output with its release.
-func (r *reply) marked() Output {
-	release := r.uncut
-	release.policy, release.given = r.Sanitization, r.Content
-	return Output{Content: slices.Clone(r.Content), Structured: r.Structured, Meta: r.Meta, released: &release}
+// resend takes a result that the host may have built or edited through the way
+// out once more. One that has come out of it, under the same rules, reads the same.
+func (d *dispatch) resend(res Result) outgoing {
+	d.policy = res.Sanitization.AtLeast(d.policy)
+	d.stops[0].settings = defaults // which spill nothing
+	d.stops = d.stops[:1]
+
+	out := Output{Content: res.Content}
+	var failure *Error
+	switch {
+	case res.Err != nil && strings.TrimSpace(out.Text()) == "": // Anthropic refuses a failure that says nothing
+		out.Content, failure = nil, &Error{Kind: ErrPanic, Message: "the tool failed with an internal error"}
+		_ = guard.Catch(func() { failure = asError(res.Err) })
+	case len(out.Content) == 0:
+		out.Structured = res.Structured
+	case res.Sanitization.wraps(): // the envelope comes off, or it would be escaped with the text inside
+		out.Content = parts.Unwrap(out.Content, d.policy.envelope(d.policy.filter(d.args.Filter.Rules)))
+	}
+	if parts.IsAllCut(out.Content) {
+		d.maxOutput = 0
+	}
+	return d.first.release(context.Background(), out, failure)
 }

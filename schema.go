@@ -18,13 +18,13 @@ import (
 // compile mends and compiles the schemas in def, which is the tool's definition
 // after any options, and joins them to the tool's handler.
 func compile(tool Tool, def Definition) (*entry, *Error) {
+	if def.unusable != nil {
+		return nil, invalid(def.unusable.Kind, def.Name, def.unusable.Err)
+	}
 	e := &entry{raw: def, plainArgs: true, plainOutput: true}
 	var inherited Definition // the schemas that need no compiling
 	switch t := tool.(type) {
 	case *typedTool:
-		if t.err != nil {
-			return nil, invalid(ErrInvalidTool, def.Name, t.err)
-		}
 		e.typed, inherited.OutputSchema = t, t.output.Schema
 		e.plainArgs, e.plainOutput = t.input.Plain(), t.output.Plain
 		e.plainJSON = t.output.Plain && t.output.Schema != nil
@@ -145,20 +145,22 @@ func (e *entry) handlerFor(c *checkedCall) (handler, error) {
 	return c.first, nil
 }
 
-// checkOutput holds a successful output to the tool's output schema.
-func (e *entry) checkOutput(out Output, f scrub.Filter) error {
+// checkOutput holds a successful output to the tool's output schema. One that
+// breaks it loses its Structured.
+func (e *entry) checkOutput(out Output, f scrub.Filter) (Output, error) {
 	if e.output == nil {
-		return nil
+		return out, nil
 	}
-	if len(out.Structured) == 0 {
-		return invalidOutput("lacks the structured result that its output schema promises", nil)
+	rest := out
+	if rest.Structured = nil; len(out.Structured) == 0 {
+		return rest, invalidOutput("lacks the structured result that its output schema promises", nil)
 	}
 	faults, err := e.output.Value(string(out.Structured))
 	if err != nil {
-		return invalidOutput("cannot be checked against its output schema", err)
+		return rest, invalidOutput("cannot be checked against its output schema", err)
 	}
 	if faults != nil {
-		return invalidOutput("breaks its output schema:", nil).listing(validate.Explain(faults, f.Clean))
+		return rest, invalidOutput("breaks its output schema:", nil).withFaults(validate.Explain(faults, f.Clean))
 	}
-	return nil
+	return out, nil
 }

@@ -46,6 +46,8 @@ type Definition struct {
 	Timeout time.Duration
 	// Tags are for the host, to group and select tools by. No model sees them.
 	Tags []string
+
+	unusable *Error // why a tool from Func cannot be used, which holds through any wrapper
 }
 
 func (d Definition) clone() Definition {
@@ -120,7 +122,7 @@ type Output struct {
 	// an MCP client.
 	Meta map[string]any `json:"meta,omitempty"`
 
-	released *release // set if this has come out of a registry's pipeline
+	mark *mark // set if this has come out of a registry's pipeline
 }
 
 // A Part is a piece of an output:

@@ -10,9 +10,6 @@ type Activity struct {
 	// Within is the activity of the handler that made this call, if one did.
 	// A run that is left going here is left going there too.
 	Within *Activity
-	// Delegated says that Within has no handler of its own, and that the runs
-	// here count as its runs.
-	Delegated bool
 
 	mu        sync.Mutex
 	started   bool
@@ -27,12 +24,10 @@ type Activity struct {
 func (a *Activity) Begin() bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.closed || a.Delegated && !a.Within.Begin() {
+	if a.closed {
 		return false
 	}
-	if !a.Delegated {
-		a.Within.add(1)
-	}
+	a.Within.add(1)
 	a.started = true
 	a.running++
 	return true

@@ -22,6 +22,9 @@ func (p *Panic) Error() string {
 	return fmt.Sprintf("panic: %v\n\n%s", p.Value, p.Stack)
 }
 
+// StackTrace returns the stack without the value, which may hold private text.
+func (p *Panic) StackTrace() string { return string(p.Stack) }
+
 // ErrAbandoned says that Run returned before its function did.
 var ErrAbandoned = errors.New("abandoned")
 

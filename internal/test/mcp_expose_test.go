@@ -217,3 +217,45 @@ func TestCorpusToolsSurviveMCP(t *testing.T) {
 	t.Logf("%d tools", total)
 	assert.Greater(t, total, 5700)
 }
+
+func TestExposeMCPListsNoOutputSchemaUnderAnyQuarantine(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		inner := testkit.Holding(t, testkit.Returning("t", forecast{"sun"}, nil))
+		outer := testkit.Holding(t, testkit.Holding(t, inner))
+		changes := make(chan bool, 8)
+		session := testkit.MCPSession(t, testkit.MCPExposing(t, outer), &mcp.ClientOptions{
+			ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) { changes <- true },
+		})
+		schema := func() any { return testkit.Must(session.ListTools(t.Context(), nil)).Tools[0].OutputSchema }
+		assert.NotNil(t, schema())
+		mcpSettle()
+		for len(changes) > 0 {
+			<-changes
+		}
+
+		inner.SetOutputFloor(toolreg.Quarantine)
+		<-changes
+		assert.Nil(t, schema())
+
+		tool, _ := inner.Get("t")
+		outer.MustRegister(toolreg.Raw(tool.Definition(), tool.Call), toolreg.Overwrite())
+		mcpSettle()
+		assert.Nil(t, schema())
+	})
+}
+
+func TestStoppingAnExposureLeavesTheOthersTools(t *testing.T) {
+	for _, stopped := range []string{"old", "new"} {
+		server, stops := mcp.NewServer(testkit.MCPPeer, nil), map[string]func(){}
+		for _, name := range []string{"old", "new"} {
+			stops[name] = testkit.Must(testkit.Holding(t, testkit.Returning("t", name, nil)).ExposeMCP(server))
+		}
+		client := testkit.MCPRegistered(t, server)
+		assert.Equal(t, "new", testkit.Send(client, "").Text())
+		stops[stopped]()
+		left := map[string]string{"old": "new", "new": "old"}[stopped]
+		assert.Equal(t, left, testkit.Send(client, "").Text())
+		stops[left]()
+		assert.True(t, testkit.MCPRegistered(t, server).IsEmpty())
+	}
+}

@@ -131,8 +131,8 @@ func (c *Conn) follow(ctx context.Context, l *link) {
 			return
 		case <-l.changed:
 		}
-		listing, cancel := context.WithTimeout(ctx, setupTime)
-		tools, err := l.list(listing)
+		bounded, cancel := context.WithTimeout(ctx, setupTime)
+		tools, err := l.list(bounded)
 		cancel()
 		switch {
 		case ctx.Err() != nil:

@@ -12,10 +12,10 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// A courier makes the HTTP requests of one link. It adds the headers here, for
+// A requester makes the HTTP requests of one link. It adds the headers here, for
 // each request, since net/http would copy those of a first request to wherever
 // a redirect leads.
-type courier struct {
+type requester struct {
 	next    http.RoundTripper
 	own     *http.Transport // next, unless that is the caller's
 	origin  *url.URL
@@ -26,13 +26,13 @@ type courier struct {
 	streams atomic.Int64
 }
 
-func newHTTP(life context.Context, t *Target, broke, resumed func()) (mcp.Transport, *courier) {
+func newHTTP(life context.Context, t *Target, broke, resumed func()) (mcp.Transport, *requester) {
 	var client http.Client
 	if t.HTTPClient != nil {
 		client = *t.HTTPClient
 	}
 	origin, _ := url.Parse(t.URL) // Check has passed it
-	c := &courier{next: client.Transport, origin: origin, headers: t.Headers, life: life, broke: broke, resumed: resumed}
+	c := &requester{next: client.Transport, origin: origin, headers: t.Headers, life: life, broke: broke, resumed: resumed}
 	if c.next == nil {
 		c.next = http.DefaultTransport
 		if shared, ok := c.next.(*http.Transport); ok {
@@ -47,14 +47,14 @@ func newHTTP(life context.Context, t *Target, broke, resumed func()) (mcp.Transp
 	return &mcp.StreamableClientTransport{Endpoint: t.URL, HTTPClient: &client, MaxEventSize: maxMessage}, c
 }
 
-func (c *courier) close() {
+func (c *requester) close() {
 	if c.own != nil {
 		c.own.CloseIdleConnections()
 	}
 }
 
 // trusts reports whether u is the configured origin, or that moved to HTTPS.
-func (c *courier) trusts(u *url.URL) bool {
+func (c *requester) trusts(u *url.URL) bool {
 	upgraded := u.Scheme == "https" && u.Port() == "" && c.origin.Port() == ""
 	return strings.EqualFold(u.Hostname(), c.origin.Hostname()) &&
 		(upgraded || u.Scheme == c.origin.Scheme && port(u) == port(c.origin))
@@ -71,7 +71,7 @@ func port(u *url.URL) string {
 	}
 }
 
-func (c *courier) RoundTrip(req *http.Request) (*http.Response, error) {
+func (c *requester) RoundTrip(req *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancel(req.Context())
 	stop := context.AfterFunc(c.life, cancel)
 	release := func() { stop(); cancel() }

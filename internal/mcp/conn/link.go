@@ -30,10 +30,10 @@ type link struct {
 	session *mcp.ClientSession
 	tools   []*mcp.Tool // as it first listed them
 
-	process *process.Process
-	log     tail
-	exit    *os.ProcessState // set by end
-	courier *courier
+	process   *process.Process
+	log       tail
+	exit      *os.ProcessState // set by end
+	requester *requester
 
 	closing context.Context // ends to close the session in good order
 	life    context.Context // ends to cut the transport
@@ -93,7 +93,7 @@ func (c *Conn) transport(l *link) (func(context.Context) (mcp.Transport, error),
 	case target.Transport != nil:
 		return target.Transport, nil
 	case target.URL != "":
-		t, l.courier = newHTTP(l.life, target, func() { c.doubt(l) }, func() { signal(l.changed) })
+		t, l.requester = newHTTP(l.life, target, func() { c.doubt(l) }, func() { signal(l.changed) })
 	default:
 		var err error
 		l.log.next = target.Stderr
@@ -170,8 +170,8 @@ func (l *link) end(processTime, sessionTime time.Duration) bool {
 	if l.process != nil {
 		l.exit = l.process.Stop(processTime)
 	}
-	if l.courier != nil {
-		defer l.courier.close()
+	if l.requester != nil {
+		defer l.requester.close()
 	}
 	return guard.Within(sessionTime, l.ended)
 }

@@ -5,7 +5,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"runtime"
 	"slices"
+	"sync"
+	"weak"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -13,24 +16,56 @@ import (
 	"github.com/toolreg/toolreg/internal/guard"
 )
 
-// A Shelf is the part of a server's tools that one owner keeps. It is not safe
-// for concurrent use.
-type Shelf struct {
+// A ToolSet is the part of a server's tools that one owner keeps.
+type ToolSet struct {
 	server  *mcp.Server
 	handler mcp.ToolHandler
 	tools   map[string]*mcp.Tool
+	sets    *sets
 
 	// A server without tools tells its clients that it never has any, and they
 	// do not listen for changes. This one stands in, and is never listed.
 	placeholder *mcp.Tool
 }
 
-// NewShelf returns an empty shelf whose tools are served by handler. refresh is
+// sets are all that serve tools on one server, so that none removes another's.
+type sets struct {
+	sync.Mutex
+	all []*ToolSet // the newest last
+}
+
+// The SDK's server has no room for more state, and must not be kept alive from here.
+var (
+	servers   = map[weak.Pointer[mcp.Server]]weak.Pointer[sets]{}
+	serversMu sync.Mutex
+)
+
+func setsOf(server *mcp.Server) *sets {
+	serversMu.Lock()
+	defer serversMu.Unlock()
+	key := weak.Make(server)
+	shared := servers[key].Value()
+	if shared == nil {
+		shared = new(sets)
+		servers[key] = weak.Make(shared)
+		runtime.AddCleanup(server, func(key weak.Pointer[mcp.Server]) {
+			serversMu.Lock()
+			defer serversMu.Unlock()
+			delete(servers, key)
+		}, key)
+	}
+	return shared
+}
+
+// NewToolSet returns an empty set whose tools are served by handler. refresh is
 // called before the server lists or calls a tool, for as long as the server lives.
-func NewShelf(server *mcp.Server, handler mcp.ToolHandler, refresh func()) *Shelf {
-	s := &Shelf{server: server, handler: handler}
+func NewToolSet(server *mcp.Server, handler mcp.ToolHandler, refresh func()) *ToolSet {
+	s := &ToolSet{server: server, handler: handler, sets: setsOf(server)}
 	placeholder := &mcp.Tool{Name: fmt.Sprintf("toolreg.%p", s), InputSchema: json.RawMessage(`{"type":"object"}`)}
 	s.placeholder = placeholder
+	s.sets.Lock()
+	s.sets.all = append(s.sets.all, s)
+	s.sets.Unlock()
 	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 			if method == "tools/list" || method == "tools/call" {
@@ -54,12 +89,14 @@ type Refusal struct {
 	Reason any
 }
 
-// Set makes tools the contents of the shelf, but for those that it returns.
+// Set makes tools the contents of the set, but for those that it returns.
 // A tool that is as it was is left alone, so clients hear of real changes only.
-func (s *Shelf) Set(tools []*mcp.Tool) (refused []Refusal) {
+func (s *ToolSet) Set(tools []*mcp.Tool) (refused []Refusal) {
+	s.sets.Lock()
+	defer s.sets.Unlock()
 	next := make(map[string]*mcp.Tool, len(tools))
 	for _, tool := range tools {
-		if !reflect.DeepEqual(tool, s.tools[tool.Name]) {
+		if holder := s.sets.holder(tool.Name, s); holder == s && !reflect.DeepEqual(tool, s.tools[tool.Name]) {
 			if caught := guard.Catch(func() { s.server.AddTool(tool, s.handler) }); caught != nil {
 				refused = append(refused, Refusal{tool.Name, caught.Value})
 				continue
@@ -76,18 +113,38 @@ func (s *Shelf) Set(tools []*mcp.Tool) (refused []Refusal) {
 	return refused
 }
 
-// Clear takes all that the shelf holds off the server.
-func (s *Shelf) Clear() { s.keep(nil) }
+// Clear takes all that the set holds off the server, for good.
+func (s *ToolSet) Clear() {
+	s.sets.Lock()
+	defer s.sets.Unlock()
+	s.keep(nil)
+	s.sets.all = slices.DeleteFunc(s.sets.all, func(other *ToolSet) bool { return other == s })
+}
 
-func (s *Shelf) keep(next map[string]*mcp.Tool) {
+// keep gives up the names that are not in next, each to the set that it was taken from.
+func (s *ToolSet) keep(next map[string]*mcp.Tool) {
 	var gone []string
-	for name := range s.tools {
-		if next[name] == nil {
+	before := s.tools
+	s.tools = next
+	for name := range before {
+		if next[name] != nil || s.sets.holder(name, s) != s {
+			continue
+		}
+		if heir := s.sets.holder(name, nil); heir == nil || guard.Catch(func() { s.server.AddTool(heir.tools[name], heir.handler) }) != nil {
 			gone = append(gone, name)
 		}
 	}
 	s.server.RemoveTools(gone...)
-	s.tools = next
+}
+
+// holder returns the newest set that has a tool of the name or is the claimant.
+func (ss *sets) holder(name string, claimant *ToolSet) *ToolSet {
+	for _, s := range slices.Backward(ss.all) {
+		if s == claimant || s.tools[name] != nil {
+			return s
+		}
+	}
+	return nil
 }
 
 func unknownTool(_ context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {

@@ -26,7 +26,7 @@ const DefsPrefix = "#/$defs/"
 // can follow: a dynamic one, or one to a meta-schema.
 const Unresolved = "$dynamicRef"
 
-// A Schema is a schema in normal form. It is not safe for concurrent use.
+// A Schema is a schema in flat form. It is not safe for concurrent use.
 type Schema struct {
 	Root *jsontree.Node
 	// Oversized says that a reference was left for its size, and not for recursion.
@@ -38,7 +38,7 @@ type Schema struct {
 	work    int
 }
 
-// New returns the normal form of a schema that has compiled.
+// New returns the flat form of a schema that has compiled.
 func New(root *jsontree.Node) *Schema {
 	s := &Schema{
 		defs:    map[string]*jsontree.Node{},
@@ -50,7 +50,7 @@ func New(root *jsontree.Node) *Schema {
 	return s
 }
 
-// Target returns the schema that a "$ref" of the normal form points to.
+// Target returns the schema that a "$ref" of the flat form points to.
 func (s *Schema) Target(ref string) *jsontree.Node { return s.defs[ref] }
 
 // workPerByte bounds all that is done with a schema, since merging and copying

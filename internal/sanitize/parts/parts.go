@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
+	"github.com/toolreg/toolreg/internal/schema/fastpath"
 )
 
 // Part is satisfied by the public Part type, which this package cannot import.
@@ -154,4 +155,31 @@ func Scrub[P Part](parts []P, f scrub.Filter) ([]P, scrub.Changes) {
 		clean[place] = P(part(clean[place]).withText(texts[i]))
 	}
 	return clean, changes
+}
+
+// ScrubJSON scrubs the structured result that stands beside parts. The clean JSON
+// becomes the text where the text was that JSON, and with standIn where there was none.
+func ScrubJSON[P Part](parts []P, doc []byte, standIn bool, f scrub.Filter) (_ []P, clean []byte, changes scrub.Changes, err error) {
+	if len(doc) == 0 {
+		return parts, doc, 0, nil
+	}
+	var text string
+	mirrored := len(parts) == 1 && part(parts[0]).Text == string(doc)
+	if mirrored {
+		text = part(parts[0]).Text
+	} else {
+		text = string(doc)
+	}
+	if clean = doc; !f.Spares(text) || !fastpath.Valid(text) {
+		if clean, changes, err = f.JSON(doc); err != nil {
+			return parts, nil, 0, err
+		}
+	}
+	if changes != 0 {
+		text = string(clean)
+	}
+	if standIn && Size(parts) == 0 || mirrored && changes != 0 {
+		parts = []P{P(part{Text: text})}
+	}
+	return parts, clean, changes, nil
 }

@@ -23,6 +23,16 @@ const (
 	Escaped
 )
 
+// Note returns notes with a sentence for each step in c, unless they have it already.
+func (c Changes) Note(notes []string) []string {
+	for i, note := range [...]string{"removed hidden characters or invalid UTF-8", "redacted a secret", "neutralised a control token"} {
+		if c&(1<<i) != 0 && !slices.Contains(notes, note) {
+			notes = append(notes, note)
+		}
+	}
+	return notes
+}
+
 // Rules are the tokens and secrets that a registry adds to the built-in shapes.
 // They are immutable.
 type Rules struct {
