@@ -21,6 +21,7 @@ type Tag struct {
 	Quarantine, NoSanitize            bool
 	Timeout                           time.Duration
 	Tags                              []string
+	Once                              []string // the properties of the business key
 }
 
 // A Func is the signature of a tagged function.
@@ -126,6 +127,8 @@ func Parse(text string) (Tag, error) {
 			*flags[item] = true
 		case key == "tag" && value != "":
 			tag.Tags = append(tag.Tags, value)
+		case key == "once" && value != "":
+			tag.Once = append(tag.Once, value)
 		case key == "timeout":
 			var err error
 			if tag.Timeout, err = time.ParseDuration(value); err != nil {
@@ -133,7 +136,7 @@ func Parse(text string) (Tag, error) {
 			}
 		default:
 			return tag, fmt.Errorf("the option %q is unknown; the options are "+
-				"readonly, destructive, idempotent, quarantine, nosanitize, timeout=5s and tag=x", item)
+				"readonly, destructive, idempotent, quarantine, nosanitize, timeout=5s, tag=x and once=order_id", item)
 		}
 	}
 	switch {
