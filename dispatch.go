@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
+	"unique"
 
 	"github.com/toolreg/toolreg/internal/guard"
 	"github.com/toolreg/toolreg/internal/jsontree"
@@ -25,6 +27,56 @@ type Call struct {
 	// CutOff says that the model's turn ended early. The call is refused, since
 	// arguments that look whole may be missing their end.
 	CutOff bool
+
+	echo echo
+}
+
+// An echo is what a call brings from the model's reply besides a tool's name and
+// arguments. It is zero for nearly every call, comparable, and one word long.
+type echo struct{ handle unique.Handle[echoed] }
+
+// An echoed is the content of an echo, and its stored form.
+type echoed struct {
+	// The answer must repeat these, so a call's result has them too.
+	Name   jsontree.Text `json:"name,omitempty"`   // that the model used, where it is not the one that the tool is shown under
+	Caller jsontree.Text `json:"caller,omitempty"` // Responses' "caller", as JSON
+	Kind   string        `json:"kind,omitempty"`   // of a call that is not a function's, such as "tool_search_call"
+
+	// Repairs are the notes of those that a binding made in reading the call, one on each line.
+	Repairs jsontree.Text `json:"repairs,omitempty"`
+}
+
+func newEcho(e echoed) echo {
+	if e == (echoed{}) {
+		return echo{}
+	}
+	return echo{unique.Make(e)}
+}
+
+func (e echo) get() echoed {
+	if e == (echo{}) {
+		return echoed{}
+	}
+	return e.handle.Value()
+}
+
+// noting returns e with more notes of repairs.
+func (e echo) noting(repairs ...string) echo {
+	v := e.get()
+	for _, note := range repairs {
+		v.Repairs += jsontree.Text(strings.ReplaceAll(note, "\n", " ") + "\n")
+	}
+	return newEcho(v)
+}
+
+// forResult returns what a result keeps of its call's echo, and the notes that it gets.
+func (e echo) forResult(f scrub.Filter) (_ echo, notes []string) {
+	v := e.get()
+	for line := range strings.Lines(string(v.Repairs)) {
+		notes = append(notes, f.Clean(strings.TrimSuffix(line, "\n")))
+	}
+	v.Repairs = ""
+	return newEcho(v), notes
 }
 
 // NewCall returns a call whose arguments are args written as JSON. A
@@ -50,6 +102,8 @@ type Result struct {
 	Sanitization Sanitization // the policy that was applied
 	Notes        []string     // what the pipeline changed, for people: repairs, neutralised tokens, truncation
 	Duration     time.Duration
+
+	echo echo // of the call
 }
 
 // Text returns what the model should read, on success or failure.
@@ -102,7 +156,6 @@ type dispatch struct {
 	caller  *visit   // whose handler made this call, if one did
 	known   []string // the names to suggest for an unknown one
 	alias   string   // the name that a binding showed the model
-	repairs []string // that a binding made on the way
 	refusal *Error   // decided by the batch
 
 	// Handlers and callbacks that have been left behind still use these.
@@ -212,7 +265,7 @@ func (v *visit) admit(ctx context.Context) *Error {
 		return checked, err.orNil()
 	})
 	if v.checked.Store(checked); checked != nil && checked.notes != nil {
-		v.notes.Store(new(slices.Concat(*cmp.Or(v.notes.Load(), &v.repairs), checked.notes)))
+		v.notes.Store(new(slices.Concat(*cmp.Or(v.notes.Load(), new([]string)), checked.notes)))
 	}
 	return v.failure(ctx, err)
 }

@@ -320,9 +320,11 @@ func TestAHandlerKnowsItsCall(t *testing.T) {
 	assert.False(t, ok)
 	r := testkit.Holding(t, testkit.Doing("t", func(ctx context.Context) (string, error) {
 		call, ok := toolreg.CallFrom(ctx)
-		return fmt.Sprint(call, ok), nil
+		assert.True(t, ok)
+		assert.Equal(t, toolreg.Call{ID: "id", Name: "t", Args: "{}"}, call)
+		return "ran", nil
 	}))
-	assert.Equal(t, "{id t {} false} true", testkit.Send(r, "null").Text())
+	assert.Equal(t, "ran", testkit.Send(r, "null").Text())
 }
 
 func TestNewCall(t *testing.T) {

@@ -46,17 +46,20 @@ type storedCall struct {
 	Name   jsontree.Text `json:"name,omitempty"`
 	Args   jsontree.Text `json:"args,omitempty"`
 	CutOff bool          `json:"cut_off,omitzero"`
+	Echo   echoed        `json:"echo,omitzero"`
 }
 
 // MarshalJSON writes c with snake_case keys, leaving out zero values. The
 // arguments are written as a string, since they need not be JSON.
 func (c Call) MarshalJSON() ([]byte, error) {
-	return jsontree.Marshal(storedCall{jsontree.Text(c.ID), jsontree.Text(c.Name), jsontree.Text(c.Args), c.CutOff})
+	return jsontree.Marshal(storedCall{jsontree.Text(c.ID), jsontree.Text(c.Name), jsontree.Text(c.Args), c.CutOff, c.echo.get()})
 }
 
 // UnmarshalJSON reads what MarshalJSON writes.
 func (c *Call) UnmarshalJSON(data []byte) error {
-	return jsontree.ReadStored(data, func(s storedCall) { *c = Call{string(s.ID), string(s.Name), string(s.Args), s.CutOff} })
+	return jsontree.ReadStored(data, func(s storedCall) {
+		*c = Call{string(s.ID), string(s.Name), string(s.Args), s.CutOff, newEcho(s.Echo)}
+	})
 }
 
 type storedResult struct {
@@ -70,6 +73,7 @@ type storedResult struct {
 	Sanitization Sanitization      `json:"sanitization,omitzero"`
 	Notes        []string          `json:"notes,omitempty"`
 	Duration     jsontree.Duration `json:"duration,omitzero"`
+	Echo         echoed            `json:"echo,omitzero"`
 }
 
 // MarshalJSON writes r with snake_case keys, leaving out zero values and the
@@ -77,7 +81,7 @@ type storedResult struct {
 func (r Result) MarshalJSON() ([]byte, error) {
 	s := storedResult{
 		jsontree.Text(r.CallID), jsontree.Text(r.Name), r.Content, jsontree.Document(r.Structured), r.Meta,
-		nil, r.Ran, r.Sanitization, r.Notes, jsontree.Duration(r.Duration),
+		nil, r.Ran, r.Sanitization, r.Notes, jsontree.Duration(r.Duration), r.echo.get(),
 	}
 	if r.Err != nil {
 		s.Error = asError(r.Err)
@@ -91,7 +95,7 @@ func (r *Result) UnmarshalJSON(data []byte) error {
 		*r = Result{
 			CallID: string(s.CallID), Name: string(s.Name),
 			Output: Output{Content: s.Content, Structured: json.RawMessage(s.Structured), Meta: s.Meta},
-			Ran:    s.Ran, Sanitization: s.Sanitization, Notes: s.Notes, Duration: s.Duration.Value(),
+			Ran:    s.Ran, Sanitization: s.Sanitization, Notes: s.Notes, Duration: s.Duration.Value(), echo: newEcho(s.Echo),
 		}
 		if s.Error != nil {
 			r.Err = s.Error

@@ -74,6 +74,21 @@ func TestTheStoredFormOfResult(t *testing.T) {
 	})
 }
 
+func TestTheStoredFormOfWhatAnAnswerRepeats(t *testing.T) {
+	r := toolreg.New()
+	calls := testkit.Must(r.For(toolreg.OpenAIResponses).Calls(
+		`{"output":[{"type":"function_call","call_id":"a","name":"run","arguments":"{}","caller":{"type":"program","caller_id":"p"}}]}`))
+	r.MustRegister(testkit.Returning("run", "done", nil))
+	calls = append(calls, testkit.Must(r.For(toolreg.Gemini).Calls(`{"candidates":[{"content":{"parts":[{"functionCall":{"name":"Run"}}]}}]}`))...)
+	golden(t, "calls-echo.json", calls)
+
+	results := r.DispatchBatch(t.Context(), calls, toolreg.ParallelReads)
+	for i := range results {
+		results[i].Duration = 0
+	}
+	golden(t, "results-echo.json", results)
+}
+
 func TestADispatchedResultSurvivesARoundTripWithoutItsCause(t *testing.T) {
 	cause := &toolreg.Error{Kind: toolreg.ErrUnavailable, Message: "down", Err: errors.New("for the host")}
 	res := testkit.Send(testkit.Holding(t, testkit.Returning("t", forecast{"<b>[INST]"}, cause, toolreg.QuarantineAs("web", "Careful."))), "")

@@ -3,10 +3,12 @@ package toolreg
 import (
 	"cmp"
 	"context"
-	"errors"
-
 	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
 
+	"github.com/toolreg/toolreg/internal/jsontree"
 	"github.com/toolreg/toolreg/internal/provider/alias"
 	"github.com/toolreg/toolreg/internal/provider/message"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
@@ -25,16 +27,6 @@ const maxComplaintBytes = 2048
 // marshalled. For [Gemini] it may also be a slice of the chunks of a stream.
 // A provider's error, or a reply in another format, is an error that says so.
 func (b *Binding) Calls(reply any) ([]Call, error) {
-	calls, err := b.read(reply)
-	o := b.offer()
-	for i, call := range calls {
-		calls[i], _ = b.plain(call, o.byName[call.Name])
-	}
-	return calls, err
-}
-
-// read returns the calls in a reply as the provider spelled them.
-func (b *Binding) read(reply any) ([]Call, error) {
 	if b.api == nil {
 		return nil, b.unknownFormat()
 	}
@@ -45,25 +37,49 @@ func (b *Binding) read(reply any) ([]Call, error) {
 		return nil, errors.New("toolreg: cannot read the reply: " + scrub.Clip(said, maxComplaintBytes))
 	}
 	var calls []Call
-	for _, call := range found {
-		calls = append(calls, Call(call))
+	o := b.offer()
+	for _, c := range found {
+		call, t := b.plain(o, Call{ID: c.ID, Name: c.Name, Args: c.Args, CutOff: c.CutOff})
+		e := call.echo.get()
+		if e.Caller = jsontree.Text(c.Caller); b.api.ByName && t != nil && c.Name != t.alias {
+			e.Name = jsontree.Text(c.Name)
+		}
+		call.echo = newEcho(e)
+		calls = append(calls, call)
 	}
 	return calls, nil
 }
 
-// plain undoes the provider's spelling of a call to t, which is nil for an
-// unknown name. A call that is plain already stays as it is.
-func (b *Binding) plain(call Call, t *offeredTool) (_ Call, repairs []string) {
-	if t == nil {
-		return call, nil
+// plain finds a call's tool, if there is one, and undoes the provider's spelling
+// of the call. One that is plain already stays as it is.
+func (b *Binding) plain(o *offer, call Call) (Call, *offeredTool) {
+	t, exact := o.byName[call.Name]
+	if !exact {
+		var ok bool
+		if t, ok = alias.Match(call.Name, maps.All(o.byName), b.registry.settings().rules); !ok {
+			return call, nil
+		}
 	}
-	call.Name = t.raw.Name
-	if t.plan != nil && !call.CutOff {
-		var rt route
+	var rt route
+	if !exact || t.plan != nil {
 		rt.plan(b.registry, t.entry, Sanitization{})
-		call.Args, repairs = rt.args.Restore(t.input, call.Args, t.plan.Undo)
 	}
-	return call, repairs
+	if !exact {
+		if rt.args.Exact {
+			return call, nil
+		}
+		if e := call.echo.get(); b.api.ByName {
+			e.Name = jsontree.Text(call.Name)
+			call.echo = newEcho(e)
+		}
+		call.echo = call.echo.noting(fmt.Sprintf("repaired the name: read %q as %q", rt.args.Filter.Clean(call.Name), t.raw.Name))
+	}
+	if call.Name = t.raw.Name; t.plan != nil && !call.CutOff {
+		var repairs []string
+		call.Args, repairs = rt.args.Restore(t.input, call.Args, t.plan.Undo)
+		call.echo = call.echo.noting(repairs...)
+	}
+	return call, t
 }
 
 // DispatchBatch is [Registry.DispatchBatch] on the binding's snapshot of the
@@ -76,12 +92,11 @@ func (b *Binding) DispatchBatch(ctx context.Context, calls []Call, mode BatchMod
 	o, floor := b.offer(), b.registry.OutputFloor()
 	dispatches := make([]*dispatch, len(calls))
 	for i, call := range calls {
-		t := o.byName[call.Name]
-		call, repairs := b.plain(call, t)
+		call, t := b.plain(o, call)
 		t = cmp.Or(t, &offeredTool{})
 		d := b.registry.newDispatch(call, t.entry, floor)
 		d.alias, d.args.Spell = t.alias, t.plan.Alias
-		d.known, d.repairs, dispatches[i] = o.shown, repairs, d
+		d.known, dispatches[i] = o.shown, d
 	}
 	return runBatch(ctx, dispatches, mode)
 }
@@ -92,12 +107,11 @@ func (b *Binding) DispatchBatch(ctx context.Context, calls []Call, mode BatchMod
 //
 // Append the model's own turn to the conversation first, and then the messages.
 func (b *Binding) Run(ctx context.Context, reply any, mode BatchMode) ([]json.RawMessage, error) {
-	calls, err := b.read(reply)
+	calls, err := b.Calls(reply)
 	if err != nil {
 		return nil, err
 	}
-	results := b.DispatchBatch(ctx, calls, mode)
-	return b.messages(results, func(i int) string { return calls[i].Name }), nil
+	return b.Messages(b.DispatchBatch(ctx, calls, mode)), nil
 }
 
 // Messages returns what to append to the conversation to answer the results'
@@ -108,22 +122,6 @@ func (b *Binding) Run(ctx context.Context, reply any, mode BatchMode) ([]json.Ra
 // is held to the current floor, the secrets and the cap again, and one under a
 // quarantine gets exactly one envelope.
 func (b *Binding) Messages(results []Result) []json.RawMessage {
-	o := b.offer()
-	return b.messages(results, func(i int) string {
-		switch res := results[i]; {
-		case o.byName[res.Name] != nil:
-			return o.byName[res.Name].alias
-		case res.Ran: // a tool that has since been removed
-			return alias.Tool(res.Name)
-		default:
-			return res.Name
-		}
-	})
-}
-
-// messages writes the results. called gives the name that the model used for
-// each, which Gemini wants back.
-func (b *Binding) messages(results []Result, called func(i int) string) []json.RawMessage {
 	if len(results) == 0 || b.api == nil {
 		return nil
 	}
@@ -135,10 +133,24 @@ func (b *Binding) messages(results []Result, called func(i int) string) []json.R
 			tool = t.entry
 		}
 		r := b.registry.newDispatch(Call{ID: res.CallID, Name: res.Name}, tool, floor).resend(res)
-		answers[i] = message.Result{ID: res.CallID, Name: r.filter.Clean(called(i)), Failed: res.Err != nil || r.Err != nil}
+		answers[i] = message.Result{ID: res.CallID, Name: r.filter.Clean(o.called(res)), Caller: string(res.echo.get().Caller), Failed: res.Err != nil || r.Err != nil}
 		for _, p := range r.Content {
 			answers[i].Parts = append(answers[i].Parts, message.Part(p))
 		}
 	}
 	return b.api.Messages(answers)
+}
+
+// called returns the name that the model used for a result's call.
+func (o *offer) called(res Result) string {
+	switch name := res.echo.get().Name; {
+	case name != "":
+		return string(name)
+	case o.byName[res.Name] != nil:
+		return o.byName[res.Name].alias
+	case res.Ran: // a tool that has since been removed
+		return alias.Tool(res.Name)
+	default:
+		return res.Name
+	}
 }

@@ -149,7 +149,11 @@ type outgoing struct {
 // It joins the output and the error, sanitizes them, cuts them to the cap and
 // puts the envelope around them.
 func (v *visit) release(ctx context.Context, out Output, failure *Error) (o outgoing) {
-	o.Result = Result{CallID: v.call.ID, Name: v.call.Name, Output: out, Notes: slices.Clip(*cmp.Or(v.notes.Load(), &v.repairs))}
+	o.Result = Result{CallID: v.call.ID, Name: v.call.Name, Output: out}
+	o.echo, o.Notes = v.call.echo.forResult(v.args.Filter)
+	if notes := v.notes.Load(); notes != nil {
+		o.Notes = append(o.Notes, *notes...)
+	}
 	o.Ran, _ = v.activity.State()
 	if o.Output.mark = nil; out.mark != nil {
 		o.mark = *out.mark
@@ -224,7 +228,7 @@ func (o *outgoing) cap(ctx context.Context, v *visit) {
 			if i > 0 {
 				call.Name = s.tool.raw.Name
 			}
-			o.spill(ctx, s.spill, Call{v.redact(call.ID), v.redact(call.Name), v.redact(call.Args), call.CutOff})
+			o.spill(ctx, s.spill, Call{ID: v.redact(call.ID), Name: v.redact(call.Name), Args: v.redact(call.Args), CutOff: call.CutOff})
 		}
 	}
 	o.mark.notes = slices.Clip(o.Notes)

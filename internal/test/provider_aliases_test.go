@@ -224,7 +224,7 @@ func TestErrorsUseTheNamesThatTheModelWasShown(t *testing.T) {
 	}
 	assert.NotContains(t, results[0].Text(), "[shelf]")
 	assert.Contains(t, results[1].Text(), quoteJSON(tool))
-	assert.Contains(t, anthropicFormat.run(t, r, testkit.CallsTo("depot_list")...)[0].Text, "the nearest names are "+quoteJSON(tool))
+	assert.Contains(t, anthropicFormat.run(t, r, testkit.CallsTo("depot_lists")...)[0].Text, "the nearest names are "+quoteJSON(tool))
 }
 
 func TestAnAliasThatIsOnlyToldIsUndone(t *testing.T) {

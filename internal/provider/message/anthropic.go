@@ -63,7 +63,7 @@ func anthropicCalls(b body) ([]Call, error) {
 	var calls []Call
 	for _, block := range reply.Content {
 		if block.Type.text == "tool_use" {
-			calls = append(calls, Call{block.ID.text, block.Name.text, arguments(block.Input), cut})
+			calls = append(calls, Call{ID: block.ID.text, Name: block.Name.text, Args: arguments(block.Input), CutOff: cut})
 		}
 	}
 	return calls, nil

@@ -14,6 +14,7 @@ import (
 var Gemini = &API{
 	Name:     "Gemini",
 	MaxTools: 512,
+	ByName:   true,
 	Tools: func(tools []Tool) []json.RawMessage {
 		return encode(object(listIfAny("functionDeclarations", each(tools, func(t Tool) *node {
 			return object(text("name", t.Name), textIfAny("description", t.Description), member("parametersJsonSchema", t.Schema))

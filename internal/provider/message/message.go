@@ -11,7 +11,8 @@ import (
 // An API is the wire format of one provider's endpoint.
 type API struct {
 	Name     string
-	MaxTools int // in a request; 0 if none is documented
+	MaxTools int  // in a request; 0 if none is documented
+	ByName   bool // an answer repeats the name that the call used
 
 	// Tools returns the elements of a request's "tools".
 	Tools func([]Tool) []json.RawMessage
@@ -32,11 +33,13 @@ type Tool struct {
 type Call struct {
 	ID, Name, Args string
 	CutOff         bool
+	Caller         string // as JSON, if the answer must repeat it
 }
 
 // A Result is the answer to a call, ready for the model to read.
 type Result struct {
 	ID, Name string
+	Caller   string // of the call
 	Failed   bool
 	Parts    []Part
 }

@@ -91,7 +91,7 @@ func chatCalls(b body) ([]Call, error) {
 		args := arguments(c.Function.Arguments)
 		// Some servers never give a reason, so there the text has to show that it is whole.
 		cut := fault || slices.Contains(chatCuts, reason) || choice.FinishReason.undecided() && !json.Valid([]byte(args))
-		calls = append(calls, Call{c.ID.text, c.Function.Name, args, cut})
+		calls = append(calls, Call{ID: c.ID.text, Name: c.Function.Name, Args: args, CutOff: cut})
 	}
 	return calls, nil
 }
@@ -108,7 +108,8 @@ var OpenAIResponses = &API{
 	},
 	Messages: func(results []Result) []json.RawMessage {
 		return encode(each(results, func(r Result) *node {
-			return object(text("type", "function_call_output"), text("call_id", r.ID), member("output", responsesOutput(r.Parts)))
+			caller, _ := jsontree.Parse(r.Caller)
+			return object(text("type", "function_call_output"), text("call_id", r.ID), member("output", responsesOutput(r.Parts)), member("caller", caller))
 		})...)
 	},
 	calls: responsesCalls,
@@ -137,7 +138,7 @@ func responsesCalls(b body) ([]Call, error) {
 		Output []struct {
 			Type, Name, Status scalar
 			CallID             scalar `json:"call_id"`
-			Arguments          json.RawMessage
+			Arguments, Caller  json.RawMessage
 		}
 	}
 	if err := decode(b.json, &reply); err != nil {
@@ -154,7 +155,11 @@ func responsesCalls(b body) ([]Call, error) {
 		if b.marshaled && json.Unmarshal(item.Arguments, &union) == nil && union.OfString != nil {
 			item.Arguments = union.OfString
 		}
-		calls = append(calls, Call{item.CallID.text, item.Name.text, arguments(item.Arguments), early(reply.Status) || early(item.Status.text)})
+		var caller string
+		if n, err := jsontree.Parse(string(item.Caller)); err == nil && n.Get("type").Str() != "" {
+			caller = n.String()
+		}
+		calls = append(calls, Call{item.CallID.text, item.Name.text, arguments(item.Arguments), early(reply.Status) || early(item.Status.text), caller})
 	}
 	if calls == nil && early(reply.Status) && reply.Status != "incomplete" {
 		return nil, fmt.Errorf("its status is %q, so the model has not had its turn", reply.Status)

@@ -1,0 +1,57 @@
+package alias
+
+import (
+	"iter"
+	"strings"
+	"unicode"
+
+	"github.com/toolreg/toolreg/internal/sanitize/scrub"
+)
+
+// maxWritten is room for the longest name with a prefix and a few tokens.
+const maxWritten = 512
+
+// Match returns the one tool that a model meant by a name that is no tool's: the
+// name without a trailing template token, without "functions.", or apart from
+// letter case and separators. tools yields each tool under each of its names.
+// Where the nearest reading fits several tools, there is no match.
+func Match[T comparable](written string, tools iter.Seq2[string, T], tokens *scrub.Rules) (match T, ok bool) {
+	if len(written) > maxWritten {
+		return match, false
+	}
+	name, rest := tokens.CutToken(strings.TrimSuffix(written, "</s>"))
+	if strings.Contains(rest, "=") { // as in "to=functions.write", which names another tool
+		return match, false
+	}
+	bare := strings.TrimPrefix(name, "functions.")
+	foldedName, foldedBare := fold(name), fold(bare)
+
+	const none = 3
+	nearest := none
+	for known, tool := range tools {
+		distance := none
+		switch folded := fold(known); {
+		case known == name:
+			distance = 0
+		case known == bare, folded == foldedName && folded != "":
+			distance = 1
+		case folded == foldedBare && folded != "":
+			distance = 2
+		}
+		if distance < nearest {
+			nearest, match, ok = distance, tool, true
+		} else if distance == nearest && tool != match {
+			ok = false
+		}
+	}
+	return match, ok
+}
+
+func fold(name string) string {
+	return strings.Map(func(r rune) rune {
+		if strings.ContainsRune("_-./: ", r) {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, name)
+}
