@@ -174,6 +174,5 @@ func (w *writer) hasAliases(n *jsontree.Node) bool {
 }
 
 func (w *writer) takesPatternProperties(n *jsontree.Node) bool {
-	return !w.narrow() && !w.hasAliases(n) &&
-		!slices.ContainsFunc(n.Get("patternProperties").Fields(), func(m jsontree.Member) bool { return featuresOf(m.Name)&w.refuses != 0 })
+	return !w.narrow() && !w.hasAliases(n) && w.takesPatterns(n.Get("patternProperties"))
 }

@@ -3,7 +3,9 @@ package export
 import (
 	"regexp"
 	"strconv"
-	"strings"
+
+	"github.com/toolreg/toolreg/internal/jsontree"
+	"github.com/toolreg/toolreg/internal/schema/pattern"
 )
 
 // patternFeatures is a set of the things in a regular expression that some
@@ -15,32 +17,66 @@ const (
 	backreference
 	wordBoundary
 	largeCount
-	extension // syntax that only some engines have: flags, named groups, \p{L}, \z
+	extension // syntax that only some engines have: flags, \p{L}, \0, a bare [ in a class
 )
 
 // maxCount is the largest repeat taken for simple. Anthropic refuses "large
 // ranges" and gives no number.
 const maxCount = 100
 
-var repeat = regexp.MustCompile(`^\{(\d+)(?:,(\d*))?\}`)
+var (
+	repeat           = regexp.MustCompile(`^\{(\d+)(?:,(\d*))?\}`)
+	lookaroundOpener = regexp.MustCompile(`^\?<?[=!]`)
+)
 
-func featuresOf(pattern string) (found patternFeatures) {
+// pattern returns an equal pattern that the dialect takes, if there is one.
+func (d *Dialect) pattern(source string) (written string, ok bool) {
+	if written, ok = source, true; d.refuses&extension != 0 {
+		written, ok = pattern.Portable(source)
+	}
+	return written, ok && featuresOf(written)&d.refuses == 0
+}
+
+// writePattern writes a pattern that the dialect takes.
+func (d *Dialect) writePattern(source string) string {
+	written, _ := d.pattern(source)
+	return written
+}
+
+// takesPatterns reports whether the dialect takes each key of an object as a
+// pattern, and they stay distinct.
+func (d *Dialect) takesPatterns(byPattern *jsontree.Node) bool {
+	seen := map[string]bool{}
+	for _, m := range byPattern.Fields() {
+		written, ok := d.pattern(m.Name)
+		if !ok || seen[written] {
+			return false
+		}
+		seen[written] = true
+	}
+	return true
+}
+
+// featuresOf returns the features of a pattern, apart from extensions.
+func featuresOf(source string) (found patternFeatures) {
 	inClass := false
-	for i := 0; i < len(pattern); i++ {
-		switch c, rest := pattern[i], pattern[i+1:]; {
+	for i := 0; i < len(source); i++ {
+		switch c, rest := source[i], source[i+1:]; {
 		case c == '\\' && rest != "":
-			found |= escapeFeatures(rest, inClass)
+			if '1' <= rest[0] && rest[0] <= '9' {
+				found |= backreference
+			} else if !inClass && (rest[0] == 'b' || rest[0] == 'B') {
+				found |= wordBoundary
+			}
 			i++
 		case inClass:
-			if inClass = c != ']'; c == '[' && strings.HasPrefix(rest, ":") {
-				found |= extension
-			}
+			inClass = c != ']'
 		case c == '[':
 			inClass = true
-		case c == '(' && strings.HasPrefix(rest, "?"):
-			found |= groupFeatures(rest[1:])
+		case c == '(' && lookaroundOpener.MatchString(rest):
+			found |= lookaround
 		case c == '{':
-			for _, digits := range repeat.FindStringSubmatch(pattern[i:]) {
+			for _, digits := range repeat.FindStringSubmatch(source[i:]) {
 				if n, _ := strconv.Atoi(digits); n > maxCount { // out of range gives the largest int
 					found |= largeCount
 				}
@@ -48,28 +84,4 @@ func featuresOf(pattern string) (found patternFeatures) {
 		}
 	}
 	return found
-}
-
-func escapeFeatures(s string, inClass bool) patternFeatures {
-	switch c := s[0]; {
-	case '1' <= c && c <= '9', c == 'k':
-		return backreference
-	case c == 'B', c == 'b' && !inClass:
-		return wordBoundary
-	case strings.IndexByte("pPAzZQGc", c) >= 0, strings.HasPrefix(s, "u{"), strings.HasPrefix(s, "x{"):
-		return extension
-	default:
-		return 0
-	}
-}
-
-func groupFeatures(s string) patternFeatures {
-	switch s = strings.TrimPrefix(s, "<"); {
-	case strings.HasPrefix(s, ":"):
-		return 0
-	case strings.HasPrefix(s, "="), strings.HasPrefix(s, "!"):
-		return lookaround
-	default:
-		return extension
-	}
 }

@@ -151,7 +151,8 @@ func (w *writer) takes(m jsontree.Member, n *jsontree.Node, at place) bool {
 	case "enum":
 		return !at.root && w.takesChoices(n)
 	case "pattern":
-		return featuresOf(m.Value.Text)&w.refuses == 0
+		_, ok := w.pattern(m.Value.Text)
+		return ok
 	case "format":
 		return w.formats == nil || slices.Contains(w.formats, m.Value.Text)
 	case "minItems":
@@ -178,8 +179,10 @@ func (w *writer) keyword(m jsontree.Member, n *jsontree.Node, at place) *jsontre
 		return mapMembers(m.Value, w.show, w.showAll)
 	case "dependentSchemas":
 		return mapMembers(m.Value, w.show, func(sub *jsontree.Node) *jsontree.Node { return w.value(sub, at.beside()) })
+	case "pattern":
+		return jsontree.NewString(w.writePattern(m.Value.Text))
 	case "patternProperties":
-		return mapMembers(m.Value, func(s string) string { return s }, func(sub *jsontree.Node) *jsontree.Node { return w.value(sub, at.inside("*")) })
+		return mapMembers(m.Value, w.writePattern, func(sub *jsontree.Node) *jsontree.Node { return w.value(sub, at.inside("*")) })
 	case "additionalProperties":
 		if m.Value == flatten.False || len(m.Value.Members) == 0 {
 			return jsontree.NewBool(m.Value != flatten.False)

@@ -105,6 +105,8 @@ var (
 	lookaround    = regexp.MustCompile(`(^|[^\\])\(\?<?[=!]`)
 	backreference = regexp.MustCompile(`(^|[^\\])\\[1-9k]`)
 	wordBoundary  = regexp.MustCompile(`(^|[^\\])\\[bB]`)
+	ownSyntax     = regexp.MustCompile(`^(?:[^\\]|\\.)*\\(?:0|[pP]|u\{)`)
+	nestedClass   = regexp.MustCompile(`^(?:[^\\]|\\.)*\[(?:[^\\\]]|\\.)*\[`)
 	typeNames     = strings.Fields("string number integer boolean null object array")
 )
 
@@ -134,6 +136,8 @@ func (c *schemaCheck) everywhere(s object, at string) {
 	c.require(!slices.Contains(types(s), "object") || members(s["properties"]) != nil, at, "an object without properties")
 	if c.openAI() {
 		c.require(!lookaround.MatchString(str(s["pattern"])), at, "a pattern with a lookaround")
+		c.require(!ownSyntax.MatchString(str(s["pattern"])), at, `a pattern with \0, \p or \u{`)
+		c.require(!nestedClass.MatchString(str(s["pattern"])), at, "a pattern with a bare [ in a class")
 	}
 	if c.api == Anthropic {
 		for name := range members(s["properties"]) {
