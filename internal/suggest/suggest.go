@@ -30,3 +30,8 @@ func Names(wrong string, names []string, n int) []string {
 	slices.SortFunc(names, func(a, b string) int { return cmp.Or(distance[a]-distance[b], strings.Compare(a, b)) })
 	return names[:min(n, len(names))]
 }
+
+// IsSlip reports whether wrong is name but for its case and a letter or two.
+func IsSlip(wrong, name string) bool {
+	return len(wrong) <= maxCompared && levenshtein.ComputeDistance(strings.ToLower(wrong), strings.ToLower(name)) <= 2
+}
