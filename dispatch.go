@@ -16,7 +16,6 @@ import (
 	"github.com/toolreg/toolreg/internal/jsontree"
 	"github.com/toolreg/toolreg/internal/sanitize/parts"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
-	"github.com/toolreg/toolreg/internal/suggest"
 )
 
 // A Call is a model's request to run a tool.
@@ -153,10 +152,11 @@ func CallFrom(ctx context.Context) (Call, bool) {
 type dispatch struct {
 	route
 	first   visit
-	caller  *visit   // whose handler made this call, if one did
-	known   []string // the names to suggest for an unknown one
-	alias   string   // the name that a binding showed the model
-	refusal *Error   // decided by the batch
+	caller  *visit    // whose handler made this call, if one did
+	known   []string  // the names to suggest for an unknown one
+	within  *snapshot // whose names are suggested instead, under WithSearch
+	alias   string    // the name that a binding showed the model
+	refusal *Error    // decided by the batch
 
 	// Handlers and callbacks that have been left behind still use these.
 	activity guard.Activity
@@ -218,6 +218,10 @@ func (v *visit) serve(ctx context.Context) (out Output, failure *Error) {
 
 // lookUp makes a dispatch for each call, all from one state of the registry.
 func (r *Registry) lookUp(calls []Call, into []*dispatch) {
+	if r.settings().shown != nil {
+		r.lookUpHidden(calls, into)
+		return
+	}
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	floor := r.OutputFloor()
@@ -232,6 +236,9 @@ func (r *Registry) lookUp(calls []Call, into []*dispatch) {
 }
 
 func (r *Registry) newDispatch(call Call, tool *entry, floor Sanitization) *dispatch {
+	if tool != nil && tool.within != nil && tool.raw.Name == callToolName {
+		return r.resolve(call, tool, floor)
+	}
 	d := new(dispatch)
 	d.stops = d.oneStop[:0]
 	d.plan(r, tool, floor)
@@ -286,7 +293,7 @@ func (v *visit) shownName() string {
 func (v *visit) notRegistered() *Error {
 	message := "there is no tool named " + string(jsontree.AppendQuote(nil, scrub.Clip(v.shownName(), 100)))
 	lead := "; the nearest names are "
-	for _, name := range suggest.Names(v.call.Name, v.known, 3) {
+	for _, name := range v.suggestions() {
 		message, lead = message+lead+string(jsontree.AppendQuote(nil, name)), ", "
 	}
 	return &Error{Kind: ErrNotRegistered, Message: message}

@@ -21,6 +21,8 @@ type settings struct {
 	exactArgs      bool
 	rules          *scrub.Rules
 	spill          func(context.Context, Call, string) (string, error)
+	shown          func(Definition) bool // nil without WithSearch
+	ranker         func(context.Context, string, []Definition) ([]Definition, error)
 
 	// Pointers, so that what a subset shares with its origin can be told.
 	middleware []*Middleware

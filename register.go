@@ -59,13 +59,14 @@ type registration struct {
 	report      func(error)
 	trustHints  bool
 
-	rules   func(*scrub.Rules) *scrub.Rules // joins the registry's to others
-	entries []*entry
-	skipped []*Error
+	rules    func(*scrub.Rules) *scrub.Rules // joins the registry's to others
+	reserves func(name string) bool
+	entries  []*entry
+	skipped  []*Error
 }
 
 func (r *Registry) newRegistration(opts []RegisterOption) *registration {
-	reg := &registration{rules: joiner(r.settings().rules)}
+	reg := &registration{rules: joiner(r.settings().rules), reserves: r.settings().reserves}
 	for _, opt := range opts {
 		if opt != nil {
 			opt.applyRegister(reg)
@@ -144,6 +145,9 @@ func (reg *registration) add(f found) *Error {
 	if !isBlank(def.Name) {
 		def.Name = reg.prefix + def.Name
 	}
+	if reg.reserves(def.Name) {
+		return invalid(ErrDuplicate, def.Name, errReserved)
+	}
 	if effectNames[def.Effect] == "" {
 		return invalid(ErrInvalidTool, def.Name, fmt.Errorf("it has the unknown %v; use ReadOnly, Mutating or Destructive", def.Effect))
 	}
@@ -203,6 +207,7 @@ const maxNameBytes = 256
 
 // sanitize makes both forms of the definition fit to show under rules.
 func (e *entry) sanitize(rules *scrub.Rules) (err *Error) {
+	defer e.keepMemo(e.clean)
 	e.rules = rules
 	if err := checkName(e.raw.Name, rules); err != nil {
 		return invalid(ErrInvalidTool, scrub.Clip(scrub.Filter{Rules: rules}.Clean(e.raw.Name), maxNameBytes), err)

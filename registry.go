@@ -15,6 +15,7 @@ import (
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 	"github.com/toolreg/toolreg/internal/schema/fromtype"
 	"github.com/toolreg/toolreg/internal/schema/validate"
+	"github.com/toolreg/toolreg/internal/search"
 )
 
 // A Registry holds tools and dispatches calls to them. The zero Registry is
@@ -78,7 +79,7 @@ func (r *Registry) Get(name string) (Tool, bool) {
 
 // Tools returns each tool as [Registry.Get] does, sorted by name.
 func (r *Registry) Tools() []Tool {
-	entries := r.snapshot().entries
+	entries := r.state().entries
 	tools := make([]Tool, len(entries))
 	for i, e := range entries {
 		tools[i] = &registeredTool{r, e}
@@ -100,7 +101,7 @@ func (r *Registry) Definition(name string) (Definition, bool) {
 // loop began. The definitions' slices are shared and must not be changed.
 func (r *Registry) All() iter.Seq2[string, Definition] {
 	return func(yield func(string, Definition) bool) {
-		s := r.snapshot()
+		s := r.state()
 		for _, e := range s.entries {
 			if !yield(e.raw.Name, *e.shown(s.floor)) {
 				return
@@ -110,11 +111,13 @@ func (r *Registry) All() iter.Seq2[string, Definition] {
 }
 
 // Definitions returns a deep copy of the definitions, sorted by name. They are
-// the same bytes from run to run, so a provider's prompt cache can hit.
+// the same bytes from run to run, so a provider's prompt cache can hit. Under
+// [WithSearch] they are those that a model is shown.
 func (r *Registry) Definitions() []Definition {
-	defs := make([]Definition, 0, r.Len())
-	for _, def := range r.All() {
-		defs = append(defs, def.clone())
+	s := r.snapshot()
+	defs := make([]Definition, len(s.entries))
+	for i, e := range s.entries {
+		defs[i] = e.shown(s.floor).clone()
 	}
 	return defs
 }
@@ -167,7 +170,7 @@ func (r *Registry) Clear() {
 // left out if keep panics on it, or if an added secret or token stands in its
 // name or in what its schema enforces.
 func (r *Registry) Subset(keep func(Definition) bool, opts ...Option) *Registry {
-	s := r.snapshot()
+	s := r.state()
 	sub := &Registry{options: r.settings().with(opts), entries: map[string]*entry{}}
 	floor := s.floor
 	if own := sub.options.floor; own != nil {
@@ -177,7 +180,7 @@ func (r *Registry) Subset(keep func(Definition) bool, opts ...Option) *Registry 
 
 	rules := joiner(sub.options.rules)
 	for _, e := range s.entries {
-		if keep != nil && !accepts(keep, *e.shown(s.floor)) {
+		if sub.options.reserves(e.raw.Name) || keep != nil && !accepts(keep, *e.shown(s.floor)) {
 			continue
 		}
 		if sub.options.rules != r.settings().rules {
@@ -225,6 +228,9 @@ type entry struct {
 
 	origin          *registeredTool // that runs it, if it was taken from another registry
 	fallbackTimeout time.Duration   // for when neither the tool nor a registry sets one
+
+	memo   *search.Memo // of its clean text
+	within *snapshot    // that it searches or calls into, if it is one of WithSearch's two
 }
 
 // shown returns the definition that may be shown under a floor.
@@ -240,6 +246,8 @@ func (e *entry) shown(floor Sanitization) *Definition {
 type snapshot struct {
 	entries []*entry // by name
 	floor   Sanitization
+	whole   *snapshot // of which this is what WithSearch shows; otherwise nil
+	catalog
 
 	bindings [len(providers)]struct { // by Format, each built when first asked for
 		once sync.Once
@@ -247,7 +255,8 @@ type snapshot struct {
 	}
 }
 
-func (r *Registry) snapshot() *snapshot {
+// state returns the current state, with every tool.
+func (r *Registry) state() *snapshot {
 	r.mu.RLock()
 	s := r.current
 	r.mu.RUnlock()

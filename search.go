@@ -1,0 +1,379 @@
+package toolreg
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/toolreg/toolreg/internal/guard"
+	"github.com/toolreg/toolreg/internal/jsontree"
+	"github.com/toolreg/toolreg/internal/sanitize/scrub"
+	"github.com/toolreg/toolreg/internal/schema/document"
+	"github.com/toolreg/toolreg/internal/search"
+	"github.com/toolreg/toolreg/internal/suggest"
+)
+
+// Search returns at most n definitions that match query, the best first. It reads
+// names, descriptions, and the parameters' names, descriptions and enums, in any
+// script. A tool's exact name ranks it first, ties go by name, and a query that
+// matches nothing gives nothing.
+//
+// The first search reads every tool. Later ones, in subsets too, read only those
+// that are new.
+func (r *Registry) Search(ctx context.Context, query string, n int) []Definition {
+	return r.search(ctx, r.state(), query, n)
+}
+
+// WithSearch shows a model, through [Registry.Definitions], [Registry.For] and
+// [Registry.ExposeMCP], only the tools that shown accepts, or none if it is nil,
+// and two more that never change: search_tools finds the others, and call_tool
+// calls one. Those two names cannot be registered, and the other methods cover
+// the registered tools as before.
+//
+// A call through call_tool is the real tool's own call: that is all that
+// batches, middleware, observers and results see. Hiding is not permission, and
+// a hidden tool can still be called by its name.
+//
+// shown is asked again after each change to the registry. A tool on which it
+// panics is hidden.
+func WithSearch(shown func(Definition) bool) Option {
+	if shown == nil {
+		shown = func(Definition) bool { return false }
+	}
+	return option(func(s *settings) { s.shown = shown })
+}
+
+// WithRanker has rank, such as one with embeddings, decide what [Registry.Search]
+// and search_tools find. It gets all the tools, those that match in their lexical
+// rank and then the rest by name, and returns the best first. Only the names of
+// what it returns are read, and unknown ones are dropped. If it fails, panics or
+// outlasts the context, the lexical ranking stands. It is not asked about a blank query.
+func WithRanker(rank func(ctx context.Context, query string, tools []Definition) ([]Definition, error)) Option {
+	return option(func(s *settings) { s.ranker = rank })
+}
+
+// A catalog is what searching adds to a snapshot. Each part is built when it is
+// first asked for.
+type catalog struct {
+	indexing sync.Once
+	index    *search.Index
+	shown    atomic.Pointer[snapshot]
+}
+
+func (r *Registry) search(ctx context.Context, s *snapshot, query string, n int) []Definition {
+	if n <= 0 || isBlank(query) {
+		return nil
+	}
+	s.indexing.Do(func() {
+		memos := make([]*search.Memo, len(s.entries))
+		for i, e := range s.entries {
+			memos[i] = e.memo
+		}
+		s.index = search.NewIndex(memos, func(i int) search.Tool { return searchable(&s.entries[i].clean) })
+	})
+	var best []int
+	if r.settings().ranker == nil {
+		best = s.index.Rank(query, n)
+	} else {
+		best = r.rerank(ctx, s, query)
+	}
+	var defs []Definition
+	for _, i := range best[:min(n, len(best))] {
+		defs = append(defs, s.entries[i].shown(r.OutputFloor()).clone())
+	}
+	return defs
+}
+
+// rerank returns the positions of the ranker's tools, or else of the lexical matches.
+func (r *Registry) rerank(ctx context.Context, s *snapshot, query string) []int {
+	lexical := s.index.Rank(query, len(s.entries))
+	tools, unpicked := make([]Definition, 0, len(s.entries)), make(map[string]int, len(s.entries))
+	offer := func(i int) {
+		e := s.entries[i]
+		if _, offered := unpicked[e.raw.Name]; !offered {
+			tools, unpicked[e.raw.Name] = append(tools, e.shown(r.OutputFloor()).clone()), i
+		}
+	}
+	for _, i := range lexical {
+		offer(i)
+	}
+	for i := range s.entries {
+		offer(i)
+	}
+	ranked, err := guard.Run(ctx, func() ([]Definition, error) { return r.settings().ranker(ctx, query, tools) })
+	if err != nil {
+		return lexical
+	}
+	var best []int
+	for _, def := range ranked {
+		if i, ok := unpicked[def.Name]; ok {
+			best = append(best, i)
+			delete(unpicked, def.Name)
+		}
+	}
+	return best
+}
+
+func searchable(def *Definition) search.Tool {
+	return search.Tool{Name: def.Name, Description: def.Description, Schemas: func(yield func(string, *jsontree.Node) bool) {
+		root, err := jsontree.Parse(string(def.InputSchema))
+		if err != nil {
+			return
+		}
+		for p := range document.All(root) {
+			var property string
+			if p.Keyword == "properties" {
+				property = p.Name
+			}
+			if !yield(property, p.Node) {
+				return
+			}
+		}
+	}}
+}
+
+// keepMemo lets an entry share what has been read of it, unless sanitizing has
+// just made its text differ from what it was.
+func (e *entry) keepMemo(was Definition) {
+	if e.memo == nil || e.clean.Description != was.Description || !bytes.Equal(e.clean.InputSchema, was.InputSchema) {
+		e.memo = new(search.Memo)
+	}
+}
+
+// nearestNames returns the names to suggest for a wrong one: those with the same
+// words, one of which it is a slip of the pen, those that share words with it, and
+// then those that are spelled most like it.
+func nearestNames(wrong string, known []string) []string {
+	const most = 3
+	spelled := suggest.Names(wrong, known, most)
+	slips := slices.DeleteFunc(slices.Clone(spelled), func(name string) bool { return !suggest.IsSlip(wrong, name) })
+	same, sharing := search.Names(wrong, known, most)
+	var names []string
+	for _, name := range slices.Concat(same, slips[:min(len(slips), 1)], sharing, spelled) {
+		if len(names) < most && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// The two tools of WithSearch.
+const (
+	searchToolName = "search_tools"
+	callToolName   = "call_tool"
+
+	defaultFound = 5
+	maxFound     = 100
+)
+
+var errReserved = errors.New("WithSearch has taken the name; rename the tool, or register it with Prefix")
+
+// reserves reports whether a name is that of one of the two tools.
+func (s *settings) reserves(name string) bool {
+	return s.shown != nil && (name == searchToolName || name == callToolName)
+}
+
+// searchTools are the two tools, compiled. Prompt caches hold their bytes.
+var searchTools = sync.OnceValue(func() map[string]*entry {
+	const query = `{"type":"object","properties":{` +
+		`"query":{"type":"string","description":"A few words for one action and its object, such as: create calendar event. Or a tool's name."},` +
+		`"limit":{"type":"integer","description":"The most tools to return. The default is 5."}},"required":["query"],"additionalProperties":false}`
+	const call = `{"type":"object","properties":{` +
+		`"name":{"type":"string","description":"The tool's name, exactly as search_tools gave it."},` +
+		`"arguments":%s},"required":["name"],"additionalProperties":false}`
+
+	// The model is asked for an object of arguments, but it is for the real tool to check what comes.
+	const arguments = `{"type":"object","description":"The arguments, as the tool's input_schema describes them.","additionalProperties":true}`
+	return map[string]*entry{
+		searchToolName: builtIn(Definition{
+			Name: searchToolName, Effect: ReadOnly, Idempotent: true, InputSchema: []byte(query),
+			Description: "Find tools for a task. More are available than are listed, so search before you conclude that something cannot be done. " +
+				"Returns the best matches with their input schemas; run one with call_tool. If none fits, search again in other words.",
+		}, query),
+		callToolName: builtIn(Definition{
+			Name: callToolName, Effect: Destructive, InputSchema: fmt.Appendf(nil, call, arguments), // the gravest that it may stand for
+			Description: "Run a tool that search_tools has found, and get its result.",
+		}, fmt.Sprintf(call, "{}")),
+	}
+})
+
+// builtIn returns an entry without a handler, which is shown as def and enforces schema.
+func builtIn(def Definition, schema string) *entry {
+	e, err := compile(nil, Definition{InputSchema: []byte(schema)})
+	if err != nil {
+		panic(err) // the schemas are constants
+	}
+	def.InputSchema = slices.Clip(def.InputSchema)
+	e.raw, e.clean = def, def
+	return e
+}
+
+// find returns the named tool of a state, which may be one of the two, or nil.
+func (r *Registry) find(s *snapshot, name string) *entry {
+	if r.settings().reserves(name) {
+		e := *searchTools()[name]
+		e.rules, e.within = r.settings().rules, s
+		if name == searchToolName {
+			answer := Raw(Definition{}, func(ctx context.Context, args json.RawMessage) (Output, error) { return r.answerSearch(ctx, s, args) })
+			e.bind = func(args string) (handler, error) { return &toolHandler{tool: answer, args: []byte(args)}, nil }
+		}
+		return &e
+	}
+	if i, ok := slices.BinarySearchFunc(s.entries, name, func(e *entry, name string) int { return strings.Compare(e.raw.Name, name) }); ok {
+		return s.entries[i]
+	}
+	return nil
+}
+
+// snapshot returns the current state as a model is shown it.
+func (r *Registry) snapshot() *snapshot {
+	s, show := r.state(), r.settings().shown
+	if show == nil {
+		return s
+	}
+	if s.shown.Load() == nil { // not a Once, since no lock is held around a callback
+		entries := []*entry{r.find(s, searchToolName), r.find(s, callToolName)}
+		for _, e := range s.entries {
+			if accepts(show, *e.shown(s.floor)) {
+				entries = append(entries, e)
+			}
+		}
+		slices.SortFunc(entries, func(a, b *entry) int { return strings.Compare(a.raw.Name, b.raw.Name) })
+		s.shown.CompareAndSwap(nil, &snapshot{entries: entries, floor: s.floor, whole: s})
+	}
+	return s.shown.Load()
+}
+
+// lookUpHidden is lookUp under WithSearch. It holds no lock, since the arguments
+// of call_tool take time to read.
+func (r *Registry) lookUpHidden(calls []Call, into []*dispatch) {
+	s := r.state()
+	for i, call := range calls {
+		into[i] = r.newDispatch(call, r.find(s, call.Name), s.floor)
+		into[i].within = s
+	}
+}
+
+// suggestions returns the names to offer for that of an unknown tool.
+func (v *visit) suggestions() []string {
+	known := v.known
+	if v.within != nil {
+		known = []string{searchToolName, callToolName}
+		for _, e := range v.within.entries {
+			known = append(known, e.raw.Name)
+		}
+	}
+	return nearestNames(v.call.Name, known)
+}
+
+// resolve returns the dispatch of the call that one of call_tool stands for. If
+// it stands for none, the dispatch is refused, and has no tool and so no effect.
+func (r *Registry) resolve(outer Call, via *entry, floor Sanitization) *dispatch {
+	refused := r.newDispatch(outer, nil, floor)
+	checked, refusal := via.check(outer, refused.args)
+	if refused.refusal = refusal; refusal != nil {
+		return refused
+	}
+	var inner struct {
+		Name      string         `json:"name"`
+		Arguments jsontext.Value `json:"arguments"`
+	}
+	err := jsonv2.Unmarshal([]byte(checked.Args), &inner)
+	if err != nil || inner.Name == callToolName {
+		refused.refusal = &Error{Kind: ErrInvalidArgs, Err: err,
+			Message: `"name" must be the name of the tool to run, and not call_tool; find one with search_tools`}
+		return refused
+	}
+
+	e := outer.echo.get()
+	e.Name = cmp.Or(e.Name, callToolName)
+	d := r.newDispatch(Call{ID: outer.ID, Name: inner.Name, Args: string(inner.Arguments), echo: newEcho(e)}, r.find(via.within, inner.Name), floor)
+	d.within = via.within
+	if d.args.Exact { // which the tool's origin may ask for where r does not
+		if checked.notes != nil {
+			_, d.refusal = via.check(outer, d.args)
+		}
+		return d
+	}
+	call := &d.first.call
+	if inner.Arguments.Kind() == '"' {
+		text, _ := jsontext.AppendUnquote(nil, inner.Arguments) // it has just been parsed
+		call.Args, checked.notes = string(text), append(checked.notes, "repaired the arguments: read the JSON inside a string at /arguments")
+	}
+	call.echo = call.echo.noting(checked.notes...)
+	return d
+}
+
+// answerSearch is the handler of search_tools.
+func (r *Registry) answerSearch(ctx context.Context, s *snapshot, args json.RawMessage) (Output, error) {
+	in, err := jsontree.Parse(string(args))
+	if err != nil {
+		return Output{}, err
+	}
+	query, limit, note := in.Get("query").Str(), defaultFound, ""
+	if given := in.Get("limit"); given != nil {
+		if n, _ := json.Number(given.Text).Float64(); n >= 1 { // one that is too large for that is infinite
+			limit = int(min(n, maxFound+1))
+		}
+	}
+	found := r.search(ctx, s, query, limit)
+	switch {
+	case isBlank(query):
+		note = "The query is empty. Say in a few words what the tool should do."
+	case len(found) > maxFound:
+		found, note = found[:maxFound], fmt.Sprintf("A search returns at most %d tools. Narrow the query.", maxFound)
+	}
+	v := visitFrom(ctx)
+	return Output{Structured: listTools(found, note, v.maxOutput, v.args.Filter)}, nil
+}
+
+// listTools writes what search_tools answers. It drops whole tools to stay within
+// limit, since the cap would cut the JSON in two.
+func listTools(defs []Definition, note string, limit int, f scrub.Filter) []byte {
+	write := func(tools [][]byte, note string) []byte {
+		text := slices.Concat([]byte(`{"tools":[`), bytes.Join(tools, []byte(",")), []byte("]"))
+		if note != "" {
+			text = jsontree.AppendQuote(append(text, `,"note":`...), note)
+		}
+		return append(text, '}')
+	}
+	tools := make([][]byte, len(defs))
+	for i, def := range defs {
+		tools[i] = fmt.Appendf(nil, `{"name":%s,"description":%s,"input_schema":%s}`,
+			jsontree.AppendQuote(nil, def.Name), jsontree.AppendQuote(nil, def.Description), def.InputSchema)
+		if clean, _, err := f.JSON(tools[i]); err == nil { // the way out may lengthen it
+			tools[i] = clean
+		}
+	}
+	if all := write(tools, note); limit <= 0 || len(all) <= limit || len(defs) == 0 {
+		return all
+	}
+
+	dropped := func(n int, best string) string {
+		return fmt.Sprintf("Dropped %d to fit the output limit; the best of them is %s.", n, best)
+	}
+	longest := slices.MaxFunc(defs, func(a, b Definition) int { return len(a.Name) - len(b.Name) }).Name
+	whole := limit - len(write(nil, dropped(len(defs), longest)))
+	var kept [][]byte
+	best, room := "", whole
+	for i, tool := range tools {
+		if len(tool) < room {
+			kept, room = append(kept, tool), room-len(tool)-1
+			continue
+		}
+		if best = cmp.Or(best, defs[i].Name); len(tool) < whole {
+			break // only a tool that could never fit lets worse ones pass it
+		}
+	}
+	return write(kept, dropped(len(defs)-len(kept), best))
+}
