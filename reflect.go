@@ -1,20 +1,17 @@
 package toolreg
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
-	"runtime"
-	"strings"
-
-	"encoding/json"
 	"slices"
 	"sync"
 
 	"github.com/toolreg/toolreg/internal/args"
 	"github.com/toolreg/toolreg/internal/guard"
-	"github.com/toolreg/toolreg/internal/jsontree"
 	"github.com/toolreg/toolreg/internal/schema/fromtype"
 	"github.com/toolreg/toolreg/internal/tooltag"
 )
@@ -30,8 +27,6 @@ type found struct {
 	err    error
 }
 
-func notFound(format string, args ...any) []found { return []found{{err: fmt.Errorf(format, args...)}} }
-
 func findTools(src any) []found { return findIn(reflect.ValueOf(src), 0) }
 
 func findIn(v reflect.Value, depth int) []found {
@@ -42,7 +37,7 @@ func findIn(v reflect.Value, depth int) []found {
 		if depth > 0 {
 			return nil
 		}
-		return notFound("the source is nil; pass a Tool, or a pointer to a value with tagged methods")
+		return []found{{err: errors.New("the source is nil; pass a Tool, or a pointer to a value with tagged methods")}}
 	}
 
 	switch src := v.Interface().(type) {
@@ -51,16 +46,24 @@ func findIn(v reflect.Value, depth int) []found {
 	case Tool:
 		return []found{{tool: src, listed: depth > 0}}
 	case reflect.Type:
-		return findInType(src, depth)
+		zero, err := tooltag.New(src)
+		if err != nil {
+			return []found{{err: err}}
+		}
+		return findIn(zero, depth)
 	}
 	if v.Kind() == reflect.Func && v.NumMethod() == 0 {
-		return findInFunc(v)
+		f, err := tooltag.InFunc(v)
+		if err != nil {
+			return []found{{err: err}}
+		}
+		return []found{taggedTool(f)}
 	}
 	if tools := findInMethods(v); tools != nil {
 		return tools
 	}
 	if kind := v.Kind(); kind != reflect.Slice && kind != reflect.Array {
-		return []found{{err: noTools(v.Type())}}
+		return []found{{err: tooltag.NoneIn(v.Type())}}
 	}
 
 	var tools []found
@@ -78,96 +81,33 @@ func findIn(v reflect.Value, depth int) []found {
 
 var errSliceDepth = fmt.Errorf("slices are nested more than %d deep; one may hold itself", maxSliceDepth)
 
-func findInType(t reflect.Type, depth int) []found {
-	if t.Kind() == reflect.Pointer {
-		t = t.Elem()
+func findInMethods(v reflect.Value) (tools []found) {
+	methods, err := tooltag.InMethods(v, reflect.TypeFor[Tool]())
+	if err != nil {
+		return []found{{err: err}}
 	}
-	if t.Kind() == reflect.Interface {
-		return notFound("%s is an interface, so no value of it can be made; use a concrete type", t)
-	}
-	v := reflect.New(t)
-	if initer, ok := v.Interface().(interface{ Init() error }); ok {
-		var err error
-		if caught := guard.Catch(func() { err = initer.Init() }); caught != nil {
-			err = caught
-		}
-		if err != nil {
-			return notFound("%s.Init: %w", t, err)
-		}
-	}
-	return findIn(v, depth)
-}
-
-func findInFunc(fn reflect.Value) []found {
-	name := strings.TrimSuffix(runtime.FuncForPC(fn.Pointer()).Name(), "-fm")
-	place := name[strings.LastIndexByte(name, '/')+1:]
-	if f, ok := taggedTool(fn, place); ok {
-		return []found{f}
-	}
-	return notFound("%s, a %s, takes no tagged struct; wrap it with toolreg.Func, or add this field to its argument struct: %s",
-		place, fn.Type(), tooltag.Example(name[strings.LastIndexByte(name, '.')+1:]))
-}
-
-func findInMethods(v reflect.Value) []found {
-	t := v.Type()
-	if t.Kind() != reflect.Pointer {
-		for m, fn := range reflect.New(t).Methods() {
-			_, byValue := t.MethodByName(m.Name)
-			if f, _ := tooltag.Read(fn.Type()); !byValue && (f != nil || reflect.PointerTo(t).Implements(reflect.TypeFor[Tool]())) {
-				return notFound("%s was passed by value, but its method %s has a pointer receiver; pass a pointer: &%s{…}", t, m.Name, t.Name())
-			}
-		}
-	}
-	var tools []found
 	places := map[string]string{}
-	for m, fn := range v.Methods() {
-		f, ok := taggedTool(fn, fmt.Sprintf("(%s).%s", t, m.Name))
-		if tool, named := f.tool.(*typedTool); named {
-			f.twin, places[tool.def.Name] = places[tool.def.Name], tool.place
+	for _, m := range methods {
+		f := taggedTool(m)
+		if f.tool != nil {
+			f.twin, places[m.Name] = places[m.Name], m.Place
 		}
-		if ok {
-			tools = append(tools, f)
-		}
+		tools = append(tools, f)
 	}
 	return tools
 }
 
-func noTools(t reflect.Type) error {
-	all := t
-	if t.Kind() != reflect.Pointer {
-		all = reflect.PointerTo(t)
+func taggedTool(f *tooltag.Found) found {
+	if f.Err != nil && f.Name == "" { // with a name it is a tool, so that a Filter can leave it out
+		return found{err: fmt.Errorf("%s: %w", f.Place, f.Err)}
 	}
-	var names []string
-	for m := range all.Methods() {
-		names = append(names, m.Name)
+	fn := &goFunc{base: definitionOf(f.Tag), place: f.Place, doc: f.Doc, fault: f.Err, in: f.In, out: f.Out}
+	fn.opts = []ToolOption{Tags(f.Tags...)}
+	fn.newHandler = func(result *fromtype.Output) (handler, any) {
+		h := &taggedHandler{Found: f, result: result, in: reflect.New(f.In)}
+		return h, h.in.Interface()
 	}
-	if names == nil {
-		return fmt.Errorf("%s is not a Tool and has no exported methods; a tool is an exported method whose argument struct has a field such as: %s",
-			t, tooltag.Example("MyTool"))
-	}
-	return fmt.Errorf("%s has no tools among its methods (%s); to expose %s, wrap it with toolreg.Func, or add this field to its argument struct: %s",
-		t, strings.Join(names, ", "), names[0], tooltag.Example(names[0]))
-}
-
-// taggedTool returns the tool that fn is, or false if it has no tag.
-func taggedTool(fn reflect.Value, place string) (found, bool) {
-	f, err := tooltag.Read(fn.Type())
-	switch {
-	case f == nil:
-		return found{}, false
-	case err != nil && f.Name == "":
-		return found{err: fmt.Errorf("%s: %w", place, err)}, true
-	}
-
-	t := newTypedTool(definitionOf(f.Tag), f.In, f.Out, []ToolOption{Tags(f.Tags...)})
-	if t.place = place; err != nil { // it keeps its name, so that a Filter can leave it out
-		t.def.unusable = invalid(ErrInvalidTool, f.Name, err)
-	}
-	t.bind = func(decode decodeFunc, args string) (handler, error) {
-		h := &taggedHandler{Func: f, fn: fn, in: reflect.New(f.In)}
-		return h, decode(args, h.in.Interface())
-	}
-	return found{tool: t}, true
+	return found{tool: fn.tool(nil)}
 }
 
 func definitionOf(tag tooltag.Tag) Definition {
@@ -188,20 +128,13 @@ func definitionOf(tag tooltag.Tag) Definition {
 }
 
 type taggedHandler struct {
-	*tooltag.Func
-	fn, in  reflect.Value
-	results []reflect.Value
+	*tooltag.Found
+	result  *fromtype.Output
+	in, out reflect.Value
 }
 
 func (h *taggedHandler) run(ctx context.Context) (err error) {
-	args := []reflect.Value{reflect.ValueOf(ctx), h.in.Elem()}
-	if !h.HasContext {
-		args = args[1:]
-	}
-	guard.Reserve()
-	if h.results = h.fn.Call(args); h.HasError {
-		err, _ = reflect.TypeAssert[error](h.results[len(h.results)-1])
-	}
+	h.out, err = h.Call(ctx, h.in.Elem())
 	return err
 }
 
@@ -210,18 +143,17 @@ func (h *taggedHandler) output(err error) (Output, error) {
 		return Output{}, err
 	}
 	out := reflect.New(h.Out)
-	out.Elem().Set(h.results[0])
-	return outputOf(out.Interface(), err)
+	out.Elem().Set(h.out)
+	return outputOf(h.result, out.Interface(), err)
 }
 
 // outputOf turns the result of a typed handler, given by pointer, into an Output.
-// The pointer lets encoding/json find methods with pointer receivers.
-func outputOf(result any, err error) (Output, error) {
+func outputOf(typ *fromtype.Output, result any, err error) (Output, error) {
 	v := reflect.ValueOf(result).Elem()
 	if err != nil && v.IsZero() {
 		return Output{}, err
 	}
-	if v.Kind() == reflect.Interface && !v.IsNil() && !hasOutputSchema(v.Elem().Type()) {
+	if v.Kind() == reflect.Interface && !v.IsNil() && !isJSON(v.Elem().Type()) {
 		result = reflect.New(v.Elem().Type()).Interface()
 		reflect.ValueOf(result).Elem().Set(v.Elem())
 	}
@@ -237,7 +169,7 @@ func outputOf(result any, err error) (Output, error) {
 		return **result, err
 	}
 
-	text, jsonErr := jsontree.Marshal(result)
+	text, jsonErr := typ.Marshal(result)
 	switch {
 	case jsonErr == nil:
 		return Output{Content: []Part{{Text: string(text)}}, Structured: text}, err
@@ -248,10 +180,9 @@ func outputOf(result any, err error) (Output, error) {
 	}
 }
 
-// hasOutputSchema reports whether every result of type t is written as JSON.
-func hasOutputSchema(t reflect.Type) bool {
-	return t != nil && t.Kind() != reflect.Interface &&
-		t != reflect.TypeFor[string]() && t != reflect.TypeFor[Output]() && t != reflect.TypeFor[*Output]()
+// isJSON reports whether a result of type t may be written as JSON.
+func isJSON(t reflect.Type) bool {
+	return t != nil && t != reflect.TypeFor[string]() && t != reflect.TypeFor[Output]() && t != reflect.TypeFor[*Output]()
 }
 
 // Func returns a tool whose schemas come from the types of fn. In is a struct,
@@ -264,21 +195,22 @@ func hasOutputSchema(t reflect.Type) bool {
 // Called directly, the tool repairs and validates its arguments and fills in
 // their defaults, as a registry would.
 func Func[In, Out any](name, description string, fn func(context.Context, In) (Out, error), opts ...ToolOption) Tool {
-	t := newTypedTool(Definition{Name: name, Description: description}, reflect.TypeFor[In](), reflect.TypeFor[Out](), opts)
+	f := &goFunc{base: Definition{Name: name, Description: description}, in: reflect.TypeFor[In](), out: reflect.TypeFor[Out](), opts: slices.Clone(opts)}
 	if fn == nil {
-		t.def.unusable = invalid(ErrInvalidTool, name, errNilHandler)
+		f.fault = errNilHandler
 	}
-	t.bind = func(decode decodeFunc, args string) (handler, error) {
-		h := &funcHandler[In, Out]{fn: fn}
-		return h, decode(args, &h.in)
+	f.newHandler = func(result *fromtype.Output) (handler, any) {
+		h := &funcHandler[In, Out]{fn: fn, result: result}
+		return h, &h.in
 	}
-	return t
+	return f.tool(nil)
 }
 
 type funcHandler[In, Out any] struct {
-	fn  func(context.Context, In) (Out, error)
-	in  In
-	out Out
+	fn     func(context.Context, In) (Out, error)
+	result *fromtype.Output
+	in     In
+	out    Out
 }
 
 func (h *funcHandler[In, Out]) run(ctx context.Context) (err error) {
@@ -286,58 +218,83 @@ func (h *funcHandler[In, Out]) run(ctx context.Context) (err error) {
 	return err
 }
 
-func (h *funcHandler[In, Out]) output(err error) (Output, error) { return outputOf(&h.out, err) }
+func (h *funcHandler[In, Out]) output(err error) (Output, error) {
+	return outputOf(h.result, &h.out, err)
+}
 
 var errNilHandler = errors.New("its handler is nil")
 
-// A decodeFunc decodes valid arguments into what a pointer points to.
-type decodeFunc func(args string, into any) error
+// A goFunc is what a typed tool is made from: a function that was given to Func, or has a tag.
+type goFunc struct {
+	base  Definition
+	opts  []ToolOption
+	fault error
 
-// A typedTool is a tool made from Go types, by Func or from a tag.
+	in, out    reflect.Type                                      // out is nil if there is no result
+	newHandler func(result *fromtype.Output) (h handler, in any) // in points to where the arguments go
+
+	// These are set for a tagged function.
+	place string // for errors
+	doc   func(*fromtype.Rules) string
+}
+
+// A typedTool is a goFunc with its schemas.
 type typedTool struct {
+	*goFunc
+	added []*fromtype.Option // by a registration
 	def   Definition
-	place string // of a tagged function, for errors
 
 	input  *fromtype.Input
-	output fromtype.Output // without a schema, for a result that need not be JSON
-	bind   func(decode decodeFunc, args string) (handler, error)
+	output *fromtype.Output // nil if the schemas cannot be derived
 
 	compiled func() (*entry, *Error) // for calls that come through no registry, or through a wrapper
 }
 
-// newTypedTool derives the schemas. The caller sets bind. out is nil if there is no result.
-func newTypedTool(def Definition, in, out reflect.Type, opts []ToolOption) *typedTool {
-	t := &typedTool{def: def}
+// tool derives the schemas, under f's type options and those added, and then applies f's other options.
+func (f *goFunc) tool(added []*fromtype.Option) *typedTool {
+	t := &typedTool{goFunc: f, added: added, def: f.base}
 	t.compiled = sync.OnceValues(func() (*entry, *Error) { return compile(t, t.def) })
 	var err error
 	if caught := guard.Catch(func() {
-		err = t.derive(in, out)
-		for _, opt := range opts {
+		err = t.derive()
+		for _, opt := range f.opts {
 			if opt != nil {
 				opt.applyTool(&t.def)
 			}
 		}
-	}); caught != nil {
+	}); caught != nil && err == nil {
 		err = caught
 	}
-	if err != nil {
-		t.def.unusable = invalid(ErrInvalidTool, def.Name, err)
+	if err = cmp.Or(f.fault, err); err != nil {
+		t.def.unusable = underivable(f.base.Name, err)
 	}
 	return t
 }
 
-func (t *typedTool) derive(in, out reflect.Type) (err error) {
-	if t.input, err = fromtype.NewInput(in); err != nil {
+func (t *typedTool) derive() error {
+	rules, err := fromtype.NewRules(typesAmong(t.opts, t.added))
+	if err != nil {
+		return err
+	}
+	if t.def.Description == "" && t.doc != nil {
+		t.def.Description = t.doc(rules)
+	}
+	if t.input, err = fromtype.NewInput(t.in, rules); err != nil {
 		return fmt.Errorf("its arguments: %w", err)
 	}
-	t.output.Plain = out == nil || out.Kind() != reflect.Interface
-	if hasOutputSchema(out) {
-		if t.output, err = fromtype.NewOutput(out); err != nil {
-			return fmt.Errorf("its result: %w", err)
-		}
+	if !isJSON(t.out) {
+		t.output = &fromtype.Output{Plain: true}
+	} else if t.output, err = fromtype.NewOutput(t.out, rules); err != nil {
+		return fmt.Errorf("its result: %w", err)
 	}
 	t.def.InputSchema, t.def.OutputSchema = slices.Clone(t.input.Schema), slices.Clone(t.output.Schema)
 	return nil
+}
+
+// bind returns a handler for valid arguments.
+func (t *typedTool) bind(decode func(args string, into any) error, args string) (handler, error) {
+	h, in := t.newHandler(t.output)
+	return h, decode(args, in)
 }
 
 // Definition tells of every fault of the tool, since a wrapper hides the tool itself.
@@ -362,5 +319,9 @@ func (t *typedTool) Call(ctx context.Context, text json.RawMessage) (Output, err
 	if failure != nil {
 		return Output{}, failure
 	}
-	return checked.first.output(checked.first.run(ctx))
+	out, err := checked.first.output(checked.first.run(ctx))
+	if err != nil || !t.output.Limited {
+		return out, err
+	}
+	return e.checkOutput(out, rules.Filter)
 }

@@ -240,7 +240,7 @@ func TestAnUnusableFieldNamesThePlaceAndTheFix(t *testing.T) {
 		"outside its bounds":           withField[uint8](`jsonschema:"enum=300"`),
 		"read differently":             withField[int](`json:"'v'"`),
 		"past validation":              withField[int](`json:"v,case:ignore"`),
-		"a tag of its own":             withField[string](`jsonschema:"The city name"`),
+		"a tag of its own":             withField[string](`jsonschema:"The city name,minLength=1"`),
 		"leave its other fields unset": withField[borrower](""),
 		"cannot be read from a string": withField[selfTimed](""),
 		"each backslash doubled":       withField[string](`jsonschema:"pattern=^\d+$"`),

@@ -36,6 +36,7 @@ const (
 
 type builder struct {
 	dir     direction
+	rules   *Rules
 	root    reflect.Type
 	open    []reflect.Type          // being built, outermost first
 	names   map[reflect.Type]string // of the recursive types, in defs
@@ -43,13 +44,34 @@ type builder struct {
 	special []reflect.Type // that the decoder needs help with
 	count   int
 	err     error
+
+	hoisted  map[reflect.Type]string // the names in defs of given schemas that have references
+	nullable []*jsonschema.Schema    // that get their null last, since tags need a single type
+	enums    []reflect.Type
+	mapped   int  // how many places have a mapping
+	limited  bool // by a schema or an enum that an option gave
 }
 
-func build(t reflect.Type, dir direction) (*builder, []byte, error) {
-	b := &builder{dir: dir, root: t, names: map[reflect.Type]string{}, defs: jsonschema.Definitions{}}
+func newBuilder(root reflect.Type, dir direction, rules *Rules) *builder {
+	return &builder{
+		dir: dir, rules: rules, root: root,
+		names: map[reflect.Type]string{}, hoisted: map[reflect.Type]string{}, defs: jsonschema.Definitions{},
+	}
+}
+
+func build(t reflect.Type, dir direction, rules *Rules) (*builder, []byte, error) {
+	b := newBuilder(t, dir, rules)
+	if dir == input {
+		b.root = indirect(t)
+	}
 	s := b.schema(t)
 	if b.err != nil {
 		return nil, nil, b.err
+	}
+	for _, sub := range b.nullable {
+		if sub != s { // the arguments themselves are never null
+			*sub = *orNull(new(*sub))
+		}
 	}
 	if len(b.defs) > 0 {
 		s.Definitions = b.defs
@@ -82,7 +104,7 @@ func (b *builder) fail(err error) *jsonschema.Schema {
 // which providers refuse.
 func anything() *jsonschema.Schema { return &jsonschema.Schema{Extras: map[string]any{}} }
 
-// schema returns the schema of t, inline unless t contains itself.
+// schema returns the schema of a value of type t.
 func (b *builder) schema(t reflect.Type) *jsonschema.Schema {
 	if b.count++; b.count > document.MaxSubschemas || len(b.open) > 2*jsontree.MaxDepth {
 		b.fail(fmt.Errorf("the schema of %s is too large; use a smaller type", b.root))
@@ -90,18 +112,31 @@ func (b *builder) schema(t reflect.Type) *jsonschema.Schema {
 	if b.err != nil {
 		return anything()
 	}
-	if t.Kind() == reflect.Pointer {
-		if indirect(t).Kind() == reflect.Pointer {
-			return b.fail(fmt.Errorf("%s has no JSON form", t))
-		}
-		return b.nullOnOutput(b.schema(indirect(t)))
+	if indirect(t).Kind() == reflect.Pointer {
+		return b.fail(fmt.Errorf("%s has no JSON form", t))
+	}
+	rule := b.rules.of(t)
+	if rule.mapping != nil && rule.typ.Kind() == reflect.Pointer && t != rule.typ && (t.Kind() != reflect.Pointer || t.Elem() != rule.typ) {
+		return b.fail(rule.mappedBy.errorf("it does not hold for a %s; map the type itself, which holds for its pointers too", t))
 	}
 
-	if slices.Contains(b.open, t) && t == b.root {
+	s := b.inlineOrRef(indirect(t))
+	switch null := b.rules.takesNull(t); {
+	case b.dir == output && (null || t.Kind() == reflect.Pointer || t.Kind() == reflect.Interface && rule.mapping != nil):
+		return orNull(s)
+	case null:
+		b.nullable = append(b.nullable, s)
+	}
+	return s
+}
+
+// inlineOrRef returns the schema of t, which is not a pointer: inline, unless t contains itself.
+func (b *builder) inlineOrRef(t reflect.Type) *jsonschema.Schema {
+	if slices.Contains(b.open, t) && (t == b.root || b.dir == input && t == b.rules.wire(b.root)) {
 		return &jsonschema.Schema{Ref: "#"}
 	}
 	if slices.Contains(b.open, t) && t.Name() != "" && b.names[t] == "" {
-		b.name(t)
+		b.names[t] = b.reserve(t)
 	}
 	if b.names[t] == "" {
 		b.open = append(b.open, t)
@@ -117,19 +152,20 @@ func (b *builder) schema(t reflect.Type) *jsonschema.Schema {
 
 var notInName = regexp.MustCompile(`\[.*|[^A-Za-z0-9_]`)
 
-// name gives t a place in $defs. Generic instances and types from different
+// reserve gives t a place in $defs. Generic instances and types from different
 // packages can share a name, so later ones are numbered.
-func (b *builder) name(t reflect.Type) {
+func (b *builder) reserve(t reflect.Type) string {
 	base := notInName.ReplaceAllString(t.Name(), "")
 	name := base
 	for n := 2; name == "" || b.defs[name] != nil; n++ {
 		name = base + strconv.Itoa(n)
 	}
-	b.names[t], b.defs[name] = name, anything()
+	b.defs[name] = anything()
+	return name
 }
 
-// expand builds the schema of t itself, which is not a pointer.
-func (b *builder) expand(t reflect.Type) *jsonschema.Schema {
+// own builds the schema that t has without an option. It is not a pointer.
+func (b *builder) own(t reflect.Type) *jsonschema.Schema {
 	if b.dir == output {
 		return b.written(t)
 	}
@@ -188,7 +224,11 @@ func (b *builder) byKind(t reflect.Type) *jsonschema.Schema {
 
 func (b *builder) dictionary(t reflect.Type) *jsonschema.Schema {
 	s := &jsonschema.Schema{Type: "object", AdditionalProperties: b.schema(t.Elem())}
-	switch key := t.Key(); {
+	key := t.Key()
+	if b.rules.of(key).mapping != nil {
+		key = b.rules.wire(key)
+	}
+	switch {
 	case b.dir == input && implements[encoding.TextUnmarshaler](key):
 	case b.dir == output && key.Implements(reflect.TypeFor[encoding.TextMarshaler]()):
 	case b.dir == input && key == durationType:
@@ -200,6 +240,7 @@ func (b *builder) dictionary(t reflect.Type) *jsonschema.Schema {
 	default:
 		return b.fail(fmt.Errorf("the keys of %s have no JSON form; use strings, integers or a text marshaler", t))
 	}
+	s.PropertyNames = b.ruledKeys(t.Key(), s.PropertyNames)
 	return s
 }
 
@@ -225,7 +266,7 @@ func (b *builder) object(t reflect.Type) *jsonschema.Schema {
 		if b.err != nil {
 			break
 		}
-		if err := add(s, f); err != nil || b.err != nil {
+		if err := cmp.Or(b.checkField(t, f), add(s, f)); err != nil || b.err != nil {
 			b.err = f.errorf("%w", cmp.Or(b.err, err))
 		}
 	}

@@ -18,3 +18,11 @@ func (c *cache[V]) get(t reflect.Type, derive func() (V, error)) (V, error) {
 	}
 	return v, err
 }
+
+// under is get for what depends on the rules too. Only the empty ones are shared.
+func (c *cache[V]) under(rules *Rules, t reflect.Type, derive func() (V, error)) (V, error) {
+	if rules != noRules {
+		return derive()
+	}
+	return c.get(t, derive)
+}

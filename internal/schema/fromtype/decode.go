@@ -20,7 +20,11 @@ import (
 type Input struct {
 	Schema []byte // read-only
 
+	// Mapped counts the places where a mapping holds.
+	Mapped int
+
 	typ     reflect.Type
+	rules   *Rules
 	fast    *fastpath.Decoder // nil if the type is not plain
 	options jsonv2.Options
 }
@@ -28,9 +32,9 @@ type Input struct {
 var inputs cache[*Input]
 
 // NewInput derives the schema of t. Its error names the field at fault.
-func NewInput(t reflect.Type) (*Input, error) {
-	return inputs.get(t, func() (*Input, error) {
-		b, schema, err := build(indirect(t), input)
+func NewInput(t reflect.Type, rules *Rules) (*Input, error) {
+	return inputs.under(rules, t, func() (*Input, error) {
+		b, schema, err := build(t, input, rules)
 		if err != nil {
 			return nil, err
 		}
@@ -38,11 +42,16 @@ func NewInput(t reflect.Type) (*Input, error) {
 		if typ := doc.Get("type"); err != nil || typ != nil && typ.Text != "object" {
 			return nil, fmt.Errorf("arguments are a JSON object, which %s is not; make it a field of a struct", t)
 		}
-		return &Input{schema, t, fastpath.NewDecoder(t, plainShape), jsonv2.JoinOptions(
+		in := &Input{Schema: schema, Mapped: b.mapped, typ: t, rules: rules, options: jsonv2.JoinOptions(
 			jsonv1.FormatByteArrayAsArray(true),
 			jsonv1.StringifyWithLegacySemantics(true),
-			jsonv2.WithUnmarshalers(helpFor(b.special)),
-		)}, nil
+			jsonv2.WithUnmarshalers(jsonv2.JoinUnmarshalers(rules.unmarshalers, helpFor(b.special))),
+		)}
+		in.fast = fastpath.NewDecoder(t, func(t reflect.Type) ([]fastpath.Field, bool) {
+			shape, plain := plainShape(t)
+			return shape, plain && !rules.maps(t)
+		})
+		return in, b.checkEnums(in.options)
 	})
 }
 
@@ -60,7 +69,7 @@ type Decoder struct {
 func (in *Input) Decoder(schema *jsontree.Node) (*Decoder, error) {
 	d := &Decoder{Input: in}
 	var err error
-	d.defaults, err = planDefaults(in.typ, schema, in.options)
+	d.defaults, err = planDefaults(in, schema)
 	return d, err
 }
 
@@ -152,7 +161,10 @@ func explain(err error) *DecodeError {
 		return &DecodeError{Message: "two keys stand for the same value; give each once", Path: syntaxPath(err), Err: err}
 	}
 	e := &DecodeError{Path: slices.Collect(semantic.JSONPointer.Tokens()), Err: err}
+	convert, converting := errors.AsType[*convertError](err)
 	switch t := semantic.GoType; {
+	case converting:
+		e.Message, e.Err = convert.Error(), convert.err
 	case t != nil && isInteger(t) && (errors.Is(err, strconv.ErrRange) || errors.Is(err, strconv.ErrSyntax)):
 		least, greatest := integerRange(t)
 		e.Message = fmt.Sprintf("expected an integer from %s to %s, got %s", least, greatest, semantic.JSONValue)

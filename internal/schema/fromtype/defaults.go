@@ -29,8 +29,8 @@ type fieldDefaults struct {
 }
 
 type planner struct {
+	*Input
 	resolver *document.Resolver
-	options  jsonv2.Options
 	plans    map[planKey]*defaults
 	found    bool
 	err      error
@@ -41,11 +41,11 @@ type planKey struct {
 	schema *jsontree.Node
 }
 
-// planDefaults returns the defaults that schema gives the fields of t, or nil
+// planDefaults returns the defaults that schema gives the fields of in, or nil
 // if it gives none. It refuses one that cannot be decoded.
-func planDefaults(t reflect.Type, schema *jsontree.Node, options jsonv2.Options) (*defaults, error) {
-	p := planner{resolver: document.NewResolver(schema), options: options, plans: map[planKey]*defaults{}}
-	plan := p.plan(t, schema)
+func planDefaults(in *Input, schema *jsontree.Node) (*defaults, error) {
+	p := planner{Input: in, resolver: document.NewResolver(schema), plans: map[planKey]*defaults{}}
+	plan := p.plan(in.typ, schema)
 	if !p.found {
 		return nil, nil
 	}
@@ -54,7 +54,7 @@ func planDefaults(t reflect.Type, schema *jsontree.Node, options jsonv2.Options)
 }
 
 func (p *planner) plan(t reflect.Type, s *jsontree.Node) *defaults {
-	t, s = indirect(t), p.target(s)
+	t, s = p.rules.wire(t), p.target(s)
 	if s == nil {
 		return nil
 	}
@@ -80,7 +80,8 @@ func (p *planner) plan(t reflect.Type, s *jsontree.Node) *defaults {
 }
 
 func (p *planner) planField(f field, s *jsontree.Node) fieldDefaults {
-	plan := fieldDefaults{name: f.name, within: p.plan(f.Type, s), inline: f.Type.Kind() == reflect.Struct && !f.indirect}
+	byValue := !f.indirect && f.Type.Kind() != reflect.Pointer && !p.rules.hasPointerWire(f.Type)
+	plan := fieldDefaults{name: f.name, within: p.plan(f.Type, s), inline: byValue && p.rules.wire(f.Type).Kind() == reflect.Struct}
 	value := s.Get("default")
 	if value == nil {
 		return plan

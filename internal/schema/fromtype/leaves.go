@@ -1,10 +1,12 @@
 package fromtype
 
 import (
+	"encoding"
 	"encoding/json"
 	"math/big"
 	"net/url"
 	"reflect"
+	"slices"
 	"strconv"
 	"time"
 
@@ -17,6 +19,9 @@ var (
 	numberType   = reflect.TypeFor[json.Number]()
 	bigIntType   = reflect.TypeFor[big.Int]()
 	urlType      = reflect.TypeFor[url.URL]()
+
+	marshalerType     = reflect.TypeFor[json.Marshaler]()
+	textMarshalerType = reflect.TypeFor[encoding.TextMarshaler]()
 )
 
 const (
@@ -92,17 +97,23 @@ func integerPattern(t reflect.Type) string {
 
 // orNull returns a schema that takes null as well as what s takes.
 func orNull(s *jsonschema.Schema) *jsonschema.Schema {
+	types, _ := s.Extras["type"].([]string)
 	switch {
-	case s.Ref != "" || s.Const != nil || s.OneOf != nil || s.AnyOf != nil || s.AllOf != nil:
+	case len(s.AnyOf) == 2 && s.AnyOf[1].Type == "null" && s.Type == "" && s.Enum == nil:
+		return s
+	case s.Ref != "" || s.Const != nil || s.OneOf != nil || s.AnyOf != nil || s.AllOf != nil ||
+		slices.ContainsFunc([]string{"const", "oneOf", "anyOf", "allOf", "not", "if"}, func(k string) bool { return s.Extras[k] != nil }):
 		union := &jsonschema.Schema{Title: s.Title, Description: s.Description, Default: s.Default}
 		s.Title, s.Description, s.Default = "", "", nil
 		union.AnyOf = []*jsonschema.Schema{s, {Type: "null"}}
 		return union
-	case s.Type != "":
+	case s.Type != "" && s.Type != "null":
 		setExtra(s, "type", []string{s.Type, "null"})
 		s.Type = ""
+	case types != nil && !slices.Contains(types, "null"):
+		s.Extras["type"] = append(slices.Clip(types), "null")
 	}
-	if s.Enum != nil {
+	if s.Enum != nil && !slices.ContainsFunc(s.Enum, func(v any) bool { return sameJSON(v, nil) }) {
 		s.Enum = append(s.Enum, nil)
 	}
 	return s

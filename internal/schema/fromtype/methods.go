@@ -69,10 +69,19 @@ func extend(t reflect.Type, s *jsonschema.Schema) *jsonschema.Schema {
 // noteSpecials finds what the decoder needs help with inside a type that gives
 // its own schema.
 func (b *builder) noteSpecials(t reflect.Type) {
-	probe := &builder{dir: input, root: t, open: slices.Clone(b.open), names: map[reflect.Type]string{}, defs: jsonschema.Definitions{}, special: b.special}
+	probe := b.probe(t)
 	probe.read(t)
-	b.special = probe.special
+	b.learn(probe)
 }
+
+// probe returns a builder for a schema of t that will not be shown.
+func (b *builder) probe(t reflect.Type) *builder {
+	probe := newBuilder(t, b.dir, b.rules)
+	probe.open, probe.special, probe.mapped = slices.Clone(b.open), b.special, b.mapped
+	return probe
+}
+
+func (b *builder) learn(probe *builder) { b.special, b.mapped = probe.special, probe.mapped }
 
 // copyOf copies a schema that a hook returned, since tags will add to it.
 func copyOf(s *jsonschema.Schema) *jsonschema.Schema {
@@ -106,9 +115,12 @@ func (b *builder) selfDecoded(t reflect.Type) *jsonschema.Schema {
 	}
 
 	// Such a method most often wraps encoding/json, which knows less than the decoder.
-	outer := b.special
+	outer, mapped := b.special, b.mapped
 	b.special = nil
 	s := b.object(t)
+	if b.mapped > mapped {
+		b.fail(fmt.Errorf("%s decodes itself, so MapType cannot hold for its fields; drop the method, or give the type a TypeSchema", t))
+	}
 	for _, special := range b.special {
 		if special == durationType || special == urlType {
 			b.fail(fmt.Errorf("%s decodes itself, so its %s cannot be read from a string; drop the method, or add a JSONSchema method", t, special))

@@ -12,24 +12,44 @@ import (
 
 // An Output is a Go type as a tool's result.
 type Output struct {
-	// Schema holds for whatever encoding/json writes through a pointer to the
-	// type. It has the shape and the descriptions, but no constraints: nothing
-	// makes a handler keep them. It is read-only.
+	// Schema holds for whatever Marshal writes. It has the shape and the
+	// descriptions, but not the constraints of tags: nothing makes a handler keep
+	// them. It is read-only, and nil for a result that need not be JSON.
 	Schema []byte
+	// Limited says that an option has put constraints in Schema, which then holds
+	// only for a result that has been checked.
+	Limited bool
+	// Mapped counts the places where a mapping holds, or may.
+	Mapped int
 	// Plain says that writing the type calls no method of the program's own, and
 	// gives JSON of bounded depth without duplicate keys.
 	Plain bool
+
+	writer *writer
+	trail  *trail
 }
 
-var outputs cache[Output]
+var outputs cache[*Output]
 
 // NewOutput derives the schema of t. Its error names the field at fault.
-func NewOutput(t reflect.Type) (Output, error) {
-	return outputs.get(t, func() (Output, error) {
-		_, schema, err := build(t, output)
-		return Output{schema, err == nil && isPlainOutput(t, 0)}, err
+func NewOutput(t reflect.Type, rules *Rules) (*Output, error) {
+	return outputs.under(rules, t, func() (*Output, error) {
+		out := &Output{writer: rules.writer, trail: rules.writer.trail(reflect.PointerTo(t))}
+		b, schema, err := build(t, output, rules)
+		if err != nil {
+			return nil, err
+		}
+		if t.Kind() != reflect.Interface || rules.Has(t) {
+			out.Schema = schema
+		}
+		out.Limited, out.Mapped, out.Plain = b.limited, b.mapped, !b.limited && out.trail == nil && isPlainOutput(t, 0)
+		return out, nil
 	})
 }
+
+// Marshal writes a result, given by a pointer to the Output's type. The pointer
+// lets encoding/json find methods with pointer receivers.
+func (o *Output) Marshal(result any) ([]byte, error) { return o.writer.follow(o.trail, result) }
 
 // maxPlainDepth rules out recursive types, whose values may be of any depth.
 const maxPlainDepth = 12
@@ -65,14 +85,21 @@ func (b *builder) written(t reflect.Type) *jsonschema.Schema {
 	switch {
 	case t == timeType || t == numberType:
 		return knownInput(t)
-	case t.Kind() == reflect.Interface || implements[json.Marshaler](t):
+	case t.Kind() == reflect.Interface:
+		b.mapped += len(b.rules.mappings)
 		return anything()
-	case t.Implements(reflect.TypeFor[encoding.TextMarshaler]()):
+	case implements[json.Marshaler](t):
+		return anything()
+	case t.Implements(textMarshalerType) || t == urlType || isBareError(t):
 		return &jsonschema.Schema{Type: "string"}
 	case implements[encoding.TextMarshaler](t):
 		return anything() // a pointer's method is passed over in a map's values
-	case t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Uint8 && !encodesItself(t.Elem()):
+	case t.Kind() != reflect.Slice || t.Elem().Kind() != reflect.Uint8 || encodesItself(t.Elem()):
+		return b.byKind(t)
+	case !b.rules.maps(t.Elem()):
 		return orNull(&jsonschema.Schema{Type: "string", ContentEncoding: "base64"})
+	case t.Name() != "":
+		return b.fail(b.rules.of(t.Elem()).mappedBy.errorf("it cannot hold in %s, which is written as base64; map that type too", t))
 	default:
 		return b.byKind(t)
 	}
@@ -93,14 +120,15 @@ func (b *builder) nullOnOutput(s *jsonschema.Schema) *jsonschema.Schema {
 func (b *builder) addResult(object *jsonschema.Schema, f field) error {
 	s := b.schema(f.Type)
 	if f.has("string") && plainTypes[indirect(f.Type).Kind()] != nil && !encodesItself(indirect(f.Type)) {
-		switch s = (&jsonschema.Schema{Type: "string"}); {
+		switch s = (&jsonschema.Schema{Type: "string", Enum: stringified(s.Enum)}); {
 		case indirect(f.Type) != f.Type && indirect(f.Type) != f.Type.Elem():
 			s = anything()
 		case indirect(f.Type) != f.Type:
 			s = orNull(s)
 		}
 	}
-	for _, o := range splitOptions(f.Tag.Get("jsonschema")) {
+	s.Description = cmp.Or(b.rules.docs.Field(f.owner, f.Name), s.Description)
+	for _, o := range optionsOf(f.Tag.Get("jsonschema")) {
 		if o.key == "description" {
 			s.Description = o.value
 		}

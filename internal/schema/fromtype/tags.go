@@ -112,11 +112,12 @@ func (b *builder) addArgument(object *jsonschema.Schema, f field) error {
 
 	p := &property{field: f, Schema: b.fieldSchema(f), object: object}
 	if f.has("string") {
-		if err := p.stringify(); err != nil {
+		if err := p.stringify(b.rules.Has(f.Type) && plainTypes[indirect(f.Type).Kind()] != nil); err != nil {
 			return err
 		}
 	}
-	for _, o := range splitOptions(tags["jsonschema"]) {
+	p.Description = cmp.Or(b.rules.docs.Field(f.owner, f.Name), p.Description)
+	for _, o := range optionsOf(tags["jsonschema"]) {
 		if err := p.apply(o); err != nil {
 			return fmt.Errorf("jsonschema option %q: %w", o.key, err)
 		}
@@ -132,11 +133,11 @@ func (b *builder) addArgument(object *jsonschema.Schema, f field) error {
 	}
 	p.Description = cmp.Or(f.docString(), tags["description"], tags["jsonschema_description"], p.Description)
 
-	optional := f.Type.Kind() == reflect.Pointer || f.has("omitempty") || f.has("omitzero") || p.Default != nil || p.grouped
+	optional := f.Type.Kind() == reflect.Pointer || b.rules.hasPointerWire(f.Type) || f.has("omitempty") || f.has("omitzero") || p.Default != nil || p.grouped
 	if p.required || !optional {
 		object.Required = append(object.Required, f.name)
 	}
-	if p.nullable {
+	if p.nullable && !b.rules.takesNull(f.Type) {
 		p.Schema = orNull(p.Schema)
 	}
 	object.Properties.Set(f.name, p.Schema)
@@ -162,10 +163,13 @@ func (p *property) checkSatisfiable() error {
 	return nil
 }
 
-// stringify applies the ",string" option of the json tag.
-func (p *property) stringify() error {
+// stringify applies the ",string" option of the json tag, to a type that an Enum may have limited.
+func (p *property) stringify(limited bool) error {
 	switch t := indirect(p.field.Type); {
 	case knownInput(t) != nil || decodesItself(t) || p.Type == "string":
+	case limited:
+		p.Schema = &jsonschema.Schema{Type: "string", Enum: stringified(p.Enum)}
+		return nil
 	case isInteger(t):
 		p.Schema = &jsonschema.Schema{Type: "string", Pattern: integerPattern(t)}
 		return nil
@@ -195,9 +199,9 @@ func (p *property) apply(o option) error {
 	case !ok && p.enum != nil && !o.hasValue:
 		return errors.New(`it is unknown; write each member of an enum as enum=a,enum=b, and a comma inside one as \\,`)
 	case !ok && strings.Contains(o.key, " "):
-		return errors.New(`it is unknown; a description goes in a tag of its own, description:"…"`)
+		return errors.New(`it is unknown; beside options, a description goes in a tag of its own, description:"…"`)
 	case !ok:
-		return fmt.Errorf(`it is unknown; the nearest is %q, and a comma inside a value is written \\,`,
+		return fmt.Errorf(`it is unknown; the nearest is %q, a description of one word is written description:"…", and a comma inside a value \\,`,
 			suggest.Names(o.key, slices.Collect(maps.Keys(keywords)), 1)[0])
 	case !o.hasValue && !keyword.flag:
 		return fmt.Errorf("it needs a value; write %s=…", o.key)

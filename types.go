@@ -1,0 +1,76 @@
+package toolreg
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"runtime"
+
+	"github.com/toolreg/toolreg/internal/schema/fromtype"
+)
+
+// TypeSchema gives T a JSON Schema, wherever T occurs in a tool's arguments or
+// result, and leaves decoding to T. Beside [MapType] it describes the wire type.
+// A result that breaks it is [ErrInvalidOutput].
+//
+// Like [Enum], [MapType] and [DocComments], it is for tools from [Func] and from
+// tags, and takes effect before any [Edit]. Given to [Registry.Register], it
+// leaves alone a tool that has no Go types, such as one from [Raw] or an MCP
+// server. It cannot reach through a wrapper or into another registry: if it would
+// change a tool there, the registration fails.
+func TypeSchema[T any](schema string) ToolOption {
+	return newTypeOption(fromtype.SchemaOption[T](schema))
+}
+
+// Enum limits T to the values, as they are written in JSON, wherever T occurs in
+// a tool's arguments or result. A result with another is [ErrInvalidOutput].
+func Enum[T any](values ...T) ToolOption { return newTypeOption(fromtype.EnumOption(values)) }
+
+// MapType shows, reads and writes T as Wire, wherever T occurs in a tool's
+// arguments or result. If Wire is a pointer, null is admitted and read gets nil
+// for it, and a field of type T is optional. An absent field stays zero, without
+// a call of read. A nil T is written as null, without a call of write.
+//
+// An error from read is [ErrInvalidArgs], and the model reads it with the field's
+// path. One from write is [ErrInvalidOutput]. Both may be called concurrently, and
+// more than once for a value.
+func MapType[T, Wire any](read func(Wire) (T, error), write func(T) (Wire, error)) ToolOption {
+	return newTypeOption(fromtype.MapOption(read, write))
+}
+
+// DocComments makes the doc comment of a tagged method, a type or a field its
+// description, where no tag gives one. source holds the Go files, most often by
+// //go:embed *.go, and is parsed once however many tools use it. A type is matched
+// by the name of its package, its own name and its fields.
+func DocComments(source fs.FS) ToolOption { return newTypeOption(fromtype.DocsOption(source)) }
+
+// A typeOption takes part in deriving the schemas, and so has no edit to make afterwards.
+type typeOption struct{ *fromtype.Option }
+
+func (typeOption) applyTool(*Definition)         {}
+func (o typeOption) applyRegister(*registration) {}
+
+func newTypeOption(o *fromtype.Option) typeOption {
+	_, file, line, _ := runtime.Caller(2)
+	o.Place = fmt.Sprintf("%s:%d", path.Base(file), line)
+	return typeOption{o}
+}
+
+// typesAmong returns the type options of opts, and then more.
+func typesAmong(opts []ToolOption, more []*fromtype.Option) (types []*fromtype.Option) {
+	for _, opt := range opts {
+		if o, ok := opt.(typeOption); ok {
+			types = append(types, o.Option)
+		}
+	}
+	return append(types, more...)
+}
+
+// underivable returns the error of a tool whose schemas cannot be derived.
+func underivable(name string, err error) *Error {
+	if errors.Is(err, fromtype.ErrGivenSchema) {
+		return invalid(ErrInvalidSchema, name, err)
+	}
+	return invalid(ErrInvalidTool, name, err)
+}
