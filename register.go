@@ -13,6 +13,7 @@ import (
 	"github.com/toolreg/toolreg/internal/guard"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 	"github.com/toolreg/toolreg/internal/schema/document"
+	"github.com/toolreg/toolreg/internal/schema/fromtype"
 )
 
 // Register adds the tools of src and returns how many it added. src is one of:
@@ -55,6 +56,7 @@ type registration struct {
 	prefix      string
 	filters     []func(Definition) bool
 	edits       []ToolOption
+	types       []*fromtype.Option
 	skipInvalid bool
 	report      func(error)
 	trustHints  bool
@@ -137,6 +139,7 @@ func (reg *registration) add(f found) *Error {
 	if f.twin != "" {
 		return invalid(ErrDuplicate, def.Name, fmt.Errorf("%s has the same name; give each its own argument struct and tag", f.twin))
 	}
+	f.tool, def = reg.retype(f.tool, def)
 	for _, edit := range reg.edits {
 		before := def
 		edit.applyTool(&def)

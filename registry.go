@@ -211,6 +211,8 @@ func (r *Registry) String() string {
 // An entry is a tool as a registry holds it. It does not change once it is
 // registered, so subsets and running calls share it freely.
 type entry struct {
+	tool Tool // as it was given
+
 	// The floor can change, so both forms of the definition are kept.
 	raw, clean Definition
 	rules      *scrub.Rules

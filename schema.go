@@ -21,11 +21,13 @@ func compile(tool Tool, def Definition) (*entry, *Error) {
 	if def.unusable != nil {
 		return nil, invalid(def.unusable.Kind, def.Name, def.unusable.Err)
 	}
-	e := &entry{raw: def, plainArgs: true, plainOutput: true}
+	e := &entry{tool: tool, raw: def, plainArgs: true, plainOutput: true}
 	var inherited Definition // the schemas that need no compiling
 	switch t := tool.(type) {
 	case *typedTool:
-		e.typed, inherited.OutputSchema = t, t.output.Schema
+		if e.typed = t; !t.output.Limited {
+			inherited.OutputSchema = t.output.Schema
+		}
 		e.plainArgs, e.plainOutput = t.input.Plain(), t.output.Plain
 		e.plainJSON = t.output.Plain && t.output.Schema != nil
 	case *registeredTool:

@@ -1,11 +1,14 @@
 package toolreg
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
 	"path"
+	"reflect"
 	"runtime"
+	"slices"
 
 	"github.com/toolreg/toolreg/internal/schema/fromtype"
 )
@@ -48,8 +51,8 @@ func DocComments(source fs.FS) ToolOption { return newTypeOption(fromtype.DocsOp
 // A typeOption takes part in deriving the schemas, and so has no edit to make afterwards.
 type typeOption struct{ *fromtype.Option }
 
-func (typeOption) applyTool(*Definition)         {}
-func (o typeOption) applyRegister(*registration) {}
+func (typeOption) applyTool(*Definition)           {}
+func (o typeOption) applyRegister(r *registration) { r.types = append(r.types, o.Option) }
 
 func newTypeOption(o *fromtype.Option) typeOption {
 	_, file, line, _ := runtime.Caller(2)
@@ -73,4 +76,52 @@ func underivable(name string, err error) *Error {
 		return invalid(ErrInvalidSchema, name, err)
 	}
 	return invalid(ErrInvalidTool, name, err)
+}
+
+// retype returns a tool and its definition under the registration's type options.
+func (reg *registration) retype(tool Tool, def Definition) (Tool, Definition) {
+	if reg.types == nil {
+		return tool, def
+	}
+	if t, ok := tool.(*typedTool); ok {
+		t = t.goFunc.tool(reg.types)
+		return t, t.def.clone()
+	}
+	if _, err := fromtype.NewRules(reg.types); err != nil {
+		def.unusable = underivable(def.Name, err)
+	} else if reg.misses(tool, 0) {
+		def.unusable = invalid(ErrInvalidTool, def.Name, errOutOfReach)
+	}
+	return tool, def
+}
+
+var errOutOfReach = errors.New("a type option given to Register cannot reach its Go types, which are behind a wrapper or in another registry; " +
+	"give the option where the tool is made or first registered, and register this one without it")
+
+// maxWrappers stops a wrapper that holds itself.
+const maxWrappers = 32
+
+// misses reports whether the registration's type options would change a typed
+// tool that tool stands for, or may where a wrapper keeps its tool private.
+func (reg *registration) misses(tool Tool, depth int) bool {
+	switch t := tool.(type) {
+	case *registeredTool:
+		return reg.misses(t.entry.tool, depth)
+	case *typedTool:
+		u := t.goFunc.tool(slices.Concat(t.added, reg.types))
+		return t.output == nil || u.output == nil || t.def.Description != u.def.Description ||
+			t.input.Mapped != u.input.Mapped || !bytes.Equal(t.input.Schema, u.input.Schema) ||
+			t.output.Mapped != u.output.Mapped || !bytes.Equal(t.output.Schema, u.output.Schema)
+	}
+	wrapper := reflect.Indirect(reflect.ValueOf(tool))
+	if wrapper.Kind() != reflect.Struct {
+		return false
+	}
+	for field, v := range wrapper.Fields() {
+		if field.Type.Implements(reflect.TypeFor[Tool]()) && !v.IsZero() &&
+			(!v.CanInterface() || depth == maxWrappers || reg.misses(v.Interface().(Tool), depth+1)) {
+			return true
+		}
+	}
+	return false
 }
