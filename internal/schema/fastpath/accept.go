@@ -114,11 +114,8 @@ func (c *check) text(r *rule) bool {
 }
 
 func (c *check) matches(p *pattern.Pattern, s string) bool {
-	if c.fuel -= 4 * p.Cost(len(s)); c.fuel <= 0 {
-		return false
-	}
-	ok, err := p.Match(s)
-	return ok && err == nil
+	ok, _ := p.Match(s, &c.fuel) // a match that is given up is one more doubt
+	return ok
 }
 
 func (c *check) number(r *rule) bool {

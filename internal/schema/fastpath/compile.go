@@ -174,7 +174,7 @@ func (c *compiler) keyword(r *rule, name string, v *jsontree.Node) bool {
 		return setCount(&r.length.most, v)
 	case "pattern":
 		r.pattern, _ = pattern.Compile(v.Text) // the validator reports one that does not compile
-		return v.Kind == jsontree.String && r.pattern != nil && !r.pattern.Backtracks()
+		return v.Kind == jsontree.String && r.pattern != nil
 	case "format":
 		if c.assertFormat {
 			r.format = formatNamed(v.Text)

@@ -1,44 +1,49 @@
 // Package pattern matches the ECMAScript regular expressions of JSON Schema.
 //
-// A pattern runs on RE2, in linear time, wherever it can be said in RE2's
-// syntax. Only the rest (lookarounds, backreferences, counts over 1000) runs on
-// a backtracking engine. That has a timeout, and so has a large RE2 program,
-// whose time for each byte grows with its size.
+// A pattern runs in linear time wherever it can be said in RE2's syntax. Only
+// the rest (lookarounds, backreferences, counts over 1000) is backtracked. A
+// match that can be slow counts its steps and never reads a clock, so its
+// verdict is the same on any machine and under any load. No library's matcher
+// counts, so regexp and regexp2 only parse such a pattern.
 package pattern
 
 import (
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"regexp/syntax"
-	"strings"
-	"time"
-
-	"github.com/dlclark/regexp2/v2"
 )
 
-// Timeout bounds one match of a Timed pattern. The backtracking engine's coarse
-// clock adds up to 200 ms, and the other gets PerByte on top.
+// A step is one instruction tried at one place in the text, and takes a few
+// nanoseconds. An input gets a fixed number, more for each byte, and never more
+// than maxSteps.
 const (
-	Timeout = 150 * time.Millisecond
-	PerByte = 200 * time.Nanosecond
+	baseSteps    = 10_000_000
+	stepsPerByte = 32
+	maxSteps     = 64_000_000
 )
 
 const (
 	smallProgram = 64 // instructions
 	maxLength    = 64 << 10
-	maxStack     = 4 << 20 // slots, of which a repeated group takes a few per turn
 )
+
+// Steps returns the steps that all the matches in an input of size bytes may take.
+func Steps(size int) int {
+	return baseSteps + stepsPerByte*min(size, (maxSteps-baseSteps)/stepsPerByte)
+}
 
 // ErrTooCostly is the error of a match that was given up.
 var ErrTooCostly = errors.New("matching a pattern takes too long")
 
 // A Pattern is a compiled pattern. It is safe for concurrent use.
 type Pattern struct {
-	source       string
-	linear       *regexp.Regexp
-	size         int // of its program
-	backtracking *regexp2.Regexp
+	source string
+	small  *regexp.Regexp // nil if a match can be slow
+	size   int            // of its program
+	// counted matches any other. It stops once steps is negative, and its answer is then void.
+	counted func(s string, steps *int) bool
 }
 
 // Compile compiles a pattern. What ECMAScript rejects, but Go or .NET accepts,
@@ -47,73 +52,47 @@ func Compile(source string) (*Pattern, error) {
 	if len(source) > maxLength {
 		return nil, fmt.Errorf("the pattern is longer than %d bytes", maxLength)
 	}
-	if re, err := regexp.Compile(toRE2(source)); err == nil {
-		parsed, _ := syntax.Parse(re.String(), syntax.Perl) // as Compile has just done
-		program, _ := syntax.Compile(parsed.Simplify())
-		return &Pattern{source: source, linear: re, size: len(program.Inst)}, nil
-	}
-	var first error
-	for _, dialect := range []regexp2.RegexOptions{regexp2.ECMAScript | regexp2.Unicode, regexp2.RE2, regexp2.ECMAScript} {
-		re, err := regexp2.Compile(source, dialect, regexp2.OptionMaxBacktrackingStackSize(maxStack))
-		if err == nil {
-			re.MatchTimeout = Timeout
-			return &Pattern{source: source, backtracking: re}, nil
+	translated := toRE2(source)
+	parsed, err := syntax.Parse(translated, syntax.Perl)
+	if err != nil {
+		// A needless escape must not make another dialect of a pattern, with its own \s and \b.
+		plain, ok := Portable(source)
+		if !ok {
+			plain = source
 		}
-		if first == nil {
-			first = err
+		p, err := compileBacktracking(plain)
+		if err != nil {
+			return nil, err
 		}
+		return &Pattern{source: source, counted: p.match}, nil
 	}
-	return nil, first
+	prog, err := syntax.Compile(parsed.Simplify())
+	if err != nil {
+		return nil, err
+	}
+	if len(prog.Inst) > smallProgram {
+		return &Pattern{source: source, counted: newAutomaton(prog).match}, nil
+	}
+	small, err := regexp.Compile(translated)
+	return &Pattern{source: source, small: small, size: len(prog.Inst)}, err
 }
 
 // String returns the pattern as it was given.
 func (p *Pattern) String() string { return p.source }
 
-// Backtracks reports whether a match can take more than linear time.
-func (p *Pattern) Backtracks() bool { return p.linear == nil }
+// CanBeSlow reports whether a match can take more than a few steps for each byte.
+func (p *Pattern) CanBeSlow() bool { return p.small == nil }
 
-// Timed reports whether a match can be slow enough to be given up.
-func (p *Pattern) Timed() bool { return p.Backtracks() || p.size > smallProgram }
-
-// Cost returns the most that a match which does not backtrack can take on n
-// bytes, in bytes of a small pattern's.
-func (p *Pattern) Cost(n int) int { return n * p.size / smallProgram }
-
-// Match reports whether s holds a match.
-func (p *Pattern) Match(s string) (bool, error) {
-	switch {
-	case p.Backtracks():
-		return p.backtrack(s)
-	case !p.Timed() || p.Cost(len(s)) < 1<<10:
-		return p.linear.MatchString(s), nil
+// Match reports whether s holds a match, and takes its work from steps. It
+// returns ErrTooCostly if they run out.
+func (p *Pattern) Match(s string, steps *int) (ok bool, err error) {
+	if p.CanBeSlow() {
+		ok = p.counted(s, steps)
+	} else if *steps -= len(s) * p.size / 16; *steps >= 0 {
+		ok = p.small.MatchString(s)
 	}
-	r := &hurriedReader{strings.NewReader(s), time.Now().Add(Timeout + time.Duration(len(s))*PerByte), 0, false}
-	if ok := p.linear.MatchReader(r); !r.late {
-		return ok, nil
-	}
-	return false, ErrTooCostly
-}
-
-// A hurriedReader ends early at a deadline, which is the one way to stop RE2.
-type hurriedReader struct {
-	text     *strings.Reader
-	deadline time.Time
-	count    uint8
-	late     bool
-}
-
-func (r *hurriedReader) ReadRune() (rune, int, error) {
-	if r.count++; r.late || r.count == 0 && time.Now().After(r.deadline) {
-		r.late = true
-		return 0, 0, ErrTooCostly
-	}
-	return r.text.ReadRune()
-}
-
-func (p *Pattern) backtrack(s string) (bool, error) {
-	ok, err := p.backtracking.MatchString(s)
-	if err != nil {
-		return false, ErrTooCostly // the engine's own error quotes the whole input
+	if *steps < 0 {
+		return false, ErrTooCostly
 	}
 	return ok, nil
 }
@@ -121,7 +100,10 @@ func (p *Pattern) backtrack(s string) (bool, error) {
 // MatchString is Match for a validator that takes no error. It panics with
 // ErrTooCostly, because under "not" a false answer would let the value through.
 func (p *Pattern) MatchString(s string) bool {
-	ok, err := p.Match(s)
+	if !p.CanBeSlow() {
+		return p.small.MatchString(s)
+	}
+	ok, err := p.Match(s, new(Steps(math.MaxInt)))
 	if err != nil {
 		panic(err)
 	}

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
@@ -77,7 +76,7 @@ func (sv *survey) apply(applied []*scope, sc *scope, v *jsontree.Node) []*scope 
 	if sv.charge(price(s, v)); ruledOut(s, v) {
 		return applied
 	}
-	if s.Pattern != nil && v.Kind == jsontree.String && s.Pattern.(*pattern.Pattern).Timed() {
+	if s.Pattern != nil && v.Kind == jsontree.String && s.Pattern.(*pattern.Pattern).CanBeSlow() {
 		sv.match(s.Pattern, v.Text)
 	}
 	applied = append(applied, sc)
@@ -273,20 +272,18 @@ func (sv *survey) writeAsInteger(v *jsontree.Node, applied []*scope) {
 	}
 }
 
-// match matches a pattern. One that can be slow is charged for the time that it
-// takes beyond a linear allowance, so that many slow matches add up.
+// match matches a pattern. One that can be slow is charged for its steps, so that
+// many slow matches add up.
 func (sv *survey) match(re jsonschema.Regexp, s string) bool {
 	p := re.(*pattern.Pattern)
 	if sv.err != nil {
 		return false
 	}
-	if !p.Timed() {
+	if !p.CanBeSlow() {
 		return p.MatchString(s)
 	}
-	start := time.Now()
-	ok, err := p.Match(s)
-	sv.budget.matching -= time.Since(start) - 20*time.Microsecond - time.Duration(len(s))*pattern.PerByte
-	if err != nil || sv.budget.matching < 0 {
+	ok, err := p.Match(s, &sv.budget.matching)
+	if err != nil {
 		sv.err = fmt.Errorf("matching the pattern %s takes too long; send a shorter or simpler value", p)
 	}
 	return ok

@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
@@ -66,12 +65,12 @@ var ErrTooCostly = errors.New("checking it against the schema takes too many ste
 // A Budget is the work that is left to one call, over all its validations.
 type Budget struct {
 	steps    int
-	matching time.Duration // for patterns that can be slow
+	matching int // the steps of patterns that can be slow
 }
 
 // NewBudget returns the budget for a document that was size bytes long.
 func NewBudget(doc *jsontree.Node, size int) *Budget {
-	return &Budget{min(baseSteps+stepsPerValue*doc.Count()+size/bytesPerStep, maxSteps), pattern.Timeout}
+	return &Budget{min(baseSteps+stepsPerValue*doc.Count()+size/bytesPerStep, maxSteps), pattern.Steps(size)}
 }
 
 // Args returns the faults of a tool's arguments. It also rewrites a number that

@@ -1,0 +1,321 @@
+package pattern
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/dlclark/regexp2/v2/syntax"
+)
+
+// A program is a pattern compiled for backtracking. Its registers hold what
+// groups have captured and how far loops have come.
+type program struct {
+	code      []instruction
+	registers int
+	anchored  bool // a match can start only where the text does
+}
+
+type opcode uint8
+
+const (
+	opMatch   opcode = iota // ends the program, or the body of an opLook or opAtomic
+	opChars                 // reads between min and max characters of a class
+	opAssert                // goes on if holds does
+	opFork                  // goes on, and failing that goes to target
+	opJump                  // goes to target
+	opSkip                  // no match starts before this place, if the one being tried fails
+	opMark                  // stores the place in the register
+	opClear                 // empties the register
+	opCapture               // ends the group that was marked two registers on
+	opRef                   // reads again what the register's group captured
+	opIfSet                 // goes on if the register's group has captured, and else to target
+	opLoop                  // chooses between another turn and target
+	opTurn                  // ends a turn of the opLoop at target
+	opLook                  // runs its body and stays in place; goes to target if it matches, and else to otherwise
+	opAtomic                // runs its body and goes to target, keeping none of its choices
+)
+
+// nowhere is the target that fails.
+const nowhere = -1
+
+type instruction struct {
+	op                opcode
+	options           syntax.RegexOptions
+	lazy, possessive  bool
+	min, max          int
+	target, otherwise int
+	register          int
+	class             *class
+	holds             func(before, after rune) bool
+}
+
+func (in *instruction) has(option syntax.RegexOptions) bool { return in.options&option != 0 }
+
+// A class is a set of characters.
+type class struct {
+	ascii [utf8.RuneSelf]bool
+	has   func(rune) bool
+	cost  int // the steps that has takes
+}
+
+type compiler struct {
+	program
+	groups  map[int]int // the first register of each group that is referred to
+	letters map[rune]*class
+	err     error
+}
+
+func compileBacktracking(source string) (*program, error) {
+	var first error
+	for _, dialect := range []syntax.RegexOptions{syntax.ECMAScript | syntax.Unicode, syntax.RE2, syntax.ECMAScript} {
+		tree, err := syntax.Parse(source, syntax.ParseOptions{RegexOptions: dialect})
+		if first = cmp.Or(first, err); err == nil {
+			c := compiler{groups: map[int]int{}, letters: map[rune]*class{}}
+			c.findReferences(tree.Root)
+			c.node(tree.Root)
+			c.emit(tree.Root, instruction{op: opMatch})
+			return &c.program, c.err
+		}
+	}
+	return nil, first
+}
+
+// findReferences gives three registers to each group whose capture matters: its
+// start, its end, and where it was entered.
+func (c *compiler) findReferences(n *syntax.RegexNode) {
+	if _, known := c.groups[n.M]; !known && (n.T == syntax.NtRef || n.T == syntax.NtBackRefCond) {
+		c.groups[n.M] = c.reserve(3)
+	}
+	for _, child := range n.Children {
+		c.findReferences(child)
+	}
+}
+
+func (c *compiler) reserve(n int) (first int) {
+	c.registers += n
+	return c.registers - n
+}
+
+func (c *compiler) emit(n *syntax.RegexNode, in instruction) (pc int) {
+	in.options = n.Options
+	c.code = append(c.code, in)
+	return len(c.code) - 1
+}
+
+// land makes the next instruction the target of the one at pc.
+func (c *compiler) land(pc int) { c.code[pc].target = len(c.code) }
+
+func (c *compiler) node(n *syntax.RegexNode) {
+	if one := c.oneCharacter(n); one != nil {
+		c.emit(n, instruction{op: opChars, class: one, min: 1, max: 1})
+		return
+	}
+	group, referred := c.groups[n.M]
+	switch n.T {
+	case syntax.NtOneloop, syntax.NtNotoneloop, syntax.NtSetloop,
+		syntax.NtOneloopatomic, syntax.NtNotoneloopatomic, syntax.NtSetloopatomic:
+		c.emit(n, instruction{op: opChars, class: c.classOf(n), min: n.M, max: n.N, possessive: n.IsAtomicloopFamily()})
+	case syntax.NtOnelazy, syntax.NtNotonelazy, syntax.NtSetlazy:
+		c.emit(n, instruction{op: opChars, class: c.classOf(n), min: n.M, max: n.N, lazy: true})
+	case syntax.NtMulti:
+		start := len(c.code)
+		for _, r := range n.Str {
+			c.emit(n, instruction{op: opChars, class: c.letter(r), min: 1, max: 1})
+		}
+		if n.Options&syntax.RightToLeft != 0 {
+			slices.Reverse(c.code[start:])
+		}
+	case syntax.NtEmpty, syntax.NtConcatenate, syntax.NtGroup:
+		for _, child := range n.Children {
+			c.node(child)
+		}
+	case syntax.NtAlternate:
+		c.alternatives(n)
+	case syntax.NtLoop, syntax.NtLazyloop:
+		c.loop(n)
+	case syntax.NtCapture:
+		if n.N >= 0 {
+			c.err = errors.New("a balancing group is not supported")
+		}
+		if !referred {
+			c.node(n.Children[0])
+			break
+		}
+		c.emit(n, instruction{op: opMark, register: group + 2})
+		c.node(n.Children[0])
+		c.emit(n, instruction{op: opCapture, register: group})
+	case syntax.NtResetCapture:
+		if referred {
+			c.emit(n, instruction{op: opClear, register: group})
+		}
+	case syntax.NtRef:
+		c.emit(n, instruction{op: opRef, register: group})
+	case syntax.NtUpdateBumpalong:
+		c.emit(n, instruction{op: opSkip})
+	case syntax.NtAtomic:
+		c.land(c.body(n, opAtomic))
+	case syntax.NtPosLook:
+		c.land(c.body(n, opLook))
+	case syntax.NtNegLook:
+		look := c.body(n, opLook)
+		c.code[look].otherwise = len(c.code)
+	case syntax.NtBackRefCond:
+		test := c.emit(n, instruction{op: opIfSet, register: group})
+		otherwise := c.branches(n, n.Children)
+		c.code[test].target = otherwise
+	case syntax.NtExprCond:
+		look := c.body(n, opLook)
+		c.land(look)
+		otherwise := c.branches(n, n.Children[1:])
+		c.code[look].otherwise = otherwise
+	default:
+		c.emit(n, instruction{op: opAssert, holds: c.assertion(n)})
+	}
+}
+
+// body compiles the first child of n as a program of its own.
+func (c *compiler) body(n *syntax.RegexNode, op opcode) (pc int) {
+	pc = c.emit(n, instruction{op: op, target: nowhere, otherwise: nowhere})
+	c.node(n.Children[0])
+	c.emit(n, instruction{op: opMatch})
+	return pc
+}
+
+// branches compiles the one or two branches of a condition, and returns where the second starts.
+func (c *compiler) branches(n *syntax.RegexNode, branches []*syntax.RegexNode) int {
+	c.node(branches[0])
+	jump := c.emit(n, instruction{op: opJump})
+	for _, otherwise := range branches[1:] {
+		c.node(otherwise)
+	}
+	c.land(jump)
+	return jump + 1
+}
+
+func (c *compiler) alternatives(n *syntax.RegexNode) {
+	var jumps []int
+	last := len(n.Children) - 1
+	for _, child := range n.Children[:last] {
+		fork := c.emit(n, instruction{op: opFork})
+		c.node(child)
+		jumps = append(jumps, c.emit(n, instruction{op: opJump}))
+		c.land(fork)
+	}
+	c.node(n.Children[last])
+	for _, jump := range jumps {
+		c.land(jump)
+	}
+}
+
+// loop gives a loop two registers: its count of turns, and where the turn began.
+func (c *compiler) loop(n *syntax.RegexNode) {
+	in, child := instruction{op: opChars, min: n.M, max: n.N, lazy: n.T == syntax.NtLazyloop}, n.Children[0]
+	if in.class = c.oneCharacter(child); in.class != nil {
+		c.emit(n, in) // one choice stands for all its turns, so (.|\n)* needs no memory
+		return
+	}
+	in.op, in.register = opLoop, c.reserve(2)
+	c.emit(n, instruction{op: opClear, register: in.register})
+	loop := c.emit(n, in)
+	if child.ComputeMinLength() == 0 {
+		c.emit(n, instruction{op: opMark, register: in.register + 1})
+	}
+	c.node(child)
+	c.emit(n, instruction{op: opTurn, target: loop})
+	c.land(loop)
+}
+
+// oneCharacter returns the class of n, if all that n does is read one character.
+func (c *compiler) oneCharacter(n *syntax.RegexNode) *class {
+	leaves, ok := c.leaves(nil, n, 0)
+	if !ok {
+		return nil
+	}
+	if len(leaves) == 1 {
+		return c.classOf(leaves[0])
+	}
+	var members []*class
+	cost := 0
+	for _, leaf := range leaves {
+		members = append(members, c.classOf(leaf))
+		cost += members[len(members)-1].cost
+	}
+	return newClass(cost, func(r rune) bool { return slices.ContainsFunc(members, func(m *class) bool { return m.has(r) }) })
+}
+
+// leaves adds the characters and sets that n chooses between, and reports whether that is all it does.
+func (c *compiler) leaves(found []*syntax.RegexNode, n *syntax.RegexNode, depth int) (_ []*syntax.RegexNode, ok bool) {
+	_, referred := c.groups[n.M]
+	switch n.T {
+	case syntax.NtOne, syntax.NtNotone, syntax.NtSet:
+		return append(found, n), true
+	case syntax.NtResetCapture:
+		return found, !referred && depth > 0
+	case syntax.NtCapture:
+		ok = !referred && n.N < 0
+	case syntax.NtAlternate, syntax.NtAtomic:
+		ok = true
+	case syntax.NtConcatenate: // as the parser writes a loop's groups: each is reset, and then comes the body
+		ok = !slices.ContainsFunc(n.Children[:len(n.Children)-1], func(n *syntax.RegexNode) bool { return n.T != syntax.NtResetCapture })
+	}
+	for _, child := range n.Children {
+		if ok = ok && depth < 8; ok { // looking deeper, from every node, would take quadratic time
+			found, ok = c.leaves(found, child, depth+1)
+		}
+	}
+	return found, ok && len(found) > 0
+}
+
+func (c *compiler) classOf(n *syntax.RegexNode) *class {
+	switch not := n.Ch; {
+	case n.IsSetFamily():
+		return newClass(12, n.Set.Contains)
+	case n.IsNotoneFamily():
+		return newClass(1, func(r rune) bool { return r != not })
+	default:
+		return c.letter(n.Ch)
+	}
+}
+
+func (c *compiler) letter(letter rune) *class {
+	if c.letters[letter] == nil {
+		c.letters[letter] = newClass(1, func(r rune) bool { return r == letter })
+	}
+	return c.letters[letter]
+}
+
+func newClass(cost int, has func(rune) bool) *class {
+	c := &class{has: has, cost: cost}
+	for r := range c.ascii {
+		c.ascii[r] = has(rune(r))
+	}
+	return c
+}
+
+// assertion returns the test of a place by the characters around it, which are -1 past an end.
+func (c *compiler) assertion(n *syntax.RegexNode) func(before, after rune) bool {
+	kind, options := n.T, n.Options
+	isWord := func(r rune) bool { return r >= 0 && syntax.IsWordChar(r) }
+	switch kind {
+	case syntax.NtNothing:
+		return func(_, _ rune) bool { return false }
+	case syntax.NtBeginning, syntax.NtStart:
+		c.anchored = c.anchored || len(c.code) == 0
+		return func(before, _ rune) bool { return before < 0 }
+	case syntax.NtEnd, syntax.NtEndZ:
+		return func(_, after rune) bool { return after < 0 }
+	case syntax.NtBol:
+		return func(before, _ rune) bool { return before < 0 || syntax.IsLineBreak(options, before) }
+	case syntax.NtEol:
+		return func(_, after rune) bool { return after < 0 || syntax.IsLineBreak(options, after) }
+	case syntax.NtECMABoundary, syntax.NtNonECMABoundary:
+		isWord = func(r rune) bool { return r >= 0 && syntax.IsECMAWordCharWithOptions(options, r) }
+	case syntax.NtBoundary, syntax.NtNonboundary:
+	default:
+		c.err = errors.New(`\X is not supported`)
+	}
+	wanted := kind == syntax.NtBoundary || kind == syntax.NtECMABoundary
+	return func(before, after rune) bool { return (isWord(before) != isWord(after)) == wanted }
+}
