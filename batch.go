@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/toolreg/toolreg/internal/journal"
 )
 
 // A BatchMode says which calls of a batch may run together.
@@ -15,7 +18,8 @@ type BatchMode uint8
 const (
 	// ParallelReads runs neighbouring [ReadOnly] calls together, and every other
 	// call alone, in order. A failure stops nothing, except that a write which
-	// was abandoned and is still running makes the rest [ErrSkipped].
+	// was abandoned and is still running, or whose key is unfinished, makes the
+	// rest [ErrSkipped]. A pending call holds every later one but the reads beside it.
 	ParallelReads BatchMode = iota
 
 	// Parallel runs all calls together. Each [Destructive] call is refused with
@@ -27,7 +31,8 @@ const (
 	ParallelAllowDestructive
 
 	// SequentialStopOnError runs calls one by one. After the first failure, or
-	// a write that is left running, the rest are [ErrSkipped].
+	// a write that is left running, the rest are [ErrSkipped]. A pending call
+	// holds the rest.
 	SequentialStopOnError
 )
 
@@ -72,13 +77,18 @@ func runBatch(ctx context.Context, calls []*dispatch, mode BatchMode) []Result {
 	b := batch{calls, make([]Result, len(calls))}
 	ctx = context.WithValue(ctx, turnKey{}, make(chan struct{}, 1))
 
+	if mode == Parallel && ctx.Value(allowDestructiveKey{}) != nil {
+		mode = ParallelAllowDestructive
+	}
+	for i, d := range calls {
+		d.mode, d.place = mode, i
+	}
+
 	switch mode {
 	case ParallelReads:
 		b.readsTogether(ctx)
 	case Parallel:
-		if ctx.Value(allowDestructiveKey{}) == nil {
-			b.refuseDestructive()
-		}
+		b.refuseDestructive()
 		b.together(ctx, 0, len(calls))
 	case ParallelAllowDestructive:
 		b.together(ctx, 0, len(calls))
@@ -97,7 +107,7 @@ func (b batch) readsTogether(ctx context.Context) {
 			to++
 		}
 		b.together(ctx, from, to)
-		if b.stopsTheRest(ctx, to-1) {
+		if b.holdsTheRest(ctx, from, to) || b.stopsTheRest(ctx, to-1) {
 			return
 		}
 		from = to
@@ -106,7 +116,10 @@ func (b batch) readsTogether(ctx context.Context) {
 
 func (b batch) untilFailure(ctx context.Context) {
 	for i, d := range b.calls {
-		if b.together(ctx, i, i+1); b.results[i].Err != nil {
+		if b.together(ctx, i, i+1); b.holdsTheRest(ctx, i, i+1) {
+			return
+		}
+		if b.results[i].Err != nil {
 			b.skip(ctx, i+1, fmt.Sprintf("an earlier call, to %q, failed", cmp.Or(d.alias, d.first.shownName())))
 			return
 		}
@@ -116,11 +129,25 @@ func (b batch) untilFailure(ctx context.Context) {
 	}
 }
 
+// holdsTheRest makes the calls after from..to wait, if one of those is pending.
+func (b batch) holdsTheRest(ctx context.Context, from, to int) bool {
+	i := slices.IndexFunc(b.results[from:to], func(res Result) bool { return res.Pending != nil })
+	for later := to; i >= 0 && later < len(b.calls); later++ {
+		b.calls[later].after = b.results[from+i].Pending.ID
+		b.together(ctx, later, later+1)
+	}
+	return i >= 0
+}
+
 // stopsTheRest skips the calls after the i'th, if that is a write which was
 // abandoned and does not end in a moment. Its result cannot tell, since a
-// middleware may have turned the timeout into a success.
+// middleware may have turned the timeout into a success. So does one whose key is unfinished.
 func (b batch) stopsTheRest(ctx context.Context, i int) bool {
 	d := b.calls[i]
+	if k := d.keyed.Load(); k != nil && k.decided.Is == journal.InDoubt {
+		b.skip(ctx, i+1, fmt.Sprintf("an earlier call, to %q, may still be changing things", cmp.Or(d.alias, d.first.shownName())))
+		return true
+	}
 	if i == len(b.calls)-1 || !d.writes() || !d.activity.Lingers() {
 		return false
 	}
@@ -161,7 +188,7 @@ func (b batch) together(ctx context.Context, from, to int) {
 	var taken atomic.Int64
 	work := func() {
 		for i := from + int(taken.Add(1)) - 1; i < to; i = from + int(taken.Add(1)) - 1 {
-			b.results[i] = b.calls[i].run(ctx).Result
+			b.results[i] = b.calls[i].result(ctx)
 		}
 	}
 	var others sync.WaitGroup

@@ -13,6 +13,7 @@ import (
 	"unique"
 
 	"github.com/toolreg/toolreg/internal/guard"
+	"github.com/toolreg/toolreg/internal/journal"
 	"github.com/toolreg/toolreg/internal/jsontree"
 	"github.com/toolreg/toolreg/internal/sanitize/parts"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
@@ -102,6 +103,11 @@ type Result struct {
 	Notes        []string     // what the pipeline changed, for people: repairs, neutralised tokens, truncation
 	Duration     time.Duration
 
+	Pending *Pending // set exactly when Err is [ErrPending]
+	// Key is the journal's key for the call. For one in doubt it is the key that stood in the way.
+	Key      string
+	Replayed bool // the outcome is one that the journal had stored
+
 	echo echo // of the call
 }
 
@@ -156,13 +162,25 @@ type dispatch struct {
 	known   []string  // the names to suggest for an unknown one
 	within  *snapshot // whose names are suggested instead, under WithSearch
 	alias   string    // the name that a binding showed the model
-	refusal *Error    // decided by the batch
+	turnID  *string   // from InTurn
+	earlier *Result   // that the call is resumed from
+
+	// The batch decides these.
+	refusal *Error
+	mode    BatchMode
+	place   int
+	after   string // the ID of the pending call that holds this one
 
 	// Handlers and callbacks that have been left behind still use these.
-	activity guard.Activity
-	inDoubt  atomic.Bool                  // a run may have taken effect without saying so
-	adopted  atomic.Pointer[Sanitization] // the policy of an output from another registry
-	notes    atomic.Pointer[[]string]     // of the repairs so far
+	activity    guard.Activity
+	approved    atomic.Bool
+	acted       atomic.Bool  // a write has taken effect, or may have
+	handedOn    atomic.Bool  // the handler has returned ErrPending of its own
+	questions   atomic.Int32 // how many have been asked
+	scopeDigest atomic.Pointer[string]
+	keyed       atomic.Pointer[keys]
+	adopted     atomic.Pointer[Sanitization] // the policy of an output from another registry
+	notes       atomic.Pointer[[]string]     // of the repairs so far
 
 	oneStop [1]stop // spares most routes an allocation
 }
@@ -186,13 +204,16 @@ func (d *dispatch) run(ctx context.Context) outgoing {
 	if d.caller = visitFrom(ctx); d.caller != nil {
 		d.activity.Within = &d.caller.activity
 	}
+	if d.earlier == nil {
+		d.turnID, _ = ctx.Value(turnIDKey{}).(*string)
+	}
 	v.context = callContext{ctx, v}
 
 	began := time.Now()
 	ctx, finish := v.observe(&v.context)
 	out, failure := v.serve(ctx)
 	d.activity.Close() // no handler starts from here on
-	res := v.release(ctx, out, failure)
+	res := v.answer(ctx, out, failure)
 	if res.Duration = time.Since(began); finish != nil {
 		finish(res.Result)
 	}
@@ -201,7 +222,15 @@ func (d *dispatch) run(ctx context.Context) outgoing {
 
 // serve checks a call, and runs the stop's middleware around the rest of the route.
 func (v *visit) serve(ctx context.Context) (out Output, failure *Error) {
-	if failure := v.admit(ctx); failure != nil {
+	if p := v.resumed(); p != nil && v.index == 0 {
+		if out, err, ended := v.reopen(ctx, p); ended {
+			return out, v.failure(ctx, err)
+		}
+	}
+	if failure = v.admit(ctx); failure == nil && v.index == 0 {
+		failure = v.await()
+	}
+	if failure != nil {
 		return Output{}, failure
 	}
 	var err error
@@ -214,6 +243,31 @@ func (v *visit) serve(ctx context.Context) (out Output, failure *Error) {
 		})
 	}
 	return out, v.failure(ctx, err)
+}
+
+// answer returns the result of a call, with all that is known of how it ran.
+func (v *visit) answer(ctx context.Context, out Output, failure *Error) outgoing {
+	var pending *Pending
+	if failure != nil && failure.Kind == ErrPending {
+		pending, failure = v.pause(ctx, failure)
+	}
+	o := v.release(ctx, out, failure)
+	if e, failed := o.Err.(*Error); failed && pending == nil { //nolint:errorlint // release has just made it
+		e.InDoubt = e.InDoubt || v.acted.Load() || v.last().effect != ReadOnly && (v.handedOn.Load() || v.activity.Lingers())
+	}
+	if o.Pending = pending; v.earlier != nil {
+		o.Notes = append(without(v.earlier.Notes, o.Notes), o.Notes...)
+	}
+	if k := v.keyed.Load(); k != nil {
+		o.Key, o.Replayed = k.decided.Key, k.decided.Is == journal.Replay && !o.Ran
+	}
+	o.Ran = o.Ran || v.earlier != nil && v.earlier.Ran && !o.Replayed
+	return o
+}
+
+// note adds to the notes of the call's result.
+func (d *dispatch) note(notes ...string) {
+	d.notes.Store(new(slices.Concat(*cmp.Or(d.notes.Load(), new([]string)), notes)))
 }
 
 // lookUp makes a dispatch for each call, all from one state of the registry.
@@ -253,6 +307,8 @@ func (v *visit) admit(ctx context.Context) *Error {
 		return v.interrupted(ctx)
 	case v.refusal != nil:
 		return v.refusal
+	case v.checked.Load() != nil:
+		return nil
 	}
 	if v.quickly.Call = v.call; v.tool != nil && v.tool.checkQuickly(&v.quickly, &v.args) {
 		v.checked.Store(&v.quickly)
@@ -272,7 +328,7 @@ func (v *visit) admit(ctx context.Context) *Error {
 		return checked, err.orNil()
 	})
 	if v.checked.Store(checked); checked != nil && checked.notes != nil {
-		v.notes.Store(new(slices.Concat(*cmp.Or(v.notes.Load(), new([]string)), checked.notes)))
+		v.note(checked.notes...)
 	}
 	return v.failure(ctx, err)
 }
@@ -299,7 +355,7 @@ func (v *visit) notRegistered() *Error {
 	return &Error{Kind: ErrNotRegistered, Message: message}
 }
 
-// A callContext carries a visit, and hides the caller's AllowDestructive.
+// A callContext carries a visit, and hides the caller's AllowDestructive and InTurn.
 type callContext struct {
 	context.Context
 	visit *visit
@@ -311,7 +367,7 @@ func (c *callContext) Value(key any) any {
 	switch key.(type) {
 	case visitKey:
 		return c.visit
-	case allowDestructiveKey:
+	case allowDestructiveKey, turnIDKey:
 		return nil
 	default:
 		return c.Context.Value(key)

@@ -359,3 +359,19 @@ func TestConstantsPrintAsTheirNames(t *testing.T) {
 		toolreg.OpenAIChat, toolreg.AnthropicStrict, toolreg.Gemini, toolreg.Format(8),
 		toolreg.SequentialStopOnError, toolreg.BatchMode(4), toolreg.ReadOnly, toolreg.Effect(2)))
 }
+
+func TestDataOverItsLimitIsDroppedAndTheTextStays(t *testing.T) {
+	out := toolreg.Output{Content: []toolreg.Part{{Text: "a chart"}, {Data: make([]byte, 60), MIME: "image/png"}}, Structured: []byte(`"` + strings.Repeat("x", 38) + `"`)}
+	assert.Equal(t, out, testkit.Send(testkit.Holding(t, testkit.Returning("t", out, nil), toolreg.WithMaxDataBytes(100)), "").Output)
+	inner := testkit.Holding(t, testkit.Returning("t", out, nil), toolreg.WithMaxDataBytes(99))
+	for _, r := range []*toolreg.Registry{inner, testkit.Holding(t, inner)} {
+		res := testkit.Send(r, "")
+		require.NoError(t, res.Err)
+		assert.Equal(t, toolreg.Output{Content: []toolreg.Part{{Text: "a chart"}, {Text: "(attachment: image/png, 60 bytes) was left out, as it is too large"}}}, res.Output)
+		assert.Equal(t, []string{"dropped the structured result and media: 100 bytes, and the limit is 99"}, res.Notes)
+	}
+
+	res := testkit.Send(testkit.Holding(t, testkit.Returning("t", make([]int, 1<<20), nil), toolreg.WithMaxOutputBytes(16<<10), toolreg.WithMaxDataBytes(16<<10)), "")
+	assert.True(t, strings.HasPrefix(res.Text(), "[0,0,"))
+	assert.Less(t, len(testkit.Must(json.Marshal(res))), 17<<10)
+}

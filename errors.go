@@ -37,6 +37,11 @@ const (
 	ErrToolFailed    Kind = "tool_failed"    // the handler returned an error
 	ErrUnavailable   Kind = "unavailable"    // what is behind the tool cannot be reached
 	ErrInvalidOutput Kind = "invalid_output" // the output is not JSON, or breaks its schema
+	ErrPending       Kind = "pending"        // the call is not finished; see [Pending]
+
+	// ErrInDoubt is the kind of a call whose key is unfinished. errors.Is finds it
+	// in every failure after which a write may have taken effect, whatever its kind.
+	ErrInDoubt Kind = "in_doubt"
 )
 
 // Error returns the kind's name, such as "not_registered".
@@ -55,7 +60,11 @@ type Error struct {
 	// and stack. It is not sanitized, and never written as JSON.
 	Err error `json:"-"`
 
-	inDoubt bool // a write may have taken effect
+	// InDoubt says that a write may have taken effect. A handler sets it by wrapping [ErrInDoubt].
+	InDoubt bool `json:"in_doubt,omitempty"`
+
+	paused   bool      // this is the error of a pending Result
+	question *question // of the Ask that this comes from
 }
 
 // A FieldError says what is wrong with one value.
@@ -86,20 +95,34 @@ func (e *Error) Error() string {
 // Unwrap returns the cause.
 func (e *Error) Unwrap() error { return e.Err }
 
-// Is reports whether target is the error's [Kind].
+// Is reports whether target is the error's [Kind], or [ErrInDoubt] where that holds.
 func (e *Error) Is(target error) bool {
 	kind, ok := target.(Kind)
-	return ok && kind == e.Kind
+	return ok && (kind == e.Kind || kind == ErrInDoubt && e.InDoubt)
 }
 
 // asError returns err as an *Error of its own, which the caller may change.
 // It calls err's methods, and so runs other people's code.
 func asError(err error) *Error {
+	e := classify(err)
+	e.InDoubt = e.InDoubt || e.Kind == ErrInDoubt || e.Err != nil && errors.Is(e.Err, ErrInDoubt)
+	if e.Kind == ErrPending {
+		e.question, _ = errors.AsType[*question](e.Err)
+	} else if errors.Is(e.Err, ErrPending) {
+		e.Err = notPending{e.Err}
+	}
+	return e
+}
+
+func classify(err error) *Error {
 	if chosen, ok := errors.AsType[*Error](err); ok {
 		if chosen == nil {
 			return &Error{Kind: ErrToolFailed, Message: "the tool returned a nil *toolreg.Error in place of a nil error"}
 		}
 		e := *chosen
+		if e.Kind == "" && errors.Is(err, ErrPending) {
+			e.Kind = ErrPending
+		}
 		e.Kind = cmp.Or(e.Kind, ErrToolFailed)
 		e.Message = cmp.Or(e.Message, string(e.Kind))
 		wrapped := err != error(chosen) //nolint:errorlint // asks whether err wraps chosen or is it
@@ -163,4 +186,21 @@ func invalidOutput(fault string, cause error) *Error {
 		e.Message += ": " + cause.Error()
 	}
 	return e
+}
+
+// notPending is a cause that errors.As can see through and errors.Is cannot, so
+// that a finished call is never taken for a pending one.
+type notPending struct{ error }
+
+func (e notPending) As(target any) bool { return errors.As(e.error, target) }
+
+// cleaned returns a copy of e with each of its strings passed through clean.
+func (e *Error) cleaned(clean func(string) string) *Error {
+	c := *e
+	c.Kind, c.Tool, c.Fields = Kind(clean(string(e.Kind))), clean(e.Tool), nil
+	c.Message = cmp.Or(clean(e.Message), string(c.Kind)) // or Error would fall back on the cause
+	for _, field := range e.Fields {
+		c.Fields = append(c.Fields, FieldError{clean(field.Path), clean(field.Message)})
+	}
+	return &c
 }

@@ -18,43 +18,50 @@ type handler interface {
 }
 
 // handle runs the handler once. Its error is nil or an *Error.
-func (v *visit) handle(ctx context.Context) (out Output, err error) {
-	h, err := v.tool.handlerFor(v.checked.Load())
-	if err != nil {
-		return Output{}, asError(err)
+func (v *visit) handle(ctx context.Context) (Output, error) {
+	if v.handedOn.Load() {
+		return Output{}, &Error{Kind: ErrPending}
 	}
 	if timeout := v.route.timeout; timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, timeout, timedOut(timeout))
 		defer cancel()
 	}
-	if ctx.Err() != nil || !v.activity.Begin() {
-		return Output{}, v.interrupted(ctx)
-	}
-	out, err = v.contain(ctx, h)
+	defer v.questions.Store(v.questions.Load()) // each run asks from the top
+	out, err := v.contain(ctx)
 	failure := v.failure(ctx, err)
-	if failure != nil && !failure.inDoubt && v.inDoubt.Load() {
-		failure.Message, failure.inDoubt = failure.Message+"; an earlier attempt may have taken effect", true
-	}
-	if failure != nil && failure.inDoubt {
-		v.inDoubt.Store(true)
-	}
 	v.adopt(&out, failure != nil)
-	return out, failure.orNil()
+
+	writes := v.last().effect != ReadOnly
+	switch {
+	case failure == nil:
+		v.acted.Store(writes)
+		return out, nil
+	case failure.Kind == ErrPending:
+		v.handedOn.Store(failure.question == nil)
+	case failure.InDoubt, writes && failure.Kind == ErrInvalidOutput:
+		v.acted.Store(true)
+	case v.acted.Load():
+		failure.Message, failure.InDoubt = failure.Message+"; an earlier attempt may have taken effect", true
+	}
+	return out, failure
 }
 
-// contain gives a run that has begun a goroutine of its own, so that it can
-// neither crash nor outwait the caller. A plain output is made back here, where
-// the stack does not have to grow for it.
-func (v *visit) contain(ctx context.Context, h handler) (Output, error) {
-	out, err := guard.Run(ctx, func() (*Output, error) {
-		defer v.activity.End()
-		err := h.run(ctx)
-		if err == nil && v.tool.plainOutput {
-			return nil, nil
-		}
-		return v.collect(h, err)
-	})
+// contain gives a run a goroutine of its own, so that it can neither crash nor
+// outwait the caller. A plain output is made back here, where the stack does not
+// have to grow for it.
+func (v *visit) contain(ctx context.Context) (_ Output, err error) {
+	var h handler
+	var out *Output
+	if checked := v.checked.Load(); v.first.tool.hidden != nil || v.isKeyed() {
+		out, err = guard.Run(ctx, func() (*Output, error) { return v.runRecorded(ctx) })
+	} else if h, err = v.tool.handlerFor(checked, checked.Args); err != nil {
+		return Output{}, asError(err)
+	} else if !v.activity.Begin(ctx) {
+		return Output{}, v.interrupted(ctx)
+	} else {
+		out, err = v.runPlainly(ctx, h)
+	}
 	switch {
 	case out != nil:
 		return *out, err
@@ -66,15 +73,31 @@ func (v *visit) contain(ctx context.Context, h handler) (Output, error) {
 	}
 }
 
-// collect returns what a run gave, with a nil error or an *Error.
-func (v *visit) collect(h handler, err error) (*Output, error) {
+func (v *visit) runPlainly(ctx context.Context, h handler) (*Output, error) {
+	return guard.Run(ctx, func() (*Output, error) {
+		defer v.activity.End()
+		err := h.run(ctx)
+		if err == nil && v.tool.plainOutput {
+			return nil, nil
+		}
+		out, failure := v.collect(h, err)
+		return &out, failure.orNil()
+	})
+}
+
+// collect returns what a run gave, given the error that it returned.
+func (v *visit) collect(h handler, err error) (Output, *Error) {
 	guard.Reserve()
 	out, err := h.output(err)
-	if err != nil {
-		return &out, asError(err)
+	if err == nil {
+		return v.tool.checkOutput(out, v.args.Filter)
 	}
-	out, err = v.tool.checkOutput(out, v.args.Filter)
-	return &out, err
+	failure := asError(err)
+	if failure.Kind == ErrPending && isPause(failure) { // running it again would repeat the writes of those calls
+		return Output{}, &Error{Kind: ErrToolFailed, InDoubt: true, Err: notPending{failure.Err},
+			Message: "the tool stopped at a call of its own that needs a person; it may have taken effect, so check before calling it again"}
+	}
+	return out, failure
 }
 
 type timedOut time.Duration
@@ -118,7 +141,7 @@ func (d *dispatch) unfinished(e *Error) *Error {
 	if started, _ := d.activity.State(); !started {
 		e.Message += "; the tool was not run"
 	} else if d.last().effect != ReadOnly {
-		e.Message, e.inDoubt = e.Message+"; it may have taken effect, so check before calling it again", true
+		e.Message, e.InDoubt = e.Message+"; it may have taken effect, so check before calling it again", true
 	}
 	return e
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/toolreg/toolreg/internal/jsontree"
 )
@@ -73,6 +74,9 @@ type storedResult struct {
 	Sanitization Sanitization      `json:"sanitization,omitzero"`
 	Notes        []string          `json:"notes,omitempty"`
 	Duration     jsontree.Duration `json:"duration,omitzero"`
+	Pending      *Pending          `json:"pending,omitempty"`
+	Key          string            `json:"key,omitempty"`
+	Replayed     bool              `json:"replayed,omitzero"`
 	Echo         echoed            `json:"echo,omitzero"`
 }
 
@@ -81,7 +85,7 @@ type storedResult struct {
 func (r Result) MarshalJSON() ([]byte, error) {
 	s := storedResult{
 		jsontree.Text(r.CallID), jsontree.Text(r.Name), r.Content, jsontree.Document(r.Structured), r.Meta,
-		nil, r.Ran, r.Sanitization, r.Notes, jsontree.Duration(r.Duration), r.echo.get(),
+		nil, r.Ran, r.Sanitization, r.Notes, jsontree.Duration(r.Duration), r.Pending, r.Key, r.Replayed, r.echo.get(),
 	}
 	if r.Err != nil {
 		s.Error = asError(r.Err)
@@ -96,11 +100,91 @@ func (r *Result) UnmarshalJSON(data []byte) error {
 			CallID: string(s.CallID), Name: string(s.Name),
 			Output: Output{Content: s.Content, Structured: json.RawMessage(s.Structured), Meta: s.Meta},
 			Ran:    s.Ran, Sanitization: s.Sanitization, Notes: s.Notes, Duration: s.Duration.Value(), echo: newEcho(s.Echo),
+			Pending: s.Pending, Key: s.Key, Replayed: s.Replayed,
 		}
 		if s.Error != nil {
-			r.Err = s.Error
+			r.Err, s.Error.paused = s.Error, s.Pending != nil
 		}
 	})
+}
+
+type storedPending struct {
+	pauseState
+	ID     string            `json:"id"`
+	Call   Call              `json:"call"`
+	Reason jsontree.Text     `json:"reason,omitempty"`
+	Schema jsontree.Document `json:"schema,omitempty"`
+	Held   bool              `json:"held,omitzero"`
+}
+
+// MarshalJSON writes p with its answer and a version.
+func (p Pending) MarshalJSON() ([]byte, error) {
+	if p.unreadable != nil {
+		return p.unreadable, nil
+	}
+	return jsontree.Marshal(storedPending{p.state, p.ID, p.Call, jsontree.Text(p.Reason), jsontree.Document(p.Schema), p.Held})
+}
+
+// UnmarshalJSON reads what MarshalJSON writes. It keeps a form that is damaged or
+// newer as it is, so that the turn's other results can still be read, and
+// [Registry.Resume] answers that call with a failure.
+func (p *Pending) UnmarshalJSON(data []byte) error {
+	var s storedPending
+	err := json.Unmarshal(data, &s)
+	*p = Pending{ID: s.ID, Call: s.Call, Reason: string(s.Reason), Schema: s.Schema.UnlessNull(), Held: s.Held, state: s.pauseState}
+	if err != nil || s.Version != 1 {
+		p.state, p.unreadable = pauseState{Version: s.Version}, slices.Clone(data)
+	}
+	return nil
+}
+
+// An outcome is an output and an error before their way out, as a Pending and the
+// journal store them.
+type outcome struct {
+	Content    []Part         `json:"content,omitempty"`
+	Structured jsontree.Text  `json:"structured,omitempty"` // which need not be valid yet
+	Meta       map[string]any `json:"meta,omitempty"`
+	Error      *Error         `json:"error,omitempty"`
+
+	// These are the rules of the registry that the output came from, if any.
+	Policy *Sanitization `json:"policy,omitempty"`
+	Limit  int           `json:"limit,omitzero"`
+	Quiet  bool          `json:"quiet,omitzero"`
+}
+
+func newOutcome(out Output, err error) *outcome {
+	o := &outcome{Structured: jsontree.Text(out.Structured), Meta: out.Meta}
+	if out.mark != nil {
+		out.unpack(err != nil)
+		o.Policy, o.Limit, o.Quiet = &out.mark.policy, out.mark.limit, out.mark.quiet
+	}
+	if o.Content = slices.Clone(out.Content); err != nil {
+		o.Error = asError(err)
+	}
+	return o
+}
+
+// readOutcome returns nil for what is not an outcome.
+func readOutcome(text []byte) (o *outcome) {
+	if text == nil || json.Unmarshal(text, &o) != nil {
+		return nil
+	}
+	return o
+}
+
+// open returns an output and an error that are the caller's to change.
+func (o *outcome) open() (out Output, failure *Error) {
+	out = Output{Content: slices.Clone(o.Content), Meta: o.Meta}
+	if o.Structured != "" {
+		out.Structured = json.RawMessage(o.Structured)
+	}
+	if o.Policy != nil {
+		out.mark = &mark{given: o.Content, whole: o.Content, policy: *o.Policy, limit: o.Limit, quiet: o.Quiet}
+	}
+	if o.Error != nil {
+		failure = asError(o.Error)
+	}
+	return out, failure
 }
 
 type storedPart struct {

@@ -29,6 +29,13 @@ func golden[T any](t *testing.T, file string, values []T) {
 	assert.Equal(t, values, read)
 }
 
+// goldenText is golden in the one direction, for values that hold causes.
+func goldenText(t *testing.T, file string, values any) {
+	t.Helper()
+	path := filepath.Join("testdata", "golden", file)
+	assert.Equal(t, string(testkit.Must(os.ReadFile(path))), string(testkit.Must(json.MarshalIndent(values, "", "  ")))+"\n")
+}
+
 func TestTheStoredFormOfDefinition(t *testing.T) {
 	golden(t, "definitions.json", []toolreg.Definition{
 		{},

@@ -45,6 +45,14 @@ type Middleware func(ctx context.Context, inv Invocation, next func(context.Cont
 // contained and changes no result.
 type Observer func(ctx context.Context, inv Invocation) (context.Context, func(Result))
 
+// Use adds middleware for these tools alone, inside the registry's. The first one
+// given is the outermost, and those given to Register go around those given to Func.
+func Use(middleware ...Middleware) ToolOption {
+	var own settings
+	WithMiddleware(middleware...).applyRegistry(&own)
+	return extraOption(func(x *extras) { x.middleware = slices.Concat(x.middleware, without(own.middleware, x.middleware)) })
+}
+
 func (v *visit) invocation() Invocation {
 	inv := Invocation{Call: v.current()}
 	if v.tool != nil {
@@ -155,6 +163,9 @@ func (c valuesFrom) Value(key any) any {
 // one call at a time within a batch. An error from ask denies the call with
 // [ErrDenied], and the model reads its text. A panic in ask denies it too.
 //
+// If ask returns or wraps [ErrPending], the call is pending instead. When it is
+// resumed ask runs again, and an approval overrides that error and no other.
+//
 // The wait does not count towards the tool's timeout.
 func Approve(ask func(context.Context, Invocation) error) Middleware {
 	return func(ctx context.Context, inv Invocation, next func(context.Context) (Output, error)) (Output, error) {
@@ -168,8 +179,12 @@ func Approve(ask func(context.Context, Invocation) error) Middleware {
 		_, err = guard.Run(ctx, func() (struct{}, error) {
 			defer release()
 			// A call that ask makes must not wait for the turn that ask holds.
-			if err := ask(context.WithValue(ctx, turnKey{}, nil), inv); err != nil {
+			switch err := ask(context.WithValue(ctx, turnKey{}, nil), inv); {
+			case err == nil:
+			case asError(err).Kind != ErrPending:
 				return struct{}{}, &Error{Kind: ErrDenied, Message: asError(err).Message, Err: err}
+			case !Approved(ctx):
+				return struct{}{}, asError(err)
 			}
 			return struct{}{}, nil
 		})
@@ -245,7 +260,7 @@ func isTransient(kind Kind) bool {
 }
 
 // Log returns an observer that writes one record for each call: at Info for a
-// success, Error for a panic, and Warn for any other failure. A nil logger means
+// success or a pause, Error for a panic, and Warn for any other failure. A nil logger means
 // [slog.Default].
 //
 // The record has the tool, the call's ID, the duration, whether the handler ran,
@@ -264,7 +279,9 @@ func Log(logger *slog.Logger) Observer {
 			}
 			level := slog.LevelInfo
 			if e, ok := errors.AsType[*Error](res.Err); ok {
-				level, attrs = slog.LevelWarn, append(attrs, slog.String("error", string(e.Kind)))
+				if attrs = append(attrs, slog.String("error", string(e.Kind))); e.Kind != ErrPending {
+					level = slog.LevelWarn
+				}
 			}
 			if caught, ok := errors.AsType[*guard.Panic](res.Err); ok {
 				level, attrs = slog.LevelError, append(attrs, slog.String("stack", caught.StackTrace()))

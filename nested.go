@@ -21,7 +21,13 @@ type route struct {
 	policy    Sanitization
 	args      args.Rules // their filter is the policy's, with every registry's secrets
 	maxOutput int
+	maxData   int
 	timeout   time.Duration // of each run of the handler; zero or less for none
+	asks      bool          // the permissions of a stop want the call approved
+
+	journal     Journal // the innermost, if any
+	journalStop int
+	scopes      []*scopeFunc
 }
 
 // A stop is one registry on a route.
@@ -41,28 +47,57 @@ type stop struct {
 // plan works out the route to a tool of r, or to none if tool is nil.
 func (rt *route) plan(r *Registry, tool *entry, floor Sanitization) {
 	s := r.settings()
-	rt.stops = append(rt.stops, stop{s, tool, s.middleware, s.observers, ReadOnly, false})
-	rt.policy, rt.maxOutput, rt.timeout = Sanitization{}.AtLeast(floor), s.maxOutputBytes, s.timeout
-	rt.args = args.Rules{MaxBytes: s.maxArgsBytes, Exact: s.exactArgs, Filter: rt.policy.filter(s.rules)}
 	if tool == nil {
+		rt.stops = append(rt.stops, stop{settings: s, observers: s.observers, effect: ReadOnly})
+		rt.policy, rt.maxOutput, rt.maxData = Sanitization{}.AtLeast(floor), s.maxOutputBytes, s.maxDataBytes
+		rt.args.Filter = rt.policy.filter(s.rules)
 		return
 	}
-	rt.stops[0].effect, rt.stops[0].idempotent = tool.raw.Effect, tool.raw.Idempotent
 	rt.policy = tool.policy(floor)
 	rt.args.Filter = rt.policy.filter(tool.rules)
-
+	rt.add(s, tool)
 	for origin := range tool.origins {
-		s, def, last := origin.registry.settings(), &origin.entry.raw, rt.last()
-		next := stop{s, origin.entry, s.middleware, s.observers, max(last.effect, def.Effect), last.idempotent && def.Idempotent}
-		for _, earlier := range rt.stops {
-			next.middleware, next.observers = without(next.middleware, earlier.middleware), without(next.observers, earlier.observers)
-		}
-		rt.stops = append(rt.stops, next)
-		rt.args.MaxBytes, rt.args.Exact = tighter(rt.args.MaxBytes, s.maxArgsBytes), rt.args.Exact || s.exactArgs
-		rt.maxOutput = tighter(rt.maxOutput, s.maxOutputBytes)
-		rt.timeout = cmp.Or(tighter(rt.timeout, s.timeout), rt.timeout, s.timeout)
+		rt.add(origin.registry.settings(), origin.entry)
 	}
 	rt.timeout = cmp.Or(tool.raw.Timeout, rt.timeout, rt.last().tool.fallbackTimeout)
+}
+
+// add extends the route by a registry, whose rules can only tighten it.
+func (rt *route) add(s *settings, tool *entry) {
+	next, scopes := stop{s, tool, s.middleware, s.observers, tool.raw.Effect, tool.raw.Idempotent}, s.scopes
+	if tool.middleware != nil {
+		next.middleware = slices.Concat(s.middleware, tool.middleware)
+	}
+	for _, earlier := range rt.stops {
+		next.middleware, next.observers = without(next.middleware, earlier.middleware), without(next.observers, earlier.observers)
+		next.effect, next.idempotent = max(next.effect, earlier.effect), next.idempotent && earlier.idempotent
+		scopes = slices.Concat(rt.scopes, without(s.scopes, rt.scopes))
+	}
+	if rt.scopes = scopes; s.journal != nil {
+		rt.journal, rt.journalStop = s.journal, len(rt.stops)
+	}
+	rt.stops = append(rt.stops, next)
+	rt.asks = rt.asks || s.permissions.ask(&tool.raw, next.effect)
+	rt.args.MaxBytes, rt.args.Exact = tighter(rt.args.MaxBytes, s.maxArgsBytes), rt.args.Exact || s.exactArgs
+	rt.maxOutput, rt.maxData = tighter(rt.maxOutput, s.maxOutputBytes), tighter(rt.maxData, s.maxDataBytes)
+	rt.timeout = cmp.Or(tighter(rt.timeout, s.timeout), rt.timeout, s.timeout)
+}
+
+// filled returns valid arguments with the defaults that their handler will get.
+func (e *entry) filled(args string) string {
+	decoder := e.decoder
+	for origin := range e.origins {
+		decoder = cmp.Or(decoder, origin.entry.decoder)
+	}
+	if decoder == nil || !decoder.HasDefaults() {
+		return args
+	}
+	// The defaults of an absent struct may lack a field that it requires when it is there.
+	filled := decoder.Filled(args)
+	if faults, err := e.input.Value(filled); faults != nil || err != nil {
+		return args
+	}
+	return filled
 }
 
 func without[T comparable](list, others []T) []T {
@@ -94,17 +129,20 @@ func (v *visit) forward(ctx context.Context) (Output, error) {
 	next := &visit{dispatch: v.dispatch, stop: &v.stops[v.index+1], index: v.index + 1, call: v.current()}
 	next.call.Name = next.tool.raw.Name
 	if v.tool.decoder != nil {
-		next.call.Args = v.tool.decoder.Filled(next.call.Args) // an edit may have changed the defaults
+		next.call.Args = v.tool.filled(next.call.Args) // an edit may have changed the defaults
+	}
+	if len(v.first.tool.hidden) > len(next.tool.hidden) {
+		next.checked.Store(&checkedCall{Call: next.call}) // it is checked once the injected values are in it
 	}
 	ctx, finish := next.observe(next.carry(ctx))
 	out, failure := next.serve(ctx)
 	if finish != nil {
-		finish(next.release(ctx, out, failure).Result)
+		finish(next.answer(ctx, out, failure).Result)
 	}
-	if failure != nil {
-		return out, failure
+	if failure == nil {
+		out, failure = v.tool.checkOutput(out, v.args.Filter)
 	}
-	return v.tool.checkOutput(out, v.args.Filter)
+	return out, failure.orNil()
 }
 
 // A registeredTool is an entry as a Tool: it runs under its registry's pipeline.
@@ -130,7 +168,11 @@ func (t *registeredTool) Call(ctx context.Context, args json.RawMessage) (Output
 	serving, _ := CallFrom(ctx)
 	d := t.registry.newDispatch(Call{ID: serving.ID, Name: t.entry.raw.Name, Args: string(args)}, t.entry, t.registry.OutputFloor())
 	res := d.run(ctx)
-	res.mark.given = res.Content
+	if res.mark.given = res.Content; res.Pending != nil {
+		e := asError(res.Err)
+		e.Err = &PausedError{[]Result{res.Result}}
+		res.Err = e
+	}
 	return Output{Content: slices.Clone(res.Content), Structured: res.Structured, Meta: res.Meta, mark: &res.mark}, res.Err
 }
 
@@ -160,24 +202,26 @@ type mark struct {
 	quiet bool
 }
 
-// adopt takes the cap, the envelope and the error's text off an output that has
-// come from another registry, and keeps that registry's rules for the way out.
-func (d *dispatch) adopt(out *Output, failed bool) {
-	if out.mark == nil {
-		return
-	}
-	m := *out.mark
-	if parts.Equal(out.Content, m.given) {
+// unpack takes the cap, the envelope and the error's text off an output that has
+// come from another registry. Its mark then keeps that registry's rules.
+func (o *Output) unpack(failed bool) {
+	m := *o.mark
+	if parts.Equal(o.Content, m.given) {
 		if failed && m.joined {
 			m.whole, m.joined = m.whole[:len(m.whole)-1], false
 		}
-		out.Content, m.given = slices.Clone(m.whole), m.whole
+		o.Content, m.given = slices.Clone(m.whole), m.whole
 	} else {
 		m = mark{policy: m.policy, notes: m.notes, quiet: m.quiet}
 	}
-	if earlier := d.adopted.Load(); earlier != nil {
-		m.policy = m.policy.AtLeast(*earlier)
+	o.mark = &m
+}
+
+// adopt unpacks an output that has a mark, and holds the call to its policy even
+// if middleware rebuilds the output.
+func (d *dispatch) adopt(out *Output, failed bool) {
+	if out.mark != nil {
+		out.unpack(failed)
+		d.adopted.Store(new(out.mark.policy.AtLeast(*cmp.Or(d.adopted.Load(), &out.mark.policy))))
 	}
-	out.mark = &m
-	d.adopted.Store(&m.policy) // middleware may rebuild the output, and so drop its mark
 }

@@ -1,6 +1,7 @@
 package toolreg
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -18,6 +19,7 @@ type settings struct {
 	maxParallel    int
 	maxArgsBytes   int
 	maxOutputBytes int
+	maxDataBytes   int
 	exactArgs      bool
 	rules          *scrub.Rules
 	spill          func(context.Context, Call, string) (string, error)
@@ -27,6 +29,10 @@ type settings struct {
 	// Pointers, so that what a subset shares with its origin can be told.
 	middleware []*Middleware
 	observers  []*Observer
+	scopes     []*scopeFunc
+
+	journal     Journal
+	permissions permissions
 }
 
 var defaults = &settings{maxParallel: 16, maxArgsBytes: 8 << 20, maxOutputBytes: 128 << 10, rules: scrub.Builtin}
@@ -78,6 +84,11 @@ func WithMaxArgsBytes(n int) Option { return option(func(s *settings) { s.maxArg
 // out its middle. The default is 128 KiB; zero or less means no limit. A
 // quarantine's envelope comes on top.
 func WithMaxOutputBytes(n int) Option { return option(func(s *settings) { s.maxOutputBytes = n }) }
+
+// WithMaxDataBytes limits a result's Structured and media together, as a workflow
+// engine's payload may need. Past n they are dropped, with a note, and the text
+// stays. The default is no limit, as is zero or less.
+func WithMaxDataBytes(n int) Option { return option(func(s *settings) { s.maxDataBytes = n }) }
 
 // WithExactArgs turns repairs off: arguments must be valid as they were sent.
 func WithExactArgs() Option { return option(func(s *settings) { s.exactArgs = true }) }
@@ -200,7 +211,29 @@ func Tags(tags ...string) ToolOption {
 func Edit(edit func(*Definition)) ToolOption {
 	return toolOption(func(d *Definition) {
 		if edit != nil {
+			before := *d
 			edit(d)
+			d.extras, d.unusable = before.extras, before.unusable
 		}
+	})
+}
+
+// extras are the options that change how a tool runs. They travel in its
+// definition, so that no wrapper can shed them.
+type extras struct {
+	middleware []*Middleware
+	injections []*injection
+	once       [][]string
+
+	// wrapped is the tool from Func that the definition is of, with the injections
+	// that it has taken out of its schema already.
+	wrapped *entry
+}
+
+// extraOption returns an option that changes a copy of a tool's extras.
+func extraOption(change func(*extras)) ToolOption {
+	return toolOption(func(d *Definition) {
+		d.extras = new(*cmp.Or(d.extras, &extras{}))
+		change(d.extras)
 	})
 }

@@ -102,7 +102,9 @@ func taggedTool(f *tooltag.Found) found {
 		return found{err: fmt.Errorf("%s: %w", f.Place, f.Err)}
 	}
 	fn := &goFunc{base: definitionOf(f.Tag), place: f.Place, doc: f.Doc, fault: f.Err, in: f.In, out: f.Out}
-	fn.opts = []ToolOption{Tags(f.Tags...)}
+	if fn.opts = []ToolOption{Tags(f.Tags...)}; f.Once != nil {
+		fn.opts = append(fn.opts, Once(f.Once...))
+	}
 	fn.newHandler = func(result *fromtype.Output) (handler, any) {
 		h := &taggedHandler{Found: f, result: result, in: reflect.New(f.In)}
 		return h, h.in.Interface()
@@ -247,13 +249,19 @@ type typedTool struct {
 	input  *fromtype.Input
 	output *fromtype.Output // nil if the schemas cannot be derived
 
-	compiled func() (*entry, *Error) // for calls that come through no registry, or through a wrapper
+	// These serve calls that come through no registry, or through a wrapper. bare lacks the extras.
+	compiled, bare func() (*entry, *Error)
 }
 
 // tool derives the schemas, under f's type options and those added, and then applies f's other options.
 func (f *goFunc) tool(added []*fromtype.Option) *typedTool {
 	t := &typedTool{goFunc: f, added: added, def: f.base}
 	t.compiled = sync.OnceValues(func() (*entry, *Error) { return compile(t, t.def) })
+	t.bare = sync.OnceValues(func() (*entry, *Error) {
+		def := t.def
+		def.extras = nil
+		return compile(t, def)
+	})
 	var err error
 	if caught := guard.Catch(func() {
 		err = t.derive()
@@ -300,7 +308,11 @@ func (t *typedTool) bind(decode func(args string, into any) error, args string) 
 // Definition tells of every fault of the tool, since a wrapper hides the tool itself.
 func (t *typedTool) Definition() Definition {
 	def := t.def.clone()
-	_, def.unusable = t.compiled()
+	e, failure := t.compiled()
+	if def.unusable = failure; failure == nil && def.extras != nil {
+		def.extras = new(*def.extras)
+		def.extras.wrapped, def.InputSchema = e, slices.Clone(e.raw.InputSchema)
+	}
 	return def
 }
 
@@ -315,6 +327,12 @@ func (t *typedTool) Call(ctx context.Context, text json.RawMessage) (Output, err
 	if v != nil && tighter(rules.MaxBytes, v.args.MaxBytes) == rules.MaxBytes {
 		rules.MaxBytes = v.args.MaxBytes
 	}
+	if t.def.extras != nil {
+		if v == nil || v.tool == nil || v.tool.wrapped != e {
+			return e.callWithExtras(ctx, string(text), rules)
+		}
+		e, _ = t.bare() // the registry has applied them; what compiles with them does without
+	}
 	checked, failure := e.check(Call{Name: t.def.Name, Args: string(text)}, rules)
 	if failure != nil {
 		return Output{}, failure
@@ -323,5 +341,20 @@ func (t *typedTool) Call(ctx context.Context, text json.RawMessage) (Output, err
 	if err != nil || !t.output.Limited {
 		return out, err
 	}
-	return e.checkOutput(out, rules.Filter)
+	out, failure = e.checkOutput(out, rules.Filter)
+	return out, failure.orNil()
+}
+
+// callWithExtras runs a tool whose Use and Inject no registry has taken over.
+func (e *entry) callWithExtras(ctx context.Context, text string, rules args.Rules) (Output, error) {
+	if e.once != nil {
+		return Output{}, &Error{Kind: ErrUnavailable, Tool: e.raw.Name, Message: "this call was not run: the tool has Once, and so runs only in a registry with a journal"}
+	}
+	tool := *e
+	tool.clean, tool.rules, tool.raw.Timeout = tool.raw, rules.Filter.Rules, 0
+	serving, _ := CallFrom(ctx)
+	v := &new(Registry).newDispatch(Call{ID: serving.ID, Name: e.raw.Name, Args: text}, &tool, Sanitization{}).first
+	v.args.MaxBytes = rules.MaxBytes
+	out, failure := v.serve(v.carry(ctx))
+	return out, failure.orNil()
 }

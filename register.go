@@ -61,14 +61,15 @@ type registration struct {
 	report      func(error)
 	trustHints  bool
 
+	registry *Registry
+	injects  map[string]bool                 // whether a tool has each property that an Inject names
 	rules    func(*scrub.Rules) *scrub.Rules // joins the registry's to others
-	reserves func(name string) bool
 	entries  []*entry
 	skipped  []*Error
 }
 
 func (r *Registry) newRegistration(opts []RegisterOption) *registration {
-	reg := &registration{rules: joiner(r.settings().rules), reserves: r.settings().reserves}
+	reg := &registration{registry: r, injects: map[string]bool{}, rules: joiner(r.settings().rules)}
 	for _, opt := range opts {
 		if opt != nil {
 			opt.applyRegister(reg)
@@ -94,7 +95,11 @@ func (reg *registration) reportSkipped() {
 	}
 }
 
+// prepare makes an entry for each tool of src.
 func (reg *registration) prepare(src any) *Error {
+	if err := reg.registry.settings().permissions.err(); err != nil {
+		return invalid(ErrInvalidTool, "", err)
+	}
 	for _, f := range findTools(src) {
 		var err *Error
 		if f.err != nil {
@@ -111,6 +116,10 @@ func (reg *registration) prepare(src any) *Error {
 		if err := reg.fail(err); err != nil {
 			return err
 		}
+	}
+	if err := reg.checkInjections(); err != nil {
+		reg.entries = nil // not even SkipInvalid lets them in
+		return invalid(ErrInvalidTool, "", err)
 	}
 	return nil
 }
@@ -140,31 +149,44 @@ func (reg *registration) add(f found) *Error {
 		return invalid(ErrDuplicate, def.Name, fmt.Errorf("%s has the same name; give each its own argument struct and tag", f.twin))
 	}
 	f.tool, def = reg.retype(f.tool, def)
+	var inner []*Middleware
+	if def.extras != nil {
+		inner = def.extras.middleware
+	}
 	for _, edit := range reg.edits {
-		before := def
+		policy := def.Sanitization
 		edit.applyTool(&def)
-		def.Sanitization, def.unusable = def.Sanitization.AtLeast(before.Sanitization), before.unusable
+		def.Sanitization = def.Sanitization.AtLeast(policy)
 	}
 	if !isBlank(def.Name) {
 		def.Name = reg.prefix + def.Name
 	}
-	if reg.reserves(def.Name) {
+	if reg.registry.settings().reserves(def.Name) {
 		return invalid(ErrDuplicate, def.Name, errReserved)
 	}
 	if effectNames[def.Effect] == "" {
 		return invalid(ErrInvalidTool, def.Name, fmt.Errorf("it has the unknown %v; use ReadOnly, Mutating or Destructive", def.Effect))
+	}
+	if reg.noteInjections(&def); !reg.registry.settings().permissions.admit(&def) {
+		return nil
 	}
 
 	e, err := compile(f.tool, def.clone())
 	if err != nil {
 		return err
 	}
+	e.middleware = slices.Concat(e.middleware[len(inner):], inner) // the registration's go around the tool's own
 	inherited := scrub.Builtin
 	if e.origin != nil {
 		inherited = e.origin.entry.rules
 	}
 	if err := e.sanitize(reg.rules(inherited)); err != nil {
 		return err
+	}
+	if e.once != nil {
+		if err := e.checkOnce(reg.registry); err != nil {
+			return invalid(ErrInvalidTool, def.Name, err)
+		}
 	}
 	reg.entries = append(reg.entries, e)
 	return nil

@@ -68,7 +68,8 @@ func (r *Registry) entry(name string) *entry {
 
 // Get returns the named tool. Its Call goes through the whole pipeline, and
 // keeps working if the tool is later removed. Beside an error, its Output holds
-// all that the model should read, the error's message included.
+// all that the model should read, the error's message included. The error of a
+// pending call holds a [*PausedError].
 func (r *Registry) Get(name string) (Tool, bool) {
 	e := r.entry(name)
 	if e == nil {
@@ -166,7 +167,7 @@ func (r *Registry) Clear() {
 // all if keep is nil. It compiles nothing, so one can be made per request.
 //
 // The subset starts from the options of r. Its own add middleware, observers,
-// secrets and tokens, replace limits, and can only raise the floor. A tool is
+// secrets, tokens, permissions and scopes, replace limits, and can only raise the floor. A tool is
 // left out if keep panics on it, or if an added secret or token stands in its
 // name or in what its schema enforces.
 func (r *Registry) Subset(keep func(Definition) bool, opts ...Option) *Registry {
@@ -180,7 +181,7 @@ func (r *Registry) Subset(keep func(Definition) bool, opts ...Option) *Registry 
 
 	rules := joiner(sub.options.rules)
 	for _, e := range s.entries {
-		if sub.options.reserves(e.raw.Name) || keep != nil && !accepts(keep, *e.shown(s.floor)) {
+		if sub.options.reserves(e.raw.Name) || !sub.options.permissions.admit(&e.raw) || keep != nil && !accepts(keep, *e.shown(s.floor)) {
 			continue
 		}
 		if sub.options.rules != r.settings().rules {
@@ -227,6 +228,12 @@ type entry struct {
 	// the program's own code, and so needs no goroutine to contain it.
 	plainArgs, plainOutput bool
 	plainJSON              bool // and that output is always a Go value written as JSON
+
+	middleware []*Middleware // from Use
+	injections []injected    // in the order that their values are put in
+	hidden     []string      // the properties that this entry or an origin injects
+	once       [][]string    // the properties of each Once, which have to agree
+	wrapped    *entry        // the tool from Func inside it, whose extras it has taken over
 
 	origin          *registeredTool // that runs it, if it was taken from another registry
 	fallbackTimeout time.Duration   // for when neither the tool nor a registry sets one

@@ -173,6 +173,7 @@ func (v *visit) release(ctx context.Context, out Output, failure *Error) (o outg
 			o.Err = v.cleanError(failure, o.filter)
 		}
 	}
+	o.limitData(v.maxData)
 	o.mark.limit = tighter(o.mark.limit, v.maxOutput)
 	o.mark.whole, o.mark.joined, o.mark.policy, o.mark.notes = o.Content, failure != nil, o.Sanitization, slices.Clip(o.Notes)
 	if o.mark.limit > 0 && parts.Size(o.Content) > o.mark.limit {
@@ -203,17 +204,24 @@ func (o *outgoing) scrub(failure *Error) *Error {
 	return failure
 }
 
+// limitData drops Structured and the media if together they pass a limit.
+func (o *outgoing) limitData(limit int) {
+	if limit <= 0 {
+		return
+	}
+	if rest, size := parts.WithoutMedia(o.Content); size+len(o.Structured) > limit {
+		o.Notes = append(o.Notes, fmt.Sprintf("dropped the structured result and media: %d bytes, and the limit is %d", size+len(o.Structured), limit))
+		o.Content, _ = parts.Scrub(rest, o.filter)
+		o.Structured = nil
+	}
+}
+
 // cleanError returns a copy of e whose strings are sanitized and capped.
 func (v *visit) cleanError(e *Error, f scrub.Filter) *Error {
 	f = quoting(f, v.caller)
-	clean := func(s string) string { return parts.Short(s, v.maxOutput, f) }
-	c := *e
-	c.Kind, c.Tool, c.Fields = Kind(f.Clean(string(e.Kind))), v.shownName(), nil
-	c.Message = cmp.Or(clean(e.Message), string(c.Kind)) // or Error would fall back on the cause
-	for _, field := range e.Fields {
-		c.Fields = append(c.Fields, FieldError{clean(field.Path), clean(field.Message)})
-	}
-	return &c
+	c := e.cleaned(func(s string) string { return parts.Short(s, v.maxOutput, f) })
+	c.Kind, c.Tool = Kind(f.Clean(string(e.Kind))), v.shownName()
+	return c
 }
 
 // cap cuts the middle out of the text. The innermost registry whose own cap is

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 
 	"github.com/toolreg/toolreg/internal/args"
@@ -22,6 +23,7 @@ func compile(tool Tool, def Definition) (*entry, *Error) {
 		return nil, invalid(def.unusable.Kind, def.Name, def.unusable.Err)
 	}
 	e := &entry{tool: tool, raw: def, plainArgs: true, plainOutput: true}
+	e.raw.extras = nil
 	var inherited Definition // the schemas that need no compiling
 	switch t := tool.(type) {
 	case *typedTool:
@@ -52,7 +54,32 @@ func compile(tool Tool, def Definition) (*entry, *Error) {
 			return nil, invalid(ErrInvalidSchema, def.Name, fmt.Errorf("its output schema: %w", err))
 		}
 	}
-	return e, nil
+	return e, e.extend(def.extras)
+}
+
+// extend gives the entry the options that change how it runs.
+func (e *entry) extend(x *extras) *Error {
+	if e.origin != nil {
+		e.hidden, e.once = e.origin.entry.hidden, e.origin.entry.once
+	}
+	if x == nil {
+		return nil
+	}
+	e.middleware, e.once, e.wrapped = x.middleware, slices.Concat(e.once, x.once), x.wrapped
+	if inner := x.wrapped; inner != nil {
+		e.injections, e.hidden = slices.Clone(inner.injections), inner.hidden
+		for i := range e.injections {
+			if !bytes.Equal(e.raw.InputSchema, inner.raw.InputSchema) {
+				e.injections[i].whole = nil // the wrapper takes other arguments, and the tool checks its own
+			}
+		}
+	}
+	for _, in := range x.injections {
+		if err := e.hide(in); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (e *entry) compileInput() error {
@@ -103,7 +130,7 @@ const maxQuickBytes = 16 << 10
 // checkQuickly is check, in place, for the usual call: one whose arguments are
 // short, valid as they are, and decoded by no one's methods.
 func (e *entry) checkQuickly(c *checkedCall, rules *args.Rules) (ok bool) {
-	if c.CutOff || len(c.Args) > maxQuickBytes || !e.plainArgs {
+	if c.CutOff || len(c.Args) > maxQuickBytes || !e.plainArgs || e.hidden != nil {
 		return false
 	}
 	if c.Args, ok = rules.Accepts(e.input, c.Args); !ok {
@@ -125,9 +152,15 @@ func (e *entry) check(call Call, rules args.Rules) (*checkedCall, *Error) {
 	if c.Args, c.notes, refusal = rules.Check(e.input, call.Args); refusal != nil {
 		return nil, invalidArgs(call.Name, refusal)
 	}
+	if refusal = e.refuseHidden(c.Args, &rules); refusal != nil {
+		return nil, invalidArgs(call.Name, refusal)
+	}
 	var err error
 	if c.first, err = e.bind(c.Args); err != nil {
 		unfit, _ := errors.AsType[*fromtype.DecodeError](err)
+		if c.first = nil; e.hidden != nil && len(unfit.Path) == 0 {
+			return c, nil // a type that decodes itself may be missing what is injected
+		}
 		var faults []validate.Fault
 		for next := unfit; next != nil; next = next.Next {
 			faults = append(faults, validate.Said(next.Path, next.Message))
@@ -140,16 +173,16 @@ func (e *entry) check(call Call, rules args.Rules) (*checkedCall, *Error) {
 }
 
 // handlerFor returns a handler whose arguments no earlier run has touched.
-func (e *entry) handlerFor(c *checkedCall) (handler, error) {
-	if c.used.Swap(true) {
-		return e.bind(c.Args)
+func (e *entry) handlerFor(c *checkedCall, args string) (handler, error) {
+	if c.used.Swap(true) || c.first == nil || args != c.Args {
+		return e.bind(args)
 	}
 	return c.first, nil
 }
 
 // checkOutput holds a successful output to the tool's output schema. One that
 // breaks it loses its Structured.
-func (e *entry) checkOutput(out Output, f scrub.Filter) (Output, error) {
+func (e *entry) checkOutput(out Output, f scrub.Filter) (Output, *Error) {
 	if e.output == nil {
 		return out, nil
 	}

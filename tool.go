@@ -47,7 +47,8 @@ type Definition struct {
 	// Tags are for the host, to group and select tools by. No model sees them.
 	Tags []string
 
-	unusable *Error // why a tool from Func cannot be used, which holds through any wrapper
+	extras   *extras // nil for a tool that has none, and once it is registered
+	unusable *Error  // why a tool from Func cannot be used, which holds through any wrapper
 }
 
 func (d Definition) clone() Definition {

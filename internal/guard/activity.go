@@ -19,12 +19,12 @@ type Activity struct {
 	idle      chan struct{} // closed when running drops to zero; made by a waiter
 }
 
-// Begin records the start of a run, unless the call has been answered: its
-// result would then say that nothing ran.
-func (a *Activity) Begin() bool {
+// Begin records the start of a run, unless ctx has ended or the call has been
+// answered: its result would then say that nothing ran.
+func (a *Activity) Begin(ctx context.Context) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.closed {
+	if a.closed || ctx.Err() != nil {
 		return false
 	}
 	a.Within.add(1)

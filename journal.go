@@ -1,0 +1,381 @@
+package toolreg
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/toolreg/toolreg/internal/guard"
+	"github.com/toolreg/toolreg/internal/journal"
+	"github.com/toolreg/toolreg/internal/jsontree"
+	"github.com/toolreg/toolreg/internal/sanitize/parts"
+	"github.com/toolreg/toolreg/internal/sanitize/scrub"
+)
+
+// A Journal keeps a record for each key, where every replica can reach it. Its
+// methods are called concurrently, and each must be atomic and durable.
+type Journal interface {
+	// Get returns the record of a key, or nil if there is none.
+	Get(ctx context.Context, key string) ([]byte, error)
+	// Swap stores next only if the key holds prev. A nil prev means that the key is
+	// absent, and a nil next deletes it.
+	Swap(ctx context.Context, key string, prev, next []byte) (swapped bool, err error)
+}
+
+// NewMemoryJournal returns a journal for tests, or for one process that need not
+// remember across a restart. It forgets nothing by itself.
+func NewMemoryJournal() Journal { return new(journal.Memory) }
+
+// NewSQLJournal returns a journal in PostgreSQL or SQLite. It creates the table
+// toolreg_journal if there is none.
+func NewSQLJournal(ctx context.Context, db *sql.DB) (Journal, error) {
+	if db == nil {
+		return nil, errors.New("toolreg: the journal's database is nil; pass one from sql.Open")
+	}
+	j, err := journal.NewSQL(ctx, db)
+	if err != nil {
+		return nil, fmt.Errorf("toolreg: cannot open the journal's table: %w", err)
+	}
+	return j, nil
+}
+
+// WithJournal makes each write that has a key run at most once. A call gets a key
+// from [InTurn], from [Once], or from being resumed. Its intent is recorded before
+// its handler starts, and its outcome after.
+//
+// scope, which may be nil, names whose call it is, such as the tenant. It is part
+// of every key, so no outcome passes from one scope to another. A scope that
+// panics or returns "" makes the call [ErrUnavailable].
+//
+// A subset keeps its origin's journal, and can only add a scope.
+func WithJournal(j Journal, scope func(context.Context) string) Option {
+	return option(func(s *settings) {
+		if s.journal == nil {
+			s.journal = j
+		}
+		s.scopes = append(slices.Clip(s.scopes), &scope)
+	})
+}
+
+// Once gives a tool a business key: its name and the values of these properties,
+// which the schema must require or [Inject] must supply. Whatever the turn, one
+// call with that key runs. A later one gets its outcome, or [ErrInvalidArgs] if
+// its other arguments differ. In a tag it is once=order_id.
+//
+// The tool needs a registry with a journal, and cannot be [ReadOnly].
+func Once(properties ...string) ToolOption {
+	properties = slices.Compact(slices.Sorted(slices.Values(properties)))
+	return extraOption(func(x *extras) { x.once = append(slices.Clip(x.once), properties) })
+}
+
+type turnIDKey struct{}
+
+// InTurn returns a context under which each write has a call key, made from id,
+// its place in the batch, its name and its arguments. id names one reply of the
+// model, and is unique within the scope. Handlers do not inherit it. Under an
+// empty id, a write is [ErrUnavailable].
+func InTurn(ctx context.Context, id string) context.Context {
+	return context.WithValue(ctx, turnIDKey{}, &id)
+}
+
+// IdempotencyKey returns the key of the call that a handler is serving, to pass on
+// to a service that takes one. It is the business key if there is one, or else
+// the call key, or else "".
+func IdempotencyKey(ctx context.Context) string {
+	if v := visitFrom(ctx); v != nil {
+		return cmp.Or(v.keys().business, v.keys().call)
+	}
+	return ""
+}
+
+// checkOnce returns why the tool cannot have the business key that it is given.
+func (e *entry) checkOnce(r *Registry) error {
+	var rt route
+	rt.plan(r, e, Sanitization{})
+	injected, known := e.hidden, slices.Clone(e.hidden)
+	for _, stop := range rt.stops {
+		schema, _ := jsontree.Parse(string(stop.tool.raw.InputSchema)) // it has compiled
+		for _, name := range schema.Get("required").Elements() {
+			known = append(known, name.Text)
+		}
+	}
+	isInjected := func(name string) bool { return slices.Contains(injected, name) }
+	for _, properties := range e.once {
+		for _, name := range properties {
+			if !slices.Contains(known, name) {
+				return fmt.Errorf("its Once names %q, which its schema does not require; name a required property", name)
+			}
+		}
+		switch {
+		case !slices.Equal(properties, e.once[0]):
+			return fmt.Errorf("it has Once with both %q and %q; keep one", e.once[0], properties)
+		case rt.journal == nil:
+			return errors.New("it has Once, and the registry has no journal; give it one with WithJournal")
+		case rt.last().effect == ReadOnly:
+			return errors.New("it has Once and is read-only, so it would have no key; drop one of them")
+		case injected != nil && !slices.ContainsFunc(properties, isInjected) && !slices.ContainsFunc(rt.scopes, func(s *scopeFunc) bool { return *s != nil }):
+			return errors.New("it has Once beside Inject, so one user could get another's outcome; give WithJournal a scope, or name an injected property in Once")
+		}
+	}
+	return nil
+}
+
+type scopeFunc = func(context.Context) string
+
+// scope returns a digest of the scopes on the route, or "" if there are none.
+func (d *dispatch) scope(ctx context.Context) (digest string, failure *Error) {
+	if known := d.scopeDigest.Load(); known != nil {
+		return *known, nil
+	}
+	for _, scope := range d.route.scopes {
+		if *scope == nil {
+			continue
+		}
+		var name string
+		if caught := guard.Catch(func() { name = (*scope)(ctx) }); name == "" {
+			failure = &Error{Kind: ErrUnavailable, Message: "this call was not run: the host has not said whose call it is", Err: errors.New(`the journal's scope is ""`)}
+			if caught != nil {
+				failure.Err = caught
+			}
+			return "", failure
+		}
+		digest = journal.Digest("scope", digest, name)
+	}
+	d.scopeDigest.Store(&digest)
+	return digest, nil
+}
+
+// callID returns what names the call until it is finished.
+func (d *dispatch) callID(scope string) string {
+	switch call := d.first.current(); {
+	case d.resumed() != nil:
+		return d.resumed().ID
+	case d.turnID == nil || *d.turnID == "":
+		return rand.Text()
+	default:
+		return journal.Digest("id", scope, *d.turnID, strconv.Itoa(d.place), d.journalName(), journal.CanonicalText(call.Args))[:32]
+	}
+}
+
+// journalName returns the tool's name in the registry whose journal serves the call.
+func (rt *route) journalName() string { return rt.stops[rt.journalStop].tool.raw.Name }
+
+// keys are those of a call, and what the journal has said of them.
+type keys struct {
+	call, business string
+	decided        journal.Verdict
+}
+
+func (d *dispatch) keys() keys { return *cmp.Or(d.keyed.Load(), &keys{}) }
+
+// isKeyed reports whether the call is a write that has a key.
+func (d *dispatch) isKeyed() bool {
+	return d.last().effect != ReadOnly && (d.turnID != nil || d.earlier != nil || d.first.tool.once != nil)
+}
+
+// journalCall works out the keys of a call, given its arguments as the model and as
+// the handler know them. It returns nil if there is no journal to keep them.
+func (v *visit) journalCall(ctx context.Context, shown, whole string) (*journal.Call, *Error) {
+	scope, failure := v.scope(ctx)
+	if failure != nil {
+		return nil, failure
+	}
+	var k keys
+	if v.turnID != nil || v.earlier != nil {
+		k.call = journal.Digest("call", scope, v.callID(scope))
+	}
+	if once := v.first.tool.once; once != nil {
+		doc, _ := jsontree.Parse(whole) // nil for arguments that a person has spoilt
+		texts := []string{"once", scope, v.journalName()}
+		for _, name := range once[0] {
+			texts = append(texts, name, journal.Canonical(cmp.Or(doc.Get(name), jsontree.NewNull())))
+		}
+		k.business = journal.Digest(texts...)
+	}
+	if p := v.resumed(); p != nil && p.state.Waits == forOutcome {
+		k.business = p.state.Business
+	}
+	switch v.keyed.Store(&k); {
+	case v.route.journal == nil && v.route.scopes != nil:
+		return nil, unrecorded(errors.New("the journal given to WithJournal is nil"))
+	case v.route.journal == nil:
+		return nil, nil
+	}
+	return &journal.Call{
+		Store: v.route.journal, Key: k.call, Business: k.business, Idempotent: v.last().idempotent,
+		Digest: journal.Digest("arguments", v.journalName(), journal.CanonicalText(shown)),
+	}, nil
+}
+
+func unrecorded(cause error) *Error {
+	return &Error{Kind: ErrUnavailable, Message: "this call was not run, because it could not be recorded; try again later", Err: cause}
+}
+
+// consult takes a step in the journal. If the call may not proceed, it returns
+// what stands in the place of its outcome.
+func (v *visit) consult(step func() (journal.Verdict, error)) (out Output, failure *Error, proceed bool) {
+	var verdict journal.Verdict
+	var err error
+	if caught := guard.Catch(func() { verdict, err = step() }); caught != nil {
+		err = caught
+	}
+	if err != nil {
+		return Output{}, unrecorded(err), false
+	}
+	stored := readOutcome(verdict.Outcome)
+	if stored == nil && (verdict.Is == journal.Replay || verdict.Is == journal.Waiting) {
+		verdict.Is = journal.InDoubt
+	}
+	k := v.keys()
+	k.decided = verdict
+	v.keyed.Store(&k)
+
+	switch verdict.Is {
+	case journal.Proceed:
+		return Output{}, nil, true
+	case journal.OtherArgs:
+		return Output{}, &Error{Kind: ErrInvalidArgs, Message: "this was done already, with other arguments, and was not run again"}, false
+	case journal.InDoubt:
+		return Output{}, &Error{Kind: ErrInDoubt, InDoubt: true,
+			Message: "this call was begun before and its outcome is not known, so it was not run again; it may have taken effect, so check before calling it again"}, false
+	default:
+		out, failure = stored.open()
+		return out, failure, false
+	}
+}
+
+// runRecorded is a run of the handler with what the host adds to its arguments,
+// between its intent and its outcome in the journal.
+func (v *visit) runRecorded(ctx context.Context) (*Output, error) {
+	guard.Reserve()
+	whole, failure := v.inject(ctx, v.current().Args)
+	if failure != nil {
+		return new(Output), failure
+	}
+	h, err := v.tool.handlerFor(v.checked.Load(), whole)
+	if err != nil {
+		return new(Output), notInjected(errors.New("with them, the arguments cannot be decoded"))
+	}
+	var c *journal.Call
+	if v.isKeyed() {
+		if c, failure = v.journalCall(ctx, v.first.tool.filled(v.first.current().Args), whole); failure != nil {
+			return new(Output), failure
+		}
+	}
+	if c != nil {
+		if out, failure, proceed := v.consult(func() (journal.Verdict, error) { return c.Begin(ctx) }); !proceed {
+			return &out, failure.orNil()
+		}
+	}
+	if !v.activity.Begin(ctx) {
+		v.record(ctx, c, journal.Withdrawn, Output{}, nil)
+		return new(Output), v.interrupted(ctx)
+	}
+	defer v.activity.End()
+
+	out, failure := v.collect(h, h.run(ctx))
+	v.adopt(&out, failure != nil)
+	how := ending(failure, v.last().idempotent)
+	if how == journal.Failed && ctx.Err() != nil {
+		how = journal.Unknown // it was interrupted, so its error does not say how far it got
+	}
+	v.record(ctx, c, how, out, failure)
+	return &out, failure.orNil()
+}
+
+// forJournal returns an outcome as it is recorded: redacted, and without what is for the host.
+func (v *visit) forJournal(out Output, failure *Error) []byte {
+	out.Meta = nil
+	o, f := newOutcome(out, failure.orNil()), scrub.Filter{Rules: v.args.Filter.Rules, Raw: true}
+	if len(out.Structured) > 0 {
+		clean, _, err := f.JSON(out.Structured)
+		if o.Structured = jsontree.Text(clean); err != nil && failure == nil {
+			o.Error = invalidOutput("has a structured result that cannot be used", err)
+		}
+	}
+	if o.Content, _ = parts.Scrub(o.Content, f); o.Error != nil {
+		o.Error = o.Error.cleaned(f.Clean)
+	}
+	text, _ := jsontree.Marshal(o) // each of its fields can be written
+	return text
+}
+
+// recordTime bounds the recording of an outcome, which outlasts the call's context.
+const recordTime = time.Minute
+
+// record writes how a run came out. If it cannot, the keys stay in doubt.
+func (v *visit) record(ctx context.Context, c *journal.Call, how journal.Ending, out Output, failure *Error) {
+	if c == nil {
+		return
+	}
+	if _, inMemory := c.Store.(*journal.Memory); inMemory {
+		ctx = context.Background() // which spares a timer
+	} else {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), recordTime)
+		defer cancel()
+	}
+	var err error
+	if guard.Catch(func() { err = c.End(ctx, how, v.forJournal(out, failure)) }) != nil || err != nil {
+		v.note("the outcome could not be recorded, so this call is in doubt if it comes again")
+	}
+}
+
+// ending returns what the outcome of a run says of its write.
+func ending(failure *Error, idempotent bool) journal.Ending {
+	switch {
+	case failure == nil || failure.Kind == ErrInvalidOutput:
+		return journal.Succeeded
+	case failure.InDoubt && idempotent:
+		return journal.Unknown
+	case failure.InDoubt:
+		return journal.Failed
+	case failure.Kind == ErrInvalidArgs || failure.Kind == ErrDenied:
+		return journal.Refused
+	case failure.Kind != ErrPending:
+		return journal.Failed
+	case failure.question != nil:
+		return journal.Withdrawn
+	default:
+		return journal.HandedOn
+	}
+}
+
+// conclude gives a resumed call the outcome of Deny or Complete, unless another
+// answer has come first.
+func (v *visit) conclude(ctx context.Context, p *Pending) (Output, error) {
+	out, failure := p.state.Outcome.open()
+	for i := 0; i < len(v.stops) && failure == nil; i++ {
+		out, failure = v.stops[i].tool.checkOutput(out, v.args.Filter)
+	}
+	if failure != nil && (failure.Kind == ErrPending || failure.Kind == ErrInvalidOutput) {
+		failure.InDoubt = v.last().effect != ReadOnly
+	}
+	if failure != nil && failure.Kind == ErrPending {
+		failure.Kind = ErrToolFailed
+	}
+	var c *journal.Call
+	if v.isKeyed() {
+		whole, _ := v.inject(ctx, p.Call.Args) // without its values, no call shares its business key
+		var refusal *Error
+		if c, refusal = v.journalCall(ctx, p.Call.Args, whole); refusal != nil {
+			return Output{}, refusal
+		}
+	}
+	if c != nil {
+		if first, firstFailure, proceed := v.consult(func() (journal.Verdict, error) {
+			return c.Answer(ctx, ending(failure, false), v.forJournal(out, failure), p.state.Waits == forOutcome)
+		}); !proceed {
+			out, failure = first, firstFailure
+		}
+	}
+	v.handedOn.Store(failure != nil && failure.Kind == ErrPending)
+	v.adopt(&out, failure != nil)
+	return out, failure.orNil()
+}
