@@ -36,6 +36,11 @@ type planner struct {
 	err      error
 }
 
+// shapeless stands for a type whose shape only its given schema tells.
+type shapeless struct{}
+
+var shapelessType = reflect.TypeFor[shapeless]()
+
 type planKey struct {
 	typ    reflect.Type
 	schema *jsontree.Node
@@ -54,15 +59,26 @@ func planDefaults(in *Input, schema *jsontree.Node) (*defaults, error) {
 }
 
 func (p *planner) plan(t reflect.Type, s *jsontree.Node) *defaults {
-	t, s = p.rules.wire(t), p.target(s)
-	if s == nil {
+	given := p.rules.of(t).given != nil
+	if t, s = p.rules.wire(t), p.target(s); s == nil {
 		return nil
+	}
+	if given && (decodesItself(t) || t.Kind() == reflect.Interface || t.Kind() == reflect.Map && s.Get("properties") != nil) {
+		t = shapelessType
 	}
 	if plan, ok := p.plans[planKey{t, s}]; ok {
 		return plan
 	}
 	plan := new(defaults)
 	p.plans[planKey{t, s}] = plan
+	if t == shapelessType {
+		plan.elements = p.plan(t, s.Get("items"))
+		for _, m := range s.Get("properties").Fields() {
+			value := m.Value.Get("default")
+			plan.fields, p.found = append(plan.fields, fieldDefaults{name: m.Name, value: value, within: p.plan(t, m.Value)}), p.found || value != nil
+		}
+		return plan
+	}
 	switch t.Kind() {
 	case reflect.Slice, reflect.Array:
 		plan.elements = p.plan(t.Elem(), s.Get("items"))
@@ -98,12 +114,15 @@ func (p *planner) planField(f field, s *jsontree.Node) fieldDefaults {
 	return plan
 }
 
-// target looks through the union with null and the reference that this package may have written.
+// target looks through the union with null and the references that this package may have written.
 func (p *planner) target(s *jsontree.Node) *jsontree.Node {
-	if union := s.Get("anyOf").Elements(); len(union) == 2 && union[1].Get("type").Str() == "null" {
-		s = union[0]
+	for range 1 + len(p.rules.types) { // each option may add one of each
+		if union := s.Get("anyOf").Elements(); len(union) == 2 && union[1].Get("type").Str() == "null" {
+			s = union[0]
+		}
+		s = cmp.Or(p.resolver.Target(s), s)
 	}
-	return cmp.Or(p.resolver.Target(s), s)
+	return s
 }
 
 // filled returns valid arguments with the defaults filled in.

@@ -30,6 +30,7 @@ func newWriter(rules *Rules) *writer {
 	}
 	list = append(list,
 		jsonv2.MarshalToFunc(func(enc *jsontext.Encoder, u *url.URL) error { return enc.WriteToken(jsontext.String(u.String())) }),
+		jsonv2.MarshalToFunc(func(enc *jsontext.Encoder, n *json.Number) error { return jsonv1.Number(*n).MarshalJSONTo(enc) }), // else a string
 		jsonv2.MarshalToFunc(func(enc *jsontext.Encoder, held *error) error { return w.writeHeld(enc, *held) }),
 		jsonv2.MarshalToFunc(func(enc *jsontext.Encoder, held *any) error { return w.writeHeld(enc, *held) }),
 		jsonv2.MarshalToFunc(func(enc *jsontext.Encoder, err error) error {
