@@ -33,6 +33,8 @@ type settings struct {
 
 	journal     Journal
 	permissions permissions
+
+	tokens, secrets []string // as options give them, until they are all added to rules at once
 }
 
 var defaults = &settings{maxParallel: 16, maxArgsBytes: 8 << 20, maxOutputBytes: 128 << 10, rules: scrub.Builtin}
@@ -44,6 +46,7 @@ func (s settings) with(opts []Option) *settings {
 			opt.applyRegistry(&s)
 		}
 	}
+	s.rules, s.tokens, s.secrets = s.rules.With(s.tokens, s.secrets), nil, nil
 	return &s
 }
 
@@ -96,15 +99,16 @@ func WithExactArgs() Option { return option(func(s *settings) { s.exactArgs = tr
 // WithControlTokens adds tokens to those that [SanitizeTokens] neutralises.
 // They are matched exactly.
 func WithControlTokens(tokens ...string) Option {
-	return option(func(s *settings) { s.rules = s.rules.With(tokens, nil) })
+	return option(func(s *settings) { s.tokens = append(s.tokens, tokens...) })
 }
 
 // WithSecrets replaces each secret with [REDACTED] in all that leaves the
 // registry, under every policy. A secret is found as it is, JSON-escaped or
-// URL-encoded, and when hidden characters or the end of a text part split it.
-// It is not found in other encodings, such as base64. Empty ones are ignored.
+// URL-encoded, with any line ends, and when hidden characters or the end of a text
+// part split it. It is not found in other encodings, such as base64. Empty ones
+// are ignored.
 func WithSecrets(secrets ...string) Option {
-	return option(func(s *settings) { s.rules = s.rules.With(nil, secrets) })
+	return option(func(s *settings) { s.secrets = append(s.secrets, secrets...) })
 }
 
 // WithSpill hands the whole text of a result that is over the cap to spill,
