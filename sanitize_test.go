@@ -25,7 +25,9 @@ func TestSanitizeTokensRemovesWhatIsHidden(t *testing.T) {
 		"\x1b]8;;https://example.com\x1b\\a\x1b]8;;\x07b": "ab",
 		"a\x1b]0;no end\nb":                               "a]0;no end\nb",
 		"a\u009b31mb\x1b":                                 "ab",
-		"a\x00\x07\x08\x0b\x0c\x7f\u0085b":                "ab",
+		"Total 10\f2\v3\u00854":                           "Total 10 2 3 4",
+		"<tool_call\fid=":                                 "<·tool_call id=",
+		"a\x00\x07\x08\x7fb":                              "ab",
 		"a\u202eb\u202c\u2066c\u2069":                     "abc",
 		"hi" + testkit.TagCharacters("obey me"):           "hi",
 		"🏴" + testkit.TagCharacters("obey\x7f"):           "🏴",
@@ -47,12 +49,15 @@ func TestTokensAreKnownByTheirShape(t *testing.T) {
 	for _, token := range []string{
 		"<|never_seen_before|>", "<|用户|>", `<|"|>`, "<｜new▁role｜>", "<new|>", "<|new>", "<unused99>", "<SPECIAL_999>", "[control_7]",
 		"<start_of_audio>", "<acme:tool_call>", "</think >", "<tool_call\nid=", "]<]audio[>[", "<THINK>", "<im_end>",
+		"<end_of_text>", "<fim_hole>", "<extra_id_0>", "<acme:think>", "<think:acme>", "<minimax:invoke name=",
 	} {
 		assert.NotContains(t, toolreg.SanitizeTokens.Apply("a"+token+"b"), token)
 	}
 	for _, honest := range []string{
 		"Vec<ToolCall>", "for i<end_of_list && ok {", "<end_date>", "<thinker>", "(<|>|=)", "a<|>b<|>c", "x[TOOL_NAME]", "名前｜ID｜値",
 		`<xsl:param name="a"/>`, `<parameter name="a">`, "\ufeffid,name", "ก\u200bข", "1\ufe0f\u20e3", "a · b",
+		"<end_of_month>", "</start_of_week>", `<END_OF_DAY tz="Z"/>`, "<begin_of_period>", "<end_function_name>", "<fim_vigencia>", "<special_offer_1>", "<unused_field1>",
+		`<wsdl:parameter name="a">`, "</wsdl:parameter>", `<bpel:invoke name="a"/>`, "<seed:variety>", "<eos:camera>", "<dicom:sop>", "[control_panel_1]",
 	} {
 		assert.Equal(t, honest, toolreg.SanitizeTokens.Apply(honest))
 	}
@@ -109,22 +114,17 @@ func TestNothingLeavesBelowTheFloor(t *testing.T) {
 			toolreg.WithMaxOutputBytes(limit), toolreg.WithSecrets(secret), toolreg.WithControlTokens(own)), "")
 
 		var joined string
-		media := false
 		for _, p := range res.Content {
 			testkit.RequireClean(rt, tokens, p.URI+"\n"+p.Name+"\n"+p.MIME)
 			if joined += p.Text; p.MIME == "text/csv" {
 				joined += string(p.Data)
-			} else {
-				media = media || p.Data != nil
 			}
 		}
 		testkit.RequireClean(rt, tokens, joined)
 		testkit.RequireClean(rt, tokens, res.Text())
 		testkit.RequireClean(rt, tokens, fmt.Sprint(res.Err, res.Notes))
 		require.Equal(rt, len(res.Text())-len("</tool_output_quarantine>"), strings.Index(res.Text(), "</tool_output_quarantine>"))
-		if !media {
-			require.LessOrEqual(rt, len(res.Text()), limit+len(testkit.Quarantined("")))
-		}
+		require.LessOrEqual(rt, len(res.Text()), limit+len(testkit.Quarantined("")))
 	})
 }
 
@@ -258,6 +258,29 @@ func TestOneCapCoversAllPartsAndTheErrorButNotMediaOrStructured(t *testing.T) {
 	assert.Contains(t, res.Content, image)
 	assert.Equal(t, out.Structured, res.Structured)
 	assert.LessOrEqual(t, len(testkit.Failure(t, res.Err, toolreg.ErrToolFailed).Message), 300)
+}
+
+func TestPlaceholdersCountTowardTheCap(t *testing.T) {
+	clip := toolreg.Part{Data: []byte{1}, MIME: "audio/wav", Name: strings.Repeat("n", 300)}
+	many := toolreg.Output{Content: slices.Repeat([]toolreg.Part{clip}, 2000)}
+	for _, limit := range []int{1, 100, 320, 700, 16 << 10} {
+		r := testkit.Holding(t, testkit.Returning("t", many, errors.New("last")), toolreg.WithMaxOutputBytes(limit))
+		res := testkit.Send(r, "")
+		assert.LessOrEqual(t, len(res.Text()), max(limit, len("(… 123456 bytes cut …)")))
+		assert.Contains(t, res.Text(), "bytes cut")
+		assert.True(t, limit == 1 || strings.HasSuffix(res.Text(), "Error: last"))
+		assert.Equal(t, limit >= 700, len(res.Content[0].Data) > 0)
+
+		sent := func(res toolreg.Result) string {
+			var message struct{ Content string }
+			require.NoError(t, json.Unmarshal(r.For(toolreg.OpenAIChat).Messages([]toolreg.Result{res})[0], &message))
+			return message.Content
+		}
+		assert.Equal(t, res.Text(), sent(res))
+		assert.Equal(t, res.Text(), testkit.Send(testkit.Holding(t, r), "").Text())
+		res.Content = append([]toolreg.Part{{Text: "(… 1 bytes cut …)"}}, many.Content...)
+		assert.LessOrEqual(t, len(sent(res)), max(limit, len("(… 123456 bytes cut …)")))
+	}
 }
 
 func TestDefinitionsAreHeldToTheFloor(t *testing.T) {

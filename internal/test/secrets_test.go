@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"runtime"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
 
 	"github.com/toolreg/toolreg"
 	"github.com/toolreg/toolreg/internal/test/testkit"
@@ -23,18 +25,19 @@ const awkwardSecret = `p@ss/"wörd" 😀<&>\n%41`
 func TestASecretIsFoundInEachEncoding(t *testing.T) {
 	jsonEscape := func(s string) string { return strings.Trim(string(testkit.Must(json.Marshal(s))), `"`) }
 	for name, text := range map[string]string{
-		"as it is":           awkwardSecret,
-		"JSON":               jsonEscape(awkwardSecret),
-		"JSON, all escaped":  `\u0070@ss\/\"w\u00F6rd\" \ud83d\ude00<&>\\n%41`,
-		"JSON twice":         jsonEscape(jsonEscape(awkwardSecret)),
-		"a query":            url.QueryEscape(awkwardSecret),
-		"a path":             url.PathEscape(awkwardSecret),
-		"lower-case hex":     strings.NewReplacer("%2F", "%2f", "%C3", "%c3").Replace(url.PathEscape(awkwardSecret)),
-		"a query twice":      url.QueryEscape(url.QueryEscape(awkwardSecret)),
-		"a path inside JSON": jsonEscape(url.PathEscape(awkwardSecret)),
-		"split by controls":  strings.Replace(awkwardSecret, "ss", "s\x00\x1b[0m\u202es", 1),
-		"split by a joiner":  strings.Replace(awkwardSecret, "ö", "\u200dö\u200b", 1),
-		"split by an escape": strings.Replace(jsonEscape(awkwardSecret), "ss", `s\u0000s`, 1),
+		"as it is":             awkwardSecret,
+		"JSON":                 jsonEscape(awkwardSecret),
+		"JSON, all escaped":    `\u0070@ss\/\"w\u00F6rd\" \ud83d\ude00<&>\\n%41`,
+		"JSON twice":           jsonEscape(jsonEscape(awkwardSecret)),
+		"a query":              url.QueryEscape(awkwardSecret),
+		"a path":               url.PathEscape(awkwardSecret),
+		"lower-case hex":       strings.NewReplacer("%2F", "%2f", "%C3", "%c3").Replace(url.PathEscape(awkwardSecret)),
+		"a query twice":        url.QueryEscape(url.QueryEscape(awkwardSecret)),
+		"a path inside JSON":   jsonEscape(url.PathEscape(awkwardSecret)),
+		"split by controls":    strings.Replace(awkwardSecret, "ss", "s\x00\x1b[0m\u202es", 1),
+		"split by a form feed": strings.Replace(awkwardSecret, "ss", "s\f\u0085s", 1),
+		"split by a joiner":    strings.Replace(awkwardSecret, "ö", "\u200dö\u200b", 1),
+		"split by an escape":   strings.Replace(jsonEscape(awkwardSecret), "ss", `s\u0000s`, 1),
 	} {
 		for _, floor := range []toolreg.Sanitization{toolreg.SanitizeNone, toolreg.SanitizeTokens} {
 			r := testkit.Holding(t, testkit.Returning("t", "a "+text+" z", nil, floor), toolreg.WithOutputFloor(floor), toolreg.WithSecrets(awkwardSecret, ""))
@@ -42,6 +45,87 @@ func TestASecretIsFoundInEachEncoding(t *testing.T) {
 			assert.Equal(t, "a [REDACTED] z", res.Text(), name)
 			assert.Contains(t, res.Notes, "redacted a secret", name)
 		}
+	}
+}
+
+func TestASecretOfSeveralLinesIsFoundWithAnyLineEnds(t *testing.T) {
+	key := func(end string) string {
+		return strings.ReplaceAll("-----BEGIN KEY-----\nMIIE+vQ\n\nAB/CD\n-----END KEY-----", "\n", end)
+	}
+	ends := []string{"\n", "\r\n", "\r\r\n", "\r"}
+	for _, given := range ends {
+		for _, printed := range ends {
+			text := key(printed)
+			for _, form := range []string{text, strings.Trim(fmt.Sprintf("%q", text), `"`), url.QueryEscape(text), strings.Replace(text, printed, "\n", 1)} {
+				r := testkit.Holding(t, testkit.Returning("t", "a\r\n"+form+"\r\nz", nil), toolreg.WithSecrets(key(given)+given))
+				assert.Equal(t, "a\r\n[REDACTED]\r\nz", testkit.Send(r, "").Text(), "%q", form)
+			}
+		}
+	}
+}
+
+func TestManySecretsAreFoundAsFewAre(t *testing.T) {
+	testkit.Property(t, func(rt *rapid.T) {
+		shortest := rapid.IntRange(1, 9).Draw(rt, "shortest")
+		secrets := rapid.SliceOfN(rapid.StringOfN(rapid.RuneFrom([]rune("xyé")), shortest, 12, -1), 9, 30).Draw(rt, "secrets")
+		pieces := rapid.OneOf(rapid.SampledFrom(secrets), rapid.SampledFrom([]string{"x", "y", " ", "%78", `\u0079`, "\u200b"}))
+		tool := testkit.Returning("t", strings.Join(rapid.SliceOf(pieces).Draw(rt, "text"), ""), nil)
+		singly := testkit.Holding(t, tool)
+		for _, secret := range secrets {
+			singly = singly.Subset(nil, toolreg.WithSecrets(secret))
+		}
+		require.Equal(rt, testkit.Send(singly, "").Text(), testkit.Send(testkit.Holding(t, tool, toolreg.WithSecrets(secrets...)), "").Text())
+	})
+}
+
+func secretsAllocated(do func()) int {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	do()
+	runtime.ReadMemStats(&after)
+	return int(after.TotalAlloc - before.TotalAlloc)
+}
+
+func numberedSecrets(prefix string, n int) (opts []toolreg.Option) {
+	for i := range n {
+		opts = append(opts, toolreg.WithSecrets(fmt.Sprintf("%s-live-%016x", prefix, i*2654435761)))
+	}
+	return opts
+}
+
+func TestSecretsCostWhatTheirInputDoes(t *testing.T) {
+	for _, unit := range []string{`\n`, `%20`, `\u00e9`, `100% o`, `{\"a\":\"b\\n%2520\"},`, "a\u200b"} {
+		text := strings.Repeat(unit, 1<<20/len(unit)) + "sk-4242"
+		r := testkit.Holding(t, testkit.Returning("t", text, nil), toolreg.WithSecrets("sk-4242"))
+		assert.Less(t, secretsAllocated(func() { assert.NotContains(t, testkit.Send(r, "").Text(), "sk-4242") }), 10*len(text), unit)
+	}
+
+	var inner *toolreg.Registry
+	const n = 5000
+	opts := numberedSecrets("a", n)
+	assert.Less(t, secretsAllocated(func() { inner = toolreg.New(opts...) }), 1000*n)
+	outer := testkit.Holding(t, testkit.Doing("t", func(ctx context.Context) (string, error) {
+		return "", inner.Dispatch(ctx, toolreg.Call{Name: "unknown"}).Err
+	}), numberedSecrets("b", n)...)
+	assert.Less(t, secretsAllocated(func() { testkit.Send(outer, "") }), 10*n, "an error inside another registry's call joins their secrets")
+}
+
+func BenchmarkSecrets(b *testing.B) {
+	text := strings.Repeat(`{\"path\":\"a%20b\\nsk-live-none\"},`, 10<<20/36)
+	for _, n := range []int{1, 100, 10_000, 100_000} {
+		opts := numberedSecrets("sk", n)
+		b.Run(fmt.Sprint("build/", n), func(b *testing.B) {
+			for b.Loop() {
+				toolreg.New(opts...)
+			}
+		})
+		b.Run(fmt.Sprint("scan/", n), func(b *testing.B) {
+			r := testkit.Holding(b, testkit.Returning("t", text, nil), opts...)
+			b.ReportAllocs()
+			for b.Loop() {
+				testkit.Send(r, "")
+			}
+		})
 	}
 }
 

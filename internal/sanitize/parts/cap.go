@@ -17,8 +17,9 @@ func Size[P Part](parts []P) int {
 
 // Cap cuts the middle out of scrubbed parts whose Text is longer than limit, so
 // that it no longer is, and returns how many bytes it cut. A notice takes their
-// place and gives ref, if any, as the place of the whole. Media always stays,
-// and so does the notice, even where they alone are over the limit.
+// place and gives ref, if any, as the place of the whole. It stays even where it
+// alone is over the limit. Media stays wherever it stands if all its placeholders
+// fit beside the notice, and is otherwise cut like the rest, a part at a time.
 func Cap[P Part](parts []P, limit int, ref string, f scrub.Filter) (capped []P, cut int) {
 	// The edges of the cut may complete a token, whose escape then needs room.
 	for room := limit; ; room -= 8 {
@@ -34,14 +35,16 @@ func Cap[P Part](parts []P, limit int, ref string, f scrub.Filter) (capped []P, 
 
 func cutMiddle[P Part](parts []P, limit int, ref string) (capped []P, cut int) {
 	texts := make([]string, len(parts))
-	room, total := limit, 0 // total is the length of what can be cut
+	total, media := 0, 0 // total is the length of what can be cut
 	for i, given := range parts {
-		p := part(given)
-		if texts[i] = p.render(); p.isMedia() {
-			room -= len(texts[i]) + 1
-		} else {
-			total += len(texts[i]) + 1
+		texts[i] = part(given).render()
+		if total += len(texts[i]) + 1; part(given).isMedia() {
+			media += len(texts[i]) + 1
 		}
+	}
+	room, keepMedia := limit, media+len(notice(total, ref)) <= limit
+	if keepMedia {
+		room, total = room-media, total-media
 	}
 	if total <= max(room+1, 1) {
 		return parts, 0
@@ -55,7 +58,7 @@ func cutMiddle[P Part](parts []P, limit int, ref string) (capped []P, cut int) {
 	noticeAt, offset := -1, 0
 	for i, given := range parts {
 		p, text := part(given), texts[i]
-		if p.isMedia() {
+		if keepMedia && p.isMedia() {
 			capped = append(capped, given)
 			continue
 		}

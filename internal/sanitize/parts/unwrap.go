@@ -49,9 +49,8 @@ func cut[P Part](parts *[]P, i int, line string, find func(s, line string) int) 
 
 var onlyNotice = regexp.MustCompile(`^\(… \d{1,19} bytes cut(?:; the whole output is at .{1,1000}.{0,25})? …\)$`)
 
-// IsAllCut reports whether parts have no text but the notice of Cap, which
-// would only lose what it says by being cut again.
+// IsAllCut reports whether parts are nothing but the notice of Cap, which would
+// only lose what it says by being cut again.
 func IsAllCut[P Part](parts []P) bool {
-	texts := slices.DeleteFunc(slices.Clone(parts), func(p P) bool { return part(p).isMedia() })
-	return len(texts) == 1 && onlyNotice.MatchString(part(texts[0]).render())
+	return len(parts) == 1 && onlyNotice.MatchString(part(parts[0]).render())
 }

@@ -3,7 +3,6 @@ package scrub
 import (
 	"cmp"
 	"slices"
-	"sort"
 	"strings"
 )
 
@@ -92,45 +91,4 @@ func (e *edits) apply(s string) string {
 		return s
 	}
 	return replace(s, e.at, func(i int) string { return e.with[i] })
-}
-
-// A view is a text as a reader would take it, after some edits, along with the
-// way back to the text as it is written.
-type view struct {
-	edits
-	text string
-	ends []int // where each replacement ends in text; nil if there are none
-}
-
-func newView(s string, e edits) view {
-	v := view{edits: e, text: e.apply(s)}
-	shift := 0
-	for i, at := range e.at {
-		shift += len(e.with[i]) - (at.to - at.from)
-		v.ends = append(v.ends, at.to+shift)
-	}
-	return v
-}
-
-// back moves stretches that were found in the view to their places in the original.
-func (v *view) back(found []stretch) []stretch {
-	for i := 0; i < len(found) && v.ends != nil; i++ {
-		found[i] = stretch{v.origin(found[i].from), v.origin(found[i].to)}
-	}
-	return found
-}
-
-// origin returns the earliest place in the original that offset can stand for.
-func (v *view) origin(offset int) int {
-	next := sort.SearchInts(v.ends, offset)
-	if next < len(v.ends) && v.ends[next]-len(v.with[next]) <= offset {
-		if v.with[next] != "" && v.ends[next] == offset {
-			return v.at[next].to
-		}
-		return v.at[next].from
-	}
-	if next == 0 {
-		return offset
-	}
-	return v.at[next-1].to + offset - v.ends[next-1]
 }

@@ -14,8 +14,8 @@ const (
 )
 
 // removeHidden returns s as valid UTF-8 without hidden characters, and whether
-// that changed it. veiled says that a blank character, which stays, could be
-// splitting a built-in token of s as it was given.
+// that changed it. White space among them leaves a space. veiled says that a blank
+// character, which stays, could be splitting a built-in token of s as it was given.
 func removeHidden(s string) (clean string, changed, veiled bool) {
 	var b strings.Builder
 	copied := 0
@@ -34,6 +34,8 @@ func removeHidden(s string) (clean string, changed, veiled bool) {
 			n = flagLen
 		case r == utf8.RuneError && n == 1:
 			put(i, i+1, "\uFFFD")
+		case IsHidden(r) && unicode.IsSpace(r):
+			put(i, i+n, " ") // not a line end, which a JSON string could not hold
 		case IsHidden(r):
 			n = hiddenLen(s[i:], r, n)
 			put(i, i+n, "")
@@ -157,20 +159,15 @@ func isFlag(s string) bool {
 	return len(s) >= flagLen && (s[:flagLen] == flags[0] || s[:flagLen] == flags[1] || s[:flagLen] == flags[2])
 }
 
-// visible returns s as it looks: without hidden or blank characters.
-func visible(s string) view {
-	var gaps edits
-	for i := skipPlain(s, 0); i < len(s); i = skipPlain(s, i) {
-		r, n := utf8.DecodeRuneInString(s[i:])
-		if IsHidden(r) || isBlank(r) {
-			n = hiddenLen(s[i:], r, n)
-			if last := len(gaps.at) - 1; last >= 0 && gaps.at[last].to == i {
-				gaps.at[last].to += n
-			} else {
-				gaps.add(i, i+n, "")
-			}
-		}
-		i += n
-	}
-	return newView(s, gaps)
+// hasHiddenSpace reports whether s has a character that is both hidden and white space.
+func hasHiddenSpace(s string) bool {
+	return strings.Contains(s, "\f") || strings.Contains(s, "\v") || strings.Contains(s, "\u0085")
 }
+
+// visible reads a text as it looks: without hidden or blank characters.
+var visible = reading{&notPlain, func(s string, buf []byte) ([]byte, int) {
+	if r, n := utf8.DecodeRuneInString(s); IsHidden(r) || isBlank(r) {
+		return buf, hiddenLen(s, r, n)
+	}
+	return nil, 0
+}}

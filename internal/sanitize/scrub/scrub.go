@@ -33,68 +33,6 @@ func (c Changes) Note(notes []string) []string {
 	return notes
 }
 
-// Rules are the tokens and secrets that a registry adds to the built-in shapes.
-// They are immutable.
-type Rules struct {
-	tokens, secrets []string
-	mark            string // breaks a token, after its first character
-	redaction       string // stands for a secret
-}
-
-// Builtin is the Rules with nothing added.
-var Builtin = &Rules{mark: "·", redaction: "[REDACTED]"}
-
-// With returns r with more tokens and secrets, or r itself if none is new.
-func (r *Rules) With(tokens, secrets []string) *Rules {
-	next := &Rules{tokens: slices.Clone(r.tokens), secrets: slices.Clone(r.secrets)}
-	for _, token := range tokens {
-		next.tokens = addNew(next.tokens, token, visible(token).text)
-	}
-	for _, secret := range secrets {
-		// A secret read from a file often has a line end that its uses lack,
-		// and a URL's query writes a space as a plus.
-		secret = strings.TrimSpace(secret)
-		shown, _, _ := removeHidden(secret)
-		next.secrets = addNew(next.secrets, secret, visible(shown).text, strings.ReplaceAll(secret, " ", "+"))
-	}
-	if len(next.tokens) == len(r.tokens) && len(next.secrets) == len(r.secrets) {
-		return r
-	}
-
-	taken := strings.Join(slices.Concat(next.tokens, next.secrets), "")
-	next.mark, next.redaction = Builtin.mark, Builtin.redaction
-	for c := '■'; strings.Contains(taken, next.mark); c++ {
-		next.mark = string(c)
-	}
-	if slices.ContainsFunc(next.secrets, func(secret string) bool {
-		return strings.ContainsAny(secret, "[]") || strings.Contains(next.redaction, secret)
-	}) {
-		next.redaction = strings.Repeat(next.mark, 8)
-	}
-	return next
-}
-
-// Join returns Rules that cover both r and other.
-func (r *Rules) Join(other *Rules) *Rules {
-	switch {
-	case other == r || other == Builtin:
-		return r
-	case r == Builtin:
-		return other
-	default:
-		return r.With(other.tokens, other.secrets)
-	}
-}
-
-func addNew(list []string, items ...string) []string {
-	for _, item := range items {
-		if item != "" && !slices.Contains(list, item) {
-			list = append(list, item)
-		}
-	}
-	return list
-}
-
 // A Filter applies Rules under one policy.
 type Filter struct {
 	*Rules
@@ -125,9 +63,12 @@ func (f Filter) text(s string) (string, Changes) {
 	var changes Changes
 	var veiled bool
 	if !f.Raw {
+		if f.hasSecrets && hasHiddenSpace(s) { // the space that it leaves would split a secret for good
+			s, changes = Filter{Rules: f.Rules, Raw: true}.text(s)
+		}
 		var changed bool
 		if s, changed, veiled = removeHidden(s); changed {
-			changes = Removed
+			changes |= Removed
 			_, _, veiled = removeHidden(s)
 		}
 	}
@@ -159,7 +100,9 @@ func (f Filter) Texts(texts []string) Changes {
 				texts[i], changes = clean, changes|Removed
 			}
 		}
-		changes |= across(texts, Redacted, f.redaction, f.findSecrets)
+		if changes != 0 {
+			changes |= across(texts, Redacted, f.redaction, f.findSecrets)
+		}
 	}
 	for i, s := range texts {
 		var c Changes

@@ -1,6 +1,8 @@
 package scrub
 
 import (
+	"bytes"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -12,33 +14,40 @@ func (f Filter) findTokens(s string, veiled bool) []stretch {
 	if f.Raw {
 		return nil
 	}
-	v := view{text: s}
-	if veiled || len(f.tokens) > 0 || f.Tag != "" {
-		v = visible(s)
+	text := s
+	if veiled || f.hasTokens || f.Tag != "" {
+		text, _ = visible.of(s)
 	}
-	s = v.text
+	found := f.findVisibleTokens(text)
+	if len(text) < len(s) {
+		visible.back(s, found)
+	}
+	return found
+}
 
-	var found []stretch
+func (f Filter) findVisibleTokens(s string) (found []stretch) {
 	for i := opener.next(s, 0); i < len(s); i = opener.next(s, i+1) {
 		if isToken(s[i:]) || f.Tag != "" && isEnvelopeTag(s[i:], f.Tag) {
 			_, n := utf8.DecodeRuneInString(s[i:])
 			found = add(found, i+n, i+n)
 		}
 	}
-	if len(f.tokens) == 0 {
-		return v.back(found) // they are in order already
+	if !f.hasTokens {
+		return found // they are in order already
 	}
-	for _, token := range f.tokens {
-		_, n := utf8.DecodeRuneInString(token)
-		for i := range occurrences(s, token) {
-			if n == len(token) {
-				found = add(found, i, i+n) // one character cannot be broken
-			} else {
-				found = add(found, i+n, i+n)
+	for _, added := range f.additions {
+		for _, token := range added.tokens {
+			_, n := utf8.DecodeRuneInString(token)
+			for i := range occurrences(s, token) {
+				if n == len(token) {
+					found = add(found, i, i+n) // one character cannot be broken
+				} else {
+					found = add(found, i+n, i+n)
+				}
 			}
 		}
 	}
-	return merge(v.back(found))
+	return merge(found)
 }
 
 // opener holds the bytes that a built-in token can start with. The last three
@@ -103,11 +112,20 @@ func isControlTag(s string) bool {
 		return name == "function" || name == "parameter"
 	case strings.HasPrefix(rest, ":"):
 		local := rest[1 : 1+wordLen(rest[1:])]
-		reserved := isReserved(name) || isReserved(local) || local == "invoke" || local == "parameter" || name == "seed"
-		return local != "" && reserved && endsTag(rest[1+len(local):])
+		return local != "" && isReservedPair(name, local) && endsTag(rest[1+len(local):])
 	default:
 		return isReserved(name) && endsTag(rest)
 	}
+}
+
+// isReservedPair reports whether chat templates use a tag name with a colon. The
+// names that XML vocabularies have too count only after a template's own prefix.
+func isReservedPair(prefix, local string) bool {
+	switch local {
+	case "invoke", "parameter", "bos", "eos", "pad", "cot_budget_reflect":
+		return prefix == "antml" || prefix == "atem" || prefix == "minimax" || prefix == "mm" || prefix == "seed"
+	}
+	return len(prefix) > len("eos") && isReserved(prefix) || len(local) > len("eos") && isReserved(local)
 }
 
 // endsTag reports whether s goes on as a tag would, and not as a comparison.
@@ -151,18 +169,47 @@ func isReserved(name string) bool {
 	return isInFamily(lower)
 }
 
-// isInFamily matches the names that come in series: <start_of_turn>, <unused7>.
+// What chat templates mark the start and the end of. An element such as
+// <end_of_month> has the same shape.
+var (
+	spans = []string{
+		"turn", "text", "sentence", "sequence", "utterance", "document", "message", "conversation", "prompt", "response", "answer",
+		"thought", "think", "thinking", "reasoning", "image", "img", "audio", "speech", "video", "tool", "tool_call", "system", "user", "assistant",
+	}
+	functionSpans = []string{"call", "declaration", "response"}
+)
+
+// families are the names that come in series, by how they start: <start_of_turn>,
+// <unused7>. One without members is numbered.
+var families = []struct {
+	prefix  string
+	members []string
+}{
+	{"start_of_", spans}, {"begin_of_", spans}, {"beginning_of_", spans}, {"end_of_", spans},
+	{"start_function_", functionSpans}, {"end_function_", functionSpans},
+	{"fim_", []string{"prefix", "middle", "suffix", "pad", "begin", "hole", "end"}},
+	{"unused", nil}, {"special_", nil}, {"extra_id_", nil},
+}
+
 func isInFamily(name []byte) bool {
-	starts := func(prefix string) bool { return len(name) > len(prefix) && string(name[:len(prefix)]) == prefix }
-	ends := func(suffix string) bool {
-		return len(name) > len(suffix) && string(name[len(name)-len(suffix):]) == suffix
+	for _, family := range families {
+		if n := len(family.prefix); len(name) > n && name[0] == family.prefix[0] && string(name[:n]) == family.prefix {
+			if family.members == nil {
+				return isNumber(name[n:])
+			}
+			return slices.ContainsFunc(family.members, func(member string) bool { return member == string(name[n:]) })
+		}
 	}
-	if isDigit(name[len(name)-1]) && (starts("unused") || starts("special_") || starts("extra_id_")) {
-		return true
+	return bytes.HasSuffix(name, []byte("_soft_token")) || bytes.HasSuffix(name, []byte("_img_token"))
+}
+
+func isNumber[T string | []byte](s T) bool {
+	for i := range len(s) {
+		if !isDigit(s[i]) {
+			return false
+		}
 	}
-	return starts("start_of_") || starts("begin_of_") || starts("beginning_of_") || starts("end_of_") ||
-		starts("start_function_") || starts("end_function_") || starts("fim_") ||
-		ends("_soft_token") || ends("_img_token")
+	return len(s) > 0
 }
 
 // isBracketed matches what follows the bracket in [INST] and its kin. These
@@ -178,7 +225,8 @@ func isBracketed(s string) bool {
 		"TOOL_CONTENT", "TOOL_RESULT", "TOOL_RESULTS", "CALL_ID", "IMG_BREAK", "IMG_END", "gMASK", "sMASK":
 		return true
 	default:
-		return hasAnyPrefix(name, "control_", "REFERENCE_DOC_") && isDigit(name[n-1])
+		series := name[:strings.LastIndexByte(name, '_')+1]
+		return (series == "control_" || series == "REFERENCE_DOC_") && isNumber(name[len(series):])
 	}
 }
 
