@@ -207,6 +207,7 @@ func Example_production() {
 }
 
 type User struct {
+	Name  string
 	Roles []string
 	Token string
 }
@@ -376,4 +377,93 @@ func ExampleLoadMCPConfig() {
 	// Output:
 	// files npx
 	// memory npx
+}
+
+type RefundArgs struct {
+	_       struct{} `tool:"refund,once=order_id" description:"Refund an order."`
+	OrderID string   `json:"order_id"`
+	Cents   int      `json:"cents" jsonschema:"minimum=1"`
+}
+
+func refund(a RefundArgs) string { return fmt.Sprintf("refunded %d cents of %s", a.Cents, a.OrderID) }
+
+func ExampleRegistry_Resume() {
+	ctx, journal := context.Background(), toolreg.NewMemoryJournal()
+	calls := []toolreg.Call{{ID: "1", Name: "refund", Args: `{"order_id": "A-7", "cents": 1999}`}}
+
+	registry := toolreg.New(
+		toolreg.WithPermissions(toolreg.Permissions{Ask: []string{"refund"}}),
+		toolreg.WithJournal(journal, nil),
+	).MustRegister(refund)
+
+	results := registry.DispatchBatch(toolreg.InTurn(ctx, "reply-42"), calls, toolreg.ParallelReads)
+	saved, err := json.Marshal(results) // the turn's whole state
+	if err != nil {
+		log.Fatal(err)
+	}
+
+	// Days later, in any process:
+	var turn []toolreg.Result
+	if err := json.Unmarshal(saved, &turn); err != nil {
+		log.Fatal(err)
+	}
+	for _, res := range turn {
+		if p := res.Pending; p != nil && !p.Held {
+			p.Approve() // or Deny, once a person has seen p.Call and p.Reason
+		}
+	}
+	results = registry.Resume(ctx, turn)
+
+	fmt.Println(results[0].Text())
+	fmt.Println(registry.Resume(ctx, turn)[0].Replayed) // a double click
+	// Output:
+	// refunded 1999 cents of A-7
+	// true
+}
+
+func ExampleAsk() {
+	book := toolreg.Func("book", "Book a seat.", func(ctx context.Context, _ struct{}) (string, error) {
+		row, err := toolreg.Ask[int](ctx, "Which row?")
+		if err != nil {
+			return "", err
+		}
+		return fmt.Sprint("booked row ", row), nil
+	})
+	ctx, registry := context.Background(), toolreg.New().MustRegister(book)
+
+	res := registry.Dispatch(ctx, toolreg.Call{Name: "book"})
+	fmt.Println(res.Pending.Reason, string(res.Pending.Schema))
+	if err := res.Pending.Provide(12); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(registry.Resume(ctx, []toolreg.Result{res})[0].Text())
+	// Output:
+	// Which row? {"type":"integer"}
+	// booked row 12
+}
+
+func ExampleInject() {
+	type query struct {
+		User string `json:"user"`
+		Text string `json:"text"`
+	}
+	tools := toolreg.Func("find", "Find a note.", func(_ context.Context, q query) (string, error) {
+		return q.User + " looks for " + q.Text, nil
+	})
+	registry := toolreg.New()
+
+	registry.MustRegister(tools, toolreg.Inject("user", func(ctx context.Context) (any, error) {
+		user, ok := ctx.Value(userKey{}).(User)
+		if !ok {
+			return nil, errors.New("no one is signed in")
+		}
+		return user.Name, nil
+	}))
+
+	ctx := context.WithValue(context.Background(), userKey{}, User{Name: "ada"})
+	fmt.Println(string(registry.Definitions()[0].InputSchema))
+	fmt.Println(registry.Dispatch(ctx, toolreg.Call{Name: "find", Args: `{"text": "plums"}`}).Text())
+	// Output:
+	// {"type":"object","properties":{"text":{"type":"string"}},"required":["text"],"additionalProperties":false}
+	// ada looks for plums
 }
