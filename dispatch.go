@@ -296,6 +296,7 @@ func (r *Registry) newDispatch(call Call, tool *entry, floor Sanitization) *disp
 	d := new(dispatch)
 	d.stops = d.oneStop[:0]
 	d.plan(r, tool, floor)
+	d.asks = d.asks && tool.within == nil // permissions are about registered tools, which search_tools is not
 	d.first.dispatch, d.first.stop, d.first.call = d, &d.stops[0], call
 	return d
 }
