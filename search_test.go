@@ -312,3 +312,15 @@ func TestCallToolTakesAnyInput(t *testing.T) {
 		testkit.Refused(t, testkit.SendTo(testkit.Holding(t, exact, toolreg.WithSearch(nil)), "call_tool", args))
 	}
 }
+
+func ExampleWithSearch() {
+	r := toolreg.New(toolreg.WithSearch(nil)).MustRegister(officeTools())
+	ctx := context.Background()
+
+	fmt.Println(r.Dispatch(ctx, toolreg.Call{Name: "search_tools", Args: `{"query": "send messages"}`}).Text())
+	res := r.Dispatch(ctx, toolreg.Call{Name: "call_tool", Args: `{"name": "send.mail", "arguments": {"to": "Ana"}}`})
+	fmt.Println(res.Name+":", res.Text())
+	// Output:
+	// {"tools":[{"name":"send.mail","description":"Send a message.","input_schema":{"type":"object"}}]}
+	// send.mail: send.mail got {"to": "Ana"}
+}
