@@ -10,7 +10,6 @@ import (
 	"math"
 	"regexp"
 	"slices"
-	"strconv"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -348,25 +347,4 @@ func TestTheJournalsKeysAndRecords(t *testing.T) {
 		results[i].Duration = 0
 	}
 	goldenText(t, "keyed.json", results)
-}
-
-func BenchmarkKeyedCall(b *testing.B) {
-	r := testkit.Holding(b, toolreg.Func("pay", "", func(_ context.Context, p payment) (payment, error) { return p, nil }), toolreg.WithJournal(toolreg.NewMemoryJournal(), nil))
-	var keyed, unkeyed time.Duration
-	for turn := 0; b.Loop(); {
-		for _, spent := range []*time.Duration{&keyed, &unkeyed} {
-			began := time.Now()
-			for range 100 {
-				ctx := b.Context()
-				if turn++; spent == &keyed {
-					ctx = toolreg.InTurn(ctx, strconv.Itoa(turn))
-				}
-				if res := pay(ctx, r, `{"order":"A-1042","amount":1999,"currency":"EUR"}`); !res.Ran {
-					b.Fatal(res.Err)
-				}
-			}
-			*spent += time.Since(began)
-		}
-	}
-	b.ReportMetric(float64(keyed)/float64(unkeyed), "×time")
 }

@@ -80,7 +80,7 @@ func TestWrongResultIsNotTimed(t *testing.T) {
 	workloads, err := loadWorkloads()
 	require.NoError(t, err)
 	workloads[0].Result.Count++
-	_, err = plan{1, time.Millisecond}.compare(t.Context(), workloads[0])
+	_, err = plan{rounds: 1, sample: time.Millisecond}.compare(t.Context(), workloads[0])
 	assert.ErrorContains(t, err, "floor: the result is")
 }
 
@@ -107,7 +107,7 @@ func TestSampleCountsPerCall(t *testing.T) {
 
 func TestRunPrintsARowForEachContenderAndCall(t *testing.T) {
 	var out strings.Builder
-	require.NoError(t, run(&out, plan{1, time.Millisecond}))
+	require.NoError(t, run(&out, plan{rounds: 1, sample: time.Millisecond}))
 	eachWorkload(t, func(t *testing.T, w workload, all []contender, _ *witness) {
 		for _, c := range all {
 			assert.Regexp(t, `(?m)^\| `+w.ID+` \(\d+ B\) \| `+regexp.QuoteMeta(c.name)+` \|( [\d.]+ \|){4} (yes|no) `, out.String())

@@ -1,5 +1,5 @@
-// Bench prints a Markdown table of what a tool call costs in toolreg and in its
-// peers. Run it from its own folder:
+// Bench prints Markdown tables of what a tool call costs on each of toolreg's
+// paths, and in its peers. Run it from its own folder:
 //
 //	go run .
 package main
@@ -18,6 +18,7 @@ func main() {
 	var p plan
 	flag.IntVar(&p.rounds, "rounds", 31, "how many interleaved rounds to take the medians of")
 	flag.DurationVar(&p.sample, "sample", 30*time.Millisecond, "how long each contender runs in a round")
+	flag.StringVar(&p.only, "only", "", "time just the paths whose names hold this `text`, and no peers")
 	flag.Parse()
 	if err := run(os.Stdout, p); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -35,6 +36,14 @@ func run(out io.Writer, p plan) error {
 
 	workloads, err := loadWorkloads()
 	if err != nil {
+		return err
+	}
+	all, err := paths(workloads[0], workloads[1], workloads[2], os.Getenv("TOOLREG_CORPUS"))
+	if err != nil {
+		return err
+	}
+	table, err := p.reportPaths(ctx, all, p.only)
+	if fmt.Fprintln(out, table); err != nil || p.only != "" {
 		return err
 	}
 	var rows []row

@@ -11,6 +11,7 @@ import (
 type plan struct {
 	rounds int
 	sample time.Duration
+	only   string
 }
 
 // A cost is that of one call.
