@@ -209,14 +209,15 @@ func (d *dispatch) run(ctx context.Context) outgoing {
 	}
 	v.context = callContext{ctx, v}
 
-	began := time.Now()
-	ctx, finish := v.observe(&v.context)
-	out, failure := v.serve(ctx)
-	d.activity.Close() // no handler starts from here on
-	res := v.answer(ctx, out, failure)
-	if res.Duration = time.Since(began); finish != nil {
-		finish(res.Result)
+	if v.hasCallbacks() {
+		return v.pass(&v.context).result
 	}
+
+	began := time.Now()
+	out, failure := v.serve(&v.context)
+	d.activity.Close() // no handler starts from here on
+	res := v.answer(&v.context, out, failure)
+	res.Duration = time.Since(began)
 	return res
 }
 
@@ -233,15 +234,7 @@ func (v *visit) serve(ctx context.Context) (out Output, failure *Error) {
 	if failure != nil {
 		return Output{}, failure
 	}
-	var err error
-	if len(v.middleware) == 0 {
-		out, err = v.intercept(ctx, nil)
-	} else {
-		out, err = guard.Run(ctx, func() (Output, error) {
-			guard.Reserve()
-			return v.intercept(ctx, v.middleware)
-		})
-	}
+	out, err := v.intercept(ctx, v.middleware)
 	return out, v.failure(ctx, err)
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/toolreg/toolreg/internal/jsontree"
 	"github.com/toolreg/toolreg/internal/sanitize/parts"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
+	"github.com/toolreg/toolreg/internal/schema/fastpath"
 )
 
 // A Journal keeps a record for each key, where every replica can reach it. Its
@@ -152,14 +153,14 @@ func (d *dispatch) scope(ctx context.Context) (digest string, failure *Error) {
 }
 
 // callID returns what names the call until it is finished.
-func (d *dispatch) callID(scope string) string {
-	switch call := d.first.current(); {
+func (d *dispatch) callID(scope, canonicalArgs string) string {
+	switch {
 	case d.resumed() != nil:
 		return d.resumed().ID
 	case d.turnID == nil || *d.turnID == "":
 		return rand.Text()
 	default:
-		return journal.Digest("id", scope, *d.turnID, strconv.Itoa(d.place), d.journalName(), journal.CanonicalText(call.Args))[:32]
+		return journal.Digest("id", scope, *d.turnID, strconv.Itoa(d.place), d.journalName(), canonicalArgs)[:32]
 	}
 }
 
@@ -186,9 +187,15 @@ func (v *visit) journalCall(ctx context.Context, shown, whole string) (*journal.
 	if failure != nil {
 		return nil, failure
 	}
+	// A default that changes between two deliveries must not change the call's key.
+	sent := journal.CanonicalText(shown)
+	complete := sent
+	if filled := v.first.tool.filled(shown); filled != shown {
+		complete = journal.CanonicalText(filled)
+	}
 	var k keys
 	if v.turnID != nil || v.earlier != nil {
-		k.call = journal.Digest("call", scope, v.callID(scope))
+		k.call = journal.Digest("call", scope, v.callID(scope, sent))
 	}
 	if once := v.first.tool.once; once != nil {
 		doc, _ := jsontree.Parse(whole) // nil for arguments that a person has spoilt
@@ -209,7 +216,7 @@ func (v *visit) journalCall(ctx context.Context, shown, whole string) (*journal.
 	}
 	return &journal.Call{
 		Store: v.route.journal, Key: k.call, Business: k.business, Idempotent: v.last().idempotent,
-		Digest: journal.Digest("arguments", v.journalName(), journal.CanonicalText(shown)),
+		Digest: journal.Digest("arguments", v.journalName(), complete),
 	}, nil
 }
 
@@ -264,7 +271,7 @@ func (v *visit) runRecorded(ctx context.Context) (*Output, error) {
 	}
 	var c *journal.Call
 	if v.isKeyed() {
-		if c, failure = v.journalCall(ctx, v.first.tool.filled(v.first.current().Args), whole); failure != nil {
+		if c, failure = v.journalCall(ctx, v.first.current().Args, whole); failure != nil {
 			return new(Output), failure
 		}
 	}
@@ -293,7 +300,7 @@ func (v *visit) runRecorded(ctx context.Context) (*Output, error) {
 func (v *visit) forJournal(out Output, failure *Error) []byte {
 	out.Meta = nil
 	o, f := newOutcome(out, failure.orNil()), scrub.Filter{Rules: v.args.Filter.Rules, Raw: true}
-	if len(out.Structured) > 0 {
+	if text := string(o.Structured); text != "" && (!f.Spares(text) || !fastpath.Valid(text)) {
 		clean, _, err := f.JSON(out.Structured)
 		if o.Structured = jsontree.Text(clean); err != nil && failure == nil {
 			o.Error = invalidOutput("has a structured result that cannot be used", err)
@@ -302,8 +309,7 @@ func (v *visit) forJournal(out Output, failure *Error) []byte {
 	if o.Content, _ = parts.Scrub(o.Content, f); o.Error != nil {
 		o.Error = o.Error.cleaned(f.Clean)
 	}
-	text, _ := jsontree.Marshal(o) // each of its fields can be written
-	return text
+	return o.text()
 }
 
 // recordTime bounds the recording of an outcome, which outlasts the call's context.

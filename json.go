@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/toolreg/toolreg/internal/jsontree"
 )
@@ -162,6 +163,22 @@ func newOutcome(out Output, err error) *outcome {
 		o.Error = asError(err)
 	}
 	return o
+}
+
+// text returns an outcome that has no Meta as JSON. It writes the usual one, a
+// single text, by hand, since encoding/json would take longer than the whole call.
+func (o *outcome) text() []byte {
+	if len(o.Content) == 1 && o.Error == nil && o.Policy == nil {
+		if p := o.Content[0]; p.Data == nil && p.MIME+p.URI+p.Name == "" && utf8.ValidString(p.Text) && utf8.ValidString(string(o.Structured)) {
+			text := jsontree.AppendQuote(append(make([]byte, 0, 64+2*len(p.Text)+2*len(o.Structured)), `{"content":[{"text":`...), p.Text)
+			if text = append(text, "}]"...); o.Structured != "" {
+				text = jsontree.AppendQuote(append(text, `,"structured":`...), string(o.Structured))
+			}
+			return append(text, '}')
+		}
+	}
+	text, _ := jsontree.Marshal(o) // each of its fields can be written
+	return text
 }
 
 // readOutcome returns nil for what is not an outcome.

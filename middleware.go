@@ -114,35 +114,85 @@ type stillRunning struct {
 func (s stillRunning) Error() string { return fmt.Sprint(s.cause) }
 func (s stillRunning) Unwrap() error { return s.cause }
 
-// observe starts the stop's observers, and returns the function that finishes
-// them, or nil if there are none.
-func (v *visit) observe(ctx context.Context) (context.Context, func(Result)) {
-	if len(v.observers) == 0 {
-		return ctx, nil
+// A passage runs a visit's observers and middleware on one goroutine, where they
+// can neither crash nor outwait the caller.
+type passage struct {
+	*visit
+	ctx       context.Context // as the observers have made it
+	began     time.Time
+	finishers []func(Result)
+	done      chan struct{}
+
+	out     Output
+	failure *Error
+	result  outgoing
+}
+
+// pass serves a call at a stop that has callbacks, and waits until it is answered.
+func (v *visit) pass(ctx context.Context) *passage {
+	p := &passage{visit: v, ctx: ctx, began: time.Now(), done: make(chan struct{})}
+	go func() {
+		guard.Reserve()
+		p.start(v.observers)
+	}()
+	<-p.done
+	return p
+}
+
+// start starts the observers, and then serves the call.
+func (p *passage) start(observers []*Observer) {
+	if len(observers) > 0 {
+		guard.Then(func() { p.observe(*observers[0]) }, func(*guard.Panic) { p.start(observers[1:]) }) // watching must not change the outcome
+		return
 	}
-	inv, began := v.invocation(), time.Now()
-	inv.Call.ID, inv.Call.Name = v.redact(inv.Call.ID), v.redact(inv.Call.Name)
-	var finishers []func(Result)
-	watched := ctx
-	for _, observer := range v.observers {
-		guard.Ignore(func() { // watching must not change the outcome
-			observed, finish := (*observer)(watched, inv)
-			if observed != nil && observed.Done() == nil {
-				observed = valuesFrom{watched, observed}
-			}
-			if observed != nil {
-				watched = v.carry(observed)
-			}
-			if finish != nil {
-				finishers = append(finishers, finish)
-			}
-		})
-	}
-	return watched, func(res Result) {
-		res.Duration = cmp.Or(res.Duration, time.Since(began))
-		for _, finish := range slices.Backward(finishers) {
-			guard.Ignore(func() { finish(res) })
+	// Whichever ends first answers the call: the context, or the rest of the route.
+	inTime := context.AfterFunc(p.ctx, func() { p.finish(Output{}, guard.ErrAbandoned) })
+	var out Output
+	var failure *Error
+	guard.Then(func() { out, failure = p.serve(p.ctx) }, func(caught *guard.Panic) {
+		switch {
+		case !inTime():
+		case caught != nil:
+			p.finish(Output{}, caught)
+		default:
+			p.finish(out, failure.orNil())
 		}
+	})
+}
+
+func (p *passage) observe(observer Observer) {
+	inv := p.invocation()
+	inv.Call = p.call
+	inv.Call.ID, inv.Call.Name = p.redact(p.call.ID), p.redact(p.call.Name)
+	observed, finish := observer(p.ctx, inv)
+	if observed != nil && observed != p.ctx {
+		if observed.Done() == nil {
+			observed = valuesFrom{p.ctx, observed}
+		}
+		p.ctx = p.carry(observed)
+	}
+	if finish != nil {
+		p.finishers = append(p.finishers, finish)
+	}
+}
+
+func (p *passage) finish(out Output, err error) {
+	if p.index == 0 {
+		p.activity.Close()
+	}
+	if p.out, p.failure = out, p.visit.failure(p.ctx, err); p.index == 0 || p.finishers != nil {
+		p.result = p.answer(p.ctx, p.out, p.failure)
+		p.result.Duration = time.Since(p.began)
+	}
+	p.tell(p.finishers)
+}
+
+// tell gives the result to the observers, the last one first, and then to the caller.
+func (p *passage) tell(finishers []func(Result)) {
+	if last := len(finishers) - 1; last >= 0 {
+		guard.Then(func() { finishers[last](p.result.Result) }, func(*guard.Panic) { p.tell(finishers[:last]) })
+	} else {
+		close(p.done)
 	}
 }
 

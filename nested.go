@@ -44,6 +44,8 @@ type stop struct {
 	idempotent bool
 }
 
+func (s *stop) hasCallbacks() bool { return len(s.middleware)+len(s.observers) > 0 }
+
 // plan works out the route to a tool of r, or to none if tool is nil.
 func (rt *route) plan(r *Registry, tool *entry, floor Sanitization) {
 	s := r.settings()
@@ -134,10 +136,13 @@ func (v *visit) forward(ctx context.Context) (Output, error) {
 	if len(v.first.tool.hidden) > len(next.tool.hidden) {
 		next.checked.Store(&checkedCall{Call: next.call}) // it is checked once the injected values are in it
 	}
-	ctx, finish := next.observe(next.carry(ctx))
-	out, failure := next.serve(ctx)
-	if finish != nil {
-		finish(next.answer(ctx, out, failure).Result)
+	var out Output
+	var failure *Error
+	if ctx = next.carry(ctx); next.hasCallbacks() {
+		p := next.pass(ctx)
+		out, failure = p.out, p.failure
+	} else {
+		out, failure = next.serve(ctx)
 	}
 	if failure == nil {
 		out, failure = v.tool.checkOutput(out, v.args.Filter)

@@ -337,7 +337,7 @@ func (v *visit) pause(ctx context.Context, e *Error) (*Pending, *Error) {
 			p.state.Approval = earlier.state.Approval
 		}
 	}
-	p.ID, p.Call.Args = v.callID(scope), v.first.tool.filled(p.Call.Args)
+	p.ID, p.Call.Args = v.callID(scope, journal.CanonicalText(p.Call.Args)), v.first.tool.filled(p.Call.Args)
 	if p.state.Approval != "" {
 		p.state.Approval = p.digest() // of the arguments as they were repaired
 	}

@@ -39,12 +39,18 @@ func Catch(fn func()) (caught *Panic) {
 	return nil
 }
 
-// Ignore calls fn and waits for it, and drops its panic or its Goexit.
-func Ignore(fn func()) {
-	_, _ = Run(context.Background(), func() (struct{}, error) {
-		fn()
-		return struct{}{}, nil
-	})
+// Then calls fn, and then rest with fn's panic or Goexit, if any. After a Goexit,
+// rest is the last thing that the goroutine does, so it must be one that can end.
+func Then(fn func(), rest func(*Panic)) {
+	returned := false
+	defer func() {
+		if !returned {
+			rest(&Panic{recover(), debug.Stack()})
+		}
+	}()
+	fn()
+	returned = true
+	rest(nil)
 }
 
 // Run calls fn on a goroutine of its own, since nothing else contains a Goexit
@@ -57,15 +63,12 @@ func Run[T any](ctx context.Context, fn func() (T, error)) (T, error) {
 	}
 	done := make(chan struct{})
 	go func() {
-		returned := false
-		defer func() {
-			if !returned {
-				result.err = &Panic{recover(), debug.Stack()}
+		Then(func() { result.value, result.err = fn() }, func(caught *Panic) {
+			if caught != nil {
+				result.err = caught
 			}
 			close(done)
-		}()
-		result.value, result.err = fn()
-		returned = true
+		})
 	}()
 
 	select {

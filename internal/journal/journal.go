@@ -16,7 +16,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"strconv"
 
@@ -249,11 +248,16 @@ func (c *Call) get(ctx context.Context, key string) (record, error) {
 // record returns a record of the call. An intent has a random mark, so that a run
 // whose key was deleted and taken again cannot end the new one.
 func (c *Call) record(state string, outcome []byte) record {
-	rest := `"outcome":` + string(outcome)
-	if state == started {
-		rest = `"run":"` + strconv.FormatUint(rand.Uint64(), 16) + `"`
+	text := make([]byte, 0, 144+len(outcome))
+	for _, piece := range [...]string{`{"version":1,"state":"`, state, `","call":"`, c.Digest} {
+		text = append(text, piece...)
 	}
-	return record{State: state, text: fmt.Appendf(nil, `{"version":1,"state":"%s","call":"%s",%s}`, state, c.Digest, rest)}
+	if state == started {
+		text = append(strconv.AppendUint(append(text, `","run":"`...), rand.Uint64(), 16), '"')
+	} else {
+		text = append(append(text, `","outcome":`...), outcome...)
+	}
+	return record{State: state, text: append(text, '}')}
 }
 
 // swap replaces what key holds, if that is still held.

@@ -19,7 +19,7 @@ func Digest(texts ...string) string {
 		input = append(binary.BigEndian.AppendUint64(input, uint64(len(text))), text...)
 	}
 	sum := sha256.Sum256(input)
-	return hex.EncodeToString(sum[:])
+	return string(hex.AppendEncode(input[:0], sum[:]))
 }
 
 // Canonical returns a text that two JSON values share exactly when they are equal,
