@@ -109,7 +109,7 @@ func taggedTool(f *tooltag.Found) found {
 		h := &taggedHandler{Found: f, result: result, in: reflect.New(f.In)}
 		return h, h.in.Interface()
 	}
-	return found{tool: fn.tool(nil)}
+	return found{tool: fn.withTypes(nil)}
 }
 
 func definitionOf(tag tooltag.Tag) Definition {
@@ -205,7 +205,7 @@ func Func[In, Out any](name, description string, fn func(context.Context, In) (O
 		h := &funcHandler[In, Out]{fn: fn, result: result}
 		return h, &h.in
 	}
-	return f.tool(nil)
+	return f.withTypes(nil)
 }
 
 type funcHandler[In, Out any] struct {
@@ -253,8 +253,8 @@ type typedTool struct {
 	compiled, bare func() (*entry, *Error)
 }
 
-// tool derives the schemas, under f's type options and those added, and then applies f's other options.
-func (f *goFunc) tool(added []*fromtype.Option) *typedTool {
+// withTypes derives the schemas, under f's type options and those added, and then applies f's other options.
+func (f *goFunc) withTypes(added []*fromtype.Option) *typedTool {
 	t := &typedTool{goFunc: f, added: added, def: f.base}
 	t.compiled = sync.OnceValues(func() (*entry, *Error) { return compile(t, t.def) })
 	t.bare = sync.OnceValues(func() (*entry, *Error) {

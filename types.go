@@ -15,7 +15,7 @@ import (
 
 // TypeSchema gives T a JSON Schema, wherever T occurs in a tool's arguments or
 // result, and leaves decoding to T. Beside [MapType] it describes the wire type.
-// A result that breaks it is [ErrInvalidOutput].
+// A result that breaks it is [ErrInvalidOutput]. Its formats are enforced on arguments.
 //
 // Like [Enum], [MapType] and [DocComments], it is for tools from [Func] and from
 // tags, and takes effect before any [Edit]. Given to [Registry.Register], it
@@ -84,7 +84,7 @@ func (reg *registration) retype(tool Tool, def Definition) (Tool, Definition) {
 		return tool, def
 	}
 	if t, ok := tool.(*typedTool); ok {
-		t = t.goFunc.tool(reg.types)
+		t = t.withTypes(reg.types)
 		return t, t.def.clone()
 	}
 	if _, err := fromtype.NewRules(reg.types); err != nil {
@@ -108,7 +108,7 @@ func (reg *registration) misses(tool Tool, depth int) bool {
 	case *registeredTool:
 		return reg.misses(t.entry.tool, depth)
 	case *typedTool:
-		u := t.goFunc.tool(slices.Concat(t.added, reg.types))
+		u := t.withTypes(slices.Concat(t.added, reg.types))
 		return t.output == nil || u.output == nil || t.def.Description != u.def.Description ||
 			t.input.Mapped != u.input.Mapped || !bytes.Equal(t.input.Schema, u.input.Schema) ||
 			t.output.Mapped != u.output.Mapped || !bytes.Equal(t.output.Schema, u.output.Schema)

@@ -74,16 +74,16 @@ var (
 		n, err := strconv.ParseInt(s, 10, 64)
 		return weight{n}, err
 	}, func(w weight) (string, error) { return strconv.FormatInt(w.grams, 10), nil })
+	seals = toolreg.MapType(func(s string) (*sealed, error) { return &sealed{s}, nil }, func(s *sealed) (string, error) { return s.text, nil })
 
 	typeOptions = []toolreg.ToolOption{
-		fruits, weights, sqlNull[string](), sqlNull[fruit](), sqlNull[time.Time](), sqlNull[weight](),
+		fruits, weights, seals, sqlNull[string](), sqlNull[fruit](), sqlNull[time.Time](), sqlNull[weight](),
 		toolreg.TypeSchema[weight](`{"type":"string","pattern":"^(0|-?[1-9][0-9]*)$"}`),
 		toolreg.Enum[ripeness](1, 2, 3),
 		toolreg.Enum(slog.LevelInfo, slog.LevelError),
 		toolreg.Enum[shade](0, 1),
 		toolreg.MapType(func(s string) (shade, error) { return map[string]shade{"dark": 1}[s], nil },
 			func(s shade) (string, error) { return []string{"light", "dark"}[s], nil }),
-		toolreg.MapType(func(s string) (*sealed, error) { return &sealed{s}, nil }, func(s *sealed) (string, error) { return s.text, nil }),
 		toolreg.MapType(func(n int16) (outline, error) { return polygon(n), nil }, func(o outline) (int16, error) { return int16(o.sides()), nil }),
 		toolreg.TypeSchema[opaque](`{"$schema":"http://json-schema.org/draft-07/schema#","$ref":"#/definitions/n",
 			"definitions":{"n":{"anyOf":[{"type":"boolean"},{"type":"array","items":{"$ref":"#"}}]}}}`),
@@ -249,6 +249,16 @@ type selfWeighed struct {
 
 func (*selfWeighed) UnmarshalJSON([]byte) error { return nil }
 
+func TestAResultKeepsItsOwnSchemaWhereATypeSchemaIsOnlyOfWhatIsRead(t *testing.T) {
+	type timed struct {
+		Took time.Duration
+		Lot  selfWeighed
+	}
+	tool := echoing[timed](toolreg.TypeSchema[time.Duration](`{"type":"string"}`), toolreg.TypeSchema[selfWeighed](`{"oneOf":[{"type":"string"},{"type":"integer"}]}`))
+	assert.Equal(t, testkit.Returning("t", timed{}, nil).Definition().OutputSchema, tool.Definition().OutputSchema)
+	assert.JSONEq(t, `{"Took":1000,"Lot":{"W":{}}}`, testkit.Send(testkit.Holding(t, tool), `{"Took":"1us","Lot":5}`).Text())
+}
+
 type labelOnly int
 
 func (labelOnly) MarshalText() ([]byte, error) { return []byte("one"), nil }
@@ -271,14 +281,14 @@ func TestAnOptionThatCannotHoldNamesThePlaceAndTheFix(t *testing.T) {
 		{"contradicts MapType[test.weight]", plain, opts{weights, toFruit}},
 		{`"pear" contradicts TypeSchema`, withField[fruit](""), opts{fruits, toolreg.TypeSchema[fruit](`{"maxLength":3}`)}},
 		{"no room for string", withField[weight](""), opts{weights, toolreg.TypeSchema[weight](`{"type":"integer"}`)}},
-		{"no room for time.Duration", testkit.Returning("t", time.Second, nil), opts{toolreg.TypeSchema[time.Duration](`{"type":"string"}`)}},
+		{"no room for test.fruit", testkit.Returning[fruit]("t", "", nil), opts{toolreg.TypeSchema[fruit](`{"type":"array"}`)}},
 		{"leads back", plain, opts{toFruit, toWeight}},
 		{"leads back", plain, opts{weightAs(func(w weight) (weight, error) { return w, nil })}},
 		{"is nil", plain, opts{weightAs[string](nil)}},
 		{"cannot be written", plain, opts{toolreg.Enum(func() {})}},
 		{"is not one that", withField[labelOnly](""), opts{toolreg.Enum[labelOnly](1)}},
 		{"cannot be read back", withField[weight](""), opts{toolreg.Enum(weight{}), weightAs(func(string) (weight, error) { return weight{}, io.EOF })}},
-		{"map the type itself", withField[sealed](""), opts{typeOptions[11]}},
+		{"map the type itself", withField[sealed](""), opts{seals}},
 		{"give that field a name", withField[struct{ Embedded }](""), opts{toolreg.TypeSchema[Embedded](`{}`)}},
 		{`json option "string"`, withField[weight](`json:"v,string"`), opts{weights}},
 		{"cannot be null", withField[map[sql.Null[string]]int](""), opts{sqlNull[string]()}},

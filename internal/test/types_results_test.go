@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"log/slog"
+	"net"
 	"net/netip"
 	"net/url"
 	"strings"
@@ -51,9 +52,11 @@ func TestAProseTagIsADescription(t *testing.T) {
 
 type (
 	quietError struct{ text string }
-	codedError struct{ Code int }
-	ownError   struct{}
-	unnamed    struct{ Err error }
+	codedError struct {
+		Code int `json:"code"`
+	}
+	ownError struct{}
+	unnamed  struct{ Err error }
 )
 
 func (e *quietError) Error() string           { return e.text }
@@ -85,7 +88,13 @@ func TestAnErrorInAResultIsWrittenAsItsText(t *testing.T) {
 	checkResult[any](t, io.EOF, `"EOF"`)
 	checkResult(t, box[*quietError]{&quietError{"hush"}}, `{"holds":"hush"}`)
 	checkResult(t, map[string]quietError{"a": {"hush"}}, `{"a":"hush"}`)
-	checkResult(t, box[codedError]{codedError{1}}, `{"holds":{"Code":1}}`)
+	checkResult(t, box[codedError]{codedError{1}}, `{"holds":{"code":1}}`)
+	checkResult(t, box[*fs.PathError]{missing}, `{"holds":"open a<b: file does not exist"}`)
+	checkResult(t, box[net.Error]{&net.DNSError{Err: "none", Name: "a"}}, `{"holds":"lookup a: none"}`)
+	checkResult(t, struct {
+		error
+		Done int
+	}{Done: 1}, `{"Done":1}`)
 	checkResult(t, struct{ *unnamed }{}, `{}`)
 	checkResult(t, struct {
 		unnamed `json:"in"`

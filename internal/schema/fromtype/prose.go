@@ -42,7 +42,8 @@ func isProse(tag string) (prose bool) {
 func isPlainWord(word string) bool {
 	key, _, _ := strings.Cut(strings.TrimSuffix(word, ":"), "=")
 	k, known := keywords[key]
-	return !(known && (k.flag || k.of != "" || key != word || key == "default")) && !json.Valid([]byte(word))
+	option := known && (k.flag || k.of != "" || key != word || key == "default")
+	return !option && !json.Valid([]byte(word))
 }
 
 func isNearKeyword(word string) bool {

@@ -2,6 +2,7 @@ package fromtype
 
 import (
 	"cmp"
+	"encoding"
 	"encoding/json"
 	"fmt"
 	"reflect"
@@ -42,17 +43,21 @@ func (b *builder) expand(t reflect.Type) *jsonschema.Schema {
 
 // given returns the schema that an option gives t, if t can have it.
 func (b *builder) given(t reflect.Type, rule rule) *jsonschema.Schema {
-	b.limited = true
 	wire := b.rules.wire(t)
 	if b.dir == output || knownInput(wire) != nil || !decodesItself(wire) {
 		probe := b.probe(wire)
 		derived := probe.own(wire)
 		b.learn(probe)
-		if b.err = cmp.Or(b.err, probe.err); !rule.given.admits(derived.Type) {
-			return b.fail(rule.givenBy.errorf("it has no room for %s, which is a JSON %s here; mend its type, or use MapType", wire, derived.Type))
+		b.err = cmp.Or(b.err, probe.err)
+		switch admitted := rule.given.admits(derived.Type); {
+		case b.dir == output && isOnlyRead(wire) && (!admitted || wire.Kind() == reflect.Struct):
+			return b.own(wire)
+		case !admitted:
+			return b.fail(rule.givenBy.errorf("it has no room for %s, which is a JSON %s; mend its type, or use MapType", wire, derived.Type))
 		}
 	}
 
+	b.limited = true
 	s := rule.given.at("#")
 	if rule.given.refers && (b.dir == output || t != b.root) {
 		if b.hoisted[t] == "" {
@@ -65,6 +70,12 @@ func (b *builder) given(t reflect.Type, rule rule) *jsonschema.Schema {
 		return b.nullOnOutput(s)
 	}
 	return s
+}
+
+// isOnlyRead reports whether t is read in a form of its own but written by its
+// kind, so that a schema of the first need not be true of the second.
+func isOnlyRead(t reflect.Type) bool {
+	return (t == durationType || decodesItself(t) || implements[encoding.TextUnmarshaler](t)) && !encodesItself(t)
 }
 
 // members returns the values of the Enum of t, as JSON in this direction.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/url"
 	"reflect"
+	"slices"
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -63,14 +64,16 @@ func (w *writer) isHeldError(held any) bool {
 
 var bareErrors cache[bool]
 
-// isBareError reports whether t is an error that encoding/json would write as {}.
+// isBareError reports whether t is a struct that is an error and nothing more: no
+// method or tag gives it a JSON form, and it does not just embed one beside its data.
 func isBareError(t reflect.Type) bool {
 	if t.Kind() != reflect.Struct || !implements[error](t) {
 		return false
 	}
 	bare, _ := bareErrors.get(t, func() (bool, error) {
 		fields, _, err := fieldsOf(t, output)
-		return len(fields) == 0 && !encodesItself(t), err
+		tagged := slices.ContainsFunc(fields, func(f field) bool { return f.Tag.Get("json") != "" })
+		return !tagged && !encodesItself(t) && (len(fields) == 0 || declares(t, "Error") || declares(reflect.PointerTo(t), "Error")), err
 	})
 	return bare
 }
@@ -183,6 +186,10 @@ const maxSearchDepth = 1000
 type search struct {
 	*writer
 	found, tooDeep bool
+
+	// The values in a list are mostly of one type.
+	lastType  reflect.Type
+	lastTrail *trail
 }
 
 func (s *search) value(tr *trail, v reflect.Value, depth int) {
@@ -193,7 +200,9 @@ func (s *search) value(tr *trail, v reflect.Value, depth int) {
 	case tr.converted:
 		s.found = true
 	case kind == reflect.Interface:
-		s.held(v.Interface(), depth+1)
+		if !v.IsNil() {
+			s.held(v.Interface(), depth+1)
+		}
 	case kind == reflect.Struct:
 		for _, f := range tr.fields {
 			if field, err := v.FieldByIndexErr(f.path); err == nil { // else an embedded pointer is nil
@@ -226,7 +235,7 @@ func (s *search) held(v any, depth int) {
 	}
 	if s.rules.mappings == nil {
 		switch v := v.(type) {
-		case string, float64, bool, int, int64, json.Number:
+		case string, float64, bool, int, int64, json.Number, []string, map[string]string:
 			return
 		case []any:
 			for _, item := range v {
@@ -242,7 +251,10 @@ func (s *search) held(v any, depth int) {
 	}
 	if s.isHeldError(v) {
 		s.found = true
-	} else {
-		s.value(s.trail(reflect.TypeOf(v)), reflect.ValueOf(v), depth+1)
+		return
 	}
+	if t := reflect.TypeOf(v); t != s.lastType {
+		s.lastType, s.lastTrail = t, s.trail(t)
+	}
+	s.value(s.lastTrail, reflect.ValueOf(v), depth+1)
 }
