@@ -27,6 +27,8 @@ func FuzzConfigFile(f *testing.F) {
 		f.Add(string(text))
 	}
 	f.Add(`{"mcp":{"servers":{"b":{"url":"http://h/sse","headers":{"K":"${A:-${/}}"}},"a":{"command":"~/x","cwd":"y"},"c":{"disabled":true},"d":1}}}`)
+	f.Add(`{"a":{"httpUrl":"http://h","tools":["*"],"includeTools":["x"],"disabledTools":["y"]}}`)
+	f.Add(`{"mcpServers":{"a":{"command":"x"}},"projects":{"p":{"mcpServers":{"a":{"command":"y"},"b":{"command":"z"}},"disabledMcpServers":["b"]}}}`)
 	path := filepath.Join(f.TempDir(), "mcp.json")
 
 	f.Fuzz(func(t *testing.T, text string) {
@@ -65,15 +67,15 @@ func accountForEachServer(t *testing.T, path string) {
 		require.Empty(t, servers)
 		return
 	}
-	entries, _ := findEntries(root)
+	entries, _ := findEntries(root, path)
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
 		named := loadErr != nil && strings.Contains(loadErr.Error(), fmt.Sprintf("left out the server %q: ", name))
 		if len(servers) > 0 && servers[0].Name == name {
-			require.False(t, named, name)
+			require.False(t, named && entries[name][len(entries[name])-1].project == "", name)
 			require.NotEqual(t, servers[0].Command == "", servers[0].URL == "", "a command or a URL")
 			servers = servers[1:]
-		} else if entry := entries[name][0]; !named {
-			require.NotEmpty(t, slices.Concat(membersNamed(entry, "disabled"), membersNamed(entry, "enabled")), name)
+		} else if entry := entries[name][0]; !named && !entry.off {
+			require.NotEmpty(t, slices.Concat(membersAt(entry.Value, "disabled"), membersAt(entry.Value, "enabled")), name)
 		}
 	}
 	require.Empty(t, servers, "out of order, or not in the file")

@@ -1,5 +1,4 @@
-// Package config reads the files in which Claude Desktop, Claude Code,
-// Cursor and VS Code list MCP servers.
+// Package config reads the files in which editors and coding agents list MCP servers.
 //
 // Its errors name keys, variables and lines but quote no value, since the files
 // hold credentials.
@@ -34,6 +33,8 @@ type Server struct {
 	URL     string
 	Headers map[string]string
 	SSE     bool
+
+	IncludeTools, ExcludeTools []string // a nil IncludeTools is all
 }
 
 // Load returns the enabled servers of a file by name, and an error that names
@@ -48,10 +49,13 @@ func Load(path string) ([]Server, error) {
 		return nil, err
 	}
 	root, err := parse(text)
+	if err != nil && (tomlServers.Match(text) || filepath.Ext(path) == ".toml") {
+		return nil, errCodex
+	}
 	if err != nil {
 		return nil, err
 	}
-	entries, err := findEntries(root)
+	entries, err := findEntries(root, path)
 	if err != nil {
 		return nil, err
 	}
@@ -59,26 +63,18 @@ func Load(path string) ([]Server, error) {
 	var servers []Server
 	var errs []error
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
-		server, err := readEntry(entries[name], scope{workspaceOf(path)})
+		server, err := readEntry(entries[name], scopeOf(path))
 		if err != nil {
 			last := entries[name][len(entries[name])-1]
 			line := 1 + bytes.Count(text[:last.StartOffset], []byte("\n"))
 			errs = append(errs, fmt.Errorf("line %d: left out the server %q: %w", line, name, err))
-		} else if server != nil {
+		}
+		if server != nil {
 			server.Name = name
 			servers = append(servers, *server)
 		}
 	}
 	return servers, errors.Join(errs...)
-}
-
-// workspaceOf returns the folder that a file configures.
-func workspaceOf(path string) string {
-	dir := filepath.Dir(path)
-	if base := strings.ToLower(filepath.Base(dir)); base == ".vscode" || base == ".cursor" {
-		return filepath.Dir(dir)
-	}
-	return dir
 }
 
 func parse(text []byte) (hujson.Value, error) {
@@ -102,52 +98,29 @@ func parse(text []byte) (hujson.Value, error) {
 	return root, errors.New(message)
 }
 
-// findEntries returns the values that the file gives for each server's name.
-func findEntries(root hujson.Value) (map[string][]hujson.Value, error) {
-	lists := slices.Concat(membersNamed(root, "mcpServers"), membersNamed(root, "servers"))
-	for _, section := range membersNamed(root, "mcp") { // of VS Code's settings.json
-		lists = append(lists, membersNamed(section, "servers")...)
+// readEntry returns the one server that the listings of a name stand for, or nil
+// if it is disabled. Beside an error, it returns the user's server where only
+// some project's has been left out.
+func readEntry(listings []listing, vars scope) (*Server, error) {
+	first := listings[0]
+	if first.off {
+		return nil, nil
 	}
-	if len(lists) == 0 {
-		return nil, errors.New(`it has neither "mcpServers" nor "servers" at its top level; list the servers under one of them`)
-	}
-	entries := map[string][]hujson.Value{}
-	for _, list := range lists {
-		object, ok := list.Value.(*hujson.Object)
-		if !ok {
-			if list.Value.Kind() == 'n' {
-				continue
-			}
-			return nil, errors.New(`"mcpServers" and "servers" must be objects, with each server under its name`)
+	if i := slices.IndexFunc(listings, func(l listing) bool { return l.project != first.project }); i >= 0 {
+		clash := fmt.Errorf("the one of the project %s shares its name with another; run in a project's folder to get its own", listings[i].project)
+		if first.project != "" {
+			return nil, clash
 		}
-		for _, m := range object.Members {
-			entries[nameOf(m)] = append(entries[nameOf(m)], m.Value)
-		}
+		server, err := readEntry(listings[:i], vars)
+		return server, errors.Join(clash, err)
 	}
-	return entries, nil
-}
-
-func membersNamed(v hujson.Value, name string) (values []hujson.Value) {
-	if object, ok := v.Value.(*hujson.Object); ok {
-		for _, m := range object.Members {
-			if nameOf(m) == name {
-				values = append(values, m.Value)
-			}
-		}
+	if first.project != "" {
+		vars.workspace, vars.runsInWorkspace = first.project, true
 	}
-	return values
-}
 
-func nameOf(m hujson.ObjectMember) string {
-	name, _ := m.Name.Value.(hujson.Literal) // the parser allows only strings
-	return name.String()
-}
-
-// readEntry returns the one server that the values stand for, or nil if it is disabled.
-func readEntry(values []hujson.Value, vars scope) (*Server, error) {
 	var entry *jsontree.Node
-	for _, v := range values {
-		v = v.Clone()
+	for _, l := range listings {
+		v := l.Clone()
 		v.Standardize()
 		node, err := jsontree.Parse(string(v.Pack()))
 		if bad, ok := errors.AsType[*jsontree.ParseError](err); ok {

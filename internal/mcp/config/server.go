@@ -22,13 +22,28 @@ var unsupported = []struct{ key, why string }{
 	{"oauth", "signing in needs the host; " + useTransport},
 	{"auth", "signing in needs the host; " + useTransport},
 	{"headersHelper", "no helper is run; put the values in its headers, with ${VAR}"},
-	{"disabledTools", "its tools would all be registered; remove that, and pass a Filter to ConnectMCP"},
 }
 
 // known are the keys that are read. Others are for the programs' own interfaces.
-var known = []string{
-	"type", "command", "args", "env", "envFile", "cwd", "url", "headers", "disabled", "enabled",
-	"sandboxEnabled", "oauth", "auth", "headersHelper", "disabledTools",
+var known = slices.Concat(urlKeys, allowKeys, forbidKeys, []string{
+	"type", "command", "args", "env", "envFile", "cwd", "headers", "disabled", "enabled",
+	"sandboxEnabled", "oauth", "auth", "headersHelper",
+})
+
+// Programs differ in what they call these.
+var (
+	urlKeys    = []string{"httpUrl", "url", "serverUrl"} // the first that is set holds
+	allowKeys  = []string{"includeTools", "tools", "enabledTools"}
+	forbidKeys = []string{"excludeTools", "disabledTools"}
+)
+
+// misspells reports whether name is key in another letter case, or a list of
+// tools with its words apart, which would let a tool run that was turned off.
+func misspells(name, key string) bool {
+	if strings.HasSuffix(key, "Tools") && name != key {
+		return strings.EqualFold(strings.NewReplacer("_", "", "-", "", " ", "").Replace(name), key)
+	}
+	return name != key && strings.EqualFold(strings.TrimSpace(name), key)
 }
 
 // readServer returns nil for a server that is disabled.
@@ -41,7 +56,7 @@ func readServer(entry *jsontree.Node, vars scope) (*Server, error) {
 	}
 	for _, m := range entry.Members {
 		for _, key := range known {
-			if m.Name != key && strings.EqualFold(strings.TrimSpace(m.Name), key) {
+			if misspells(m.Name, key) {
 				return nil, fmt.Errorf("the key %q must be written %q", m.Name, key)
 			}
 		}
@@ -54,7 +69,8 @@ func readServer(entry *jsontree.Node, vars scope) (*Server, error) {
 
 	r := &reader{entry: entry, vars: vars}
 	server := &Server{}
-	hasCommand, hasURL := isSet(entry.Get("command")), isSet(entry.Get("url"))
+	r.tools(server)
+	hasCommand, hasURL := isSet(entry.Get("command")), isSet(entry.Get(r.urlKey()))
 	switch kind := strings.ToLower(strings.TrimSpace(r.text("type"))); kind {
 	case "stdio", "local":
 		r.process(server)
@@ -67,7 +83,7 @@ func readServer(entry *jsontree.Node, vars scope) (*Server, error) {
 			r.fail(errors.New(`it has both "command" and "url"; remove one, or give a "type"`))
 		case hasURL:
 			// Cursor's files have no type, and such a path is the convention.
-			server.SSE = strings.HasSuffix(strings.TrimSuffix(r.remote(server), "/"), "/sse")
+			server.SSE = strings.HasSuffix(strings.TrimSuffix(r.remote(server), "/"), "/sse") && r.urlKey() != "httpUrl"
 		case hasCommand:
 			r.process(server)
 		default:
@@ -76,7 +92,10 @@ func readServer(entry *jsontree.Node, vars scope) (*Server, error) {
 	default:
 		r.fail(fmt.Errorf(`its type %q is none of "stdio", "http" and "sse"; for another, use MCPConfig.Transport`, kind))
 	}
-	return server, r.err
+	if r.err != nil {
+		return nil, r.err
+	}
+	return server, nil
 }
 
 func isDisabled(entry *jsontree.Node) (bool, error) {
@@ -128,11 +147,55 @@ func (r *reader) process(s *Server) {
 		s.Args = append(s.Args, r.scalar(fmt.Sprintf("args[%d]", i), arg))
 	}
 	s.Dir, s.Env = r.path("cwd"), r.table("env", r.envFile())
+	if s.Dir == "" && r.vars.runsInWorkspace {
+		s.Dir = r.vars.workspace
+	}
+}
+
+// tools reads which tools to take. One must be in every list that allows.
+func (r *reader) tools(s *Server) {
+	for _, key := range allowKeys {
+		switch names := r.names(key); {
+		case names == nil || slices.Contains(names, "*"):
+		case s.IncludeTools == nil:
+			s.IncludeTools = names
+		default:
+			s.IncludeTools = slices.DeleteFunc(s.IncludeTools, func(name string) bool { return !slices.Contains(names, name) })
+		}
+	}
+	for _, key := range forbidKeys {
+		s.ExcludeTools = append(s.ExcludeTools, r.names(key)...)
+	}
+}
+
+// names returns a list of tools, which is nil only if it is absent.
+func (r *reader) names(key string) []string {
+	list := r.entry.Get(key)
+	switch {
+	case isAbsent(list):
+		return nil
+	case list.Str() == "*":
+		return []string{"*"}
+	case !list.Is(jsontree.Array) || slices.ContainsFunc(list.Items, func(n *jsontree.Node) bool { return !n.Is(jsontree.String) }):
+		r.fail(fmt.Errorf(`%q must be an array of the names of tools, such as ["search"]`, key))
+	}
+	names := []string{}
+	for _, name := range list.Items {
+		names = append(names, strings.TrimSpace(r.scalar(key, name)))
+	}
+	return names
+}
+
+func (r *reader) urlKey() string {
+	if i := slices.IndexFunc(urlKeys, func(key string) bool { return isSet(r.entry.Get(key)) }); i >= 0 {
+		return urlKeys[i]
+	}
+	return "url"
 }
 
 // remote returns the path of the URL.
 func (r *reader) remote(s *Server) string {
-	s.URL, s.Headers = strings.TrimSpace(r.text("url")), r.table("headers", nil)
+	s.URL, s.Headers = strings.TrimSpace(r.text(r.urlKey())), r.table("headers", nil)
 	for _, name := range slices.Sorted(maps.Keys(s.Headers)) {
 		// Pasted from a web page, "Bearer" and its token would only earn a 401.
 		s.Headers[name] = strings.TrimSpace(s.Headers[name])
@@ -144,7 +207,7 @@ func (r *reader) remote(s *Server) string {
 	}
 	u, err := url.Parse(s.URL)
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		r.fail(errors.New(`its "url" must be a valid one that starts with http:// or https://`))
+		r.fail(fmt.Errorf("its %q must be a valid one that starts with http:// or https://", r.urlKey()))
 		return ""
 	}
 	return u.Path

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -13,7 +14,11 @@ import (
 const maxNesting = 16
 
 // A scope gives variables their values.
-type scope struct{ workspace string }
+type scope struct {
+	workspace       string
+	runsInWorkspace bool // where a server has no cwd
+	bareVariables   bool // $VAR is one too
+}
 
 // resolve takes a relative path from the workspace, not from where this process runs.
 func (s scope) resolve(path string) string {
@@ -23,18 +28,19 @@ func (s scope) resolve(path string) string {
 	return filepath.Join(s.workspace, path)
 }
 
-// expand replaces each ${…}. A bare $VAR, a ${ that is never closed, and
-// whatever a variable's value holds are left as they are.
+// expand replaces each ${…}. A ${ that is never closed, and whatever a
+// variable's value holds, are left as they are.
 func (s scope) expand(text string) (string, error) {
 	var b strings.Builder
 	for {
 		before, rest, found := strings.Cut(text, "${")
-		if !found {
-			return b.String() + text, nil
+		before, err := s.expandBare(before)
+		if !found || err != nil {
+			return b.String() + before, err
 		}
 		end, err := closingBrace(rest)
 		if end < 0 {
-			return b.String() + text, err
+			return b.String() + before + "${" + rest, err
 		}
 		value, err := s.value(rest[:end])
 		if err != nil {
@@ -43,6 +49,25 @@ func (s scope) expand(text string) (string, error) {
 		b.WriteString(before + value)
 		text = rest[end+1:]
 	}
+}
+
+var bareVariable = regexp.MustCompile(`\$[A-Za-z_]\w*`)
+
+// expandBare replaces each $VAR, where the file's program does. An unset one in
+// lower case is more likely part of a password, and stays.
+func (s scope) expandBare(text string) (_ string, err error) {
+	if !s.bareVariables {
+		return text, nil
+	}
+	text = bareVariable.ReplaceAllStringFunc(text, func(written string) string {
+		if _, isSet := os.LookupEnv(written[1:]); !isSet && written != strings.ToUpper(written) {
+			return written
+		}
+		value, unset := s.value("env:" + written[1:])
+		err = cmp.Or(err, unset)
+		return value
+	})
+	return text, err
 }
 
 func closingBrace(text string) (int, error) {
