@@ -5,26 +5,23 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"slices"
-	"strings"
-	"time"
-
-	"github.com/modelcontextprotocol/go-sdk/mcp"
-
 	"fmt"
 	"io"
 	"log/slog"
 	"maps"
 	"net/http"
 	"reflect"
+	"slices"
 	"sync/atomic"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolreg/toolreg/internal/guard"
 	"github.com/toolreg/toolreg/internal/mcp/config"
 	"github.com/toolreg/toolreg/internal/mcp/conn"
 	"github.com/toolreg/toolreg/internal/mcp/convert"
 	"github.com/toolreg/toolreg/internal/mcp/process"
-	"github.com/toolreg/toolreg/internal/sanitize/parts"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 )
 
@@ -37,18 +34,18 @@ const mcpTimeout = 5 * time.Minute
 //
 // Each tool is [Destructive] unless [TrustHints] or an [Effect] says otherwise,
 // and gets five minutes unless it or the registry has a timeout. For progress,
-// list changes and reconnection, use [Registry.ConnectMCP].
+// list changes, reconnection and lists that the SDK misreads, use [Registry.ConnectMCP].
 func (r *Registry) RegisterMCP(ctx context.Context, session *mcp.ClientSession, opts ...RegisterOption) (int, error) {
 	if session == nil {
 		return 0, invalid(ErrInvalidTool, "", errors.New("the MCP session is nil; pass the one that Client.Connect returned"))
 	}
-	server := &mcpServer{call: session.CallTool, private: r.settings().filter()}
-	listed, err := guard.Run(ctx, func() ([]*mcp.Tool, error) { return convert.List(ctx, session) })
+	server := &mcpServer{convert.Speaker{Private: r.settings().filter()}, session.CallTool}
+	listed, err := guard.Run(ctx, func() (convert.Listing, error) { return convert.List(ctx, session) })
 	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return 0, server.unreachable(err)
 	}
 	reg := r.newRegistration(opts)
-	if err := server.prepare(reg, listed); err != nil {
+	if err := server.prepare(reg, listed.Tools); err != nil {
 		return 0, err
 	}
 	return r.commit(reg)
@@ -63,15 +60,18 @@ func TrustHints() RegisterOption {
 
 // An mcpServer is the far end of some MCP tools.
 type mcpServer struct {
-	name    string // for the host's messages; may be empty
-	call    func(context.Context, *mcp.CallToolParams) (*mcp.CallToolResult, error)
-	private scrub.Filter // knows the registry's secrets and the connection's
+	convert.Speaker
+	call func(context.Context, *mcp.CallToolParams) (*mcp.CallToolResult, error)
 }
 
 // prepare makes an entry for each listed tool, as for a local one.
 func (s *mcpServer) prepare(reg *registration, listed []*mcp.Tool) *Error {
-	tools := make([]Tool, len(listed))
-	for i, t := range listed {
+	var tools []Tool
+	for _, t := range listed {
+		if flaw := convert.Flaw(t); flaw != nil {
+			reg.skipped = append(reg.skipped, invalid(ErrInvalidTool, t.Name, flaw))
+			continue
+		}
 		def := Definition{
 			Name: t.Name, Description: t.Description, Effect: Destructive,
 			InputSchema: convert.JSON(t.InputSchema), OutputSchema: convert.JSON(t.OutputSchema),
@@ -84,14 +84,14 @@ func (s *mcpServer) prepare(reg *registration, listed []*mcp.Tool) *Error {
 				def.Effect = Mutating
 			}
 		}
-		tools[i] = Raw(def, func(ctx context.Context, args json.RawMessage) (Output, error) {
+		tools = append(tools, Raw(def, func(ctx context.Context, args json.RawMessage) (Output, error) {
 			guard.Reserve()                                                             // for the SDK's JSON codec
 			res, err := s.call(ctx, &mcp.CallToolParams{Name: t.Name, Arguments: args}) // as text, so no integer is rounded
 			if err != nil {
 				return Output{}, s.failure(ctx, err)
 			}
-			return s.output(res)
-		})
+			return s.output(ctx, res, def.OutputSchema != nil)
+		}))
 	}
 	err := reg.prepare(tools)
 	for _, e := range reg.entries {
@@ -100,66 +100,48 @@ func (s *mcpServer) prepare(reg *registration, listed []*mcp.Tool) *Error {
 	return err
 }
 
-func (s *mcpServer) output(res *mcp.CallToolResult) (Output, error) {
+// output returns a result, with the text of a failed one as its error's message.
+func (s *mcpServer) output(ctx context.Context, res *mcp.CallToolResult, hasSchema bool) (Output, error) {
 	if res.NeedsInput() {
-		return Output{}, &Error{Kind: ErrToolFailed, Message: "the tool asked for input that this client could not give"}
+		return Output{}, &Error{Kind: ErrToolFailed, Message: convert.NoInput}
 	}
-	parts, err := convert.Parts[Part](res.Content)
+	if err := convert.CheckComplete(res); err != nil {
+		return Output{}, mayHaveRun(ctx, &Error{Kind: ErrInvalidOutput, Message: s.Private.Clean(err.Error())})
+	}
+	read, err := convert.Read[Part](res, hasSchema, s.Private.Rules)
 	if err != nil {
 		return Output{}, invalidOutput("cannot be read", err)
 	}
-	out := Output{Content: parts, Structured: convert.JSON(res.StructuredContent)}
-	if string(out.Structured) == "null" && len(parts) > 0 { // how some servers write "none"
-		out.Structured = nil
+	out := Output{Content: read.Content, Structured: read.Structured, Meta: read.Meta}
+	if !res.IsError {
+		return out, nil
 	}
-	if delete(res.Meta, mcp.MetaKeyServerInfo); len(res.Meta) > 0 {
-		out.Meta = res.Meta
-	}
-	if res.IsError {
-		return s.toolError(out)
-	}
-	return out, nil
-}
-
-// toolError makes the text of a failed result its error's message.
-func (s *mcpServer) toolError(out Output) (Output, error) {
-	// A failure is where a server quotes the credentials that it was given.
-	redact := scrub.Filter{Rules: s.private.Rules, Raw: true}
-	if len(out.Structured) > 0 {
-		out.Structured, _, _ = redact.JSON(out.Structured) // nil if it cannot be redacted
-	}
-	all, _ := parts.Scrub(out.Content, redact)
-	var said []string
-	out.Content = nil
-	for _, p := range all {
-		if len(p.Data) > 0 || p.URI != "" || p.Name != "" {
-			out.Content = append(out.Content, p)
-		} else if p.Text != "" {
-			said = append(said, p.Text)
-		}
-	}
-	if len(said) > 0 { // or Structured would seem to stand alone, and the model would read the same twice
+	if read.Complaint != "" { // or Structured would seem to stand alone, and the model would read the same twice
 		out.mark = &mark{policy: Sanitization{level: levelNone}, quiet: true}
 	}
-	return out, &Error{Kind: ErrToolFailed, Message: cmp.Or(strings.Join(said, "\n"), "the tool failed")}
+	return out, &Error{Kind: ErrToolFailed, Message: cmp.Or(read.Complaint, "the tool failed")}
 }
 
-// failure returns the error of a call that has no result. The model reads what
-// the server answered, but nothing of the transport: no address, no stderr.
+// failure returns the error of a call that has no result.
 func (s *mcpServer) failure(ctx context.Context, err error) *Error {
-	e := &Error{Kind: ErrUnavailable, Err: s.redacted(err)}
-	switch fault, detail := convert.Diagnose(err); fault {
-	case convert.Refused:
-		e.Kind, e.Message = ErrToolFailed, cmp.Or(s.private.Clean(detail), "the tool failed")
+	fault, message := s.ForModel(err)
+	e := &Error{Kind: ErrUnavailable, Message: message, Err: s.ForHost(err)}
+	switch fault {
+	case convert.Refused, convert.TurnedAway:
+		e.Kind = ErrToolFailed
 	case convert.Unreadable:
-		e.Kind, e.Message = ErrInvalidOutput, invalidOutput("cannot be read: "+s.private.Clean(detail), nil).Message
+		e.Kind = ErrInvalidOutput
 	case convert.Unsent:
-		e.Message = "the tool's MCP server is unavailable; the call was not sent"
+		e.Kind = s.unreachable(err).Kind
 	case convert.Lost:
-		e.Message = "the tool's MCP server is unavailable, and gave no answer"
-		if v := visitFrom(ctx); v != nil {
-			return v.unfinished(e)
-		}
+		return mayHaveRun(ctx, e)
+	}
+	return e
+}
+
+func mayHaveRun(ctx context.Context, e *Error) *Error {
+	if v := visitFrom(ctx); v != nil {
+		return v.unfinished(e)
 	}
 	return e
 }
@@ -173,28 +155,8 @@ func (s *mcpServer) unreachable(err error) *Error {
 	case errors.Is(err, context.Canceled):
 		kind = ErrCanceled
 	}
-	return invalid(kind, "", s.redacted(err))
+	return invalid(kind, "", s.ForHost(err))
 }
-
-// redacted returns err under the server's name, with a text that is safe to log.
-func (s *mcpServer) redacted(err error) error {
-	return &redactedError{s.private.Clean(s.label() + ": " + err.Error()), err}
-}
-
-func (s *mcpServer) label() string {
-	if s.name == "" {
-		return "MCP server"
-	}
-	return `MCP server "` + s.name + `"`
-}
-
-type redactedError struct {
-	text  string
-	cause error
-}
-
-func (e *redactedError) Error() string { return e.text }
-func (e *redactedError) Unwrap() error { return e.cause }
 
 // An MCPConfig says how to reach an MCP server. Exactly one of Command, URL and
 // Transport is set.
@@ -229,6 +191,10 @@ type MCPConfig struct {
 	// for each attempt to connect, with a context that ends when that connection does.
 	Transport func(context.Context) (mcp.Transport, error)
 
+	// IncludeTools, unless it is nil, names the only tools to take, and ExcludeTools
+	// those never to take. They hold the server's own names, or "*" for all.
+	IncludeTools, ExcludeTools []string
+
 	// Client sets handlers for elicitation, sampling and the like. Those for
 	// progress and list changes run beside the registry's own.
 	Client *mcp.ClientOptions
@@ -239,9 +205,9 @@ type MCPConfig struct {
 }
 
 // LoadMCPConfig reads the servers, sorted by name, from a configuration file of
-// Claude Desktop, Claude Code, Cursor or VS Code. It expands their variables and
-// leaves out the disabled ones. It starts nothing, but the file names programs
-// to run: connect only to servers from a file that you trust.
+// Claude Desktop, Claude Code, Cursor, Gemini CLI, VS Code or Windsurf. It expands
+// their variables and leaves out the disabled ones. It starts nothing, but the file
+// names programs to run: connect only to servers from a file that you trust.
 //
 // A server that cannot be honoured, such as one that needs an unset variable or
 // a sandbox, is left out and named in the error, and the others are still returned.
@@ -251,7 +217,7 @@ func LoadMCPConfig(path string) ([]MCPConfig, error) {
 	for _, s := range servers {
 		configs = append(configs, MCPConfig{
 			Name: s.Name, Command: s.Command, Args: s.Args, Env: s.Env, Dir: s.Dir,
-			URL: s.URL, Headers: s.Headers, SSE: s.SSE,
+			URL: s.URL, Headers: s.Headers, SSE: s.SSE, IncludeTools: s.IncludeTools, ExcludeTools: s.ExcludeTools,
 		})
 	}
 	if err != nil {
@@ -281,7 +247,8 @@ type MCPConn struct {
 //
 // A tool that is invalid, or whose name is taken, is skipped and reported to
 // cfg.OnError. The registry then follows the server's list, except that a tool
-// which the host has removed or replaced is left so.
+// which the host has removed or replaced is left so. Once a list's ttlMs has
+// passed, the next use of the tools fetches it, and waits up to a second for that.
 //
 // If the server dies or hangs, the calls in flight fail with [ErrUnavailable]
 // or [ErrTimeout] and are not sent again. Its tools stay registered, and later
@@ -294,9 +261,9 @@ func (r *Registry) ConnectMCP(ctx context.Context, cfg MCPConfig, opts ...Regist
 		Transport: cfg.Transport,
 	}
 	c := &MCPConn{registry: r, ceded: map[string]bool{}}
-	c.server = mcpServer{name: cfg.Name, call: c.call, private: scrub.Filter{Rules: r.settings().rules.With(nil, target.Secrets())}}
+	c.server = mcpServer{convert.Speaker{Name: cfg.Name, Private: scrub.Filter{Rules: r.settings().rules.With(nil, target.Secrets())}}, c.call}
 	if err := target.Check(); err != nil {
-		return nil, invalid(ErrInvalidTool, "", c.server.redacted(err))
+		return nil, invalid(ErrInvalidTool, "", c.server.ForHost(err))
 	}
 
 	onError := cfg.OnError
@@ -310,7 +277,8 @@ func (r *Registry) ConnectMCP(ctx context.Context, cfg MCPConfig, opts ...Regist
 	c.opts = append(c.opts, opts...)
 
 	c.conn = conn.Conn{
-		Target: target, Filter: c.server.private, OnTools: c.follow,
+		Target: target, Filter: c.server.Private, OnTools: c.follow,
+		Include: slices.Clone(cfg.IncludeTools), Exclude: slices.Clone(cfg.ExcludeTools),
 		OnError: func(err error) { onError(c.server.unreachable(err)) },
 	}
 	if cfg.Client != nil {
@@ -400,7 +368,7 @@ func (c *MCPConn) withdraw() {
 
 // skipped returns the error of a skipped tool, with a text that is safe to log.
 func (c *MCPConn) skipped(e *Error) *Error {
-	clean := c.server.private.Clean
-	e.Tool, e.Message = scrub.Clip(clean(e.Tool), maxNameBytes), clean("skipped, of "+c.server.label()+": "+e.Message)
+	clean := c.server.Private.Clean
+	e.Tool, e.Message = scrub.Clip(clean(e.Tool), maxNameBytes), clean("skipped, of "+c.server.Label()+": "+e.Message)
 	return e
 }

@@ -35,7 +35,9 @@ func (r *Registry) ExposeMCP(server *mcp.Server) (stop func(), err error) {
 	}
 	x := &exposure{registry: r}
 	x.mu.Lock() // the server may be running already
-	x.served = convert.NewToolSet(server, r.serveMCP, x.refresh)
+	x.served = convert.NewToolSet(server, r.serveMCP, func(ctx context.Context) {
+		x.refresh()
+	})
 	x.stale.Store(true)
 	refused := x.update()
 	x.mu.Unlock()
@@ -142,7 +144,7 @@ func mcpTool(def *Definition, policy Sanitization) *mcp.Tool {
 			IdempotentHint:  def.Idempotent,
 		},
 	}
-	if schema := convert.ObjectSchema(def.OutputSchema); schema != nil && !policy.wraps() {
+	if schema := convert.OutputSchema(def.OutputSchema); schema != nil && !policy.wraps() {
 		tool.OutputSchema = schema
 	}
 	return tool
@@ -151,12 +153,8 @@ func mcpTool(def *Definition, policy Sanitization) *mcp.Tool {
 func (r *Registry) serveMCP(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 	callCtx := ctx
 	if token := req.Params.GetProgressToken(); token != nil {
-		callCtx = OnProgress(ctx, func(_ Call, p Progress) {
-			// A client that misses progress still gets the result.
-			_ = req.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{
-				ProgressToken: token, Progress: p.Done, Total: p.Total, Message: p.Message,
-			})
-		})
+		send := convert.ProgressSender(ctx, req.Session, token)
+		callCtx = OnProgress(ctx, func(_ Call, p Progress) { send(p.Done, p.Total, p.Message) })
 	}
 	res := r.Dispatch(callCtx, Call{Name: req.Params.Name, Args: string(req.Params.Arguments)})
 	out := &mcp.CallToolResult{Content: convert.Blocks(res.Content), IsError: res.Err != nil}

@@ -55,7 +55,17 @@ func TestLoadMCPConfigReadsEachProgramsFileHoweverItWasSaved(t *testing.T) {
 			{Name: "legacy", URL: "https://example.com/sse", SSE: true},
 			{Name: "remote", URL: "https://example.com/mcp"},
 		},
+		".gemini/settings.json": {
+			{Name: "docs", URL: "https://example.com/sse", Headers: map[string]string{"Authorization": "Bearer t0ken-${NOT_EXPANDED}"}},
+			{Name: "git", Command: "uvx", Args: []string{"mcp-server-git", "$5", "pa$sword", "t0ken-${NOT_EXPANDED}/a"}, Dir: filepath.Join(dir, "repo"),
+				IncludeTools: []string{"git_log", "git_reset"}, ExcludeTools: []string{"git_reset"}},
+		},
+		"plugin/.mcp.json": {
+			{Name: "all", Command: "server", ExcludeTools: []string{"rm"}},
+			{Name: "none", URL: "https://example.com/mcp", IncludeTools: []string{}},
+		},
 		".vscode/mcp.json": {
+			{Name: "here", Command: "node", Args: []string{"$TEST_TOKEN"}, Dir: dir},
 			{Name: "tools", Command: "python", Args: []string{"server.py", "--port", "3000", "https://example.com/*x*/"}, Dir: filepath.Join(dir, "tools"),
 				Env: map[string]string{
 					"MODE": "from the entry", "PASSWORD": "pa$SWORD#1", "CITY": "Orléans é", "JSON": `{"a": "b"}`,
@@ -117,7 +127,10 @@ func TestLoadMCPConfigNamesTheServersThatItLeavesOut(t *testing.T) {
 		`{"url": "https://example.com", "oauth": {}}`:                       "oauth",
 		`{"url": "https://example.com", "auth": {"CLIENT_ID": "s3cret"}}`:   "auth",
 		`{"url": "https://example.com", "headersHelper": "echo s3cret"}`:    "headersHelper",
-		`{"command": "x", "disabledTools": ["rm"]}`:                         "Filter",
+		`{"command": "x", "disabledTools": "rm"}`:                           "array of the names",
+		`{"command": "x", "tools": [{"name": "rm"}]}`:                       "array of the names",
+		`{"command": "x", "disabled_tools": ["rm"]}`:                        `must be written "disabledTools"`,
+		`{"httpUrl": "example.com"}`:                                        `"httpUrl" must be`,
 		`{"url": "https://example.com", "headers": {"K": "a\u00a0s3cret"}}`: "U+00A0",
 		`{"type": "ws", "url": "wss://example.com"}`:                        `"ws"`,
 		`{"url": "example.com/?key=s3cret"}`:                                "https://",
@@ -157,6 +170,11 @@ func TestLoadMCPConfigSaysWhyAFileCannotBeRead(t *testing.T) {
 		{"", "empty"},
 		{`[]`, `"mcpServers"`},
 		{`{"mcpservers": {}}`, `"mcpServers"`},
+		{`{"name": "app", "repository": {"type": "git", "url": "https://example.com/s3cret"}}`, `"mcpServers"`},
+		{`{"mcp": {"a": {"type": "local", "command": ["x", "s3cret"]}}}`, "opencode"},
+		{`{"$schema": "https://opencode.ai/config.json"}`, "opencode"},
+		{`{"theme": "One", "context_servers": {"a": {"command": "x"}}}`, "Zed"},
+		{"model = \"s3cret\"\n\n[mcp_servers.a]\ncommand = \"x\"\n", "Codex"},
 		{`{"servers": []}`, "must be objects"},
 		{strings.Repeat("[", 8<<20), "right file"},
 	} {
@@ -169,4 +187,44 @@ func TestLoadMCPConfigSaysWhyAFileCannotBeRead(t *testing.T) {
 	}
 	_, err := toolreg.LoadMCPConfig(filepath.Join(t.TempDir(), "none.json"))
 	assert.ErrorIs(t, err, os.ErrNotExist)
+}
+
+func TestLoadMCPConfigTakesAToolOnlyIfEveryListAllowsIt(t *testing.T) {
+	for lists, want := range map[string][2][]string{
+		`"tools": "*"`: {},
+		`"tools": ["a", "*"], "disabledTools": []`:       {},
+		`"tools": ["*"], "includeTools": ["a"]`:          {{"a"}},
+		`"tools": ["b", "c"], "includeTools": ["a","b"]`: {{"b"}},
+		`"tools": ["b"], "includeTools": ["a"]`:          {{}},
+		`"excludeTools": ["a"], "disabledTools": ["b"]`:  {nil, {"a", "b"}},
+	} {
+		got, err := toolreg.LoadMCPConfig(writeMCPFile(t, t.TempDir(), "mcp.json", `{"mcpServers": {"s": {"command": "x", `+lists+`}}}`))
+		require.NoError(t, err, lists)
+		assert.Equal(t, want, [2][]string{got[0].IncludeTools, got[0].ExcludeTools}, lists)
+	}
+}
+
+func TestLoadMCPConfigNamesAnUnsetBareVariable(t *testing.T) {
+	_, err := toolreg.LoadMCPConfig(writeMCPFile(t, t.TempDir(), ".gemini/settings.json", `{"mcpServers": {"a": {"command": "$NOT_SET_ANYWHERE"}}}`))
+	assert.ErrorContains(t, err, "NOT_SET_ANYWHERE is not set")
+}
+
+func TestLoadMCPConfigReadsTheProjectsOfClaudeCode(t *testing.T) {
+	shop, blog := t.TempDir(), t.TempDir()
+	path := writeMCPFile(t, t.TempDir(), ".claude.json", fmt.Sprintf(`{"numStartups": 3,
+		"mcpServers": {"db": {"command": "user-db"}, "web": {"command": "user-web"}},
+		"projects": {
+			%q: {"mcpServers": {"db": {"command": "shop-db"}, "pay": {"command": "./pay"}}, "disabledMcpServers": ["web"]},
+			%q: {"mcpServers": {"cms": {"command": "cms"}, "old": {"command": "old"}}, "disabledMcpServers": ["old"]}}}`, shop, blog))
+	pay := toolreg.MCPConfig{Name: "pay", Command: "./pay", Dir: shop}
+
+	t.Chdir(filepath.Dir(writeMCPFile(t, shop, "src/main.go", "")))
+	got, err := toolreg.LoadMCPConfig(path)
+	require.NoError(t, err)
+	assert.Equal(t, []toolreg.MCPConfig{{Name: "db", Command: "shop-db", Dir: shop}, pay}, got)
+
+	t.Chdir(t.TempDir())
+	got, err = toolreg.LoadMCPConfig(path)
+	assert.ErrorContains(t, err, `"db": the one of the project `+shop)
+	assert.Equal(t, []toolreg.MCPConfig{{Name: "cms", Command: "cms", Dir: blog}, {Name: "db", Command: "user-db"}, pay, {Name: "web", Command: "user-web"}}, got)
 }

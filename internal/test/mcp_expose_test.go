@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"math"
 	"runtime"
 	"sync/atomic"
 	"testing"
@@ -129,6 +130,23 @@ func TestExposeMCPCarriesProgressAndCancellation(t *testing.T) {
 	cancel()
 	testkit.Failure(t, mcpAwait(t, result).Err, toolreg.ErrCanceled)
 	mcpAwait(t, canceled)
+}
+
+func TestExposeMCPSendsOnlyProgressThatRises(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := toolreg.New()
+		mcpConnect(t, r, toolreg.MCPConfig{Transport: testkit.MCPInMemory(testkit.MCPExposing(t, testkit.Holding(t, testkit.Doing("t", func(ctx context.Context) (string, error) {
+			for _, done := range []float64{0, 0, 2, 1, 2, math.NaN(), math.Inf(1), 2.5} {
+				toolreg.Report(ctx, toolreg.Progress{Done: done})
+			}
+			return "", nil
+		}))))})
+		for range 2 {
+			var got []float64
+			r.Dispatch(toolreg.OnProgress(t.Context(), func(_ toolreg.Call, p toolreg.Progress) { got = append(got, p.Done) }), toolreg.Call{Name: "t"})
+			assert.Equal(t, []float64{0, 2, 2.5}, got)
+		}
+	})
 }
 
 func TestExposeMCPFollowsTheRegistryFromEmptyUntilStopped(t *testing.T) {

@@ -102,7 +102,7 @@ func TestConnectMCPOutlivesABadAnswerOverHTTP(t *testing.T) {
 	for name, answer := range map[string]http.HandlerFunc{
 		"JSON without end":     flood("application/json", `{"a":"`),
 		"an event without end": flood("text/event-stream", "data: "),
-		"a lost session":       status(http.StatusNotFound),
+		"a web page":           func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>") },
 		"a bad gateway":        status(http.StatusBadGateway),
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -1,10 +1,16 @@
 package test
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
+	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -136,4 +142,121 @@ func mcpStart(ctx context.Context, tb testing.TB, r *toolreg.Registry, name, arg
 func mcpFaults() (func(error), chan error) {
 	faults := make(chan error, 1000)
 	return func(err error) { faults <- err }, faults
+}
+
+// An mcpRequest is a message as a scripted server reads it.
+type mcpRequest struct {
+	ID     json.RawMessage
+	Method string
+	Params struct {
+		Name   string
+		Cursor *string
+		Meta   struct{ ProgressToken json.RawMessage } `json:"_meta"`
+	}
+}
+
+func (req mcpRequest) reply(result string) string {
+	return fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"result":%s}`, req.ID, result)
+}
+
+const (
+	mcpOld = "2025-11-25"
+	mcpNew = "2026-07-28"
+)
+
+// An mcpScript is a server that writes its results by hand, so that they can be anything.
+type mcpScript struct {
+	version string
+	list    func(cursor *string) string
+	call    string
+}
+
+// answer returns the reply to a request, or "" for a notification.
+func (s mcpScript) answer(req mcpRequest) string {
+	switch {
+	case req.ID == nil:
+		return ""
+	case req.Method == "server/discover" && s.version == mcpNew:
+		return req.reply(`{"supportedVersions":["` + mcpNew + `"],"capabilities":{"tools":{}}}`)
+	case req.Method == "initialize" && s.version == mcpOld:
+		return req.reply(`{"protocolVersion":"` + mcpOld + `","capabilities":{"tools":{}},"serverInfo":{"name":"script","version":"1"}}`)
+	case req.Method == "tools/list" && s.list != nil:
+		return req.reply(s.list(req.Params.Cursor))
+	case req.Method == "tools/list":
+		return req.reply(`{"tools":[{"name":"t"}]}`)
+	case req.Method == "tools/call":
+		return req.reply(cmp.Or(s.call, `{"content":[{"type":"text","text":"done"}]}`))
+	default:
+		return fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"error":{"code":-32601,"message":"no such method"}}`, req.ID)
+	}
+}
+
+// mcpLines passes each line of a stream to serve.
+func mcpLines(in io.Reader, serve func(mcpRequest)) {
+	for lines := json.NewDecoder(in); ; {
+		var req mcpRequest
+		if lines.Decode(&req) != nil {
+			return
+		}
+		serve(req)
+	}
+}
+
+// mcpPiped returns a Transport to a server that writes what it likes for each request.
+func mcpPiped(serve func(io.Writer, mcpRequest)) func(context.Context) (mcp.Transport, error) {
+	return func(context.Context) (mcp.Transport, error) {
+		near, far := net.Pipe()
+		go mcpLines(far, func(req mcpRequest) { serve(far, req) })
+		return &mcp.IOTransport{Reader: near, Writer: near}, nil
+	}
+}
+
+func (s mcpScript) piped() toolreg.MCPConfig {
+	return toolreg.MCPConfig{Transport: mcpPiped(func(w io.Writer, req mcpRequest) {
+		if reply := s.answer(req); reply != "" {
+			fmt.Fprintln(w, reply)
+		}
+	})}
+}
+
+// session returns a session of the caller's own.
+func (s mcpScript) session(tb testing.TB) *mcp.ClientSession {
+	tb.Helper()
+	session, err := mcp.NewClient(testkit.MCPPeer, nil).Connect(tb.Context(), testkit.Must(s.piped().Transport(tb.Context())), nil)
+	require.NoError(tb, err)
+	tb.Cleanup(func() { _ = session.Close() })
+	return session
+}
+
+// everyWay returns a config for each way that a reply can travel.
+func (s mcpScript) everyWay(tb testing.TB) map[string]toolreg.MCPConfig {
+	tb.Helper()
+	web := mcpWeb(tb, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch reply := s.answer(mcpPeek(r)); {
+		case r.Method != http.MethodPost:
+			w.WriteHeader(http.StatusMethodNotAllowed)
+		case reply == "":
+			w.WriteHeader(http.StatusAccepted)
+		case r.URL.Path == "/events":
+			w.Header().Set("Content-Type", "text/event-stream")
+			fmt.Fprintf(w, ": hello\r\n\r\nevent: message\r\ndata: %s\r\n\r\n", strings.ReplaceAll(reply, "\n", "\r\ndata: "))
+		default:
+			w.Header().Set("Content-Type", "application/json")
+			fmt.Fprint(w, reply)
+		}
+	}))
+	return map[string]toolreg.MCPConfig{
+		"a pipe": s.piped(), "JSON": {URL: web.URL}, "events": {URL: web.URL + "/events"},
+		"a transport of the caller's": {Transport: func(context.Context) (mcp.Transport, error) {
+			return &mcp.LoggingTransport{Transport: &mcp.StreamableClientTransport{Endpoint: web.URL}, Writer: io.Discard}, nil
+		}},
+	}
+}
+
+// mcpPeek returns the message of an HTTP request, and leaves it to be read again.
+func mcpPeek(r *http.Request) (req mcpRequest) {
+	body, _ := io.ReadAll(r.Body)
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	_ = json.Unmarshal(body, &req) // a GET has none
+	return req
 }

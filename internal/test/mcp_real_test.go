@@ -25,18 +25,23 @@ import (
 	"github.com/toolreg/toolreg/internal/test/testkit"
 )
 
-// npmProgram returns the path of a program that .ci/mcp-servers has installed.
-func npmProgram(tb testing.TB, name string) string {
+// mcpInstalled returns a path that .ci/mcp-servers has put in a variable.
+func mcpInstalled(tb testing.TB, variable string) string {
 	tb.Helper()
-	dir := os.Getenv("TOOLREG_MCP_SERVERS")
-	if dir == "" {
-		const why = `the real MCP servers are not set up; run: eval "$(.ci/mcp-servers)"`
+	path := os.Getenv(variable)
+	if path == "" {
+		const why = `the real MCP servers and clients are not set up; run: eval "$(.ci/mcp-servers)"`
 		if os.Getenv("CI") == "true" {
 			tb.Fatal(why)
 		}
 		tb.Skip(why)
 	}
-	return filepath.Join(dir, "node_modules", ".bin", name)
+	return path
+}
+
+func npmProgram(tb testing.TB, name string) string {
+	tb.Helper()
+	return filepath.Join(mcpInstalled(tb, "TOOLREG_MCP_SERVERS"), "node_modules", ".bin", name)
 }
 
 // mcpNotingPID makes a command write its process's id first, and returns a way to read that.
@@ -213,6 +218,65 @@ func TestRealConformanceSuite(t *testing.T) {
 			report, err := cmd.CombinedOutput()
 			require.NoError(t, err, "%s", report)
 			assert.Regexp(t, `Passed: [1-9]\d*/\d+, 0 failed, 0 warnings`, string(report))
+		})
+	}
+}
+
+func TestRealClientsAcceptOurResults(t *testing.T) {
+	r := toolreg.New()
+	for name, c := range map[string]struct{ top, schema, value string }{
+		"flag":          {"", `{"type":"string","pattern":"(?i)^abc$"}`, `"ABC"`},
+		"named_group":   {"", `{"type":"string","pattern":"^(?P<n>a+)\\z"}`, `"aa"`},
+		"class":         {"", `{"type":"string","pattern":"^\\p{Lu}[[:alpha:]]$"}`, `"Éa"`},
+		"space":         {"", `{"type":"string","pattern":"^\\W\\D$"}`, `"é٣"`},
+		"keys":          {"", `{"patternProperties":{"(?i)^x":{"type":"integer"}},"additionalProperties":false}`, `{"X":1}`},
+		"email":         {"", `{"type":"string","format":"email"}`, `""`},
+		"time":          {"", `{"items":{"type":"string","format":"date-time"}}`, `["2026-01-02T03:04:05"]`},
+		"int32":         {"", `{"type":"integer","format":"int32"}`, `4294967296`},
+		"one_of":        {"", `{"oneOf":[{"pattern":"(?i)^a"},{"pattern":"(?i)^b"}]}`, `"A"`},
+		"not":           {"", `{"not":{"pattern":"(?i)^a"}}`, `"b"`},
+		"if":            {"", `{"if":{"pattern":"(?i)^a"},"then":{"maxLength":1}}`, `"bb"`},
+		"ref_into_gone": {`"$defs":{"u":{"not":{"format":"uri","type":"string"}}},`, `{"$ref":"#/$defs/u/not"}`, `"x"`},
+		"tuple":         {"", `{"prefixItems":[{"type":"string"}],"items":false}`, `["a"]`},
+		"contains":      {"", `{"contains":{"const":1},"minContains":0}`, `[2]`},
+		"cents":         {"", `{"multipleOf":0.01}`, `0.07`},
+		"same_id_1":     {`"$id":"https://example.com/out",`, `{"type":"string"}`, `"a"`},
+		"same_id_2":     {`"$id":"https://example.com/out",`, `{"type":"integer"}`, `1`},
+		"draft_4":       {`"$schema":"http://json-schema.org/draft-04/schema#","id":"out",`, `{"minimum":0,"exclusiveMinimum":true}`, `1`},
+		"beside_a_ref":  {`"$schema":"http://json-schema.org/draft-07/schema#","definitions":{"s":{}},`, `{"$ref":"#/definitions/s","maxLength":1}`, `"ab"`},
+		"kept":          {"", `{"type":"string","pattern":"^[a-z]+$","maxLength":3}`, `"abc"`},
+	} {
+		r.MustRegister(toolreg.Raw(
+			toolreg.Definition{Name: name, OutputSchema: json.RawMessage(`{` + c.top + `"type":"object","properties":{"v":` + c.schema + `},"required":["v"]}`)},
+			func(context.Context, json.RawMessage) (toolreg.Output, error) {
+				return toolreg.Output{Structured: json.RawMessage(`{"v":` + c.value + `}`)}, nil
+			}))
+	}
+	web, _ := mcpOverHTTP(t, "streamable", testkit.MCPExposing(t, r))
+
+	for name, command := range map[string]func(*testing.T) []string{
+		"TypeScript": func(t *testing.T) []string {
+			return []string{"node", testkit.Data("mcp", "client.cjs"), web.URL, mcpInstalled(t, "TOOLREG_MCP_SERVERS")}
+		},
+		"Python": func(t *testing.T) []string {
+			return []string{mcpInstalled(t, "TOOLREG_MCP_PYTHON"), testkit.Data("mcp", "client.py"), web.URL}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			ctx, cancel := context.WithTimeout(t.Context(), mcpPatience)
+			defer cancel()
+			args, stderr := command(t), new(strings.Builder)
+			cmd := exec.CommandContext(ctx, args[0], args[1:]...)
+			cmd.Env, cmd.Stderr = []string{}, stderr // no proxy
+			printed, err := cmd.Output()
+			require.NoError(t, err, "%s", stderr)
+			var got map[string]struct{ Schema, Result json.RawMessage }
+			require.NoError(t, json.Unmarshal(printed, &got))
+			for tool := range r.All() {
+				assert.JSONEq(t, string(testkit.SendTo(r, tool, "").Structured), string(got[tool].Result), tool)
+				assert.Contains(t, string(got[tool].Schema), `"object"`, tool)
+			}
+			assert.JSONEq(t, string(testkit.DefinitionOf(t, r, "kept").OutputSchema), string(got["kept"].Schema))
 		})
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
-	"strconv"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -34,21 +33,6 @@ func TestRegisterMCPTakesEveryPageWithTheUsualOptions(t *testing.T) {
 	assert.Equal(t, 4, n)
 	assert.Equal(t, []string{"x_a", "x_c", "x_d", "x_e"}, testkit.Names(r))
 	assert.Equal(t, "e", testkit.SendTo(r, "x_e", "").Text())
-}
-
-func TestRegisterMCPRefusesAListWithoutEnd(t *testing.T) {
-	for cause, next := range map[string]func(int) int{
-		"repeats a cursor": func(page int) int { return (page + 1) % 3 },
-		"has not ended":    func(page int) int { return page + 1 },
-	} {
-		server := mcpServing("a")
-		mcpIntercept(server, "tools/list", func(_ context.Context, req mcp.Request) (mcp.Result, error) {
-			page, _ := strconv.Atoi(req.GetParams().(*mcp.ListToolsParams).Cursor)
-			return &mcp.ListToolsResult{NextCursor: strconv.Itoa(next(page))}, nil
-		})
-		_, err := toolreg.New().RegisterMCP(t.Context(), testkit.MCPSession(t, server, nil))
-		assert.ErrorContains(t, testkit.Failure(t, err, toolreg.ErrUnavailable), cause)
-	}
 }
 
 func TestRegisterMCPEndsWithItsContext(t *testing.T) {

@@ -2,7 +2,9 @@ package conn
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net/http"
 	"strconv"
 	"time"
 
@@ -12,9 +14,8 @@ import (
 	"github.com/toolreg/toolreg/internal/mcp/convert"
 )
 
-// lingerTime is how long a call whose progress is watched waits for more of it
-// after the result. The SDK queues notifications and lets results overtake them.
-const lingerTime = 10 * time.Millisecond
+// noticeTime is how long before its deadline a call stops waiting for a link.
+const noticeTime = 20 * time.Millisecond
 
 // A call is a request in flight.
 type call struct {
@@ -27,34 +28,52 @@ type call struct {
 	progress chan *mcp.ProgressNotificationParams // nil if no one watches
 }
 
-// Call sends a request once, as soon as there is a link. If watch is not nil it
-// gets the call's progress, on the caller's goroutine.
+// Call sends a request as soon as there is a link, and once more only if the
+// server says that it has forgotten the session. If watch is not nil it gets the
+// call's progress, on the caller's goroutine.
 func (c *Conn) Call(ctx context.Context, params *mcp.CallToolParams, watch func(*mcp.ProgressNotificationParams)) (*mcp.CallToolResult, error) {
+	await(ctx, c.refresh())
+	res, expired, err := c.callOnce(ctx, params, watch)
+	if expired {
+		res, _, err = c.callOnce(ctx, params, watch)
+	}
+	return res, err
+}
+
+func (c *Conn) callOnce(ctx context.Context, params *mcp.CallToolParams, watch func(*mcp.ProgressNotificationParams)) (res *mcp.CallToolResult, expired bool, err error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	k := &call{ctx: ctx, cancel: cancel}
 	k.deadline, _ = ctx.Deadline()
 	if watch != nil {
-		k.progress = make(chan *mcp.ProgressNotificationParams, 1024)
+		k.progress = make(chan *mcp.ProgressNotificationParams, maxWaiting)
 	}
 	if err := c.admit(ctx, k); err != nil {
-		return nil, fmt.Errorf("%w: %w", convert.ErrUnsent, err)
+		return nil, false, fmt.Errorf("%w: %w", convert.ErrUnsent, err)
 	}
 	defer c.forget(k)
 	// The SDK does not return from a write that the server does not read.
 	defer context.AfterFunc(ctx, c.checkDeadlines)()
 
-	res, err := k.send(ctx, params, watch)
-	switch {
+	if watch == nil {
+		res, err = k.link.session.CallTool(ctx, params)
+	} else {
+		res, err = k.sendWatched(params, watch)
+	}
+	switch status := convert.Status(err); {
+	case status == http.StatusNotFound && k.link.hasSession():
+		c.expire(k.link)
+		return nil, true, err
 	case err != nil && ctx.Err() != nil:
-		c.checkDeadlines()
-		err = context.Cause(ctx)
-	case isLost(err):
+		if c.checkDeadlines(); status == 0 && !errors.Is(err, convert.ErrUnsent) {
+			err = context.Cause(ctx)
+		}
+	case isUnanswered(err), status == http.StatusBadRequest: // which is how some servers say 404
 		c.doubt(k.link)
 	default:
 		k.answered = true
 	}
-	return res, err
+	return res, false, err
 }
 
 // admit gives k a link, waiting for the probe or the attempt that is due.
@@ -72,7 +91,7 @@ func (c *Conn) admit(ctx context.Context, k *call) error {
 				c.tokens++
 				k.token = "toolreg-" + strconv.FormatUint(c.tokens, 10)
 			}
-			c.sending.Add(1)
+			k.link.calls.Add(1)
 			c.mu.Unlock()
 			return nil
 		}
@@ -80,7 +99,14 @@ func (c *Conn) admit(ctx context.Context, k *call) error {
 		signal(c.demand)
 		c.mu.Unlock()
 
+		// Once its time is up, no one would hear that the call was never sent.
+		var giveUp <-chan time.Time
+		if !k.deadline.IsZero() {
+			giveUp = time.After(time.Until(k.deadline) - sparing(ctx, noticeTime))
+		}
 		select {
+		case <-giveUp:
+			return context.DeadlineExceeded
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-c.ctx.Done():
@@ -93,7 +119,7 @@ func (c *Conn) admit(ctx context.Context, k *call) error {
 }
 
 func (c *Conn) forget(k *call) {
-	defer c.sending.Done()
+	defer k.link.calls.Done()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if delete(c.calls, k); k.ctx.Err() != nil {
@@ -122,89 +148,35 @@ func (c *Conn) checkDeadlinesLocked() {
 	}
 }
 
-// abandon gives up the current link, and fails the calls on it.
-func (c *Conn) abandon(cause error) {
+// abandon gives up a link, and fails the calls on it.
+func (c *Conn) abandon(l *link, cause error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.link = nil
-	for k := range c.calls {
-		k.cancel(fmt.Errorf("%w: %w", mcp.ErrConnectionClosed, cause))
+	if c.link == l {
+		c.link = nil
 	}
+	for k := range c.calls {
+		if k.link == l {
+			k.cancel(fmt.Errorf("%w: %w", mcp.ErrConnectionClosed, cause))
+		}
+	}
+}
+
+// idle returns a channel that is closed once the calls on a link that takes no more have returned.
+func (l *link) idle() <-chan struct{} {
+	returned := make(chan struct{})
+	go func() {
+		l.calls.Wait()
+		close(returned)
+	}()
+	return returned
 }
 
 // drain gives abandoned calls a moment to return, and reports whether any call
 // has lately been canceled.
-func (c *Conn) drain() bool {
-	returned := make(chan struct{})
-	go func() {
-		c.sending.Wait()
-		close(returned)
-	}()
-	guard.Within(dropTime, returned)
+func (c *Conn) drain(l *link) bool {
+	guard.Within(dropTime, l.idle())
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return time.Since(c.canceled) < closeTime
-}
-
-// relay hands progress to its call, if that is still in flight. A watcher that
-// is very far behind misses some, and holds up no other call.
-func (c *Conn) relay(p *mcp.ProgressNotificationParams) {
-	if p == nil {
-		return
-	}
-	token, _ := p.ProgressToken.(string)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for k := range c.calls {
-		if k.progress != nil && k.token == token {
-			k.link.heard = time.Now()
-			select {
-			case k.progress <- p:
-			default:
-			}
-		}
-	}
-}
-
-func (k *call) send(ctx context.Context, params *mcp.CallToolParams, watch func(*mcp.ProgressNotificationParams)) (res *mcp.CallToolResult, err error) {
-	if watch == nil {
-		return k.link.session.CallTool(ctx, params)
-	}
-	params.SetProgressToken(k.token)
-	answered := make(chan struct{})
-	go func() {
-		defer close(answered)
-		res, err = guard.Run(context.Background(), func() (*mcp.CallToolResult, error) { return k.link.session.CallTool(ctx, params) })
-	}()
-
-	complete := false
-	pass := func(p *mcp.ProgressNotificationParams) {
-		watch(p)
-		complete = p.Total > 0 && p.Progress >= p.Total
-	}
-	for waiting := true; waiting; {
-		select {
-		case p := <-k.progress:
-			pass(p)
-		case <-answered:
-			waiting = false
-		}
-	}
-	// The result is in, so waiting must not be what makes the call time out.
-	linger := lingerTime
-	if deadline, ok := ctx.Deadline(); ok {
-		linger = min(linger, time.Until(deadline)/4)
-	}
-	for over := time.After(linger); err == nil && !complete; {
-		select {
-		case p := <-k.progress:
-			pass(p)
-		case <-over:
-			complete = true
-		}
-	}
-	for range len(k.progress) {
-		watch(<-k.progress)
-	}
-	return res, err
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -32,7 +33,9 @@ func (c *Conn) newClient(l *link) *mcp.Client {
 		}
 	}
 	opts.ProgressNotificationHandler = func(ctx context.Context, req *mcp.ProgressNotificationClientRequest) {
-		c.relay(req.Params)
+		if !l.screened.Load() {
+			c.relay(req.Params)
+		}
 		if own := c.Client.ProgressNotificationHandler; own != nil {
 			own(ctx, req)
 		}
@@ -44,7 +47,15 @@ func (c *Conn) newClient(l *link) *mcp.Client {
 			if method == "notifications/subscriptions/acknowledged" {
 				signal(l.changed) // a change before this moment was not announced
 			}
-			res, err := guard.Run(l.life, func() (mcp.Result, error) { return next(ctx, method, req) })
+			until := l.life
+			if strings.HasPrefix(method, "notifications/") {
+				if until = l.closing; until.Err() != nil { // closing waits for the queue
+					return nil, nil
+				}
+				l.backlog.handle(true)
+				defer l.backlog.handle(false)
+			}
+			res, err := guard.Run(until, func() (mcp.Result, error) { return next(ctx, method, req) })
 			if caught, ok := errors.AsType[*guard.Panic](err); ok {
 				c.report(fmt.Errorf("handling %s: %w", method, caught))
 				return nil, errors.New("the client failed with an internal error") // the stack is not the server's to see
@@ -54,17 +65,33 @@ func (c *Conn) newClient(l *link) *mcp.Client {
 	})
 	client.AddSendingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
-			if p, ok := req.GetParams().(*mcp.SubscriptionsListenParams); ok && p.Notifications != nil && p.Notifications.ToolsListChanged {
-				return c.listen(ctx, l, func() (mcp.Result, error) { return next(ctx, method, req) })
-			}
-			res, err := next(ctx, method, req)
-			if list, ok := res.(*mcp.ListToolsResult); ok && list != nil {
-				list.TTLMs = 0 // the list is only asked for when it may have changed
+			x := &exchange{method: method}
+			res, err := c.send(context.WithValue(ctx, exchangeKey{}, x), l, method, req, next)
+			if err != nil && method == "tools/call" && l.screened.Load() {
+				err = x.explain(ctx, err)
 			}
 			return res, err
 		}
 	})
 	return client
+}
+
+// send passes a request on, with the care that its method needs.
+func (c *Conn) send(ctx context.Context, l *link, method string, req mcp.Request, next mcp.MethodHandler) (mcp.Result, error) {
+	if p, ok := req.GetParams().(*mcp.SubscriptionsListenParams); ok && p.Notifications != nil && p.Notifications.ToolsListChanged {
+		return c.listen(ctx, l, func() (mcp.Result, error) { return next(ctx, method, req) })
+	}
+	if session, ok := req.GetSession().(*mcp.ClientSession); ok && method == "server/discover" && session.InitializeResult() == nil {
+		return l.greeter.discover(ctx, l.process, func(ctx context.Context) (mcp.Result, error) { return next(ctx, method, req) })
+	}
+	res, err := next(ctx, method, convert.WithEmptyCursor(req))
+	if method == "initialize" {
+		l.greeter.initialized(err)
+	}
+	if list, ok := res.(*mcp.ListToolsResult); ok && list != nil {
+		convert.Uncache(list)
+	}
+	return res, err
 }
 
 // listen keeps a subscription open. The SDK opens it once, and says nothing when it ends.

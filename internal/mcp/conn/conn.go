@@ -1,6 +1,6 @@
 // Package conn keeps a connection to an MCP server alive: it starts or
 // reaches the server, follows its list, notices when it has died or hangs, and
-// connects again. It never sends a call twice.
+// connects again. It never sends a call again that may have run.
 package conn
 
 import (
@@ -8,19 +8,24 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"sync"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolreg/toolreg/internal/guard"
+	"github.com/toolreg/toolreg/internal/mcp/convert"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 )
 
 // listPause keeps a server that announces changes without end from taking a core.
 const listPause = 20 * time.Millisecond
 
-var errClosed = errors.New("the connection has been closed")
+var (
+	errClosed  = errors.New("the connection has been closed")
+	errExpired = errors.New("the server has forgotten the session")
+)
 
 // A Conn is a series of links to one server. Set its exported fields, then call Open.
 type Conn struct {
@@ -28,24 +33,30 @@ type Conn struct {
 	Client mcp.ClientOptions
 	Filter scrub.Filter // for what a process has logged
 
+	Include, Exclude []string // as [convert.Selected] takes them
+
 	// Neither is waited for by Close, so they may call it.
 	OnTools func([]*mcp.Tool) // gets each list as it is read, one at a time
 	OnError func(error)       // gets the faults in the background, one at a time
 
-	ctx     context.Context // ends with Close
-	cancel  context.CancelFunc
-	workers sync.WaitGroup
-	err     error // for Close; set before workers is done
-	faults  chan error
-	demand  chan struct{} // a call is waiting for a link
+	ctx      context.Context // ends with Close
+	cancel   context.CancelFunc
+	workers  sync.WaitGroup
+	err      error // for Close; set before workers is done
+	faults   chan error
+	demand   chan struct{} // a call is waiting for a link
+	greeting greeting      // to begin the next attempt with
 
 	mu       sync.Mutex
 	link     *link    // nil while there is none, or it is in doubt
 	next     *verdict // what calls wait for while link is nil
 	calls    map[*call]struct{}
 	tokens   uint64
-	sending  sync.WaitGroup // counts calls
-	canceled time.Time      // when a call last was
+	canceled time.Time // when a call last was
+
+	expires    time.Time       // of the list; zero if it does not, or is being read again
+	refreshed  <-chan struct{} // nil unless it is being read again for that reason
+	endRefresh context.CancelFunc
 }
 
 // A verdict is the outcome of a probe or of an attempt to connect.
@@ -58,6 +69,7 @@ type verdict struct {
 // Open connects, and passes the first list to OnTools. After it has returned
 // nil, ctx no longer matters and Close must be called.
 func (c *Conn) Open(ctx context.Context) error {
+	ctx = context.WithValue(ctx, exchangeKey{}, nil) // another connection's callback may be the caller
 	c.ctx, c.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	c.faults, c.demand = make(chan error, 256), make(chan struct{}, 1)
 	c.next, c.calls = &verdict{reached: make(chan struct{})}, map[*call]struct{}{}
@@ -67,7 +79,7 @@ func (c *Conn) Open(ctx context.Context) error {
 		return err
 	}
 	c.settle(l)
-	c.deliver(c.ctx, l.tools)
+	c.deliver(c.ctx, l.listing)
 	c.workers.Go(func() { c.supervise(l) })
 	c.workers.Go(c.passFaults)
 	return nil
@@ -85,17 +97,45 @@ func (c *Conn) supervise(l *link) {
 	for l != nil {
 		began := time.Now()
 		cause := c.serve(l)
-		closed := c.ctx.Err() != nil // before abandon, so that no call is admitted after it
-		if c.abandon(cause); closed {
-			if !l.shutDown(c.drain()) {
+		switch {
+		case c.ctx.Err() != nil: // asked before abandon, so that no call is admitted after it
+			if c.abandon(l, cause); !l.shutDown(c.drain(l)) {
 				c.err = errors.New("its transport has not closed")
 			}
 			return
+		case errors.Is(cause, errExpired):
+			c.retire(l)
+		default:
+			c.abandon(l, cause)
+			l.drop()
+			c.report(fmt.Errorf("the connection was lost: %w", c.explain(l, cause)))
 		}
-		l.drop()
-		c.report(fmt.Errorf("the connection was lost: %w", c.explain(l, cause)))
 		l = c.redial(&pause, time.Since(began))
 	}
+}
+
+// expire holds new calls back until another link has replaced l.
+func (c *Conn) expire(l *link) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if l.forgotten = true; c.link == l {
+		c.link = nil
+	}
+	signal(l.expired)
+}
+
+// retire ends an expired link once each call on it has its own answer, which
+// tells whether it ran.
+func (c *Conn) retire(l *link) {
+	c.expire(l)
+	c.workers.Go(func() {
+		select {
+		case <-l.idle():
+		case <-c.ctx.Done():
+			c.abandon(l, errClosed)
+		}
+		l.drop()
+	})
 }
 
 // serve returns when l is of no more use, with the reason.
@@ -111,6 +151,8 @@ func (c *Conn) serve(l *link) error {
 			return errClosed
 		case <-l.ended:
 			return cmp.Or(l.err, errors.New("the server ended it"))
+		case <-l.expired:
+			return errExpired
 		case <-l.doubted:
 			if err := c.examine(ctx, l); err != nil {
 				return err
@@ -123,7 +165,7 @@ func (c *Conn) serve(l *link) error {
 // follow reads the list again whenever it may have changed. Until that has
 // worked, the last list stands.
 func (c *Conn) follow(ctx context.Context, l *link) {
-	c.deliver(ctx, l.tools)
+	c.deliver(ctx, l.listing)
 	var retry backoff
 	for pause := time.Duration(0); sleep(ctx, pause); {
 		select {
@@ -132,18 +174,19 @@ func (c *Conn) follow(ctx context.Context, l *link) {
 		case <-l.changed:
 		}
 		bounded, cancel := context.WithTimeout(ctx, setupTime)
-		tools, err := l.list(bounded)
+		listing, err := l.list(bounded)
 		cancel()
 		switch {
 		case ctx.Err() != nil:
 		case err == nil:
-			c.deliver(ctx, tools)
+			c.deliver(ctx, listing)
 			retry, pause = backoff{}, listPause
 		default:
 			// If the link is lost, that is reported, and says more.
-			if !isLost(err) || retry != (backoff{}) {
+			if !isUnanswered(err) && convert.Status(err) != http.StatusNotFound || retry != (backoff{}) {
 				c.report(err)
 			}
+			c.listed(0)
 			c.doubt(l)
 			signal(l.changed)
 			pause = retry.after(0)
@@ -188,8 +231,10 @@ func (c *Conn) rest(pause time.Duration) bool {
 func (c *Conn) settle(l *link) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.link = l
-	c.announceLocked()
+	if !l.forgotten {
+		c.link = l
+		c.announceLocked()
+	}
 }
 
 // refuse tells the waiting calls why an attempt gave them none.
@@ -223,7 +268,9 @@ func (c *Conn) doubtLocked(l *link) {
 	}
 }
 
-func (c *Conn) deliver(ctx context.Context, tools []*mcp.Tool) {
+func (c *Conn) deliver(ctx context.Context, listing convert.Listing) {
+	defer c.listed(listing.TTL)
+	tools := convert.Selected(listing.Tools, c.Include, c.Exclude)
 	_, err := guard.Run(ctx, func() (struct{}, error) { c.OnTools(tools); return struct{}{}, nil })
 	if caught, ok := errors.AsType[*guard.Panic](err); ok {
 		c.report(fmt.Errorf("registering the tools: %w", caught))

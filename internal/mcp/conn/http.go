@@ -1,6 +1,8 @@
 package conn
 
 import (
+	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -9,42 +11,42 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+
+	"github.com/toolreg/toolreg/internal/mcp/convert"
 )
 
 // A requester makes the HTTP requests of one link. It adds the headers here, for
 // each request, since net/http would copy those of a first request to wherever
 // a redirect leads.
 type requester struct {
-	next    http.RoundTripper
-	own     *http.Transport // next, unless that is the caller's
-	origin  *url.URL
-	headers map[string]string
-	life    context.Context // ends every request
-	broke   func()          // a request failed, and not because it was canceled
-	resumed func()          // a stream was opened again, and may have missed something
-	streams atomic.Int64
+	conn       *Conn
+	link       *link // whose life ends every request
+	next       http.RoundTripper
+	own        *http.Transport // next, unless that is the caller's
+	origin     *url.URL
+	streamable bool // or else it is the older transport
+	streams    atomic.Int64
 }
 
-func newHTTP(life context.Context, t *Target, broke, resumed func()) (mcp.Transport, *requester) {
+// newHTTPClient returns a copy of base, which may be nil, whose requests are the link's.
+func (c *Conn) newHTTPClient(l *link, base *http.Client, endpoint string, streamable bool) *http.Client {
 	var client http.Client
-	if t.HTTPClient != nil {
-		client = *t.HTTPClient
+	if base != nil {
+		client = *base
 	}
-	origin, _ := url.Parse(t.URL) // Check has passed it
-	c := &requester{next: client.Transport, origin: origin, headers: t.Headers, life: life, broke: broke, resumed: resumed}
-	if c.next == nil {
-		c.next = http.DefaultTransport
-		if shared, ok := c.next.(*http.Transport); ok {
-			c.own = shared.Clone()
-			c.next = c.own
+	origin, _ := url.Parse(endpoint) // without one, the SDK makes no request
+	r := &requester{conn: c, link: l, next: client.Transport, origin: origin, streamable: streamable}
+	if r.next == nil {
+		r.next = http.DefaultTransport
+		if shared, ok := r.next.(*http.Transport); ok {
+			r.own = shared.Clone()
+			r.next = r.own
 		}
 	}
-	client.Transport = c
-	if t.SSE {
-		return &mcp.SSEClientTransport{Endpoint: t.URL, HTTPClient: &client, MaxEventSize: maxMessage}, c
-	}
-	return &mcp.StreamableClientTransport{Endpoint: t.URL, HTTPClient: &client, MaxEventSize: maxMessage}, c
+	client.Transport = r
+	l.requester.Store(r)
+	return &client
 }
 
 func (c *requester) close() {
@@ -71,26 +73,80 @@ func port(u *url.URL) string {
 	}
 }
 
+// RoundTrip sees to it that a bad answer fails only its own request. Before
+// revision 2026-07-28, the SDK would end the session over most of them.
 func (c *requester) RoundTrip(req *http.Request) (*http.Response, error) {
+	x := sending(req.Context())
+	method := x.method
+	if c.streamable && req.Method == http.MethodGet && method == "" {
+		return c.standalone(req)
+	}
+	resp, err := c.send(req, method)
+	if err != nil || req.Method != http.MethodPost || isStream(resp) {
+		return resp, err
+	}
+	if resp.StatusCode == http.StatusUnauthorized || resp.StatusCode == http.StatusForbidden {
+		x.denied.Store(int32(resp.StatusCode))
+	}
+	failed := resp.StatusCode >= http.StatusBadRequest
+	isAnswer := c.streamable && resp.StatusCode/100 == 2 && method != "" && !strings.HasPrefix(method, "notifications/")
+	if !failed && !isAnswer {
+		return resp, nil
+	}
+	defer func(body io.Closer) { _ = body.Close() }(resp.Body)
+	if !c.streamable {
+		return nil, convert.StatusError(resp.StatusCode)
+	}
+
+	text, err := io.ReadAll(resp.Body)
+	if failed {
+		text = convert.StatusBody(text)
+	} else if err != nil {
+		return nil, err
+	} else if text, err = c.screen(text, method); err != nil || text == nil {
+		return nil, errors.New("the server's answer is not a JSON-RPC response")
+	}
+	resp.Header.Set("Content-Type", "application/json")
+	resp.Body, resp.ContentLength = io.NopCloser(bytes.NewReader(text)), int64(len(text))
+	return resp, nil
+}
+
+// screen returns a message as the SDK should have it, or nil if it should not.
+func (c *requester) screen(text []byte, method string) ([]byte, error) {
+	msg, err := jsonrpc.DecodeMessage(text)
+	switch {
+	case err != nil:
+		return text, err
+	case !c.conn.screen(c.link, msg, method == methodList):
+		return nil, nil
+	case method == methodList:
+		return jsonrpc.EncodeMessage(msg)
+	default:
+		return text, nil
+	}
+}
+
+// send makes one request, for the JSON-RPC method if it has one.
+func (c *requester) send(req *http.Request, method string) (*http.Response, error) {
 	ctx, cancel := context.WithCancel(req.Context())
-	stop := context.AfterFunc(c.life, cancel)
+	stop := context.AfterFunc(c.link.life, cancel)
 	release := func() { stop(); cancel() }
 
 	req = req.Clone(ctx)
 	if c.trusts(req.URL) {
-		for name, value := range c.headers {
+		for name, value := range c.conn.Target.Headers {
 			if req.Header.Get(name) == "" { // the protocol's own headers stand
 				req.Header.Set(name, value)
 			}
 		}
-	} else {
+	} else if c.conn.Target.URL != "" { // a transport of the caller's keeps its own rules
 		for _, name := range []string{"Authorization", "Mcp-Session-Id", "Referer"} {
 			req.Header.Del(name)
 		}
 	}
 	failed := func() {
 		if ctx.Err() == nil {
-			c.broke()
+			c.conn.doubt(c.link)
 		}
 	}
 
@@ -100,12 +156,14 @@ func (c *requester) RoundTrip(req *http.Request) (*http.Response, error) {
 		release()
 		return nil, err
 	}
-	// The SDK bounds each event of a stream, but reads any other body whole.
-	isStream := resp.StatusCode == http.StatusOK && strings.HasPrefix(strings.ToLower(resp.Header.Get("Content-Type")), "text/event-stream")
-	if isStream && req.Method == http.MethodGet && c.streams.Add(1) > 1 {
-		c.resumed()
+	// Each event of a stream is bounded, and any other body as a whole.
+	resp.Body = &body{ReadCloser: resp.Body, bounded: !isStream(resp), failed: failed, release: release}
+	if c.streamable && isStream(resp) {
+		resp.Body = &events{Closer: resp.Body, lines: bufio.NewReader(resp.Body), edit: func(text []byte) []byte {
+			text, _ = c.screen(text, method) // the SDK knows what to do with an event that is no message
+			return text
+		}}
 	}
-	resp.Body = &body{ReadCloser: resp.Body, bounded: !isStream, failed: failed, release: release}
 	return resp, nil
 }
 

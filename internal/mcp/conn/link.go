@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -28,12 +30,16 @@ const (
 // A link is one session, and the process or the HTTP connections under it.
 type link struct {
 	session *mcp.ClientSession
-	tools   []*mcp.Tool // as it first listed them
+	listing convert.Listing // as it first listed them
 
 	process   *process.Process
 	log       tail
 	exit      *os.ProcessState // set by end
-	requester *requester
+	requester atomic.Pointer[requester]
+
+	greeter  greeter
+	screened atomic.Bool // its messages pass through screen
+	backlog  backlog
 
 	closing context.Context // ends to close the session in good order
 	life    context.Context // ends to cut the transport
@@ -42,10 +48,13 @@ type link struct {
 	ended   chan struct{}
 	err     error // set before ended is closed
 
-	heard time.Time // when a call last got an answer or progress; under the Conn's lock
+	calls     sync.WaitGroup
+	heard     time.Time // when a call last got an answer or progress; under the Conn's lock
+	forgotten bool      // by the server; under the Conn's lock
 
 	changed chan struct{} // the list should be read again
 	doubted chan struct{} // the server should be probed
+	expired chan struct{} // the server has forgotten the session
 }
 
 // dial returns a link that has listed its tools, or leaves nothing behind.
@@ -58,13 +67,33 @@ func (c *Conn) dial(ctx context.Context) (*link, error) {
 		ctx, cancel = context.WithTimeout(ctx, setupTime)
 		defer cancel()
 	}
-	l := &link{ended: make(chan struct{}), changed: make(chan struct{}, 1), doubted: make(chan struct{}, 1)}
+	// What worked last time spares an older server a second start.
+	how := c.greeting
+	for c.greeting = briefly; ; {
+		l, err := c.greet(ctx, how)
+		if err == nil {
+			if how == theOldWay {
+				c.greeting = how
+			}
+			return l, nil
+		}
+		var again bool
+		if how, again = l.greeter.next(); !again || ctx.Err() != nil {
+			return nil, err
+		}
+	}
+}
+
+// greet makes one attempt. Beside an error, the link has ended and tells how far it came.
+func (c *Conn) greet(ctx context.Context, how greeting) (*link, error) {
+	l := &link{ended: make(chan struct{}), changed: make(chan struct{}, 1), doubted: make(chan struct{}, 1), expired: make(chan struct{}, 1)}
+	l.greeter.greeting, l.greeter.stalled = how, make(chan struct{})
 	l.life, l.cut = context.WithCancel(context.WithoutCancel(ctx))
 	l.closing, l.close = context.WithCancel(l.life)
 	transport, err := c.transport(l)
 	if err != nil {
 		l.cut()
-		return nil, err
+		return l, err
 	}
 
 	ready := make(chan struct{})
@@ -74,16 +103,18 @@ func (c *Conn) dial(ctx context.Context) (*link, error) {
 	}()
 	select {
 	case <-ready:
-		if l.tools, err = l.list(ctx); err == nil {
+		if l.listing, err = l.list(ctx); err == nil {
 			return l, nil
 		}
+	case <-l.greeter.stalled:
+		err = errStalled
 	case <-l.ended:
 		err = cmp.Or(l.err, io.EOF)
 	case <-ctx.Done():
 		err = fmt.Errorf("the server did not answer: %w", ctx.Err())
 	}
 	l.drop()
-	return nil, c.explain(l, err)
+	return l, c.explain(l, err)
 }
 
 // transport starts what the link needs, and returns a way to reach it.
@@ -92,8 +123,10 @@ func (c *Conn) transport(l *link) (func(context.Context) (mcp.Transport, error),
 	switch target := &c.Target; {
 	case target.Transport != nil:
 		return target.Transport, nil
+	case target.SSE:
+		t = &mcp.SSEClientTransport{Endpoint: target.URL, HTTPClient: target.HTTPClient, MaxEventSize: maxMessage}
 	case target.URL != "":
-		t, l.requester = newHTTP(l.life, target, func() { c.doubt(l) }, func() { signal(l.changed) })
+		t = &mcp.StreamableClientTransport{Endpoint: target.URL, HTTPClient: target.HTTPClient, MaxEventSize: maxMessage}
 	default:
 		var err error
 		l.log.next = target.Stderr
@@ -115,7 +148,7 @@ func (c *Conn) converse(l *link, transport func(context.Context) (mcp.Transport,
 	if t == nil {
 		return errors.New("its Transport function returned nil; return a transport or an error")
 	}
-	if l.session, err = client.Connect(l.life, cuttable{t, l.life}, nil); err != nil {
+	if l.session, err = client.Connect(l.life, c.tap(l, t), l.greeter.options()); err != nil {
 		return err
 	}
 	closeSession := func() { _ = l.session.Close() } // Wait has the error
@@ -125,27 +158,15 @@ func (c *Conn) converse(l *link, transport func(context.Context) (mcp.Transport,
 	return l.session.Wait()
 }
 
-// A cuttable closes its connection when life ends. Closing the session is not
-// enough, as that waits for a write that may be blocked.
-type cuttable struct {
-	mcp.Transport
-	life context.Context
-}
+// hasSession reports whether an HTTP server keeps a session for the link, which it may forget.
+func (l *link) hasSession() bool { return l.session.ID() != "" || l.greeter.oneStream }
 
-func (t cuttable) Connect(ctx context.Context) (mcp.Connection, error) {
-	conn, err := t.Transport.Connect(ctx)
-	if err == nil {
-		context.AfterFunc(t.life, func() { _ = guard.Catch(func() { _ = conn.Close() }) })
-	}
-	return conn, err // not wrapped: the SDK looks for unexported methods on it
-}
-
-func (l *link) list(ctx context.Context) ([]*mcp.Tool, error) {
-	tools, err := guard.Run(ctx, func() ([]*mcp.Tool, error) { return convert.List(ctx, l.session) })
+func (l *link) list(ctx context.Context) (convert.Listing, error) {
+	listing, err := guard.Run(ctx, func() (convert.Listing, error) { return convert.List(ctx, l.session) })
 	if errors.Is(err, guard.ErrAbandoned) {
 		err = fmt.Errorf("listing the tools: %w", ctx.Err())
 	}
-	return tools, err
+	return listing, err
 }
 
 // shutDown ends a link in good order, and reports whether its session has ended.
@@ -170,8 +191,8 @@ func (l *link) end(processTime, sessionTime time.Duration) bool {
 	if l.process != nil {
 		l.exit = l.process.Stop(processTime)
 	}
-	if l.requester != nil {
-		defer l.requester.close()
+	if r := l.requester.Load(); r != nil {
+		defer r.close()
 	}
 	return guard.Within(sessionTime, l.ended)
 }

@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolreg/toolreg/internal/guard"
@@ -39,7 +41,7 @@ func (c *Conn) examine(ctx context.Context, l *link) error {
 		case <-time.After(silencePoll):
 		}
 		limit := idleSilence
-		if c.awaited() {
+		if c.awaited(l) {
 			limit = busySilence
 		}
 		if min(time.Since(began), c.silence(l)) >= limit {
@@ -53,19 +55,19 @@ func (c *Conn) examine(ctx context.Context, l *link) error {
 func (c *Conn) probeThroughOverload(ctx context.Context, l *link) error {
 	for pause := (backoff{}); ; {
 		err := l.probe(ctx)
-		overloaded := convert.HasStatus(err, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout)
-		if !overloaded || !c.awaited() || !sleep(ctx, min(pause.after(0), demandPause)) {
+		overloaded := slices.Contains([]int{http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout}, convert.Status(err))
+		if !overloaded || !c.awaited(l) || !sleep(ctx, min(pause.after(0), demandPause)) {
 			return err
 		}
 	}
 }
 
-// awaited reports whether any call that was sent still waits for its answer.
-func (c *Conn) awaited() bool {
+// awaited reports whether any call that was sent on l still waits for its answer.
+func (c *Conn) awaited(l *link) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for k := range c.calls {
-		if k.ctx.Err() == nil {
+		if k.link == l && k.ctx.Err() == nil {
 			return true
 		}
 	}
@@ -81,22 +83,26 @@ func (c *Conn) silence(l *link) time.Duration {
 // probe returns nil if the server answers, with whatever.
 func (l *link) probe(ctx context.Context) error {
 	_, err := guard.Run(ctx, func() (*mcp.DiscoverResult, error) {
-		if l.session.InitializeResult().ProtocolVersion >= "2026-07-28" { // which has no ping
+		if convert.IsStateless(l.session) { // which has no ping
 			return l.session.Discover(ctx, nil)
 		}
 		return nil, l.session.Ping(ctx, nil)
 	})
-	if !isLost(err) || convert.HasStatus(err, http.StatusTooManyRequests) {
+	switch status := convert.Status(err); {
+	case isUnanswered(err):
+		return err
+	case (status == http.StatusNotFound || status == http.StatusBadRequest) && !convert.HasCode(err, jsonrpc.CodeMethodNotFound):
+		return errExpired
+	default:
 		return nil
 	}
-	return err
 }
 
-// isLost reports whether a request that ended with err got no answer.
-func isLost(err error) bool {
+// isUnanswered reports whether a request that ended with err got no word from the server.
+func isUnanswered(err error) bool {
 	if err == nil {
 		return false
 	}
 	fault, _ := convert.Diagnose(err)
-	return fault == convert.Lost
+	return fault == convert.Lost || fault == convert.Unsent
 }

@@ -4,12 +4,12 @@ import (
 	"bufio"
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -25,40 +25,44 @@ import (
 type stdio struct {
 	in      io.WriteCloser
 	writing chan struct{} // held during a write
+	log     io.Writer
+	awaited sync.Map // for the ID of each request without a reply, the *time.Timer of one that is held back, or nil
 
 	messages chan jsonrpc.Message
-	err      error // set before messages is closed
+	err      error // set before ended is closed
+	ended    chan struct{}
 	closed   chan struct{}
 	close    sync.Once
 }
 
 func newStdio(p *process.Process, log io.Writer) *stdio {
-	s := &stdio{in: p.Stdin, writing: make(chan struct{}, 1), messages: make(chan jsonrpc.Message), closed: make(chan struct{})}
+	s := &stdio{
+		in: p.Stdin, writing: make(chan struct{}, 1), log: log,
+		messages: make(chan jsonrpc.Message), ended: make(chan struct{}), closed: make(chan struct{}),
+	}
 	go func() {
-		s.err = s.scan(p.Stdout, log)
-		close(s.messages)
+		s.err = s.scan(p.Stdout)
+		close(s.ended)
 		_, _ = io.Copy(io.Discard, p.Stdout) // a process cannot end while its write is blocked
 	}()
 	return s
 }
 
-func (s *stdio) scan(stdout io.Reader, log io.Writer) error {
+func (s *stdio) scan(stdout io.Reader) error {
 	for lines := bufio.NewReaderSize(stdout, 64<<10); ; {
-		line, err := readLine(lines)
+		line, err := readLine(lines, maxMessage)
 		if errors.Is(err, errTooLarge) {
 			return err
 		}
 		line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF")))
 		switch msg, bad := jsonrpc.DecodeMessage(line); {
 		case bad == nil:
-			select {
-			case s.messages <- msg:
-			case <-s.closed:
-			}
+			s.deliver(msg)
+		case s.rescue(line):
 		case meantAsMessage(line) && !errors.Is(bad, errNoID):
 			return errors.New("the server sent a message that is not valid JSON-RPC") // a call may be waiting for it
 		case len(line) > 0:
-			fmt.Fprintf(log, "%s\n", line)
+			fmt.Fprintf(s.log, "%s\n", line)
 		}
 		if err != nil {
 			return io.EOF
@@ -66,24 +70,56 @@ func (s *stdio) scan(stdout io.Reader, log io.Writer) error {
 	}
 }
 
-// meantAsMessage tells a broken message from a line of a log, which may be JSON
-// and may quote a message.
-func meantAsMessage(line []byte) bool {
-	if !bytes.HasPrefix(line, []byte("{")) || !bytes.Contains(line, []byte(`"jsonrpc"`)) {
-		return false
+func (s *stdio) deliver(msg jsonrpc.Message) {
+	if reply, ok := msg.(*jsonrpc.Response); ok {
+		s.stopAwaiting(reply.ID)
 	}
-	var members map[string]json.RawMessage
-	return json.Unmarshal(line, &members) != nil || members["jsonrpc"] != nil
+	select {
+	case s.messages <- msg:
+	case <-s.closed:
+	}
+}
+
+// stopAwaiting forgets a request and any reply that is held back for it, and
+// reports whether it was awaited.
+func (s *stdio) stopAwaiting(id jsonrpc.ID) bool {
+	held, awaited := s.awaited.LoadAndDelete(id)
+	if timer, ok := held.(*time.Timer); ok {
+		timer.Stop()
+	}
+	return awaited
+}
+
+// rescue takes a message from the end of a line, and reports whether it did.
+// After words, only an awaited reply counts: at once where they break off, as
+// "Downloading..." does, and otherwise if no other reply follows.
+func (s *stdio) rescue(line []byte) bool {
+	noise, msg := afterNoise(line)
+	reply, isReply := msg.(*jsonrpc.Response)
+	brokenOff := unfinished.Match(noise)
+	switch {
+	case msg != nil && len(noise) == 0:
+		s.deliver(msg)
+	case !isReply || !brokenOff && quoting.Match(noise) || !s.stopAwaiting(reply.ID):
+		return false
+	case brokenOff:
+		fmt.Fprintf(s.log, "%s\n", noise)
+		s.deliver(msg)
+	default:
+		fmt.Fprintf(s.log, "%s\n", line)
+		s.awaited.Store(reply.ID, time.AfterFunc(quoteTime, func() { s.deliver(msg) }))
+	}
+	return true
 }
 
 // errNoID is the SDK's error for an answer to no request, which some servers
 // give to a notification.
 var errNoID = &jsonrpc.Error{Code: jsonrpc.CodeInvalidRequest}
 
-func readLine(r *bufio.Reader) (line []byte, err error) {
+func readLine(r *bufio.Reader, limit int) (line []byte, err error) {
 	for {
 		piece, err := r.ReadSlice('\n')
-		if len(line)+len(piece) > maxMessage {
+		if len(line)+len(piece) > limit {
 			return nil, errTooLarge
 		}
 		if line = append(line, piece...); !errors.Is(err, bufio.ErrBufferFull) {
@@ -97,11 +133,10 @@ func (s *stdio) SessionID() string                               { return "" }
 
 func (s *stdio) Read(ctx context.Context) (jsonrpc.Message, error) {
 	select {
-	case msg, ok := <-s.messages:
-		if !ok {
-			return nil, s.err
-		}
+	case msg := <-s.messages:
 		return msg, nil
+	case <-s.ended:
+		return nil, s.err
 	case <-s.closed:
 		return nil, io.EOF
 	case <-ctx.Done():
@@ -121,6 +156,9 @@ func (s *stdio) Write(ctx context.Context, msg jsonrpc.Message) error {
 	}
 	if err := ctx.Err(); err != nil {
 		return err
+	}
+	if req, ok := msg.(*jsonrpc.Request); ok && req.IsCall() {
+		s.awaited.Store(req.ID, nil)
 	}
 	_, err = s.in.Write(append(line, '\n'))
 	return err

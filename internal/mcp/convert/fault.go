@@ -4,8 +4,10 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"net"
 	"net/http"
-	"slices"
+	"regexp"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -22,6 +24,8 @@ type Fault int8
 const (
 	Lost       Fault = iota // no answer came; the server may have acted
 	Unsent                  // the request never left
+	TurnedAway              // an HTTP status says that the server did not act
+	PutOff                  // so does this one, but the same call may work later
 	Refused                 // the server answered with an error
 	Unreadable              // the server answered with something that is no result
 )
@@ -36,28 +40,34 @@ var rejected = jsonrpc.Error{Code: -32005, Message: "rejected by transport"}
 // HasCode reports whether err holds a JSON-RPC error with the code.
 func HasCode(err error, code int64) bool { return errors.Is(err, &jsonrpc.Error{Code: code}) }
 
-// Diagnose tells the fault from a request's error. For Refused and Unreadable
-// it also returns what is wrong, in words that name nothing of the transport.
+// Diagnose tells the fault from a request's error. Unless it is Lost or Unsent,
+// it also returns what is wrong, in words that name no address.
 func Diagnose(err error) (Fault, string) {
 	if errors.Is(err, ErrUnsent) {
 		return Unsent, ""
 	}
-	if errors.Is(err, mcp.ErrConnectionClosed) || errors.Is(err, mcp.ErrSessionMissing) {
+	if errors.Is(err, mcp.ErrConnectionClosed) { // its cause may be another request's
 		return Lost, ""
 	}
-	if answer, ok := errors.AsType[*jsonrpc.Error](err); ok {
-		switch answer.Code {
-		case jsonrpc.CodeInvalidParams, jsonrpc.CodeMethodNotFound, jsonrpc.CodeInternalError:
-		case rejected.Code:
-			if answer.Message == rejected.Message {
-				return Lost, ""
-			}
-		default:
-			if HasCode(err, rejected.Code) { // such as a server that has forgotten the session
-				return Lost, ""
-			}
+	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
+		return Unsent, ""
+	}
+	answer, _ := errors.AsType[*jsonrpc.Error](err)
+	if answer != nil && answer.Code == rejected.Code && answer.Message == rejected.Message {
+		answer = nil
+	}
+	switch status := Status(err); {
+	case turnsAway(status):
+		detail := fmt.Sprint("HTTP ", status, " ", http.StatusText(status))
+		if answer != nil && answer.Message != "" {
+			detail += ": " + said(answer)
 		}
-		return Refused, answer.Message
+		if status == http.StatusTooManyRequests || status == http.StatusNotFound && !HasCode(err, jsonrpc.CodeMethodNotFound) {
+			return PutOff, detail
+		}
+		return TurnedAway, detail
+	case answer != nil && (status == 0 && !isRejected(err) || isVerdict(answer.Code)):
+		return Refused, said(answer)
 	}
 	if _, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return Unreadable, "a field has the wrong type"
@@ -70,15 +80,86 @@ func Diagnose(err error) (Fault, string) {
 	case strings.HasPrefix(text, "unrecognized content type"), text == "nil content", strings.HasPrefix(text, "json: "):
 		return Unreadable, text
 	case strings.HasPrefix(text, "multi-round-trip: "), strings.HasPrefix(text, "multi round-trip: "):
-		return Refused, "the tool asked for input that this client could not give"
+		return Refused, NoInput
 	default:
 		return Lost, ""
 	}
 }
 
-// HasStatus reports whether err is for one of the HTTP statuses, which the SDK gives only as text.
-func HasStatus(err error, statuses ...int) bool {
-	return err != nil && slices.ContainsFunc(statuses, func(status int) bool {
-		return strings.HasSuffix(err.Error(), http.StatusText(status))
-	})
+// NoInput is said of a call that ends at a question.
+const NoInput = "the tool asked for input that this client could not give"
+
+// isVerdict reports whether a code is the server's own answer, whatever status it comes with.
+func isVerdict(code int64) bool {
+	return code == jsonrpc.CodeInvalidParams || code == jsonrpc.CodeMethodNotFound || code == jsonrpc.CodeInternalError ||
+		code == mcp.CodeURLElicitationRequired
 }
+
+// turnsAway leaves out the statuses that a server or a proxy may give once work has begun.
+func turnsAway(status int) bool {
+	return status/100 == 4 && status != http.StatusRequestTimeout && status != http.StatusConflict && status != http.StatusFailedDependency
+}
+
+// said returns a server's message, with the pages that it needs the user to visit.
+func said(answer *jsonrpc.Error) string {
+	text := answer.Message
+	var data struct {
+		Elicitations []struct{ Message, URL string }
+	}
+	if answer.Code == mcp.CodeURLElicitationRequired {
+		_ = json.Unmarshal(answer.Data, &data) // what can be read of it still helps
+	}
+	for _, e := range data.Elicitations {
+		if e.URL != "" {
+			text += "\n" + strings.TrimSpace("The user must visit "+e.URL+" before this is called again. "+e.Message)
+		}
+	}
+	return strings.TrimSpace(text)
+}
+
+// isRejected reports whether err holds the SDK's own mark, and not just its code.
+func isRejected(err error) bool {
+	return HasCode(err, rejected.Code) && strings.Contains(err.Error(), rejected.Message)
+}
+
+var unsendable = regexp.MustCompile(`^calling "[^"]*": (sending "|failed to write: )`)
+
+// Status returns the HTTP error status that a request got, or 0. The SDK gives it only as text.
+func Status(err error) int {
+	switch {
+	case err == nil, errors.Is(err, mcp.ErrConnectionClosed):
+		return 0
+	case errors.Is(err, mcp.ErrSessionMissing):
+		return http.StatusNotFound
+	}
+	text := strings.TrimSuffix(err.Error(), ": "+rejected.Message)
+	if _, answered := errors.AsType[*jsonrpc.Error](err); !isRejected(err) && (answered || !unsendable.MatchString(text)) {
+		return 0 // the words are the server's, or a callback's
+	}
+	for status := 400; status < 600; status++ {
+		name := http.StatusText(status)
+		if name != "" && (strings.HasSuffix(text, ": "+name) || strings.HasSuffix(text, fmt.Sprint(": ", status, " ", name))) {
+			return status
+		}
+	}
+	return 0
+}
+
+// StatusError returns the error for a status that fails one request, and not its session.
+func StatusError(status int) error {
+	return fmt.Errorf("%w: %d %s", &rejected, status, http.StatusText(status))
+}
+
+// StatusBody returns what to give the SDK for the body of an HTTP error. Unless
+// that is a JSON-RPC error with an id, the SDK ends the session over it.
+func StatusBody(body []byte) []byte {
+	var sent struct{ Error *jsonrpc.Error }
+	if json.Unmarshal(body, &sent) != nil || sent.Error == nil || sent.Error.Code == 0 || sent.Error.Code == codeClosing {
+		sent.Error = &rejected
+	}
+	body, _ = json.Marshal(map[string]any{"jsonrpc": "2.0", "id": 0, "error": sent.Error}) // it came from JSON
+	return body
+}
+
+// codeClosing is taken by the SDK for its own sign that the connection has closed.
+const codeClosing = -32004

@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"testing"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -51,10 +52,25 @@ func TestTheSDKStillWordsItsErrorsAsTheyAreMatched(t *testing.T) {
 		fault, _ := convert.Diagnose(err)
 		assert.Equal(t, want, fault, "%s: %v", result, err)
 	}
-	for _, status := range []int{http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout} {
-		err := sdkError(t, status, "{}")
-		fault, _ := convert.Diagnose(err)
-		assert.Equal(t, convert.Lost, fault, err)
-		assert.True(t, convert.HasStatus(err, status), err)
+	for status, want := range map[int]convert.Fault{
+		400: convert.TurnedAway, 401: convert.TurnedAway, 403: convert.TurnedAway, 413: convert.TurnedAway,
+		404: convert.PutOff, 429: convert.PutOff,
+		408: convert.Lost, 500: convert.Lost, 501: convert.Lost, 502: convert.Lost, 503: convert.Lost, 504: convert.Lost,
+	} {
+		for _, err := range []error{sdkError(t, status, "{}"), convert.StatusError(status)} {
+			fault, _ := convert.Diagnose(err)
+			assert.Equal(t, want, fault, err)
+			assert.Equal(t, status, convert.Status(err), err)
+		}
+	}
+}
+
+func TestAServersOwnWordsAreNoStatus(t *testing.T) {
+	for _, code := range []int64{-32000, -32005, jsonrpc.CodeInternalError} {
+		err := fmt.Errorf(`calling "tools/call": %w`, &jsonrpc.Error{Code: code, Message: "upstream: Not Found"})
+		fault, detail := convert.Diagnose(err)
+		assert.Equal(t, convert.Refused, fault)
+		assert.Equal(t, "upstream: Not Found", detail)
+		assert.Zero(t, convert.Status(err))
 	}
 }

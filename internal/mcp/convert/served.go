@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"math"
 	"reflect"
 	"runtime"
 	"slices"
@@ -59,7 +60,7 @@ func setsOf(server *mcp.Server) *sets {
 
 // NewToolSet returns an empty set whose tools are served by handler. refresh is
 // called before the server lists or calls a tool, for as long as the server lives.
-func NewToolSet(server *mcp.Server, handler mcp.ToolHandler, refresh func()) *ToolSet {
+func NewToolSet(server *mcp.Server, handler mcp.ToolHandler, refresh func(context.Context)) *ToolSet {
 	s := &ToolSet{server: server, handler: handler, sets: setsOf(server)}
 	placeholder := &mcp.Tool{Name: fmt.Sprintf("toolreg.%p", s), InputSchema: json.RawMessage(`{"type":"object"}`)}
 	s.placeholder = placeholder
@@ -69,7 +70,7 @@ func NewToolSet(server *mcp.Server, handler mcp.ToolHandler, refresh func()) *To
 	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 			if method == "tools/list" || method == "tools/call" {
-				refresh()
+				refresh(ctx)
 			}
 			res, err := next(ctx, method, req)
 			if list, ok := res.(*mcp.ListToolsResult); ok && list != nil {
@@ -149,4 +150,20 @@ func (ss *sets) holder(name string, claimant *ToolSet) *ToolSet {
 
 func unknownTool(_ context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 	return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: fmt.Sprintf("unknown tool %q", req.Params.Name)}
+}
+
+// ProgressSender returns a function that tells a client of one call's progress.
+// The protocol wants each value to exceed the last, so it drops any other.
+func ProgressSender(ctx context.Context, session *mcp.ServerSession, token any) func(done, total float64, message string) {
+	var mu sync.Mutex // held while sending, which keeps the order
+	last := math.Inf(-1)
+	return func(done, total float64, message string) {
+		mu.Lock()
+		defer mu.Unlock()
+		if done > last && !math.IsInf(done, 1) {
+			last = done
+			// A client that misses progress still gets the result.
+			_ = session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: token, Progress: done, Total: total, Message: message})
+		}
+	}
 }

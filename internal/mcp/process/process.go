@@ -28,7 +28,7 @@ type Spec struct {
 
 // A Process is a running child. Its owner must call Stop.
 type Process struct {
-	Stdin  io.WriteCloser
+	Stdin  *os.File
 	Stdout io.Reader
 
 	group  group
@@ -109,6 +109,9 @@ func (p *Process) Stop(grace time.Duration) *os.ProcessState {
 	guard.Within(10*termGrace, p.gone) // the kernel cannot always end a process
 	return nil
 }
+
+// IsBehind reports whether the process is known not to have read all its input.
+func (p *Process) IsBehind() bool { return unread(p.Stdin) > 0 }
 
 // A stream tells when it has been read to its end.
 type stream struct {

@@ -1,0 +1,67 @@
+package conn
+
+import (
+	"bytes"
+	"encoding/json"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+)
+
+// This file tells messages from the other things that a process prints, since
+// whatever is printed without a line end stands before the next reply.
+
+// quoteTime is how long a reply that may be a log's quotation waits for the real one.
+const quoteTime = time.Second
+
+var (
+	// escapes matches terminal escapes, control characters and byte-order marks.
+	escapes = regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b]*(?:\a|\x1b\\)|[ -/]*[0-~])|[\x00-\x08\x0e-\x1f\x{FEFF}]`)
+
+	unfinished = regexp.MustCompile(`(?:\.\.|…|%)$`)
+	quoting    = regexp.MustCompile(`(?i)\b(?:sen[dt]|rec(?:v|eiv)|respon|repl[yi]|request|messag|got\b|wr[io]t|example|debug|trace)|(?:[-=]>|<-|>>|<<|[='"])$`)
+)
+
+// afterNoise returns the message that ends a line, if there is one, and what is printed before it.
+func afterNoise(line []byte) (noise []byte, msg jsonrpc.Message) {
+	if !bytes.Contains(line, []byte(`"jsonrpc"`)) {
+		return nil, nil
+	}
+	// A byte-order mark may stand inside a message too, so that part is left alone.
+	if first, last := bytes.IndexByte(line, '{'), bytes.LastIndexByte(line, '}'); 0 <= first && first < last {
+		line = slices.Concat(escapes.ReplaceAll(line[:first], nil), line[first:last], escapes.ReplaceAll(line[last:], nil))
+	}
+	for start, tries := 0, 0; tries < 8; start, tries = start+1, tries+1 {
+		brace := bytes.IndexByte(line[start:], '{')
+		if brace < 0 {
+			break
+		}
+		if start += brace; json.Valid(line[start:]) {
+			msg, _ = jsonrpc.DecodeMessage(line[start:])
+			return bytes.TrimSpace(line[:start]), msg
+		}
+	}
+	return nil, nil
+}
+
+// meantAsMessage tells a broken message from a line of a log, which may be JSON
+// and may quote a message.
+func meantAsMessage(line []byte) bool {
+	dec := jsontext.NewDecoder(bytes.NewBuffer(line), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	if open, _ := dec.ReadToken(); open.Kind() != '{' {
+		return false
+	}
+	for {
+		name, err := dec.ReadToken()
+		if err == nil && name.String() == "jsonrpc" {
+			return true
+		}
+		if err != nil || dec.SkipValue() != nil {
+			// Some servers write the version last.
+			return bytes.HasSuffix(bytes.ReplaceAll(line, []byte(" "), nil), []byte(`"jsonrpc":"2.0"}`)) && !json.Valid(line) && dec.StackDepth() > 0
+		}
+	}
+}

@@ -1,0 +1,52 @@
+package convert
+
+import (
+	"cmp"
+
+	"github.com/toolreg/toolreg/internal/sanitize/scrub"
+)
+
+// A Speaker words what has gone wrong with one server, and gives away none of its credentials.
+type Speaker struct {
+	Name    string       // of the server; may be empty
+	Private scrub.Filter // knows the registry's secrets and the connection's
+}
+
+// Label names the server for the host.
+func (s Speaker) Label() string {
+	if s.Name == "" {
+		return "MCP server"
+	}
+	return `MCP server "` + s.Name + `"`
+}
+
+// ForHost returns err under the server's name, with a text that is safe to log.
+func (s Speaker) ForHost(err error) error {
+	return &redactedError{s.Private.Clean(s.Label() + ": " + err.Error()), err}
+}
+
+// ForModel returns the fault of a call that has no result, and what the model
+// reads of it: what the server answered, but no address and no stderr.
+func (s Speaker) ForModel(err error) (Fault, string) {
+	fault, detail := Diagnose(err)
+	switch detail = s.Private.Clean(detail); fault {
+	case Refused:
+		return fault, cmp.Or(detail, "the tool failed")
+	case Unreadable:
+		return fault, "the tool ran, but its output cannot be read: " + detail
+	case TurnedAway, PutOff:
+		return fault, "the tool was not run: its MCP server turned the call away with " + detail
+	case Unsent:
+		return fault, "the tool's MCP server is unavailable; the call was not sent"
+	default:
+		return fault, "the tool's MCP server is unavailable, and gave no answer"
+	}
+}
+
+type redactedError struct {
+	text  string
+	cause error
+}
+
+func (e *redactedError) Error() string { return e.text }
+func (e *redactedError) Unwrap() error { return e.cause }

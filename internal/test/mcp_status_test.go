@@ -1,0 +1,297 @@
+package test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/auth"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/oauth2"
+
+	"github.com/toolreg/toolreg"
+	"github.com/toolreg/toolreg/internal/test/testkit"
+)
+
+// mcpGated serves the tools "t", "bad" and "work" behind a gate, which returns
+// false where it has answered. "work" reports progress, and waits for finish.
+func mcpGated(t *testing.T, way string, gate func(http.ResponseWriter, *http.Request) bool) (server *mcp.Server, cfg toolreg.MCPConfig, finish func()) {
+	server = mcpServing("t", "bad")
+	finished, finish := context.WithCancel(t.Context())
+	mcpHandle(server, &mcp.Tool{Name: "work"}, func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		_ = req.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: req.Params.GetProgressToken(), Progress: 1})
+		<-finished.Done()
+		return mcpText("done"), nil
+	})
+	handler := mcpHandlers[way](server)
+	web := mcpWeb(t, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		if gate(w, req) {
+			handler.ServeHTTP(w, req)
+		}
+	}))
+	t.Cleanup(func() { mcpHangUp(server) })
+	return server, toolreg.MCPConfig{URL: web.URL, SSE: way == "sse"}, finish
+}
+
+func TestMCPStatusOfOneCallStaysWithIt(t *testing.T) {
+	for way := range mcpHandlers {
+		t.Run(way, func(t *testing.T) {
+			var answer atomic.Pointer[func(http.ResponseWriter)]
+			var sent atomic.Int32
+			_, cfg, finish := mcpGated(t, way, func(w http.ResponseWriter, req *http.Request) bool {
+				if mcpPeek(req).Params.Name != "bad" {
+					return true
+				}
+				sent.Add(1)
+				(*answer.Load())(w)
+				return false
+			})
+			cfg.OnError = func(err error) { t.Error(err) }
+			r := toolreg.New()
+			conn := mcpConnect(t, r, cfg)
+			work := mcpStart(t.Context(), t, r, "work", "")
+			for status, kind := range map[int]toolreg.Kind{
+				400: toolreg.ErrToolFailed, 401: toolreg.ErrToolFailed, 403: toolreg.ErrToolFailed, 413: toolreg.ErrToolFailed, 422: toolreg.ErrToolFailed,
+				429: toolreg.ErrUnavailable, 504: toolreg.ErrUnavailable, 524: toolreg.ErrUnavailable,
+			} {
+				for _, body := range []string{"", "<html>", `{"error":"invalid_token"}`, `{"jsonrpc":"2.0","id":null,"error":{"code":-32000,"message":"no"}}`} {
+					answer.Store(new(func(w http.ResponseWriter) { http.Error(w, body, status) }))
+					message := testkit.Failure(t, testkit.SendTo(r, "bad", "").Err, kind).Message
+					if status < 500 {
+						assert.Regexp(t, fmt.Sprint("was not run.*HTTP ", status), message)
+						assert.NotContains(t, message, "may have")
+					} else {
+						assert.Contains(t, message, "may have taken effect")
+					}
+					assert.EqualValues(t, 1, sent.Swap(0))
+					assert.Equal(t, "t", testkit.Send(r, "").Text())
+				}
+			}
+			finish()
+			assert.Equal(t, "done", mcpAwait(t, work).Text())
+			require.NoError(t, conn.Close())
+		})
+	}
+}
+
+func TestRegisterMCPSaysThatACallWasTurnedAway(t *testing.T) {
+	for _, status := range []int{400, 401, 403, 404, 413, 429} {
+		_, cfg, _ := mcpGated(t, "stateless", func(w http.ResponseWriter, req *http.Request) bool {
+			if mcpPeek(req).Params.Name == "bad" {
+				w.WriteHeader(status)
+				return false
+			}
+			return true
+		})
+		session := testkit.Must(mcp.NewClient(testkit.MCPPeer, nil).Connect(t.Context(), &mcp.StreamableClientTransport{Endpoint: cfg.URL}, nil))
+		r := toolreg.New()
+		testkit.Must(r.RegisterMCP(t.Context(), session))
+		assert.Regexp(t, fmt.Sprint("was not run.*HTTP ", status, " [A-Za-z ]+$"), testkit.SendTo(r, "bad", "").Text())
+		assert.Equal(t, "t", testkit.Send(r, "").Text())
+		require.NoError(t, session.Close())
+	}
+}
+
+func TestConnectMCPSendsACallOnceMoreInANewSession(t *testing.T) {
+	for _, way := range []string{"streamable", "sse"} {
+		t.Run(way, func(t *testing.T) {
+			var current, expired atomic.Value
+			var sessions, runs, bad atomic.Int32
+			_, cfg, finish := mcpGated(t, way, func(w http.ResponseWriter, req *http.Request) bool {
+				msg, session := mcpPeek(req), req.Header.Get("Mcp-Session-Id")+req.URL.RawQuery
+				switch {
+				case msg.Method == "tools/list" && current.Swap(session) != session:
+					sessions.Add(1)
+				case msg.Params.Name == "bad":
+					bad.Add(1)
+					fallthrough
+				case session == expired.Load():
+					http.Error(w, `{"jsonrpc":"2.0","id":null,"error":{"code":-32001,"message":"Session not found"}}`, http.StatusNotFound)
+					return false
+				case msg.Params.Name == "t":
+					runs.Add(1)
+				}
+				return true
+			})
+			r := toolreg.New()
+			mcpConnect(t, r, cfg)
+			work := mcpStart(t.Context(), t, r, "work", "")
+			expired.Store(current.Load())
+			var callers sync.WaitGroup
+			for range 8 {
+				callers.Go(func() { assert.Equal(t, "t", testkit.Send(r, "").Text()) })
+			}
+			callers.Wait()
+			assert.EqualValues(t, 8, runs.Load())
+			assert.EqualValues(t, 2, sessions.Load())
+			finish()
+			assert.Equal(t, "done", mcpAwait(t, work).Text(), "a call that had begun is left to finish")
+
+			assert.Regexp(t, "was not run.*HTTP 404", testkit.Failure(t, testkit.SendTo(r, "bad", "").Err, toolreg.ErrUnavailable).Message)
+			assert.EqualValues(t, 2, bad.Load())
+			assert.Equal(t, "t", testkit.Send(r, "").Text())
+		})
+	}
+}
+
+func TestConnectMCPLeavesASessionThatGetsOnly400(t *testing.T) {
+	var current, forgotten atomic.Value
+	_, cfg, _ := mcpGated(t, "streamable", func(w http.ResponseWriter, req *http.Request) bool {
+		session := req.Header.Get("Mcp-Session-Id")
+		if current.Store(session); session == forgotten.Load() {
+			http.Error(w, `{"jsonrpc":"2.0","error":{"code":-32000,"message":"No valid session ID"}}`, http.StatusBadRequest)
+			return false
+		}
+		return true
+	})
+	r := toolreg.New()
+	mcpConnect(t, r, cfg)
+	forgotten.Store(current.Load())
+	assert.Regexp(t, "was not run.*No valid session ID", testkit.Send(r, "").Text())
+	assert.Equal(t, "t", testkit.Send(r, "").Text())
+}
+
+func TestMCPCallThatCannotReachItsServerWasNotSent(t *testing.T) {
+	web, cfg := mcpOverHTTP(t, "stateless", mcpServing("t"))
+	cfg.HTTPClient = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
+	r := toolreg.New()
+	mcpConnect(t, r, cfg)
+	require.NoError(t, web.Listener.Close())
+	assert.Regexp(t, "was not sent$", testkit.Failure(t, testkit.Send(r, "").Err, toolreg.ErrUnavailable).Message)
+}
+
+func TestMCPCallThatTimesOutWaitingForItsServerWasNotSent(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		line, r := &mcpLine{server: mcpServing("t")}, toolreg.New(toolreg.WithTimeout(time.Second))
+		mcpConnect(t, r, toolreg.MCPConfig{Transport: line.dial})
+		mcpSettle()
+		end, _ := line.state()
+		end.frozen.Store(true)
+		assert.Contains(t, testkit.Failure(t, testkit.Send(r, "").Err, toolreg.ErrTimeout).Message, "may have taken effect")
+		assert.Regexp(t, "was not sent$", testkit.Failure(t, testkit.Send(r, "").Err, toolreg.ErrTimeout).Message)
+	})
+}
+
+// An mcpSignIn has no token, and cannot get one.
+type mcpSignIn struct{ auth.OAuthHandler }
+
+func (mcpSignIn) TokenSource(context.Context) (oauth2.TokenSource, error) { return nil, nil }
+
+func (mcpSignIn) Authorize(_ context.Context, _ *http.Request, resp *http.Response) error {
+	return errors.Join(resp.Body.Close(), errors.New("no browser for "+resp.Header.Get("WWW-Authenticate")))
+}
+
+func TestMCPCallWhoseSignInFailsWasNotRun(t *testing.T) {
+	_, cfg, _ := mcpGated(t, "streamable", func(w http.ResponseWriter, req *http.Request) bool {
+		if mcpPeek(req).Params.Name != "bad" {
+			return true
+		}
+		w.Header().Set("WWW-Authenticate", "Bearer")
+		w.WriteHeader(http.StatusUnauthorized)
+		return false
+	})
+	r := toolreg.New()
+	mcpConnect(t, r, toolreg.MCPConfig{Transport: func(context.Context) (mcp.Transport, error) {
+		return &mcp.StreamableClientTransport{Endpoint: cfg.URL, OAuthHandler: mcpSignIn{}}, nil
+	}})
+	e := testkit.Failure(t, testkit.SendTo(r, "bad", "").Err, toolreg.ErrToolFailed)
+	assert.Regexp(t, "was not run.*HTTP 401", e.Message)
+	assert.ErrorContains(t, e.Err, "no browser for Bearer")
+	assert.Equal(t, "t", testkit.Send(r, "").Text())
+}
+
+// An mcpUnflushed holds its headers back until there is an event.
+type mcpUnflushed struct {
+	http.ResponseWriter
+	event bool
+}
+
+func (w *mcpUnflushed) Write(b []byte) (int, error) {
+	w.event = w.event || bytes.Contains(b, []byte("data:"))
+	return w.ResponseWriter.Write(b)
+}
+
+func (w *mcpUnflushed) Flush() {
+	if w.event {
+		w.ResponseWriter.(http.Flusher).Flush()
+	}
+}
+
+func TestConnectMCPDoesNotWaitForTheStandaloneStream(t *testing.T) {
+	server, r := mcpServing("t"), toolreg.New()
+	handler := mcpHandlers["streamable"](server)
+	web := mcpWeb(t, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		if req.Method == http.MethodGet {
+			w = &mcpUnflushed{ResponseWriter: w}
+		}
+		handler.ServeHTTP(w, req)
+	}))
+	t.Cleanup(func() { mcpHangUp(server) })
+	mcpConnect(t, r, toolreg.MCPConfig{URL: web.URL})
+	require.NoError(t, mcpConnect(t, toolreg.New(), toolreg.MCPConfig{URL: web.URL}).Close())
+	assert.Equal(t, "t", testkit.Send(r, "").Text())
+	for _, name := range []string{"added", "later"} {
+		mcpAnswer(server, &mcp.Tool{Name: name}, mcpText(name))
+		require.Eventually(t, func() bool { return r.Contains(name) }, mcpPatience, time.Millisecond)
+	}
+}
+
+type mcpTokenKey struct{}
+
+// An mcpAsUser signs each request with the token in its context.
+type mcpAsUser struct{ next http.RoundTripper }
+
+func (u mcpAsUser) RoundTrip(req *http.Request) (*http.Response, error) {
+	if token, ok := req.Context().Value(mcpTokenKey{}).(string); ok {
+		req = req.Clone(req.Context())
+		req.Header.Set("Authorization", "Bearer "+token)
+	}
+	return u.next.RoundTrip(req)
+}
+
+func TestConnectMCPGivesEachUsersOwnCredentials(t *testing.T) {
+	for _, way := range []string{"streamable", "stateless"} {
+		server, cfg, _ := mcpGated(t, way, func(w http.ResponseWriter, req *http.Request) bool {
+			token := req.Header.Get("Authorization")
+			assert.Equal(t, mcpPeek(req).Method != "tools/call", token == "Bearer of-the-service", token)
+			if token == "Bearer revoked" {
+				w.WriteHeader(http.StatusUnauthorized)
+			}
+			return token != "Bearer revoked"
+		})
+		mcpHandle(server, &mcp.Tool{Name: "whoami"}, func(_ context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			return mcpText(req.Extra.Header.Get("Authorization")), nil
+		})
+		registry, ctx, url, serviceToken := toolreg.New(), t.Context(), cfg.URL, "of-the-service"
+
+		conn, err := registry.ConnectMCP(ctx, toolreg.MCPConfig{
+			URL:        url,
+			Headers:    map[string]string{"Authorization": "Bearer " + serviceToken}, // for connecting and listing
+			HTTPClient: &http.Client{Transport: mcpAsUser{http.DefaultTransport}},
+		})
+		require.NoError(t, err)
+		var users sync.WaitGroup
+		for _, token := range slices.Repeat([]string{"ann", "bob", "revoked"}, 10) {
+			users.Go(func() {
+				res := registry.Dispatch(context.WithValue(ctx, mcpTokenKey{}, token), toolreg.Call{Name: "whoami"})
+				if token == "revoked" {
+					assert.Contains(t, res.Text(), "HTTP 401")
+				} else {
+					assert.Equal(t, "Bearer "+token, res.Text())
+				}
+			})
+		}
+		users.Wait()
+		require.NoError(t, conn.Close())
+	}
+}
