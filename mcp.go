@@ -287,6 +287,7 @@ func (r *Registry) ConnectMCP(ctx context.Context, cfg MCPConfig, opts ...Regist
 	if err := c.conn.Open(ctx); err != nil {
 		return nil, c.server.unreachable(err)
 	}
+	r.conns.Add(&c.conn)
 	return c, nil
 }
 
@@ -297,6 +298,7 @@ func (c *MCPConn) Close() error {
 	if c == nil || c.registry == nil {
 		return nil
 	}
+	c.registry.conns.Remove(&c.conn)
 	c.registry.mu.Lock()
 	c.closed = true
 	c.withdraw()

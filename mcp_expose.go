@@ -35,9 +35,7 @@ func (r *Registry) ExposeMCP(server *mcp.Server) (stop func(), err error) {
 	}
 	x := &exposure{registry: r}
 	x.mu.Lock() // the server may be running already
-	x.served = convert.NewToolSet(server, r.serveMCP, func(ctx context.Context) {
-		x.refresh()
-	})
+	x.served = convert.NewToolSet(server, r.serveMCP, x.refresh)
 	x.stale.Store(true)
 	refused := x.update()
 	x.mu.Unlock()
@@ -89,6 +87,7 @@ func (x *exposure) wake() {
 }
 
 func (x *exposure) refresh() {
+	x.registry.conns.Freshen(context.Background()) // which may wait, and so comes before the lock
 	x.mu.Lock()
 	refused := x.update()
 	x.mu.Unlock()

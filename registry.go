@@ -1,6 +1,7 @@
 package toolreg
 
 import (
+	"context"
 	"iter"
 	"strings"
 	"sync"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"github.com/toolreg/toolreg/internal/guard"
+	"github.com/toolreg/toolreg/internal/mcp/conn"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 	"github.com/toolreg/toolreg/internal/schema/fromtype"
 	"github.com/toolreg/toolreg/internal/schema/validate"
@@ -34,6 +36,8 @@ type Registry struct {
 	// watchers are told of each change. They are weak, so that a server which is
 	// dropped without being stopped is not kept alive.
 	watchers map[weak.Pointer[exposure]]bool
+
+	conns conn.Group // the MCP connections, whose lists may expire
 }
 
 // New returns an empty registry.
@@ -61,6 +65,7 @@ func (r *Registry) changed() {
 }
 
 func (r *Registry) entry(name string) *entry {
+	r.conns.Freshen(context.Background())
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	return r.entries[name]
@@ -134,6 +139,7 @@ func (r *Registry) IsDestructive(name string) bool {
 
 // Len returns the number of tools.
 func (r *Registry) Len() int {
+	r.conns.Freshen(context.Background())
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	return len(r.entries)
@@ -266,6 +272,7 @@ type snapshot struct {
 
 // state returns the current state, with every tool.
 func (r *Registry) state() *snapshot {
+	r.conns.Freshen(context.Background())
 	r.mu.RLock()
 	s := r.current
 	r.mu.RUnlock()

@@ -60,7 +60,7 @@ func setsOf(server *mcp.Server) *sets {
 
 // NewToolSet returns an empty set whose tools are served by handler. refresh is
 // called before the server lists or calls a tool, for as long as the server lives.
-func NewToolSet(server *mcp.Server, handler mcp.ToolHandler, refresh func(context.Context)) *ToolSet {
+func NewToolSet(server *mcp.Server, handler mcp.ToolHandler, refresh func()) *ToolSet {
 	s := &ToolSet{server: server, handler: handler, sets: setsOf(server)}
 	placeholder := &mcp.Tool{Name: fmt.Sprintf("toolreg.%p", s), InputSchema: json.RawMessage(`{"type":"object"}`)}
 	s.placeholder = placeholder
@@ -70,7 +70,7 @@ func NewToolSet(server *mcp.Server, handler mcp.ToolHandler, refresh func(contex
 	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 			if method == "tools/list" || method == "tools/call" {
-				refresh(ctx)
+				refresh()
 			}
 			res, err := next(ctx, method, req)
 			if list, ok := res.(*mcp.ListToolsResult); ok && list != nil {
