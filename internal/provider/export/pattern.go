@@ -32,7 +32,7 @@ var (
 // pattern returns an equal pattern that the dialect takes, if there is one.
 func (d *Dialect) pattern(source string) (written string, ok bool) {
 	if written, ok = source, true; d.refuses&extension != 0 {
-		written, ok = pattern.Portable(source)
+		written, ok = pattern.PortableWithoutFlag(source)
 	}
 	return written, ok && featuresOf(written)&d.refuses == 0
 }

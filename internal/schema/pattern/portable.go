@@ -16,7 +16,16 @@ import (
 // already so comes back as it is. ok is false if there is none, as with \p{L},
 // a flag, or a lookbehind whose width varies.
 func Portable(source string) (portable string, ok bool) {
-	p := porter{rest: source}
+	return (&porter{rest: source}).port()
+}
+
+// PortableWithoutFlag is Portable for readers that do not use the u flag. It
+// changes less: it keeps needless escapes such as \:, and a bare ] or }.
+func PortableWithoutFlag(source string) (portable string, ok bool) {
+	return (&porter{rest: source, lenient: true}).port()
+}
+
+func (p *porter) port() (string, bool) {
 	for p.rest != "" {
 		if !p.term() {
 			return "", false
@@ -29,6 +38,7 @@ func Portable(source string) (portable string, ok bool) {
 type porter struct {
 	rest       string
 	out        strings.Builder
+	lenient    bool // what only the u flag refuses may stay
 	open       []group
 	groups     int  // that capture, so far
 	behind     int  // how many of the open ones are lookbehinds
@@ -74,6 +84,9 @@ func (p *porter) term() bool {
 		if m := quantifier.FindStringSubmatch(s); m != nil {
 			fixed := s[0] == '{' && m[1] == ""
 			return p.repeatable && (fixed || p.behind == 0) && p.put(m[0], len(m[0]), false)
+		}
+		if p.lenient && s[0] != '{' {
+			return p.put(s[:1], 1, true)
 		}
 		return !oddCount.MatchString(s) && p.put(`\`+s[:1], 1, true)
 	default:
@@ -125,7 +138,7 @@ func (p *porter) escape() bool {
 		closed := n <= min(p.groups, 9) && !slices.ContainsFunc(p.open, func(g group) bool { return g.number == n })
 		return closed && !p.named && p.behind == 0 && p.put(ref, len(ref), true)
 	}
-	text, n := portableEscape(p.rest, "")
+	text, n := p.escaped("")
 	return n > 0 && p.put(text, n, true)
 }
 
@@ -140,12 +153,12 @@ func (p *porter) class() bool {
 	default:
 		p.put("[", 1, false)
 	}
-	for first := true; !strings.HasPrefix(p.rest, "]"); first = false {
-		from, ok := p.member(first && !strings.HasPrefix(p.rest, "--") || strings.HasPrefix(p.rest, "-]"))
+	for fresh := true; !strings.HasPrefix(p.rest, "]"); { // no member before this place could start a range
+		from, ok := p.member(fresh && !strings.HasPrefix(p.rest, "--") || strings.HasPrefix(p.rest, "-]"))
 		if !ok {
 			return false
 		}
-		if !strings.HasPrefix(p.rest, "-") || strings.HasPrefix(p.rest, "-]") || isShorthand(from) {
+		if fresh = strings.HasPrefix(p.rest, "-") && !strings.HasPrefix(p.rest, "-]") && !isShorthand(from); !fresh {
 			continue
 		}
 		p.put("-", 1, false)
@@ -157,8 +170,8 @@ func (p *porter) class() bool {
 }
 
 // member copies one character or shorthand of a class. A hyphen is escaped
-// unless it stands at an edge, and so is what Rust reads as an operation on sets.
-func (p *porter) member(atEdge bool) (text string, ok bool) {
+// unless it is plain there, and so is what Rust reads as an operation on sets.
+func (p *porter) member(plainHyphen bool) (text string, ok bool) {
 	c, n := utf8.DecodeRuneInString(p.rest)
 	switch text = p.rest[:n]; {
 	case n == 0, c == '[' && posixClass.MatchString(p.rest):
@@ -166,8 +179,8 @@ func (p *porter) member(atEdge bool) (text string, ok bool) {
 	case strings.HasPrefix(p.rest, `\b`):
 		text, n = `\x08`, 2
 	case c == '\\':
-		text, n = portableEscape(p.rest, "-")
-	case c == '[', c == '-' && !atEdge:
+		text, n = p.escaped("-")
+	case c == '[', c == '-' && !plainHyphen:
 		text = `\` + text
 	}
 	if (text == "&" || text == "~") && strings.HasSuffix(p.out.String(), text) {
@@ -180,9 +193,10 @@ func isShorthand(text string) bool {
 	return len(text) == 2 && text[0] == '\\' && strings.IndexByte("dDsSwW", text[1]) >= 0
 }
 
-// portableEscape returns the portable form and the length of the escape that s
-// starts with, or 0 if it has none. special holds what else must stay escaped.
-func portableEscape(s, special string) (text string, n int) {
+// escaped returns the portable form and the length of the escape that comes
+// next, or 0 if it has none. special holds what else must stay escaped.
+func (p *porter) escaped(special string) (text string, n int) {
+	s := p.rest
 	if code := numbered.FindString(s); code != "" {
 		return portableCode(code)
 	}
@@ -193,13 +207,16 @@ func portableEscape(s, special string) (text string, n int) {
 	case strings.IndexByte(`dDsSwWfnrtv^$\.*+?()[]{}|/`+special, c) >= 0:
 		return s[:2], 2
 	case c < utf8.RuneSelf && !isWordByte(c) || c == '_':
+		if p.lenient && c != '<' && c != '>' { // which are word boundaries in Rust
+			return s[:2], 2
+		}
 		return s[1:2], 2 // under the u flag, a needless escape is an error
 	default:
 		return "", 0
 	}
 }
 
-// portableCode is portableEscape for a character that is given by its number.
+// portableCode is escaped for a character that is given by its number.
 func portableCode(code string) (text string, n int) {
 	var r uint64
 	switch code[1] {

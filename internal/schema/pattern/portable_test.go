@@ -11,7 +11,7 @@ func TestPortable(t *testing.T) {
 		`^[^[\]]+$`:           `^[^\[\]]+$`,
 		`^[^\0]*\012$`:        `^[^\x00]*\x0A$`,
 		`\u{41}\x{20AC}\cJ`:   `\x41\u20AC\x0A`,
-		`[\w-.][a-c-e][\b]`:   `[\w\-.][a-c\-e][\x08]`,
+		`[\w-.][a-c-e][\b]`:   `[\w\-.][a-c-e][\x08]`,
 		`[+--][--/][a&&b~~]`:  `[+-\-][\--/][a&\x26b~\x7E]`,
 		`\_\-\@\<[\_\-]`:      `_-@<[_\-]`,
 		`{a}]x{,5}`:           `\{a\}\]x\{,5\}`,
@@ -36,4 +36,10 @@ func TestPortable(t *testing.T) {
 		_, ok := Portable(source)
 		assert.False(t, ok, source)
 	}
+}
+
+func TestPortableWithoutFlag(t *testing.T) {
+	got, ok := PortableWithoutFlag(`\:\<[\_[]{a}]`)
+	assert.True(t, ok)
+	assert.Equal(t, `\:<[\_\[]\{a}]`, got)
 }
