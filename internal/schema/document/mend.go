@@ -17,7 +17,9 @@ import (
 // only one thing.
 var mends = []func(*Place){
 	dropNulls,
+	mendEmptyLists,
 	mendType,
+	mendItemEnum,
 	mendNullable,
 	mendRequired,
 	dropRepeats,
@@ -54,20 +56,26 @@ func dropNulls(p *Place) {
 	})
 }
 
-// mendType lowers the case of type names, and reads "any" as no type at all.
-func mendType(p *Place) {
-	s, typ := p.Node, p.Node.Get("type")
-	if typ == nil {
-		return
+// mendEmptyLists reads [], which is how PHP writes an empty object, as {} where
+// only an object can stand.
+func mendEmptyLists(p *Place) {
+	mend := func(n *jsontree.Node) {
+		if n.Is(jsontree.Array) && len(n.Items) == 0 {
+			n.Kind = jsontree.Object
+		}
 	}
-	names := typ.Items
-	if typ.Is(jsontree.String) {
-		names = []*jsontree.Node{typ}
-	}
-	for _, name := range names {
-		if name.Text = strings.ToLower(name.Text); name.Str() == "any" {
-			s.Delete("type")
-			return
+	for _, m := range p.Node.Members {
+		holds := Holds(m.Name)
+		emptyTuple := m.Name == "items" && p.Node.Get("additionalItems") != nil
+		if holds == One && !emptyTuple || holds == ByName || m.Name == "dependentRequired" {
+			mend(m.Value)
+		}
+		if holds == ByName && m.Name != "dependencies" {
+			for _, sub := range m.Value.Members {
+				if sub.Name != "required" { // it may be a stray list of names
+					mend(sub.Value)
+				}
+			}
 		}
 	}
 }

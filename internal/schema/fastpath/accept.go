@@ -78,21 +78,20 @@ func (c *check) own(r *rule) bool {
 	case '[':
 		return r.types&array != 0 && r.choices == nil && c.array(r)
 	case 't':
-		return r.types&boolean != 0 && c.word("true") && c.among(r, jsontree.Bool, "true")
+		return r.types&boolean != 0 && c.word("true") && r.among(jsontree.Bool, "true")
 	case 'f':
-		return r.types&boolean != 0 && c.word("false") && c.among(r, jsontree.Bool, "false")
+		return r.types&boolean != 0 && c.word("false") && r.among(jsontree.Bool, "false")
 	case 'n':
-		return r.types&null != 0 && c.word("null") && c.among(r, jsontree.Null, "null")
+		return r.types&null != 0 && c.word("null") && r.among(jsontree.Null, "null")
 	default:
 		return r.types&(integer|number) != 0 && c.number(r)
 	}
 }
 
 // among compares spellings, so it misses a number that the schema spells otherwise.
-func (c *check) among(r *rule, kind jsontree.Kind, spelling string) bool {
-	for _, members := range r.choices {
-		c.fuel -= len(members) / 2
-		if c.fuel <= 0 || !slices.ContainsFunc(members, func(n *jsontree.Node) bool { return n.Kind == kind && n.Text == spelling }) {
+func (r *rule) among(kind jsontree.Kind, spelling string) bool {
+	for i := range r.choices {
+		if !r.choices[i].has(choice{kind, spelling}) {
 			return false
 		}
 	}
@@ -108,7 +107,7 @@ func (c *check) text(r *rule) bool {
 		return true
 	}
 	s := q.contents()
-	return c.among(r, jsontree.String, s) &&
+	return r.among(jsontree.String, s) &&
 		(r.pattern == nil || c.matches(r.pattern, s)) &&
 		(r.format == nil || r.format.Validate(s) == nil)
 }
@@ -141,7 +140,7 @@ func (c *check) number(r *rule) bool {
 			}
 		}
 	}
-	return c.among(r, jsontree.Number, literal)
+	return r.among(jsontree.Number, literal)
 }
 
 // approximate returns the float64 nearest to a number, or an infinity.

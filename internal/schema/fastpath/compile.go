@@ -11,12 +11,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/toolreg/toolreg/internal/jsontree"
 	"github.com/toolreg/toolreg/internal/schema/document"
+	"github.com/toolreg/toolreg/internal/schema/format"
 	"github.com/toolreg/toolreg/internal/schema/pattern"
 )
 
@@ -47,8 +47,8 @@ var typeNames = map[string]typeSet{
 // A rule is one subschema.
 type rule struct {
 	types   typeSet
-	choices [][]*jsontree.Node // an enum, a const, or both
-	allOf   []*rule            // and the target of $ref
+	choices []choiceSet // an enum, a const, or both
+	allOf   []*rule     // and the target of $ref
 	anyOf   []*rule
 
 	bounds               []bound
@@ -158,8 +158,8 @@ func (c *compiler) keyword(r *rule, name string, v *jsontree.Node) bool {
 		return strings.HasPrefix(v.Str(), "#") && strings.Trim(strings.ToLower(v.Text[1:]), "abcdefghijklmnopqrstuvwxyz0123456789$/_.-") == ""
 	case "allOf":
 		return c.list(&r.allOf, v)
-	case "anyOf":
-		return c.list(&r.anyOf, v)
+	case "anyOf", "oneOf":
+		return c.union(r, v, name == "oneOf")
 	case "$defs", "definitions":
 		return v.Kind == jsontree.Object && !slices.ContainsFunc(v.Members, func(m jsontree.Member) bool { return c.rule(m.Value) == nil })
 
@@ -177,7 +177,7 @@ func (c *compiler) keyword(r *rule, name string, v *jsontree.Node) bool {
 		return v.Kind == jsontree.String && r.pattern != nil
 	case "format":
 		if c.assertFormat {
-			r.format = formatNamed(v.Text)
+			r.format = format.Named(v.Text)
 		}
 		return v.Kind == jsontree.String && v.Text != "regex"
 
@@ -265,13 +265,6 @@ func (r *rule) setTypes(v *jsontree.Node) bool {
 	return r.types != 0
 }
 
-func (r *rule) addChoices(members []*jsontree.Node) bool {
-	r.choices = append(r.choices, members)
-	return len(members) > 0 && !slices.ContainsFunc(members, func(n *jsontree.Node) bool {
-		return n.Kind == jsontree.Array || n.Kind == jsontree.Object
-	})
-}
-
 func (r *rule) addBound(v *jsontree.Node, side int, inclusive bool) bool {
 	if v.Kind != jsontree.Number {
 		return false
@@ -284,23 +277,4 @@ func setCount(into *int, v *jsontree.Node) bool {
 	n, err := strconv.Atoi(v.Text)
 	*into = n
 	return v.Kind == jsontree.Number && err == nil && n >= 0
-}
-
-var formats sync.Map
-
-// formatNamed returns the validator's own check of a format, or nil if it has
-// none. It exports them only through a compiled schema.
-func formatNamed(name string) *jsonschema.Format {
-	if f, ok := formats.Load(name); ok {
-		return f.(*jsonschema.Format)
-	}
-	const url = "mem:///format"
-	c := jsonschema.NewCompiler()
-	c.AssertFormat()
-	_ = c.AddResource(url, map[string]any{"format": name}) // the compiler is new, and the schema valid
-	f := c.MustCompile(url).Format
-	if f != nil {
-		formats.Store(name, f)
-	}
-	return f
 }

@@ -35,7 +35,8 @@ func (f Field) String() string {
 // A Report is the first faults of a document, ordered by their paths.
 type Report struct {
 	Fields []Field
-	More   int // how many did not fit
+	More   int  // how many did not fit
+	Unread bool // the check stopped early, so there may be more still
 }
 
 // String returns the report as a list, each line led by a line end.
@@ -47,6 +48,9 @@ func (r Report) String() string {
 	if r.More > 0 {
 		fmt.Fprintf(&b, "\n- and %d more", r.More)
 	}
+	if r.Unread {
+		b.WriteString("\n- the rest was not checked")
+	}
 	return b.String()
 }
 
@@ -56,11 +60,16 @@ func Explain(faults []Fault, clean func(string) string) Report { return ExplainA
 
 // ExplainAs is Explain for a reader who knows each property as spell gives it.
 func ExplainAs(faults []Fault, clean, spell func(string) string) Report {
+	var report Report
+	if n := len(faults); n > 0 {
+		if _, report.Unread = faults[n-1].cause.(unread); report.Unread {
+			faults = faults[:n-1]
+		}
+	}
 	faults = narrow(faults)
 	slices.SortFunc(faults, func(a, b Fault) int { return ComparePaths(a.Path, b.Path) })
 
 	w := wording{clean: clean, spell: spell}
-	var report Report
 	size := 0
 	for len(faults) > 0 {
 		n := 1

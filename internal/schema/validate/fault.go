@@ -69,10 +69,21 @@ func (f Fault) OfSpelling() bool {
 	}
 }
 
+// Choices returns the values that would do, if the fault is that of an enum or a const.
+func (f Fault) Choices() []any {
+	members, _ := f.cause.(choices)
+	return members
+}
+
+// RulesOut reports whether the fault, found under an alternative for the value v,
+// ended the check of that alternative.
+func (f Fault) RulesOut(v *jsontree.Node) bool { return f.tag || f.Value == v && f.Wanted != nil }
+
 // A collector turns the validator's tree of errors into faults.
 type collector struct {
 	*graph
 	doc   *jsontree.Node
+	cut   bool // doc is an excerpt
 	nulls map[*jsontree.Node]bool
 	index map[*jsontree.Node]map[string]*jsontree.Node // of large objects
 }
@@ -92,16 +103,22 @@ func (c *collector) collect(faults []Fault, e *jsonschema.ValidationError) []Fau
 		}
 	}
 
+	if c.cut && !lasts(e) && isCut(c.lookup(e.InstanceLocation)) {
+		return faults
+	}
 	switch cause := e.ErrorKind.(type) {
 	case *kind.Schema, *kind.Group, *kind.Reference, *kind.AllOf:
 		for _, inner := range e.Causes {
 			faults = c.collect(faults, inner)
 		}
 	case *kind.AnyOf, *kind.OneOf:
-		f := add(e.InstanceLocation, cause)
+		var branches [][]Fault
 		for _, inner := range e.Causes {
-			f.Branches = append(f.Branches, c.collect(nil, inner))
+			if branches = append(branches, c.collect(nil, inner)); branches[len(branches)-1] == nil {
+				return faults // the rest of an excerpt may satisfy this one
+			}
 		}
+		add(e.InstanceLocation, cause).Branches = branches
 	case *kind.Required:
 		addMissing(cause.Missing, "")
 	case *kind.Dependency:
@@ -117,6 +134,8 @@ func (c *collector) collect(faults []Fault, e *jsonschema.ValidationError) []Fau
 	case *kind.Format:
 		if tag, ok := cause.Err.(*wrongTag); ok { //nolint:errorlint // nothing has wrapped it
 			add(extend(e.InstanceLocation, tag.name), tag.allowed).tag = true
+		} else if written, ok := cause.Err.(*impossible); ok { //nolint:errorlint // nor this
+			add(e.InstanceLocation, written)
 		} else {
 			add(e.InstanceLocation, cause)
 		}

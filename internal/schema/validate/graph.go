@@ -7,12 +7,14 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/toolreg/toolreg/internal/jsontree"
 	"github.com/toolreg/toolreg/internal/schema/document"
+	"github.com/toolreg/toolreg/internal/schema/format"
 	"github.com/toolreg/toolreg/internal/schema/pattern"
 )
 
@@ -23,9 +25,11 @@ const base = "mem:///schema"
 // A graph is a schema as the validator compiled it, indexed.
 type graph struct {
 	root      *jsonschema.Schema
-	at        map[string]*jsonschema.Schema // by location
-	spellings map[string][]string           // the declared property names, by their folded form
-	anchors   map[anchor]*jsonschema.Schema // the targets of $dynamicRef
+	at        map[string]*jsonschema.Schema           // by location
+	spellings map[string][]string                     // the declared property names, by their folded form
+	anchors   map[anchor]*jsonschema.Schema           // the targets of $dynamicRef
+	allowed   map[*jsonschema.Schema]jsonschema.Types // see typesAllowed
+	outlines  sync.Map                                // of the schemas that repair has asked about
 }
 
 type anchor struct {
@@ -38,7 +42,7 @@ func compileGraph(text string, assertFormat bool) (*graph, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := jsonschema.NewCompiler()
+	c := format.NewCompiler()
 	c.DefaultDraft(jsonschema.Draft2020)
 	c.UseLoader(nil)
 	c.UseRegexpEngine(func(source string) (jsonschema.Regexp, error) { return pattern.Compile(source) })
@@ -53,16 +57,18 @@ func compileGraph(text string, assertFormat bool) (*graph, error) {
 		return nil, explainCompile(doc, err)
 	}
 
-	g := &graph{root: root, at: map[string]*jsonschema.Schema{}, spellings: map[string][]string{}}
+	g := &graph{root: root, at: map[string]*jsonschema.Schema{}, spellings: map[string][]string{}, allowed: map[*jsonschema.Schema]jsonschema.Types{}}
 	g.add(root)
-	// A dynamic reference can reach what no edge of the graph leads to.
 	for p := range document.All(doc) {
+		g.foldChoices(c, p)
+		// A dynamic reference can reach what no edge of the graph leads to.
 		if p.Node.Get("$dynamicAnchor") != nil || p.Parent != nil && p.Node == p.Resource {
 			if s, err := c.Compile(base + document.Fragment(p.Pointer())); err == nil {
 				g.add(s)
 			}
 		}
 	}
+	g.markImpossible()
 	for _, s := range g.at {
 		discriminate(s.AnyOf)
 		discriminate(s.OneOf)

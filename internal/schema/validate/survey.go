@@ -19,6 +19,7 @@ type survey struct {
 	*graph
 	budget *Budget
 	args   bool // apply the rules for a tool's arguments too
+	cut    bool // the document is an excerpt
 
 	path      []string
 	err       error
@@ -48,6 +49,9 @@ func (sv *survey) visit(v *jsontree.Node, entered []*scope) {
 	}
 	if len(applied) == 0 || sv.err != nil {
 		return
+	}
+	if sv.cut && isCut(v) && undecided(applied) {
+		sv.err = errUndecided
 	}
 	if v.Kind == jsontree.Number && sv.args {
 		sv.writeAsInteger(v, applied)

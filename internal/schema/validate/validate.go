@@ -98,6 +98,15 @@ func (s *Schema) Value(text string) ([]Fault, error) {
 	if err != nil {
 		return nil, err
 	}
+	for doc, size := range Excerpts(text) {
+		faults, err := (&survey{graph: g, budget: NewBudget(doc, size)}).validate(g.root, doc)
+		if err != nil {
+			break
+		}
+		if faults = Enough(faults, func(all []Fault) []Fault { return all }); faults != nil {
+			return faults, nil
+		}
+	}
 	return g.validate(g.root, text)
 }
 
@@ -134,6 +143,7 @@ func (s *Schema) CheckDefaults() error {
 }
 
 func (sv *survey) validate(s *jsonschema.Schema, doc *jsontree.Node) ([]Fault, error) {
+	sv.cut = isCut(doc)
 	if sv.visit(doc, []*scope{{schema: s}}); sv.err != nil {
 		return nil, sv.err
 	}
@@ -148,5 +158,5 @@ func (sv *survey) validate(s *jsonschema.Schema, doc *jsontree.Node) ([]Fault, e
 	if !failed {
 		return sv.faults, nil
 	}
-	return (&collector{graph: sv.graph, doc: doc, nulls: sv.nulls}).collect(sv.faults, cause), nil
+	return (&collector{graph: sv.graph, doc: doc, cut: sv.cut, nulls: sv.nulls}).collect(sv.faults, cause), nil
 }

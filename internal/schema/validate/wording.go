@@ -71,6 +71,8 @@ func (w *wording) one(f Fault) string {
 		return fmt.Sprintf("expected exactly one alternative to match, but %d and %d both do", c.Subschemas[0]+1, c.Subschemas[1]+1)
 	case *kind.PropertyNames:
 		return "this key is not allowed; expected " + w.describe(nameSchema(f.schema), "a well-formed one")
+	case *impossible:
+		return w.contradiction(&c.Schema) + "; leave it out if you can"
 	case *kind.FalseSchema:
 		return "not allowed; leave it out"
 	case *kind.Not:
@@ -267,7 +269,7 @@ func (w *wording) describe(s *jsonschema.Schema, fallback string) string {
 
 func (w *wording) describeWithin(s *jsonschema.Schema, hops int) string {
 	switch {
-	case s == nil || hops < 0:
+	case s == nil || hops < 0 || contradictionOf(s) != nil:
 		return ""
 	case choicesOf(s) != nil:
 		return w.choices(choicesOf(s))
@@ -303,7 +305,10 @@ func (w *wording) missing(f Fault, because string) string {
 		message = "required with " + w.quote(w.name(because)) + ", but missing"
 	}
 	if f.schema != nil {
-		if want := w.describe(f.schema.Properties[f.Path[len(f.Path)-1]], ""); want != "" {
+		property := f.schema.Properties[f.Path[len(f.Path)-1]]
+		if written := contradictionOf(property); written != nil {
+			message += "; " + w.contradiction(written)
+		} else if want := w.describe(property, ""); want != "" {
 			message += "; expected " + want
 		}
 	}
