@@ -14,10 +14,6 @@ import (
 	"github.com/toolreg/toolreg/internal/schema/validate"
 )
 
-// maxRounds bounds the repair of values. Each round can open one more layer of
-// JSON inside strings.
-const maxRounds = 4
-
 // Rules are a registry's settings for arguments.
 type Rules struct {
 	MaxBytes int  // zero or less: no limit
@@ -62,24 +58,24 @@ func (r *Rules) Check(s *validate.Schema, text string) (args string, notes []str
 		return text, nil, nil
 	}
 
-	doc, notes, refusal := r.read(text)
+	c := r.newCheck(s, nil)
+	doc, notes, refusal := c.read(text)
 	if refusal != nil {
 		return "", nil, refusal
 	}
-	fixes, rewritten, refusal := r.validate(s, doc, len(text), func([]valueFix) bool { return true })
-	if refusal != nil {
+	if refusal := c.validate(doc, len(text)); refusal != nil {
 		return "", nil, refusal
 	}
-	if notes != nil || fixes != nil || rewritten {
+	if notes != nil || c.fixes != nil || c.rewritten {
 		text = doc.String()
 	}
-	if fixes != nil {
+	if c.fixes != nil {
 		// What came out of a string counts towards the depth of the whole.
 		if _, err := jsontree.Parse(text); err != nil {
 			return "", nil, r.unreadable(err)
 		}
 	}
-	return text, append(notes, r.describe(fixes)...), nil
+	return text, append(notes, r.describe(c.fixes)...), nil
 }
 
 // Restore returns arguments without the spelling of a provider, which undo takes
@@ -91,93 +87,20 @@ func (r *Rules) Restore(s *validate.Schema, text string, undo func(*jsontree.Nod
 	if r.tooLarge(text) {
 		return text, nil
 	}
-	doc, mended, refusal := r.read(text)
+	c := r.newCheck(s, undo)
+	doc, mended, refusal := c.read(text)
 	if refusal != nil {
 		return text, nil
 	}
 	plain = text
-	_, _, _ = r.validate(s, doc, len(text), func(fixes []valueFix) bool {
+	_, _ = c.rounds(doc, len(text), func() bool {
 		if undo(doc) {
-			plain, notes = doc.String(), slices.Concat(mended, r.describe(fixes))
+			plain, notes = doc.String(), slices.Concat(mended, r.describe(c.fixes))
+			return !r.Exact && !s.Accepts(plain) && r.newCheck(s, nil).screen(plain) == nil
 		}
-		return !r.Exact && !s.Accepts(plain)
+		return !r.Exact && !s.Accepts(plain) && c.screenOpened(doc) == nil
 	})
 	return plain, notes
-}
-
-func (r *Rules) read(text string) (doc *jsontree.Node, notes []string, refusal *Refusal) {
-	doc, err := jsontree.Parse(text)
-	if err == nil {
-		return doc, nil, nil
-	}
-	if r.Exact {
-		return nil, nil, r.unreadable(err)
-	}
-	mended, done, ok := repairSyntax(text, scrub.Filter{Rules: r.Filter.Rules})
-	if !ok {
-		return nil, nil, r.unreadable(err)
-	}
-	doc, second := jsontree.Parse(mended)
-	if second != nil {
-		if isBeyondSyntax(second) {
-			err = second
-		}
-		return nil, nil, r.unreadable(err)
-	}
-	for _, what := range done {
-		notes = append(notes, "repaired the arguments: "+what)
-	}
-	return doc, notes, nil
-}
-
-// validate validates doc, which was size bytes long, and repairs its values for
-// as long as that helps. Before each round, goOn sees the fixes so far.
-func (r *Rules) validate(s *validate.Schema, doc *jsontree.Node, size int, goOn func([]valueFix) bool) (fixes []valueFix, rewritten bool, refusal *Refusal) {
-	budget := validate.NewBudget(doc, size)
-	for round := 0; goOn(fixes); round++ {
-		faults, changed, err := s.Args(doc, budget)
-		if err != nil {
-			return nil, false, &Refusal{Reason: "the arguments were refused: " + scrub.Clip(r.Filter.Clean(firstLine(err)), 480), Cause: err}
-		}
-		rewritten = rewritten || changed
-		if faults == nil {
-			return fixes, rewritten, nil
-		}
-		var more []valueFix
-		if !r.Exact && round < maxRounds {
-			more = repairValues(doc, faults)
-		}
-		if more == nil {
-			return nil, false, r.Refuse(asSent(faults, fixes)...)
-		}
-		fixes = append(fixes, more...)
-	}
-	return fixes, rewritten, nil
-}
-
-func firstLine(err error) string {
-	line, _, _ := strings.Cut(err.Error(), "\n")
-	return line
-}
-
-// asSent puts back, for a null that was left out in vain, the fault that it had.
-// The model knows what it sent, not what repair made of it.
-func asSent(faults []validate.Fault, fixes []valueFix) []validate.Fault {
-	nulls := map[string]validate.Fault{}
-	for _, fix := range fixes {
-		if fix.drops() {
-			nulls[fmt.Sprintf("%q", fix.Path)] = fix.Fault
-		}
-	}
-	if len(nulls) == 0 {
-		return faults
-	}
-	for i, f := range faults {
-		if null, ok := nulls[fmt.Sprintf("%q", f.Path)]; ok && f.Missing() {
-			faults[i] = null
-		}
-	}
-	return faults
 }
 
 // describe writes one note for each kind of fix, with the first few places.
@@ -202,10 +125,6 @@ func (r *Rules) describe(fixes []valueFix) []string {
 		fixes = fixes[n:]
 	}
 	return notes
-}
-
-func isBeyondSyntax(err error) bool {
-	return errors.Is(err, jsontree.ErrDuplicate) || errors.Is(err, jsontree.ErrNumber) || errors.Is(err, jsontree.ErrDepth)
 }
 
 func (r *Rules) unreadable(err error) *Refusal {

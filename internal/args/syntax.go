@@ -1,10 +1,12 @@
 package args
 
 import (
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/toolreg/toolreg/internal/jsontree"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 )
 
@@ -26,151 +28,81 @@ var (
 // the sanitizer to count them as tokens.
 var closers = []string{"</s>", "</function>", "</invoke>", "</parameter>", "</arguments>"}
 
-// repairSyntax rewrites a text that is not JSON and says what it did. ok is false if
-// no repair applies. The result may still fail to parse.
-func repairSyntax(text string, tokens scrub.Filter) (mended string, done []string, ok bool) {
-	var t transcoder
-	text = strings.Trim(text, blanks)
-	fence := openingFence.FindString(text)
-	if fence != "" {
-		text = strings.TrimLeft(text[len(fence):], blanks)
+var errEscape = errors.New("invalid escape in a string")
+
+// repairSyntax rewrites a text that is not JSON and says what it did. What it
+// cannot mend it leaves for the parser to refuse, unless the fault lies around
+// the object or in a mix of languages. mended is "" if the text holds no object.
+func repairSyntax(text string, tokens scrub.Filter) (mended string, done []string, err *jsontree.ParseError) {
+	t := transcoder{text: text}
+	fenced, ok := t.open()
+	if !ok {
+		return "", nil, nil
+	}
+	if t.value(); len(t.nesting) == 0 {
+		err = t.close(fenced, tokens)
+	}
+	if at := t.foreignEscape(); at > 0 {
+		err = &jsontree.ParseError{Offset: int64(at), Err: errEscape}
+	}
+	return t.out.String(), t.done, err
+}
+
+// origin returns the place in text that a place in its mended form came from.
+func origin(text string, offset int64) int64 {
+	t := transcoder{text: text, watched: int(offset)}
+	t.open()
+	t.value()
+	return int64(t.origin)
+}
+
+// parseLiteral returns the array or object that s holds with slips in its syntax, or nil.
+func parseLiteral(s string) *jsontree.Node {
+	t := transcoder{text: s}
+	if t.skipBlanks(); t.rest() == "" || !strings.Contains("[{(", t.rest()[:1]) {
+		return nil
+	}
+	t.value()
+	if t.skipBlanks(); t.rest() != "" || t.foreignEscape() > 0 {
+		return nil
+	}
+	v, _ := jsontree.Parse(t.out.String())
+	return v
+}
+
+// open reads what stands before the object, and reports whether there is one.
+func (t *transcoder) open() (fenced, ok bool) {
+	t.skipBlanks()
+	if fence := openingFence.FindString(t.rest()); fence != "" {
+		t.at, fenced = t.at+len(fence), true
+		t.skipBlanks()
 		t.did("removed a code fence")
 	}
-	if empty := leadingEmpty.FindString(text); empty != "" {
-		text = text[len(empty)-1:]
+	if empty := leadingEmpty.FindString(t.rest()); empty != "" {
+		t.at += len(empty) - 1
 		t.did("removed an empty object before the arguments")
 	}
+	return fenced, strings.HasPrefix(t.rest(), "{")
+}
 
-	rest, ok := t.object(text)
-	if ok && fence != "" {
-		rest, ok = strings.CutPrefix(strings.TrimLeft(rest, blanks), "```")
+// close reads what follows the object.
+func (t *transcoder) close(fenced bool, tokens scrub.Filter) *jsontree.ParseError {
+	switch t.skipBlanks(); {
+	case !fenced:
+	case strings.HasPrefix(t.rest(), "```"):
+		t.at += len("```")
+	case strings.HasPrefix("```", t.rest()):
+		return &jsontree.ParseError{Offset: int64(t.at), Err: jsontree.ErrCutOff}
+	default:
+		return &jsontree.ParseError{Offset: int64(t.at), Err: jsontree.ErrTrailing}
 	}
-	if !ok || t.pythonEscape && !t.python || t.jsonEscape && t.python {
-		return "", nil, false
-	}
-	for rest = strings.TrimLeft(rest, blanks); rest != ""; rest = strings.TrimLeft(rest, blanks) {
-		token := oneToken.FindString(rest)
+	for t.skipBlanks(); t.rest() != ""; t.skipBlanks() {
+		token := oneToken.FindString(t.rest())
 		if !slices.Contains(closers, token) && tokens.Clean(token) == token {
-			return "", nil, false
+			return &jsontree.ParseError{Offset: int64(t.at), Err: jsontree.ErrTrailing}
 		}
-		rest = rest[len(token):]
+		t.at += len(token)
 		t.did("removed a template token after the arguments")
 	}
-	return t.out.String(), t.done, t.done != nil
-}
-
-// A transcoder copies an object token by token. It leaves the grammar to the
-// JSON parser, and only has to know where strings and the object end.
-type transcoder struct {
-	out  strings.Builder
-	done []string
-
-	// The two languages read some escapes differently, so the rest of the text
-	// must show which one it is in.
-	python, pythonEscape, jsonEscape bool
-}
-
-func (t *transcoder) did(what string) {
-	if !slices.Contains(t.done, what) {
-		t.done = append(t.done, what)
-	}
-}
-
-func (t *transcoder) sawPython() {
-	t.python = true
-	t.did("read Python literals as JSON")
-}
-
-var pythonWords = map[string]string{"True": "true", "False": "false", "None": "null"}
-
-// object copies the object that s starts with, and returns what follows it.
-func (t *transcoder) object(s string) (rest string, ok bool) {
-	if !strings.HasPrefix(s, "{") {
-		return "", false
-	}
-	depth, afterValue := 0, false
-	for s != "" {
-		c, n := s[0], 1
-		switch {
-		case c == '"' || c == '\'':
-			if n = t.quoted(s); n == 0 {
-				return "", false
-			}
-		case 'A' <= c && c <= 'Z' && !afterValue:
-			n = len(s) - len(strings.TrimLeft(s[1:], "abcdefghijklmnopqrstuvwxyz"))
-			if pythonWords[s[:n]] == "" {
-				return "", false
-			}
-			t.sawPython()
-			t.out.WriteString(pythonWords[s[:n]])
-		case c == ',' && afterValue && startsWithCloser(s[1:]):
-			t.did("removed a trailing comma")
-		default:
-			t.out.WriteByte(c)
-		}
-		s = s[n:]
-
-		switch c {
-		case '{', '[':
-			depth++
-		case '}', ']':
-			if depth--; depth == 0 {
-				return s, true
-			}
-		}
-		if strings.IndexByte(blanks, c) < 0 {
-			afterValue = strings.IndexByte("{[,:", c) < 0
-		}
-	}
-	return "", false
-}
-
-func startsWithCloser(s string) bool {
-	s = strings.TrimLeft(s, blanks)
-	return s != "" && (s[0] == '}' || s[0] == ']')
-}
-
-// quoted copies the string that s starts with, and returns its length, or 0 if
-// it has no end or no one reading.
-func (t *transcoder) quoted(s string) int {
-	quote := s[0]
-	if quote == '\'' {
-		t.sawPython()
-	}
-	t.out.WriteByte('"')
-	for i := 1; i < len(s); i++ {
-		switch c := s[i]; c {
-		case quote:
-			t.out.WriteByte('"')
-			return i + 1
-		case '"':
-			t.out.WriteString(`\"`)
-		case '\n', '\r', '\t':
-			t.did("escaped a raw line end or tab in a string")
-			t.out.WriteString([]string{'\n': `\n`, '\r': `\r`, '\t': `\t`}[c])
-		case '\\':
-			if i++; i == len(s) {
-				return 0
-			}
-			t.escape(s[i])
-		default:
-			t.out.WriteByte(c)
-		}
-	}
-	return 0
-}
-
-// escape copies the escape of c. One that JSON lacks is left for its parser to refuse.
-func (t *transcoder) escape(c byte) {
-	switch c {
-	case '\'':
-		t.pythonEscape = true
-		t.out.WriteByte(c)
-	case 'x':
-		t.pythonEscape = true
-		t.out.WriteString(`\u00`)
-	default:
-		t.jsonEscape = t.jsonEscape || c == '/'
-		t.out.Write([]byte{'\\', c})
-	}
+	return nil
 }

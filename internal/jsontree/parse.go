@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -45,7 +46,7 @@ func Parse(text string) (*Node, error) {
 	if err == nil {
 		end := dec.InputOffset()
 		if _, err := dec.ReadToken(); !errors.Is(err, io.EOF) {
-			return nil, &ParseError{Offset: end, Err: ErrTrailing}
+			return nil, &ParseError{Offset: int64(len(text) - len(strings.TrimLeft(text[end:], " \t\r\n"))), Err: ErrTrailing}
 		}
 		return n, nil
 	}

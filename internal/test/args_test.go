@@ -157,6 +157,38 @@ func TestMalformedTextIsRefusedWithItsCause(t *testing.T) {
 	}
 }
 
+func TestASyntaxErrorPointsAtTheCharacterThatIsWrong(t *testing.T) {
+	r := testkit.Holding(t, testkit.Echo("t", ""))
+	for _, marked := range []string{
+		`{"a":1 ^"b":2}`, `{"a" ^1}`, `{"a":[1 ^2]}`, `{"a":[1^}}`, `{"a":1^]`, `{"a":^}`, `{"a":1, ^,"b":2}`, `{"a": ^x}`, `{"a"^}`, `{"a"^,1}`, `{"a":[1^:2]}`,
+		`{"a":0^1}`, `{"a":1.^x}`, `{"a":-^x}`, `{"a":"b^\q"}`, `{"a":"b"^c"}`, `{"a":1}  ^x`, `{"a":1,^[]:2}`, `{"a":nul^}`, `  ^hello`,
+		`{'a': True, 'b': ^oops}`, `{"a":[1,],"b":^?}`, "```json\n{a: 'é\n', b: ^Nan}\n```", `{'a': (1^)}`, `{'a': 1} ^b`, `{'a': '^\/'}`,
+	} {
+		res := testkit.Send(r, strings.Replace(marked, "^", "", 1))
+		assert.Regexp(t, fmt.Sprintf(`at byte %d\b`, strings.Index(marked, "^")), testkit.Refused(t, res).Message, marked)
+	}
+}
+
+func TestAnErrorSaysWhenNothingCanSatisfyASchema(t *testing.T) {
+	for schema, asks := range map[string]string{
+		`{"type":"boolean","enum":["true","false"]}`:                      `a boolean and also one of "true", "false"`,
+		`{"type":"integer","const":1.5}`:                                  `an integer and also 1.5`,
+		`{"type":"number","minimum":5,"exclusiveMaximum":5}`:              `a number and also at least 5 and also less than 5`,
+		`{"type":"string","minLength":2,"maxLength":1}`:                   `a string and also at least 2 characters and also at most 1 character`,
+		`{"allOf":[{"type":"string"},{"type":"boolean"}]}`:                `a string and also a boolean`,
+		`{"type":"boolean","anyOf":[{"const":"a"},{"const":1}]}`:          `a boolean and also "a" or 1`,
+		`{"type":"object","required":["a"],"additionalProperties":false}`: `an object and also the field "a" and also no such field`,
+	} {
+		r := testkit.Holding(t, testkit.Echo("t", testkit.WithV(schema, `"required":["v"]`)))
+		for _, args := range []string{`{"v":"true"}`, `{"v":true}`, `{"v":5}`, `{}`} {
+			assert.Contains(t, testkit.Refused(t, testkit.Send(r, args)).Message, "no value can satisfy the tool's schema here, since it asks for "+asks)
+		}
+		assert.NoError(t, testkit.Send(testkit.Holding(t, testkit.Echo("t", testkit.WithV(schema))), `{"v":null}`).Err, "the rest of the tool works")
+	}
+	r := testkit.Holding(t, testkit.Echo("t", testkit.WithV(`{"type":"integer","enum":[1,"any",2]}`)))
+	assert.Equal(t, `expected one of 1, 2, got the string "any"`, testkit.Refused(t, testkit.Send(r, `{"v":"any"}`)).Fields[0].Message)
+}
+
 func nested(depth int) string {
 	return `{"v":` + strings.Repeat("[", depth-1) + strings.Repeat("]", depth-1) + "}"
 }

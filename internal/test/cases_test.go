@@ -2,6 +2,7 @@ package test
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 
@@ -18,7 +19,7 @@ type argsCase struct {
 }
 
 func TestArgumentCases(t *testing.T) {
-	for _, c := range testkit.Lines[argsCase](t, testkit.Case("args.jsonl")) {
+	for _, c := range slices.Concat(testkit.Lines[argsCase](t, testkit.Case("args.jsonl")), testkit.Lines[argsCase](t, testkit.Case("reported.jsonl"))) {
 		t.Run(c.ID, func(t *testing.T) {
 			res := testkit.Send(testkit.Holding(t, testkit.Echo("t", c.Schema)), c.Args)
 			exact := testkit.Send(testkit.Holding(t, testkit.Echo("t", c.Schema), toolreg.WithExactArgs()), c.Args)

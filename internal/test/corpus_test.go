@@ -1,6 +1,7 @@
 package test
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 
@@ -89,4 +90,35 @@ func TestJSONSchemaSuite(t *testing.T) {
 	}
 	assert.Len(t, used, len(suiteRefusals), "a listed refusal is not in the suite")
 	assert.Equal(t, [3]int{2221, 72, 16}, [3]int{passed, remote, byDesign})
+}
+
+func TestModelsCallsRunIfTheyHaveOneMeaning(t *testing.T) {
+	type modelCall struct {
+		ID, Name, Args string
+		Tool           struct {
+			Name   string
+			Schema json.RawMessage
+		}
+		Offered []string
+		Want    json.RawMessage
+	}
+	calls := testkit.Lines[modelCall](t, testkit.Corpus(t, "model-calls.jsonl"))
+	inEachFormat(t, func(t *testing.T, f wireFormat) {
+		ran := 0
+		for _, c := range calls {
+			r := testkit.Holding(t, testkit.Echo(c.Tool.Name, c.Tool.Schema))
+			for _, name := range c.Offered {
+				r.MustRegister(testkit.Echo(name, ""))
+			}
+			res := r.For(f.Format).DispatchBatch(t.Context(), []toolreg.Call{{Name: c.Name, Args: c.Args}}, toolreg.ParallelReads)[0]
+			if string(c.Want) == "null" {
+				assert.False(t, res.Ran, c.ID)
+			} else if assert.NoError(t, res.Err, "%s %s", c.ID, c.Args) {
+				assert.Equal(t, c.Tool.Name, res.Name, c.ID)
+				assert.JSONEq(t, string(c.Want), echoed(t, res), c.ID)
+				ran++
+			}
+		}
+		assert.Equal(t, [2]int{305, 215}, [2]int{len(calls), ran})
+	})
 }

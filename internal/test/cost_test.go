@@ -1,6 +1,7 @@
 package test
 
 import (
+	"fmt"
 	"strings"
 	"sync"
 	"testing"
@@ -13,11 +14,11 @@ import (
 )
 
 // costPaths returns a registry for a schema as it is, and one that is kept off the fast path.
-func costPaths(t *testing.T, schema string) []*toolreg.Registry {
-	t.Helper()
+func costPaths(tb testing.TB, schema string) []*toolreg.Registry {
+	tb.Helper()
 	return []*toolreg.Registry{
-		testkit.Holding(t, testkit.Echo("t", testkit.WithV(schema))),
-		testkit.Holding(t, testkit.Echo("t", testkit.WithV(schema, `"not":false`))),
+		testkit.Holding(tb, testkit.Echo("t", testkit.WithV(schema))),
+		testkit.Holding(tb, testkit.Echo("t", testkit.WithV(schema, `"not":false`))),
 	}
 }
 
@@ -49,4 +50,100 @@ func TestACatastrophicPatternIsRefusedWhileTheClockStandsStill(t *testing.T) {
 			assert.ErrorContains(t, testkit.Send(r, `{"v":"`+strings.Repeat("a", 60)+`!"}`).Err, "takes too long")
 		}
 	})
+}
+
+func titledEnum(keyword string, n int, more ...string) string {
+	for i := range n {
+		more = append(more, fmt.Sprintf(`{"const":"c_%d","title":"Colour %[1]d"}`, i))
+	}
+	return `{"` + keyword + `":[` + strings.Join(more, ",") + `]}`
+}
+
+func TestATitledEnumIsAnEnum(t *testing.T) {
+	many := "[" + strings.Repeat(`"c_249",`, 5000) + `"c_0"]`
+	for _, keyword := range []string{"oneOf", "anyOf"} {
+		for _, other := range []string{`{"type":"null"}`, `{"type":"integer","const":7}`, `{"type":"integer","minimum":7}`} {
+			for _, r := range costPaths(t, `{"items":`+titledEnum(keyword, 250, other)+`}`) {
+				testkit.Verdicts(t, r, []string{many}, []string{`["c_250"]`, `[6]`, `[{}]`})
+				assert.Equal(t, `{"v":["c_7"]}`, echoed(t, testkit.Send(r, `{"v":["C 7"]}`)))
+				assert.Contains(t, testkit.Send(r, `{"v":["c_2499"]}`).Text(), `/v/0: expected one of "c_249"`)
+			}
+		}
+	}
+	for _, twice := range []string{`{"const":"c_1"}`, `{"pattern":"1$"}`} {
+		for _, r := range costPaths(t, titledEnum("oneOf", 9, twice)) {
+			testkit.Verdicts(t, r, []string{`"c_2"`}, []string{`"c_1"`})
+		}
+	}
+}
+
+// wrongItems are each 3.8 MB of faults.
+var wrongItems = []struct{ name, schema, open, item, end string }{
+	{"types", `{"type":"array","items":{"type":"string"}}`, "[", `1,`, "1]"},
+	{"after a repair", `{"items":{"type":"integer","minimum":5}}`, "[", `"1",`, "1]"},
+	{"missing keys", `{"items":{"required":["a"]}}`, "[", `{},`, "{}]"},
+	{"nested", `{"items":{"items":{"enum":["a"]}}}`, "[", `[1,1],`, "[]]"},
+	{"in a union", `{"anyOf":[{"type":"array","items":{"type":"string"}},{"type":"null"}]}`, "[", `1,`, "1]"},
+	{"in Python", `{"items":{"type":"string"}}`, "(", `1,`, ")"},
+}
+
+func TestARefusalStopsOnceItsErrorIsFull(t *testing.T) {
+	for _, c := range wrongItems {
+		args := `{"v":` + c.open + strings.Repeat(c.item, 3_800_000/len(c.item)) + c.end + "}"
+		for _, r := range costPaths(t, c.schema) {
+			for _, res := range []toolreg.Result{
+				testkit.Send(r, args),
+				r.For(toolreg.OpenAIChatStrict).DispatchBatch(t.Context(), []toolreg.Call{{Name: "t", Args: args}}, toolreg.ParallelReads)[0],
+			} {
+				assert.Regexp(t, `(?s):\n- /v/0.*- and \d+ more\n- the rest was not checked$`, res.Text(), c.name)
+			}
+		}
+	}
+}
+
+func TestTheBeginningOfValidArgumentsIsNotHeldAgainstThem(t *testing.T) {
+	list := func(item string) string { return "[" + strings.Repeat(item+",", 20_000) + item + "]" }
+	const texts, numbers = `{"properties":{"list":{"items":{"type":"string"}}}}`, `{"properties":{"list":{"items":{"type":"integer"}}}}`
+	for schema, v := range map[string]string{
+		`{"minItems":20001,"contains":{"const":1},"items":{"type":"integer"}}`:                                                                          list(`"1"`),
+		`{"if":{"required":["z"]},"else":` + texts + `}`:                                                                                                `{"list":` + list("1") + `,"z":1}`,
+		`{"anyOf":[` + texts + `,{"required":["z"]}]}`:                                                                                                  `{"list":` + list("1") + `,"z":1}`,
+		`{"anyOf":[{"required":["z"],"properties":{"list":true}},{}],"unevaluatedProperties":{"items":false}}`:                                          `{"list":` + list("1") + `,"z":1}`,
+		`{"anyOf":[{"allOf":[` + numbers + `],"required":["z"]},{"type":"null"}]}`:                                                                      `{"list":` + list(`"1"`) + `,"z":1}`,
+		`{"anyOf":[{"properties":{"z":{"const":1},"list":{"items":{"const":"aB"}}}},{"properties":{"z":{"const":2},"list":{"items":{"const":"Ab"}}}}]}`: `{"list":` + list(`"ab"`) + `,"z":1}`,
+	} {
+		assert.NoError(t, testkit.Send(costPaths(t, schema)[1], `{"v":`+v+`}`).Err, schema)
+	}
+}
+
+// BenchmarkWrongItems shows what refusing 3.8 MB takes.
+func BenchmarkWrongItems(b *testing.B) {
+	for _, c := range wrongItems {
+		args := `{"v":` + c.open + strings.Repeat(c.item, 3_800_000/len(c.item)) + c.end + "}"
+		r := testkit.Holding(b, testkit.Echo("t", testkit.WithV(c.schema)))
+		b.Run(c.name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				testkit.Send(r, args)
+			}
+		})
+	}
+}
+
+// BenchmarkTitledEnum compares a titled enum with a plain one, on the fast path and off it.
+func BenchmarkTitledEnum(b *testing.B) {
+	var members []string
+	for i := range 250 {
+		members = append(members, fmt.Sprintf(`"c_%d"`, i))
+	}
+	list := strings.Join(members, ",")
+	for name, items := range map[string]string{"plain": `{"enum":[` + list + `]}`, "titled": titledEnum("oneOf", 250)} {
+		for i, r := range costPaths(b, `{"items":`+items+`}`) {
+			b.Run([]string{"fast/", "full/"}[i]+name, func(b *testing.B) {
+				for args := `{"v":[` + list + "," + list + `]}`; b.Loop(); {
+					testkit.Send(r, args)
+				}
+			})
+		}
+	}
 }

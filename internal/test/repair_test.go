@@ -12,11 +12,15 @@ import (
 
 	"github.com/toolreg/toolreg"
 	"github.com/toolreg/toolreg/internal/jsontree"
+	"github.com/toolreg/toolreg/internal/provider/alias"
+	"github.com/toolreg/toolreg/internal/test/providercheck"
 	"github.com/toolreg/toolreg/internal/test/testkit"
 )
 
 func TestValuesAreRepairedWhereOneReadingIsPossible(t *testing.T) {
 	const (
+		row       = `{"type":"object","properties":{"n":{"type":"integer"}}}`
+		rows      = `{"type":"array","items":` + row + `}`
 		tagged    = `{"oneOf":[{"properties":{"op":{"const":"a"},"n":{"type":"integer"}}},{"properties":{"op":{"const":"b"},"n":{"type":"string"}}}]}`
 		ambiguous = `{"anyOf":[{"properties":{"a":{"type":"integer"},"b":{"type":"string"}}},{"properties":{"a":{"type":"string"},"b":{"type":"integer"}}}]}`
 	)
@@ -36,6 +40,41 @@ func TestValuesAreRepairedWhereOneReadingIsPossible(t *testing.T) {
 		{`{"anyOf":[{"type":"string","pattern":"^[0-9]{5}$"},{"type":"integer"}]}`, `"1234"`, ""},
 		{`{"properties":{"a":{"type":"integer"},"b":{}},"anyOf":[{"required":["a"]},{"required":["b"]}]}`, `{"a":null,"b":1}`, `{"b":1}`},
 		{`{"oneOf":[{"properties":{"id":{"type":"string"}},"required":["id"]},{"additionalProperties":false}]}`, `{"id":null}`, ""},
+		{`{"type":"array"}`, `" ['it\\'s', None, (1.0,)] "`, `["it's",null,[1.0]]`},
+		{`{"type":"array"}`, `"(1, 2)"`, `[1,2]`},
+		{`{"type":"object"}`, `"{a: \"b\nc\",}"`, `{"a":"b\nc"}`},
+		{`{"type":"array"}`, `"(1)"`, ""},
+		{`{"type":"array"}`, `"['a'"`, ""},
+		{`{"type":"array"}`, `"['a'], ['b']"`, ""},
+		{`{"type":"array"}`, `"[a, b]"`, ""},
+		{`{"type":"array"}`, `"{'a'}"`, ""},
+
+		{rows, `{"n":"1"}`, `[{"n":1}]`},
+		{rows, `"{'n': 1}"`, `[{"n":1}]`},
+		{`{"anyOf":[` + rows + `,{"type":"null"}]}`, `{"n":1}`, `[{"n":1}]`},
+		{`{"anyOf":[` + rows + `,` + row + `]}`, `{"n":"1"}`, `{"n":1}`},
+		{`{"anyOf":[` + rows + `,{"type":"object","required":["id"]}]}`, `{"n":1}`, ""},
+		{rows, `{}`, ""},
+		{rows, `{"items":[{"n":1}]}`, ""},
+		{rows, `{"0":{"n":1}}`, ""},
+		{`{"type":"array"}`, `{"n":1}`, ""},
+
+		{`{"enum":["dry_run","apply"]}`, `"dryRun"`, `"dry_run"`},
+		{`{"enum":["Économie Verte","utf-8"]}`, `"éCONOMIE-verte"`, `"Économie Verte"`},
+		{`{"items":{"enum":["utf-8","a"]}}`, `["UTF8","A"]`, `["utf-8","a"]`},
+		{`{"oneOf":[{"const":"a_b","title":"A"},{"const":"c"}]}`, `"A B"`, `"a_b"`},
+		{tagged, `{"op":"A","n":"1"}`, `{"op":"a","n":1}`},
+		{`{"oneOf":[{"const":"mB"},{"const":"MB"}]}`, `"mb"`, ""},
+		{`{"anyOf":[{"enum":["mB","MB"]},{"const":"Mb"}]}`, `"mb"`, ""},
+		{`{"oneOf":[{"properties":{"op":{"const":"a"}},"required":["n"]},{"properties":{"op":{"const":"A"}}}]}`, `{"op":"a"}`, ""},
+		{`{"anyOf":[{"const":"true"},{"type":"boolean"}]}`, `"True"`, ""},
+		{`{"enum":["1","A","id"]}`, `"-1"`, ""},
+		{`{"enum":["1","A","id"]}`, `"A-"`, ""},
+		{`{"enum":["15","1.5"]}`, `"1-5"`, ""},
+		{`{"enum":["UTC-5","UTC+5"]}`, `"utc-5"`, `"UTC-5"`},
+		{`{"enum":["UTC-5","UTC+5"]}`, `"UTC 5"`, ""},
+		{`{"enum":["c++"]}`, `"C"`, ""},
+
 		{`{"type":"integer"}`, `"007"`, ""},
 		{`{"type":"integer"}`, `"1.5"`, ""},
 		{`{"type":"integer"}`, `" 1"`, ""},
@@ -72,13 +111,22 @@ func TestTextIsRepairedWhereOneReadingIsPossible(t *testing.T) {
 		`{"a":[,]}`:                                   "",
 		`{"a":1,,}`:                                   "",
 		`{"a":Nan}`:                                   "",
-		`{a:1}`:                                       "",
-		`{'a': 'b' 'c'}`:                              "",
-		"```json\n{}":                                 "",
-		"```json\n{}\n```\nDone!":                     "",
-		`{}</div>`:                                    "",
-		`{}<function=delete>`:                         "",
-		`{}<tool_call>{"a":1}`:                        "",
+		`{a:1, $b_2 :{größe:(1,),x-y:()}, 3:(None,'c')}`: `{"a":1,"$b_2":{"größe":[1],"x-y":[]},"3":[null,"c"]}`,
+		`{a:b}`:                   "",
+		`{a b:1}`:                 "",
+		`{True:1}`:                "",
+		`{01:1}`:                  "",
+		`{a:1,"a":2}`:             "",
+		`{"a":(1)}`:               "",
+		`{"a":(1,2]}`:             "",
+		`{"a":[1,2)}`:             "",
+		`{"a":(,)}`:               "",
+		`{'a': 'b' 'c'}`:          "",
+		"```json\n{}":             "",
+		"```json\n{}\n```\nDone!": "",
+		`{}</div>`:                "",
+		`{}<function=delete>`:     "",
+		`{}<tool_call>{"a":1}`:    "",
 	} {
 		if res := testkit.Send(r, args); want == "" {
 			assert.Contains(t, testkit.Refused(t, res).Message, "JSON", args)
@@ -86,6 +134,57 @@ func TestTextIsRepairedWhereOneReadingIsPossible(t *testing.T) {
 			assert.Equal(t, want, echoed(t, res))
 		}
 	}
+}
+
+func TestAWrapperIsRemovedOnlyIfItIsNoArgument(t *testing.T) {
+	const shelf = `"required":["shelf"],"properties":{"shelf":{"type":"string"}`
+	for _, c := range [][3]string{ // schema, given, wanted; nothing for a refusal
+		{`{` + shelf + `}}`, `{"parameters":{"shelf":"n"}}`, `{"shelf":"n"}`},
+		{`{` + shelf + `}}`, `{"t":{"arguments":"{'shelf': 'n'}"}}`, `{"shelf":"n"}`},
+		{`{"additionalProperties":false}`, `{"arguments":{}}`, `{}`},
+		{`{` + shelf + `,"headers":{"type":"object"}}}`, `{"args":{"shelf":"n"}}`, `{"shelf":"n"}`},
+		{`{` + shelf + `,"headers":{"type":"object"}}}`, `{"header":{"shelf":"n"}}`, ""},
+		{`{` + shelf + `,"parameters":{"type":"object"}}}`, `{"params":{"shelf":"n"}}`, ""},
+		{`{"additionalProperties":false}`, `{"filter":{}}`, ""},
+		{`{` + shelf + `,"input":{"type":"string"}}}`, `{"input":{"shelf":"n"}}`, ""},
+		{`{` + shelf + `,"input":false}}`, `{"Input":{"shelf":"n"}}`, ""},
+		{`{` + shelf + `},"patternProperties":{"^arg":{}}}`, `{"args":{"shelf":"n"}}`, ""},
+		{`{` + shelf + `},"additionalProperties":{"type":"object"}}`, `{"args":{"shelf":"n"}}`, ""},
+		{`{"anyOf":[{` + shelf + `}},{"$ref":"#/$defs/a"}],"$defs":{"a":{"required":["args","id"]}}}`, `{"args":{"shelf":"n"}}`, ""},
+	} {
+		if res := testkit.Send(testkit.Holding(t, testkit.Echo("t", c[0])), c[1]); c[2] == "" {
+			assert.ErrorIs(t, res.Err, toolreg.ErrInvalidArgs, c)
+		} else {
+			assert.Equal(t, c[2], echoed(t, res))
+		}
+	}
+}
+
+func TestAValueThatWasMovedInVainIsReportedAsItWasSent(t *testing.T) {
+	r := testkit.Holding(t, testkit.Echo("t", testkit.WithV(`{"type":"array","items":{"type":"object","required":["a","b"]}}`, `"additionalProperties":false`)))
+	assert.Equal(t, []toolreg.FieldError{{Path: "/v", Message: "expected an array, got an object"}}, testkit.Refused(t, testkit.Send(r, `{"v":{"c":1}}`)).Fields)
+	assert.Equal(t, []toolreg.FieldError{{Path: "/input", Message: `unknown field; the fields are "v"`}}, testkit.Refused(t, testkit.Send(r, `{"input":{"v":1}}`)).Fields)
+}
+
+func TestAProvidersSpellingIsUndoneUnderEveryRepair(t *testing.T) {
+	r := testkit.Holding(t, testkit.Echo("t", `{"type":"object","required":["all rows"],"properties":{"all rows":{"type":"array","items":{
+		"type":"object","required":["the mode"],"properties":{"the mode":{"enum":["dry_run"]},"a note":{"type":"string"}}}}}}`))
+	inEachFormat(t, func(t *testing.T, f wireFormat) {
+		spell := strings.NewReplacer()
+		if f.api == providercheck.Anthropic {
+			spell = strings.NewReplacer("all rows", alias.Property("all rows"), "the mode", alias.Property("the mode"), "a note", alias.Property("a note"))
+		}
+		for _, args := range []string{
+			`{"arguments":{"all rows":[{"the mode":"dry_run","a note":null}]}}`,
+			`{"all rows":{"the mode":"Dry Run","a note":null}}`,
+			`{"all rows":"({'the mode': 'dry_run', 'a note': None},)"}`,
+			`{t: {'all rows': "{'the mode': 'DRY-RUN', 'a note': None}"}}`,
+		} {
+			res := r.For(f.Format).DispatchBatch(t.Context(), []toolreg.Call{{Name: "t", Args: spell.Replace(args)}}, toolreg.ParallelReads)[0]
+			assert.Equal(t, `{"all rows":[{"the mode":"dry_run"}]}`, echoed(t, res), args)
+			assert.NotEmpty(t, res.Notes)
+		}
+	})
 }
 
 func TestNotesReportRepairsAndErrorsReportWhatIsLeft(t *testing.T) {
