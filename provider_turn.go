@@ -6,31 +6,57 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
+	"strings"
+	"sync"
 
 	"github.com/toolreg/toolreg/internal/jsontree"
+	"github.com/toolreg/toolreg/internal/provider"
 	"github.com/toolreg/toolreg/internal/provider/alias"
 	"github.com/toolreg/toolreg/internal/provider/message"
+	"github.com/toolreg/toolreg/internal/provider/preview"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 )
+
+// Run answers a model's turn: it is [Binding.Calls], [Binding.DispatchBatch] and
+// [Binding.Messages] in one. It returns no messages if the reply has no function
+// calls, and an error only if the reply cannot be read.
+//
+// Append the model's own turn to the conversation first, and then the messages.
+func (b *Binding) Run(ctx context.Context, reply any, mode BatchMode) ([]json.RawMessage, error) {
+	calls, err := b.Calls(reply)
+	if len(calls) == 0 {
+		return nil, err
+	}
+	dispatches := b.lookUp(calls)
+	results := runBatch(ctx, dispatches, mode)
+	return b.messages(results, dispatches), nil
+}
 
 // maxComplaintBytes bounds the error of a reply, which may quote the provider.
 const maxComplaintBytes = 2048
 
 // Calls returns the function calls in a reply, in order, with the tools' own
 // names and plain arguments: fit for [Registry.Dispatch] on any replica. Calls
-// of other kinds are the caller's to answer. If the turn ended early, as at the
-// token limit, its calls are CutOff.
+// of other kinds, or in a namespace or a toolset, are the caller's to answer. If
+// the turn ended early, as at the token limit, its calls are CutOff.
 //
-// reply is a whole response: JSON as bytes or a string, or an SDK's value, which
-// is read from its RawJSON method if that gives anything, and otherwise
-// marshalled. For [Gemini] it may also be a slice of the chunks of a stream.
-// A provider's error, or a reply in another format, is an error that says so.
+// reply is a whole response, or a slice of the events of a stream; if that lacks
+// its proper end, its calls are CutOff. A response or an event is JSON as bytes
+// or a string, or an SDK's value, which is read from its RawJSON method if that
+// gives anything, and otherwise marshalled. A provider's error, or a reply in
+// another format, is an error that says so.
+//
+// A name that is no tool's is read as the one tool that it matches without a
+// trailing template token, without "functions.", or apart from letter case and
+// separators. The result notes that repair, and [WithExactArgs] turns it off.
+//
+// A call also carries, unexported, what its answer must repeat. That survives
+// JSON and edits, but not building a new Call from the fields.
 func (b *Binding) Calls(reply any) ([]Call, error) {
-	if b.api == nil {
-		return nil, b.unknownFormat()
+	if b.unknown != nil {
+		return nil, b.unknown
 	}
-	found, err := b.api.Calls(reply)
+	found, err := b.format.API.Calls(reply)
 	if err != nil {
 		// A provider's error can quote the request, key and all.
 		said := scrub.Filter{Rules: b.registry.settings().rules}.Clean(err.Error())
@@ -39,47 +65,58 @@ func (b *Binding) Calls(reply any) ([]Call, error) {
 	var calls []Call
 	o := b.offer()
 	for _, c := range found {
-		call, t := b.plain(o, Call{ID: c.ID, Name: c.Name, Args: c.Args, CutOff: c.CutOff})
-		e := call.echo.get()
-		if e.Caller = jsontree.Text(c.Caller); b.api.ByName && t != nil && c.Name != t.alias {
+		if c.Kind == message.SearchCall {
+			if c.Name = searchToolName; !b.defers() {
+				continue // the search is the host's own
+			}
+		}
+		e := echoed{Caller: jsontree.Text(c.Caller), Kind: c.Kind}
+		if t := o.Find(c.Name); b.format.API.ByName && t != nil && c.Name != t.Shown {
 			e.Name = jsontree.Text(c.Name)
 		}
-		call.echo = newEcho(e)
-		calls = append(calls, call)
+		if calls == nil {
+			calls = make([]Call, 0, len(found))
+		}
+		calls = append(calls, b.plain(o, Call{ID: c.ID, Name: c.Name, Args: c.Args, CutOff: c.CutOff, echo: newEcho(e)}))
 	}
 	return calls, nil
 }
 
-// plain finds a call's tool, if there is one, and undoes the provider's spelling
-// of the call. One that is plain already stays as it is.
-func (b *Binding) plain(o *offer, call Call) (Call, *offeredTool) {
-	t, exact := o.byName[call.Name]
-	if !exact {
-		var ok bool
-		if t, ok = alias.Match(call.Name, maps.All(o.byName), b.registry.settings().rules); !ok {
-			return call, nil
-		}
-	}
-	var rt route
-	if !exact || t.plan != nil {
-		rt.plan(b.registry, t.entry, Sanitization{})
-	}
-	if !exact {
-		if rt.args.Exact {
-			return call, nil
-		}
-		if e := call.echo.get(); b.api.ByName {
-			e.Name = jsontree.Text(call.Name)
-			call.echo = newEcho(e)
-		}
-		call.echo = call.echo.noting(fmt.Sprintf("repaired the name: read %q as %q", rt.args.Filter.Clean(call.Name), t.raw.Name))
-	}
-	if call.Name = t.raw.Name; t.plan != nil && !call.CutOff {
+// plain undoes the provider's spelling of a call. One that is plain already, or
+// is to no tool, stays as it is.
+func (b *Binding) plain(o *offer, call Call) Call {
+	t := b.meant(o, &call)
+	if t != nil && t.Plan() != nil && !call.CutOff {
+		var rt route
+		rt.plan(b.registry, t.Handle, Sanitization{})
 		var repairs []string
-		call.Args, repairs = rt.args.Restore(t.input, call.Args, t.plan.Undo)
+		call.Args, repairs = rt.args.Restore(t.Handle.input, call.Args, t.Plan().Undo)
 		call.echo = call.echo.noting(repairs...)
 	}
-	return call, t
+	return call
+}
+
+// meant returns the tool that a call is meant for, or nil, and gives the call its name.
+func (b *Binding) meant(o *offer, call *Call) *offeredTool {
+	if t := o.Find(call.Name); t != nil {
+		call.Name = t.Name
+		return t
+	}
+	t := o.Match(call.Name, b.registry.settings().rules)
+	if t == nil {
+		return nil
+	}
+	var rt route
+	if rt.plan(b.registry, t.Handle, Sanitization{}); rt.args.Exact {
+		return nil
+	}
+	if e := call.echo.get(); b.format.API.ByName {
+		e.Name = cmp.Or(e.Name, jsontree.Text(call.Name))
+		call.echo = newEcho(e)
+	}
+	call.echo = call.echo.noting(fmt.Sprintf("repaired the name: read %q as %q", rt.args.Filter.Clean(call.Name), t.Name))
+	call.Name = t.Name
+	return t
 }
 
 // DispatchBatch is [Registry.DispatchBatch] on the binding's snapshot of the
@@ -89,68 +126,122 @@ func (b *Binding) plain(o *offer, call Call) (Call, *offeredTool) {
 // Handlers, middleware, observers and results see the tools' own names. The
 // messages and fields of errors have the names that the model was shown.
 func (b *Binding) DispatchBatch(ctx context.Context, calls []Call, mode BatchMode) []Result {
-	o, floor := b.offer(), b.registry.OutputFloor()
-	dispatches := make([]*dispatch, len(calls))
+	o, plain := b.offer(), make([]Call, len(calls))
 	for i, call := range calls {
-		call, t := b.plain(o, call)
-		t = cmp.Or(t, &offeredTool{})
-		d := b.registry.newDispatch(call, t.entry, floor)
-		d.alias, d.args.Spell = t.alias, t.plan.Alias
-		d.known, dispatches[i] = o.shown, d
+		plain[i] = b.plain(o, call)
 	}
-	return runBatch(ctx, dispatches, mode)
+	return runBatch(ctx, b.lookUp(plain), mode)
 }
 
-// Run answers a model's turn: it is [Binding.Calls], [Binding.DispatchBatch] and
-// [Binding.Messages] in one. It returns no messages if the reply has no function
-// calls, and an error only if the reply cannot be read.
-//
-// Append the model's own turn to the conversation first, and then the messages.
-func (b *Binding) Run(ctx context.Context, reply any, mode BatchMode) ([]json.RawMessage, error) {
-	calls, err := b.Calls(reply)
-	if err != nil {
-		return nil, err
+// lookUp makes a dispatch for each plain call.
+func (b *Binding) lookUp(calls []Call) []*dispatch {
+	o, floor := b.offer(), b.registry.OutputFloor()
+	known := sync.OnceValue(o.Known)
+	dispatches := make([]*dispatch, len(calls))
+	for i, call := range calls {
+		t := o.Named(call.Name)
+		if t == nil {
+			dispatches[i] = b.registry.newDispatch(call, nil, floor)
+			dispatches[i].known = known()
+			continue
+		}
+		d := b.registry.newDispatch(call, t.Handle, floor)
+		if t.Role != provider.Relay {
+			if d.alias = t.Shown; t.Plan() != nil {
+				d.args.Spell = t.Plan().Alias
+			}
+		} else if inner := d.first.call; d.first.tool == nil && d.refusal == nil { // call_tool names no tool exactly
+			if t := b.meant(o, &inner); t != nil && t.Role != provider.Relay {
+				d = b.registry.newDispatch(inner, t.Handle, floor)
+			}
+		}
+		dispatches[i] = d
 	}
-	return b.Messages(b.DispatchBatch(ctx, calls, mode)), nil
+	return dispatches
 }
 
 // Messages returns what to append to the conversation to answer the results'
 // calls: one answer for each, in order, or nil for no results. Media goes as
-// media where the format takes it, and as a placeholder elsewhere.
+// media where the format takes it, and as a short note where the provider would
+// refuse it for its type, its size or its bytes.
 //
 // A result may be one that the host built, edited or read back from JSON. Each
 // is held to the current floor, the secrets and the cap again, and one under a
 // quarantine gets exactly one envelope.
 func (b *Binding) Messages(results []Result) []json.RawMessage {
-	if len(results) == 0 || b.api == nil {
+	if len(results) == 0 || b.unknown != nil {
 		return nil
 	}
-	o, floor := b.offer(), b.registry.OutputFloor()
-	answers := make([]message.Result, len(results))
-	for i, res := range results {
-		tool := b.registry.entry(res.Name) // in case it is newer than the snapshot
-		if t := o.byName[res.Name]; t != nil {
-			tool = t.entry
-		}
-		r := b.registry.newDispatch(Call{ID: res.CallID, Name: res.Name}, tool, floor).resend(res)
-		answers[i] = message.Result{ID: res.CallID, Name: r.filter.Clean(o.called(res)), Caller: string(res.echo.get().Caller), Failed: res.Err != nil || r.Err != nil}
-		for _, p := range r.Content {
-			answers[i].Parts = append(answers[i].Parts, message.Part(p))
-		}
-	}
-	return b.api.Messages(answers)
+	return b.messages(results, nil)
 }
 
-// called returns the name that the model used for a result's call.
-func (o *offer) called(res Result) string {
+// messages writes the answers. If the results have just come from dispatches,
+// they need not go through the way out again.
+func (b *Binding) messages(results []Result, from []*dispatch) []json.RawMessage {
+	o, floor := b.offer(), b.registry.OutputFloor()
+	answers := make([]message.Result, len(results))
+	for i := range results {
+		res := &results[i]
+		t, e := o.Named(res.Name), res.echo.get()
+		answer := message.Result{ID: res.CallID, Caller: string(e.Caller), Kind: e.Kind, Failed: res.Err != nil}
+
+		var sent outgoing
+		if from != nil && from[i].stillHolds(res, floor) {
+			sent.Content, sent.filter = res.Content, from[i].args.Filter
+		} else {
+			sent = b.registry.newDispatch(Call{ID: res.CallID, Name: res.Name}, b.entryFor(t, res.Name), floor).resend(*res)
+			answer.Failed = answer.Failed || sent.Err != nil
+		}
+		answer.Parts = make([]message.Part, len(sent.Content))
+		for j, p := range sent.Content {
+			answer.Parts[j] = message.Part(p)
+		}
+		if b.format.API.ByName {
+			answer.Name = sent.filter.Clean(nameUsed(res, t))
+		}
+		if t != nil && t.Role == provider.Searcher && !answer.Failed && (b.defers() || e.Kind != "") {
+			answer.Loads = b.With(NativeSearch()).offer().Loads(res.Text())
+		}
+		answers[i] = answer
+	}
+	return b.format.API.Messages(answers)
+}
+
+// stillHolds reports whether the dispatch's result may be sent as it is, though
+// a floor may have risen while it ran.
+func (d *dispatch) stillHolds(res *Result, floor Sanitization) bool {
+	if d.first.tool != nil {
+		floor = d.first.tool.policy(floor)
+	}
+	return floor.level <= res.Sanitization.level && (res.Err == nil || strings.TrimSpace(res.Output.Text()) != "")
+}
+
+// entryFor returns the tool whose rules hold for a result of that name, or nil.
+func (b *Binding) entryFor(t *offeredTool, name string) *entry {
+	if t == nil || t.Role == provider.Relay {
+		return b.registry.entry(name) // in case it is newer than the snapshot
+	}
+	return t.Handle
+}
+
+// nameUsed returns the name that the model used in a call to t, which may be nil.
+func nameUsed(res *Result, t *offeredTool) string {
 	switch name := res.echo.get().Name; {
 	case name != "":
 		return string(name)
-	case o.byName[res.Name] != nil:
-		return o.byName[res.Name].alias
+	case t != nil:
+		return t.Shown
 	case res.Ran: // a tool that has since been removed
 		return alias.Tool(res.Name)
 	default:
 		return res.Name
 	}
 }
+
+// PreviewArgs turns the beginning of a call's arguments, as a stream has brought
+// them so far, into a valid JSON object: the members that are whole, and the open
+// string as far as it goes. A number or a key that may be unfinished is left out.
+//
+// It is for display. Nothing is checked or sanitized, and arguments that have
+// been closed this way must never be dispatched.
+func PreviewArgs(args string) json.RawMessage { return preview.Object(args) }

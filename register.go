@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/toolreg/toolreg/internal/guard"
+	"github.com/toolreg/toolreg/internal/provider"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 	"github.com/toolreg/toolreg/internal/schema/document"
 	"github.com/toolreg/toolreg/internal/schema/fromtype"
@@ -233,7 +234,7 @@ const maxNameBytes = 256
 // sanitize makes both forms of the definition fit to show under rules.
 func (e *entry) sanitize(rules *scrub.Rules) (err *Error) {
 	defer e.keepMemo(e.clean)
-	e.rules = rules
+	e.rules, e.exports = rules, new(provider.Exports)
 	if err := checkName(e.raw.Name, rules); err != nil {
 		return invalid(ErrInvalidTool, scrub.Clip(scrub.Filter{Rules: rules}.Clean(e.raw.Name), maxNameBytes), err)
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/toolreg/toolreg/internal/guard"
 	"github.com/toolreg/toolreg/internal/mcp/conn"
+	"github.com/toolreg/toolreg/internal/provider"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 	"github.com/toolreg/toolreg/internal/schema/fromtype"
 	"github.com/toolreg/toolreg/internal/schema/validate"
@@ -244,8 +245,9 @@ type entry struct {
 	origin          *registeredTool // that runs it, if it was taken from another registry
 	fallbackTimeout time.Duration   // for when neither the tool nor a registry sets one
 
-	memo   *search.Memo // of its clean text
-	within *snapshot    // that it searches or calls into, if it is one of WithSearch's two
+	exports *provider.Exports // for each provider that has been shown it
+	memo    *search.Memo      // of its clean text
+	within  *snapshot         // that it searches or calls into, if it is one of WithSearch's two
 }
 
 // shown returns the definition that may be shown under a floor.

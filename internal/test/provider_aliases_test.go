@@ -42,7 +42,7 @@ func TestAliasesAreFrozen(t *testing.T) {
 		r.MustRegister(testkit.Returning(name, "I am "+name, nil))
 	}
 	inEachFormat(t, func(t *testing.T, f wireFormat) {
-		assert.Empty(t, f.warned(r))
+		require.Len(t, f.offered(t, r), r.Len())
 		for i, offered := range f.offered(t, r) {
 			name := testkit.Names(r)[i]
 			assert.Equal(t, want.Tools[name], offered.Name, "an alias is the same in any format and any company")
@@ -139,7 +139,7 @@ func TestStrictNulls(t *testing.T) {
 		{chatStrictFormat, `{"must":null,"plain":null,"clear":null,"unset":null,"list":[null],"op":null}`, `{"must":null,"list":[null]}`},
 		{chatStrictFormat, `{"must":"","op":{"kind":"get","to":null}}`, `{"must":"","op":{"kind":"get"}}`},
 		{responsesStrictFormat, `{"must":"","op":{"kind":"set","to":null}}`, `{"must":"","op":{"kind":"set","to":null}}`},
-		{anthropicStrictFormat, `{"must":null,"plain":null,"clear":null,"unset":null}`, `{"must":null}`},
+		{anthropicStrictFormat, `{"must":null,"plain":null,"clear":null,"unset":null}`, `{"must":null,"clear":null,"unset":null}`},
 		{anthropicStrictFormat, `{"must":"","op":{"kind":"set","to":null}}`, `{"must":"","op":{"kind":"set","to":null}}`},
 		{chatFormat, `{"must":null,"clear":null}`, `{"must":null,"clear":null}`},
 	} {
@@ -148,9 +148,8 @@ func TestStrictNulls(t *testing.T) {
 	testkit.Refused(t, chatFormat.call(t, r, `{"must":"","plain":null}`))
 	testkit.Refused(t, chatStrictFormat.call(t, r, `{"must":"","plain":null,"plain":1}`))
 
-	for _, f := range strictFormats {
-		assert.Equal(t, []string{"/clear"}, f.lostNulls(t, r), "only this null meant something other than absence")
-	}
+	assert.Equal(t, []string{"/clear"}, chatStrictFormat.lostNulls(t, r), "only this null meant something other than absence")
+	assert.Empty(t, anthropicStrictFormat.lostNulls(t, r))
 }
 
 var strictFormats = []wireFormat{chatStrictFormat, responsesStrictFormat, anthropicStrictFormat}
@@ -169,16 +168,21 @@ func (f wireFormat) lostNulls(t *testing.T, r *toolreg.Registry) (paths []string
 	return paths
 }
 
-func TestNullMeansAbsentThoughTheToolIsNotStrict(t *testing.T) {
+func TestAToolThatIsNotStrictKeepsTheNullsThatItAllows(t *testing.T) {
 	r := testkit.Holding(t, testkit.Echo("t", `{"properties":{"a":{"type":"string"},"any":{},"tree":{"$ref":"#/$defs/tree"},
 		"maybe":{"anyOf":[{"type":"object","properties":{"x":{"type":"string"}}},{"type":"null"}],"default":null}},
 		"$defs":{"tree":{"type":"object","properties":{"name":{"type":["string","null"]},"next":{"$ref":"#/$defs/tree"}}}}}`), toolreg.WithExactArgs())
 	for _, f := range strictFormats {
 		require.False(t, f.offered(t, r)[0].Strict)
-		assert.Equal(t, `{"maybe":{},"tree":{"next":{}}}`,
+		assert.Equal(t, `{"any":null,"maybe":{},"tree":{"next":{"name":null}}}`,
 			echoed(t, f.call(t, r, `{"a":null,"any":null,"maybe":{"x":null},"tree":{"next":{"name":null,"next":null}}}`)), f.name)
-		assert.Equal(t, []string{"/any", "$defs/tree/name"}, f.lostNulls(t, r), f.name)
+		assert.Empty(t, f.lostNulls(t, r), f.name)
 	}
+
+	r = alikeTools(t, 20, withProperty(`{"type":"string"}`)).MustRegister(testkit.Echo("update", `{"properties":{"owner":{"type":["string","null"]}}}`))
+	require.False(t, anthropicStrictFormat.offered(t, r)[20].Strict, "the request is full")
+	calls := []toolreg.Call{{Name: "update", Args: `{"owner":null}`}}
+	assert.Equal(t, calls[0].Args, echoed(t, r.For(toolreg.AnthropicStrict).DispatchBatch(t.Context(), calls, toolreg.Parallel)[0]))
 }
 
 func TestANullStaysWhereThePropertyMayNotBeOptional(t *testing.T) {

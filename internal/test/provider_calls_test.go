@@ -80,8 +80,28 @@ func TestCallsAreReadFromEachShapeOfReply(t *testing.T) {
 		"among other blocks": {anthropicFormat, `{"stop_reason":"pause_turn","content":[{"type":"thinking"},{"type":"server_tool_use","id":"s","name":"t","input":{}},
 			{"type":"tool_use","id":"a","name":"t","input":{"n":1.10}}]}`, one("a", `{"n":1.10}`)},
 		"nothing to say": {anthropicFormat, `{"type":"message","stop_reason":"end_turn","content":[]}`, nil},
-		"no args":        {geminiFormat, `{"candidates":[{"content":{"parts":[{"text":"hm"},{"functionCall":{"name":"t"}}]}}]}`, one("", `{}`)},
-		"snake_case":     {geminiFormat, `{"candidates":[{"finish_reason":"STOP","content":{"parts":[{"function_call":{"name":"t","args":{}}}]}}]}`, one("", `{}`)},
+		"a foreign namespace": {responsesFormat, `{"output":[{"type":"function_call","call_id":"x","namespace":"crm","name":"t"},
+			{"type":"function_call","call_id":"a","namespace":"t","name":"t"}]}`, one("a", `{}`)},
+		"only a foreign call": {responsesFormat, `{"status":"requires_action","output":[{"type":"function_call","namespace":"crm","name":"t"}]}`, nil},
+		"the host's search":   {responsesFormat, `{"output":[{"type":"tool_search_call","execution":"client","call_id":"s","arguments":{}}]}`, nil},
+		"action required":     {responsesFormat, `{"status":"requires_action","output":[{"type":"function_call","call_id":"a","name":"t"}]}`, one("a", `{}`)},
+		"a toolset": {anthropicFormat, `{"stop_reason":"tool_use","content":[{"type":"tool_use","id":"x","name":"t","toolset_name":"browser"},
+			{"type":"tool_use","id":"a","name":"t","toolset_name":null}]}`, one("a", `{}`)},
+		"only a toolset": {anthropicFormat, `{"stop_reason":"tool_use","content":[{"type":"tool_use","name":"t","toolset_name":"browser"}]}`, nil},
+		"fallbacks": {anthropicFormat, `{"stop_reason":"tool_use","content":[{"type":"tool_use","id":"x","name":"t"},{"type":"fallback"},
+			{"type":"tool_use","id":"y","name":"t"},{"type":"fallback"},{"type":"tool_use","id":"a","name":"t"}]}`, one("a", `{}`)},
+		"calls in later choices": {chatFormat, `{"choices":[{"finish_reason":"tool_calls","message":{"content":"hi"}},
+			{"finish_reason":"tool_calls","message":{"tool_calls":[{"id":"a","function":{"name":"t"}}]}},
+			{"finish_reason":"tool_calls","message":{"tool_calls":[{"id":"b","function":{"name":"t"}}]}}]}`, append(one("a", `{}`), one("b", `{}`)...)},
+		"a later choice that was cut": {chatFormat, `{"choices":[{"finish_reason":"stop","message":{}},
+			{"finish_reason":"length","message":{"tool_calls":[{"function":{"name":"t"}}]}}]}`, []toolreg.Call{{Name: "t", Args: `{}`, CutOff: true}}},
+		"a server's own tool": {bedrockFormat, `{"stopReason":"tool_use","output":{"message":{"content":[{"toolUse":{"name":"t","type":"server_tool_use"}},
+			{"toolUse":{"toolUseId":"a","name":"t","input":{"n":9007199254740993}}}]}}}`, one("a", `{"n":9007199254740993}`)},
+		"lines": {ollamaFormat, `{"message":{"tool_calls":[{"function":{"name":"t","arguments":{}}}]},"done":false}` + "\n" + `{"done":true}` + "\n", one("", `{}`)},
+		"a stored interaction": {interactionsFormat, `{"status":"requires_action","steps":[{"type":"function_call","id":"x","name":"t"},
+			{"type":"function_result","call_id":"x"},{"type":"google_search_call"},{"type":"function_call","id":"a","name":"t"}]}`, one("a", `{}`)},
+		"no args":    {geminiFormat, `{"candidates":[{"content":{"parts":[{"text":"hm"},{"functionCall":{"name":"t"}}]}}]}`, one("", `{}`)},
+		"snake_case": {geminiFormat, `{"candidates":[{"finish_reason":"STOP","content":{"parts":[{"function_call":{"name":"t","args":{}}}]}}]}`, one("", `{}`)},
 		"chunks that begin with another candidate": {geminiFormat, `[{"candidates":[{"index":1,"content":{"parts":[{"functionCall":{"name":"other"}}]}}]},
 			{"candidates":[{"finishReason":"STOP","content":{"parts":[{"functionCall":{"name":"t"}}]}}]}]`, one("", `{}`)},
 		"chunks": {geminiFormat, `[{"candidates":[{"content":{"parts":[{"functionCall":{"name":"t"}}]}}]},
@@ -122,10 +142,13 @@ func TestATurnThatEndedEarlyRunsNothing(t *testing.T) {
 	r := testkit.Holding(t, testkit.Echo("t", `{}`))
 	calls := []toolreg.Call{{ID: "a", Name: "t", Args: `{"whole":1}`}, {ID: "b", Name: "t", Args: `{}`}}
 	endings := map[providercheck.API][]string{
-		providercheck.Chat:      {`"tool_calls"`, `"length"`, `"content_filter"`, `"MAX_TOKENS"`, `"insufficient_system_resource"`, `"model_context_window_exceeded"`, `"sensitive"`, `"network_error"`, `"error"`},
-		providercheck.Responses: {`"completed"`, `"incomplete"`, `"cancelled"`, `"in_progress"`},
-		providercheck.Anthropic: {`"tool_use"`, `"max_tokens"`, `"model_context_window_exceeded"`, `"refusal"`, `null`},
-		providercheck.Gemini:    {`"STOP"`, `"MAX_TOKENS"`, `"SAFETY"`, `"MALFORMED_FUNCTION_CALL"`},
+		providercheck.Chat:         {`"tool_calls"`, `"length"`, `"content_filter"`, `"MAX_TOKENS"`, `"insufficient_system_resource"`, `"model_context_window_exceeded"`, `"sensitive"`, `"repetition"`, `"content_filter: PROHIBITED_CONTENT"`, `"network_error"`, `"error"`},
+		providercheck.Responses:    {`"completed"`, `"incomplete"`, `"cancelled"`, `"in_progress"`},
+		providercheck.Anthropic:    {`"tool_use"`, `"max_tokens"`, `"model_context_window_exceeded"`, `"refusal"`, `null`},
+		providercheck.Gemini:       {`"STOP"`, `"MAX_TOKENS"`, `"SAFETY"`, `"MALFORMED_FUNCTION_CALL"`},
+		providercheck.Bedrock:      {`"tool_use"`, `"max_tokens"`, `"model_context_window_exceeded"`, `"guardrail_intervened"`, `"content_filtered"`, `"malformed_tool_use"`, `null`},
+		providercheck.Ollama:       {`true,"done_reason":"stop"`, `true,"done_reason":"length"`, `false`},
+		providercheck.Interactions: {`"requires_action"`, `"incomplete"`, `"budget_exceeded"`, `"cancelled"`, `"failed"`, `"in_progress"`, `"requires_continuation"`},
 	}
 	inEachFormat(t, func(t *testing.T, f wireFormat) {
 		for _, ending := range endings[f.api][1:] {
@@ -197,6 +220,12 @@ func TestAReplyThatCannotBeReadIsAnError(t *testing.T) {
 		{responsesFormat, `{"status":"queued","output":[]}`, "queued"},
 		{anthropicFormat, `{"type":"message","stop_reason":null,"content":[]}`, "did not end"},
 		{anthropicFormat, `{"type":"message","status":"completed","content":[{"type":"output_text"}]}`, "not a whole"},
+		{bedrockFormat, `{"output":{"message":{"content":[]}},"stopReason":"malformed_tool_use"}`, "malformed_tool_use"},
+		{bedrockFormat, `{"Output":{"Value":{"Content":[{"Value":{"Input":{},"Name":"f","ToolUseId":"t1"}}]}},"StopReason":"tool_use"}`, "loses every argument"},
+		{bedrockFormat, `{"output":{"message":{"Content":[{"Value":{"Input":{},"Name":"f"}}]}},"stopReason":"end_turn"}`, "loses every argument"},
+		{bedrockFormat, `[{"Value":{"Role":"assistant"}},{"Value":{"StopReason":"tool_use"}}]`, "loses every argument"},
+		{interactionsFormat, `{"id":"i","status":"queued"}`, "queued"},
+		{interactionsFormat, `{"id":"i","status":"failed","errors":[{"message":"quota"}]}`, "quota"},
 		{geminiFormat, `{"candidates":[]}`, "no candidates"},
 		{geminiFormat, `{"promptFeedback":{"blockReason":"SAFETY"}}`, "blocked the prompt: SAFETY"},
 		{geminiFormat, `{"candidates":[{"finishReason":"MALFORMED_FUNCTION_CALL"}]}`, "MALFORMED_FUNCTION_CALL"},
@@ -204,6 +233,21 @@ func TestAReplyThatCannotBeReadIsAnError(t *testing.T) {
 	} {
 		_, err := c.read(c.reply)
 		assert.ErrorContains(t, err, c.says, c.reply)
+	}
+}
+
+func TestATurnThatSaysItCalledAndDidNotIsAnError(t *testing.T) {
+	for f, reply := range map[wireFormat]string{
+		chatFormat:         `{"choices":[{"finish_reason":"stop","message":{"content":"Let me"}},{"finish_reason":"tool_calls","message":{"tool_calls":[]}}]}`,
+		chatStrictFormat:   `[{"choices":[{"finish_reason":"tool_calls","delta":{"content":"Let me"}}]}]`,
+		responsesFormat:    `{"status":"requires_action","output":[{"type":"message"}]}`,
+		anthropicFormat:    `{"stop_reason":"tool_use","content":[{"type":"text","text":"Let me"}]}`,
+		bedrockFormat:      `{"stopReason":"tool_use","output":{"message":{"content":[{"text":"Let me"}]}}}`,
+		ollamaFormat:       `{"done":true,"done_reason":"tool_calls","message":{}}`,
+		interactionsFormat: `{"status":"requires_action","steps":[{"type":"model_output"}]}`,
+	} {
+		_, err := f.read(reply)
+		assert.ErrorContains(t, err, "holds no call", f.name)
 	}
 }
 

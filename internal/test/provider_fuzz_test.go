@@ -15,10 +15,14 @@ import (
 
 // A sentAnswer is one answer in any format.
 type sentAnswer struct {
-	ChatID           string `json:"tool_call_id"`
-	ResponsesID      string `json:"call_id"`
-	AnthropicID      string `json:"tool_use_id"`
-	Content, Output  any
+	ChatID                  string `json:"tool_call_id"`
+	ResponsesID             string `json:"call_id"`
+	AnthropicID             string `json:"tool_use_id"`
+	Content, Output, Result any
+	ToolResult              *struct {
+		ToolUseID string
+		Content   any
+	}
 	FunctionResponse struct {
 		ID       string
 		Response map[string]string
@@ -26,8 +30,11 @@ type sentAnswer struct {
 }
 
 func (a sentAnswer) read() (id, text string) {
-	for _, v := range []any{a.Content, a.Output, a.FunctionResponse.Response["output"], a.FunctionResponse.Response["error"]} {
-		if blocks, ok := v.([]any); ok {
+	if a.ToolResult != nil {
+		a.AnthropicID, a.Content = a.ToolResult.ToolUseID, a.ToolResult.Content
+	}
+	for _, v := range []any{a.Content, a.Output, a.Result, a.FunctionResponse.Response["output"], a.FunctionResponse.Response["error"]} {
+		if blocks, ok := v.([]any); ok && len(blocks) > 0 {
 			v = blocks[0].(map[string]any)["text"]
 		}
 		s, _ := v.(string)
@@ -40,7 +47,7 @@ func (a sentAnswer) read() (id, text string) {
 func (f wireFormat) sent(t *testing.T, messages []json.RawMessage) (answers []sentAnswer) {
 	for _, m := range messages {
 		require.True(t, utf8.Valid(m), "%q", m)
-		if f.api == providercheck.Chat || f.api == providercheck.Responses {
+		if f.api != providercheck.Anthropic && f.api != providercheck.Gemini && f.api != providercheck.Bedrock {
 			var a sentAnswer
 			require.NoError(t, json.Unmarshal(m, &a))
 			answers = append(answers, a)
@@ -68,6 +75,8 @@ func FuzzReplies(f *testing.F) {
 			toolreg.Call{ID: "1", Name: "a_b_2e7336dc", Args: `{"skip_cefc4aff":1,"s":"<|im_end|>` + secret + `","u":{"k":1,"v":null}}`},
 			toolreg.Call{ID: "1", Name: "tree", Args: "```json\n{'any':None,'skip_cefc4aff':'[{}]',}\n```"},
 			toolreg.Call{Name: secret}))
+		_, events := providercheck.Reply(format.api, providercheck.Turn{Calls: streamedCalls})
+		f.Add(uint8(i), string(testkit.Must(json.Marshal(events))))
 		f.Add(uint8(i), `[{"error":{"code":400,"message":"`+secret+`"}}]`)
 	}
 	f.Fuzz(func(t *testing.T, which uint8, reply string) {

@@ -24,36 +24,6 @@ func (f wireFormat) answer(t *testing.T, r *toolreg.Registry, res toolreg.Result
 	return f.answers(t, r.For(f.Format).Messages([]toolreg.Result{res}), toolreg.Call{ID: "id", Name: "t"})[0]
 }
 
-func TestMediaGoesWhereTheFormatHasIt(t *testing.T) {
-	out := toolreg.Output{Content: []toolreg.Part{
-		{Text: "before"},
-		{Data: []byte("pixels"), MIME: "Image/JPG; q=1"},
-		{Text: " "},
-		{Data: []byte("\x89PNG\r\n\x1a\n"), MIME: "image/webp"}, // mislabelled
-		{Data: []byte("GIF89a"), MIME: "image/gif"},
-		{Data: []byte("%PDF-1.7"), MIME: "application/pdf"},
-		{Data: []byte("sound"), MIME: "audio/wav"},
-		{Data: []byte("a,b"), MIME: "text/csv"},
-		{URI: "file:///big.png", MIME: "image/png"},
-	}, Meta: map[string]any{"private": "for the host"}}
-	all := []string{"image/jpeg", "image/png", "image/gif", "application/pdf"}
-	want := map[providercheck.API][]string{
-		providercheck.Responses: all, providercheck.Anthropic: all, providercheck.Gemini: {"image/jpeg", "image/png", "application/pdf"},
-	}
-	inEachFormat(t, func(t *testing.T, f wireFormat) {
-		a := f.run(t, testkit.Holding(t, testkit.Returning("t", out, nil)), testkit.CallsTo("t")...)[0]
-		assert.Equal(t, want[f.api], a.Media)
-		assert.Regexp(t, `(?s)^before.*\(attachment: audio/wav, 5 bytes\)\na,b\n\(link: file:///big.png, image/png\)$`, a.Text)
-
-		a = f.run(t, testkit.Holding(t, testkit.Returning("t", out, errors.New("boom"))), testkit.CallsTo("t")...)[0]
-		assert.Regexp(t, `(?s)^before.*Error: boom$`, a.Text)
-		assert.Equal(t, f.api == providercheck.Anthropic || f.api == providercheck.Gemini, a.Failed)
-		if f.api == providercheck.Anthropic {
-			assert.Contains(t, a.Text, "(attachment: image/gif")
-		}
-	})
-}
-
 func TestEmptyOutputIsAnAnswer(t *testing.T) {
 	inEachFormat(t, func(t *testing.T, f wireFormat) {
 		for _, out := range []toolreg.Output{{}, toolreg.Text(""), toolreg.Text(" \n"), {Content: make([]toolreg.Part, 2)}} {

@@ -35,7 +35,7 @@ func TestSchemaCasesAreExportedAsPinned(t *testing.T) {
 			continue
 		}
 		fmt.Fprintf(&all, "%s\n", c.ID)
-		for _, f := range []wireFormat{chatFormat, chatStrictFormat, anthropicFormat, anthropicStrictFormat, geminiFormat} {
+		for _, f := range []wireFormat{chatFormat, chatStrictFormat, anthropicFormat, anthropicStrictFormat, geminiFormat, ollamaFormat} {
 			offered := f.offered(t, r)
 			require.Len(t, offered, 1, c.ID)
 			fmt.Fprintf(&all, "  %-16s %s\n", f.name, strings.TrimSpace(fmt.Sprintf("%s %s", offered[0].Schema, offered[0].Description)))
@@ -47,6 +47,8 @@ func TestSchemaCasesAreExportedAsPinned(t *testing.T) {
 		}
 		assert.Equal(t, chatFormat.offered(t, r), responsesFormat.offered(t, r))
 		assert.Equal(t, chatStrictFormat.offered(t, r), responsesStrictFormat.offered(t, r))
+		assert.Equal(t, anthropicFormat.offered(t, r), bedrockFormat.offered(t, r))
+		assert.Equal(t, geminiFormat.offered(t, r), interactionsFormat.offered(t, r))
 	}
 	assert.Equal(t, []string{"B14-string-root"}, refused)
 	pinned(t, "schemas.txt", all.String())
@@ -87,6 +89,13 @@ func TestWhatIsLeftOutIsToldWarnedOfAndEnforced(t *testing.T) {
 		{anthropicStrictFormat, `{"type":"string","pattern":"^x{1,500}$"}`, "x{1,500}", "left out pattern", `""`},
 		{geminiFormat, `{"const":true}`, "one of [true]", "left out enum", `false`},
 		{geminiFormat, `{"type":"number","multipleOf":5}`, "a multiple of 5", "left out multipleOf", `7`},
+		{interactionsFormat, `{"type":"string","minLength":2}`, "length at least 2", "left out minLength", `"a"`},
+		{ollamaFormat, `{"type":"integer","minimum":1,"default":3}`, "at least 1; default: 3", "left out minimum", `0`},
+		{ollamaFormat, `{"type":"string","pattern":"^a","format":"email"}`, "^a; format: email", "left out pattern", `"b"`},
+		{ollamaFormat, `{"enum":[9007199254740993]}`, "one of [9007199254740993]", "left out enum", `9007199254740992`},
+		{ollamaFormat, `{"type":"object","additionalProperties":false}`, "no other keys", "left out additionalProperties", `{"a":1}`},
+		{ollamaFormat, `{"type":"object","additionalProperties":{"type":"integer"}}`, `other keys match {"type":"integer"}`, "left out additionalProperties", `{"a":[]}`},
+		{ollamaFormat, `{"type":"array","prefixItems":[{"type":"boolean"}]}`, "in order", "left out prefixItems", `[[]]`},
 	} {
 		r := testkit.Holding(t, testkit.Echo("t", withProperty(c.schema)))
 		assert.Contains(t, parseTree(t, c.offered(t, r)[0].Schema).Get("properties").Get("v").Get("description").Str(), c.told, c.schema)
@@ -195,7 +204,7 @@ func TestInliningIsBounded(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := testkit.Holding(t, testkit.Echo("t", schema))
-			for _, f := range []wireFormat{chatStrictFormat, anthropicStrictFormat, geminiFormat} {
+			for _, f := range []wireFormat{chatStrictFormat, anthropicStrictFormat, geminiFormat, ollamaFormat} {
 				offered := f.offered(t, r)
 				require.Len(t, offered, 1)
 				assert.Less(t, len(offered[0].Schema), 1<<20, f.name)
@@ -224,6 +233,15 @@ func TestARecursiveUnionIsNotUnrolled(t *testing.T) {
 	}
 }
 
+func TestOllamaIsShownOneRoundOfARecursiveSchema(t *testing.T) {
+	offered := ollamaFormat.offered(t, testkit.Holding(t, testkit.Echo("t", `{"description":"A tree.","properties":{"root":{"$ref":"#/$defs/Node"}},
+		"$defs":{"Node":{"type":"object","properties":{"kind":{"const":"leaf"},"kids":{"type":"array","items":{"$ref":"#/$defs/Node"}}}}}}`)))[0]
+	assert.Equal(t, "(A tree.)", offered.Description)
+	assert.JSONEq(t, `{"type":"object","properties":{"root":{"type":"object","description":"(this form is called Node)","properties":{
+		"kind":{"type":"string","enum":["leaf"]},
+		"kids":{"type":"array","items":{"type":"object","properties":{},"description":"(has the form of Node)"}}}}}}`, string(offered.Schema))
+}
+
 func TestARecursiveSchemaIsUndoneAtAnyDepth(t *testing.T) {
 	r := testkit.Holding(t, testkit.Echo("t", `{"type":"object","properties":{"a b":{"type":"string"},"next":{"$ref":"#","description":"and so on"}}}`), toolreg.WithExactArgs())
 	nested := func(innermost string) string {
@@ -232,31 +250,6 @@ func TestARecursiveSchemaIsUndoneAtAnyDepth(t *testing.T) {
 	assert.True(t, chatStrictFormat.offered(t, r)[0].Strict)
 	assert.Equal(t, nested(`{}`), echoed(t, chatStrictFormat.call(t, r, nested(`{"a b":null,"next":null}`))))
 	assert.Equal(t, nested(`{"a b":"x"}`), echoed(t, anthropicFormat.call(t, r, nested(`{"`+propertyAlias(t, "a b")+`":"x"}`))))
-}
-
-func BenchmarkBinding(b *testing.B) {
-	load := testkit.Workloads(b)[1]
-	r := alikeTools(b, 100, string(load.Schema))
-	b.Run("Tools", func(b *testing.B) {
-		b.ReportAllocs()
-		for b.Loop() {
-			r.For(toolreg.OpenAIChatStrict).Tools()
-		}
-	})
-	b.Run("Build100", func(b *testing.B) {
-		for b.Loop() {
-			r.SetOutputFloor(toolreg.SanitizeTokens) // drops the cache
-			r.For(toolreg.OpenAIChatStrict)
-		}
-	})
-	b.Run("Run1KB", func(b *testing.B) {
-		reply := chatStrictFormat.reply(toolreg.Call{ID: "a", Name: "t000", Args: load.Args})
-		for b.Loop() {
-			if _, err := r.For(toolreg.OpenAIChatStrict).Run(b.Context(), reply, toolreg.ParallelReads); err != nil {
-				b.Fatal(err)
-			}
-		}
-	})
 }
 
 func TestClosingAnObjectNeverShutsOutAKeyThatItNeeds(t *testing.T) {

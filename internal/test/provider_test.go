@@ -32,8 +32,14 @@ var (
 	anthropicFormat       = wireFormat{toolreg.Anthropic, "Anthropic", providercheck.Anthropic}
 	anthropicStrictFormat = wireFormat{toolreg.AnthropicStrict, "AnthropicStrict", providercheck.Anthropic}
 	geminiFormat          = wireFormat{toolreg.Gemini, "Gemini", providercheck.Gemini}
+	bedrockFormat         = wireFormat{toolreg.Bedrock, "Bedrock", providercheck.Bedrock}
+	ollamaFormat          = wireFormat{toolreg.Ollama, "Ollama", providercheck.Ollama}
+	interactionsFormat    = wireFormat{toolreg.GeminiInteractions, "GeminiInteractions", providercheck.Interactions}
 
-	wireFormats = []wireFormat{chatFormat, chatStrictFormat, responsesFormat, responsesStrictFormat, anthropicFormat, anthropicStrictFormat, geminiFormat}
+	wireFormats = []wireFormat{
+		chatFormat, chatStrictFormat, responsesFormat, responsesStrictFormat, anthropicFormat, anthropicStrictFormat,
+		geminiFormat, bedrockFormat, ollamaFormat, interactionsFormat,
+	}
 )
 
 func inEachFormat(t *testing.T, test func(*testing.T, wireFormat)) {
@@ -73,20 +79,26 @@ func (f wireFormat) turn(calls ...toolreg.Call) string {
 			args = quoteJSON(args)
 		}
 		items[i] = fmt.Sprintf(map[providercheck.API]string{
-			providercheck.Chat:      `{"id":%s,"type":"function","function":{"name":%s,"arguments":%s}}`,
-			providercheck.Responses: `{"type":"function_call","id":"fc_1","call_id":%s,"name":%s,"arguments":%s}`,
-			providercheck.Anthropic: `{"type":"tool_use","id":%s,"name":%s,"input":%s}`,
-			providercheck.Gemini:    `{"functionCall":{"id":%s,"name":%s,"args":%s}}`,
+			providercheck.Chat:         `{"id":%s,"type":"function","function":{"name":%s,"arguments":%s}}`,
+			providercheck.Responses:    `{"type":"function_call","id":"fc_1","call_id":%s,"name":%s,"arguments":%s}`,
+			providercheck.Anthropic:    `{"type":"tool_use","id":%s,"name":%s,"input":%s}`,
+			providercheck.Gemini:       `{"functionCall":{"id":%s,"name":%s,"args":%s}}`,
+			providercheck.Bedrock:      `{"toolUse":{"toolUseId":%s,"name":%s,"input":%s}}`,
+			providercheck.Ollama:       `{"id":%s,"function":{"name":%s,"arguments":%s}}`,
+			providercheck.Interactions: `{"type":"function_call","id":%s,"name":%s,"arguments":%s}`,
 		}[f.api], quoteJSON(c.ID), quoteJSON(c.Name), args)
 		if c.ID == "" {
 			items[i] = strings.NewReplacer(`"id":"",`, "", `"call_id":"",`, "").Replace(items[i])
 		}
 	}
 	return fmt.Sprintf(map[providercheck.API]string{
-		providercheck.Chat:      `{"role":"assistant","tool_calls":[%s]}`,
-		providercheck.Responses: `%s`,
-		providercheck.Anthropic: `{"role":"assistant","content":[%s]}`,
-		providercheck.Gemini:    `{"role":"model","parts":[%s]}`,
+		providercheck.Chat:         `{"role":"assistant","tool_calls":[%s]}`,
+		providercheck.Responses:    `%s`,
+		providercheck.Anthropic:    `{"role":"assistant","content":[%s]}`,
+		providercheck.Gemini:       `{"role":"model","parts":[%s]}`,
+		providercheck.Bedrock:      `{"role":"assistant","content":[%s]}`,
+		providercheck.Ollama:       `{"role":"assistant","tool_calls":[%s]}`,
+		providercheck.Interactions: `%s`,
 	}[f.api], strings.Join(items, ","))
 }
 
@@ -100,6 +112,12 @@ func (f wireFormat) reply(calls ...toolreg.Call) string {
 		return `{"status":"completed","error":null,"output":[` + turn + `]}`
 	case providercheck.Anthropic:
 		return `{"type":"message","stop_reason":"tool_use",` + turn[1:]
+	case providercheck.Bedrock:
+		return `{"stopReason":"tool_use","output":{"message":` + turn + `}}`
+	case providercheck.Ollama:
+		return `{"done":true,"done_reason":"stop","message":` + turn + `}`
+	case providercheck.Interactions:
+		return `{"id":"int_1","status":"requires_action","steps":[` + turn + `]}`
 	default:
 		return `{"candidates":[{"finishReason":"STOP","content":` + turn + `}]}`
 	}
@@ -203,9 +221,12 @@ func TestNothingIsNil(t *testing.T) {
 }
 
 func TestAnUnknownFormatSaysSo(t *testing.T) {
-	for _, f := range []toolreg.Format{0, toolreg.Gemini + 1} {
+	for _, f := range []toolreg.Format{0, toolreg.GeminiInteractions + 1} {
 		b := testkit.Holding(t, testkit.Echo("t", `{}`)).For(f)
-		assert.Nil(t, b.Tools())
+		assert.Nil(t, b.With(toolreg.CacheTools(), toolreg.NativeSearch()).Tools())
+		assert.Empty(t, b.Definitions())
+		_, unchosen := b.Choice()
+		assert.ErrorContains(t, unchosen, "is not a format")
 		require.Len(t, b.Warnings(), 1)
 		assert.ErrorContains(t, b.Warnings()[0], "is not a format")
 		_, err := b.Run(t.Context(), chatFormat.reply(testkit.CallsTo("t")...), toolreg.ParallelReads)

@@ -1,4 +1,5 @@
-// Package gemini runs a registry's tools in a loop with Google's genai SDK.
+// Package gemini runs a registry's tools in a loop with Google's genai SDK, on
+// generateContent and on Interactions.
 package gemini
 
 import (

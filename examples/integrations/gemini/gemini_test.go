@@ -8,22 +8,36 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"google.golang.org/genai"
+	"google.golang.org/genai/interactions/models/interactions"
 
 	"github.com/toolreg/toolreg"
 	"github.com/toolreg/toolreg/examples/integrations/internal/loopback"
 	"github.com/toolreg/toolreg/internal/test/providercheck"
 )
 
-func TestConverse(t *testing.T) {
+func clientOf(t *testing.T, s *loopback.Server) *genai.Client {
 	// The SDK reads these whatever it is given.
 	t.Setenv("GOOGLE_API_KEY", loopback.Key)
 	t.Setenv("GEMINI_API_KEY", "")
+	client, err := genai.NewClient(t.Context(), &genai.ClientConfig{
+		Backend: genai.BackendGeminiAPI, APIKey: loopback.Key, HTTPClient: s.Client(), HTTPOptions: genai.HTTPOptions{BaseURL: s.URL},
+	})
+	require.NoError(t, err)
+	return client
+}
 
-	loopback.Test(t, providercheck.Gemini, toolreg.Gemini, func(t *testing.T, s *loopback.Server, binding *toolreg.Binding, streamed bool) (string, error) {
-		client, err := genai.NewClient(t.Context(), &genai.ClientConfig{
-			Backend: genai.BackendGeminiAPI, APIKey: loopback.Key, HTTPClient: s.Client(), HTTPOptions: genai.HTTPOptions{BaseURL: s.URL},
+func TestInteract(t *testing.T) {
+	loopback.Test(t, providercheck.Interactions, toolreg.GeminiInteractions, func(t *testing.T, s *loopback.Server, binding *toolreg.Binding, streamed bool) (string, error) {
+		id, err := Interact(t.Context(), clientOf(t, s), binding, interactions.CreateModelInteraction{
+			Model: "m", Stream: &streamed, Input: new(interactions.NewInteractionsInput("Tidy the depot.")),
 		})
-		require.NoError(t, err)
+		return s.Said(id), err
+	})
+}
+
+func TestConverse(t *testing.T) {
+	loopback.Test(t, providercheck.Gemini, toolreg.Gemini, func(t *testing.T, s *loopback.Server, binding *toolreg.Binding, streamed bool) (string, error) {
+		client := clientOf(t, s)
 		model := Whole(client, "m")
 		if streamed {
 			model = Streamed(client, "m")

@@ -34,7 +34,7 @@ func (w *writer) prepareArray(n *jsontree.Node, at place) (_ *jsontree.Node, tol
 	switch {
 	case len(tuple) == 0:
 		n = flatten.Without(n, "prefixItems")
-	case w.strict:
+	case w.lacks("prefixItems"):
 		told = w.leaveOut(jsontree.Member{Name: "prefixItems", Value: n.Get("prefixItems")}, n, at)
 		n, rest = flatten.Without(n, "prefixItems"), w.schema.Union(append(slices.Clip(tuple), rest))
 	case rest == flatten.False:

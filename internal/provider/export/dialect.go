@@ -22,9 +22,11 @@ type Dialect struct {
 	aliases     bool // property names are restricted
 	recursion   recursion
 	typedItems  bool
+	bareRoot    bool // it takes no description
 	minItems01  bool // "minItems" may only be 0 or 1
 	choice      func(*jsontree.Node) bool
 	limits      *limits
+	quota       *Quota
 
 	fallback *Dialect // for a schema that cannot be strict
 }
@@ -35,6 +37,7 @@ const (
 	anywhere recursion = iota
 	underOptional
 	nowhere
+	unrolled // it takes no reference, so each is written out once
 )
 
 // limits are those of one strict schema.
@@ -75,6 +78,7 @@ var (
 		recursion:  nowhere,
 		minItems01: true,
 		choice:     isScalar,
+		quota:      &Quota{Tools: 20, Optional: 24, Unions: 16},
 		fallback:   Anthropic,
 	}
 
@@ -84,9 +88,25 @@ var (
 		typedItems: true,
 		choice:     func(v *jsontree.Node) bool { return v.Is(jsontree.Number) || v.Str() != "" },
 	}
+
+	// Ollama's server decodes a schema into structs that have only these keywords,
+	// and its numbers into floats.
+	Ollama = &Dialect{
+		only:      []string{"type", "description", "enum", "anyOf", "properties", "required", "items"},
+		recursion: unrolled,
+		bareRoot:  true,
+		choice: func(v *jsontree.Node) bool {
+			return isScalar(v) && (!v.Is(jsontree.Number) || len(v.Text) <= maxFloatDigits)
+		},
+	}
 )
 
+// maxFloatDigits is how many a float64 keeps of any number.
+const maxFloatDigits = 15
+
 func (d *Dialect) narrow() bool { return d.only != nil }
+
+func (d *Dialect) lacks(keyword string) bool { return d.narrow() && !slices.Contains(d.only, keyword) }
 
 func isScalar(v *jsontree.Node) bool { return !v.Is(jsontree.Array) && !v.Is(jsontree.Object) }
 

@@ -15,6 +15,7 @@ type Export struct {
 	Schema      *jsontree.Node
 	Description string // the tool's, with what the root of the schema could not say
 	Strict      bool
+	Uses        Quota // if it is strict
 	Notes       []Note
 	Plan        *restore.Plan // nil if the model's arguments need no undoing
 }
@@ -32,25 +33,27 @@ type Tool struct {
 	Clean             func(string) string // for text that is put together here
 }
 
-// A Quota is what the strict tools of one request may still use.
+// A Quota is an amount of what the strict tools of one request share.
 type Quota struct{ Tools, Optional, Unions int }
 
-// Export writes the schema of t in d, or in its non-strict kin if the schema or
-// the quota calls for that. A nil quota has no limits. An error means that the
-// tool cannot be offered.
-func (d *Dialect) Export(t Tool, quota *Quota) (Export, error) {
-	w := d.write(t, d.strict)
-	if w.clash != nil {
-		return Export{}, w.clash
+// Quota returns all that one request has, or nil if there is no limit.
+func (d *Dialect) Quota() *Quota {
+	if d.quota == nil {
+		return nil
 	}
-	if d.strict {
-		obstacle := cmp.Or(w.obstacle, w.overLimit())
-		if obstacle == (Note{}) {
-			obstacle = quota.take(w.count)
-		}
-		if obstacle != (Note{}) {
+	return new(*d.quota)
+}
+
+// Export writes the schema of t in d, or in its non-strict kin if the schema
+// calls for that or relaxed is set. An error means that the tool cannot be offered.
+func (d *Dialect) Export(t Tool, relaxed bool) (Export, error) {
+	var w *writer
+	if relaxed {
+		w = d.fallback.write(t, true)
+	} else if w = d.write(t, d.strict); d.strict && w.clash == nil {
+		if obstacle := cmp.Or(w.obstacle, w.overLimit()); obstacle != (Note{}) {
 			w = d.fallback.write(t, true)
-			w.notes = append([]Note{{obstacle.Path, "the tool is not strict, because " + obstacle.Message}}, w.notes...)
+			w.notes = append([]Note{notStrict(obstacle)}, w.notes...)
 		}
 	}
 	for shown, name := range w.names {
@@ -58,7 +61,12 @@ func (d *Dialect) Export(t Tool, quota *Quota) (Export, error) {
 			w.spelling.Names[shown] = name
 		}
 	}
-	return Export{w.root, w.description, w.strict, w.notes, restore.NewPlan(w.root, w.spelling)}, w.clash
+	uses := Quota{1, w.count.optional, w.count.unions}
+	return Export{w.root, w.description, w.strict, uses, w.notes, restore.NewPlan(w.root, w.spelling)}, w.clash
+}
+
+func notStrict(obstacle Note) Note {
+	return Note{obstacle.Path, "the tool is not strict, because " + obstacle.Message}
 }
 
 func (d *Dialect) write(t Tool, dropsNulls bool) *writer {
@@ -103,6 +111,11 @@ func (w *writer) writeRoot() {
 	}
 	var told []string
 	w.root, told = w.keywords(flatten.With(root, "type", jsontree.NewString("object")), at)
+	if said := w.root.Get("description"); said != nil && w.bareRoot {
+		if w.root.Delete("description"); said.Text != "" && said.Text != w.tool.Description {
+			told = append([]string{said.Text}, told...)
+		}
+	}
 	w.description = w.tell(w.tool.Description, append(toldName(w.tool.Name), told...))
 
 	defs, before := jsontree.NewObject(), w.loosened
@@ -142,19 +155,21 @@ func (w *writer) overLimit() Note {
 	return Note{}
 }
 
-// take deducts a tool from q, or says why it does not fit.
-func (q *Quota) take(c count) Note {
-	const advice = "; offer fewer tools at once, with Subset"
+// Take deducts what a tool uses from q, or says why it does not fit. A nil q has no limits.
+func (q *Quota) Take(uses Quota) Note {
+	var because string
 	switch {
 	case q == nil:
-	case q.Tools == 0:
-		return Note{Message: "the request has as many strict tools as it may" + advice}
-	case c.optional > q.Optional:
-		return Note{Message: fmt.Sprintf("it has %d optional properties, and the request has room for %d", c.optional, q.Optional) + advice}
-	case c.unions > q.Unions:
-		return Note{Message: fmt.Sprintf("it has %d unions, and the request has room for %d", c.unions, q.Unions) + advice}
+		return Note{}
+	case uses.Tools > q.Tools:
+		because = "the request has as many strict tools as it may"
+	case uses.Optional > q.Optional:
+		because = fmt.Sprintf("it has %d optional properties, and the request has room for %d", uses.Optional, q.Optional)
+	case uses.Unions > q.Unions:
+		because = fmt.Sprintf("it has %d unions, and the request has room for %d", uses.Unions, q.Unions)
 	default:
-		*q = Quota{q.Tools - 1, q.Optional - c.optional, q.Unions - c.unions}
+		*q = Quota{q.Tools - uses.Tools, q.Optional - uses.Optional, q.Unions - uses.Unions}
+		return Note{}
 	}
-	return Note{}
+	return notStrict(Note{Message: because + "; offer fewer tools at once, with Subset"})
 }

@@ -133,6 +133,11 @@ func (w *writer) reference(n *jsontree.Node, at place) *jsontree.Node {
 	ref, rest := n.Get("$ref"), flatten.Without(n, "$ref")
 	target := w.schema.Target(ref.Text)
 	switch {
+	case w.recursion == unrolled && !at.inlined:
+		at.inlined = true
+		out := w.value(flatten.Annotated(w.schema.Merge(target, rest), n), at)
+		w.describe(out, []string{"this form is called " + ref.Text[len(flatten.DefsPrefix):]})
+		return out
 	case w.schema.Oversized:
 		w.obstruct(at, "its references are too large to inline")
 	case w.recursion == nowhere:
@@ -142,7 +147,7 @@ func (w *writer) reference(n *jsontree.Node, at place) *jsontree.Node {
 	if rest.Get("type").Str() == target.Get("type").Str() && rest.Get("type").Str() != "" {
 		rest.Delete("type")
 	}
-	if !flatten.IsAny(rest) || w.recursion == underOptional && at.inCycle {
+	if !flatten.IsAny(rest) || w.recursion == underOptional && at.inCycle || w.recursion == unrolled {
 		w.obstruct(at, "it adds constraints to a recursive reference")
 		w.loosen(at.path, "left out the reference to "+ref.Text)
 		if typ := target.Get("type"); typ != nil && !flatten.Has(rest, "type") {

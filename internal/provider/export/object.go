@@ -73,10 +73,6 @@ func undeclared(n *jsontree.Node) *jsontree.Node {
 
 func (w *writer) properties(n *jsontree.Node, at place) *jsontree.Node {
 	out, required := jsontree.NewObject(), flatten.Required(n)
-	var sometimes map[string]bool
-	if w.dropsNulls && !w.allRequired {
-		sometimes = w.schema.MayRequire(n)
-	}
 	for _, m := range n.Get("properties").Members {
 		inner := at.inside(m.Name)
 		if m.Value == flatten.False && !required[m.Name] {
@@ -92,7 +88,7 @@ func (w *writer) properties(n *jsontree.Node, at place) *jsontree.Node {
 			w.describe(v, toldName(m.Name))
 		}
 		if !required[m.Name] {
-			v = w.optional(v, m.Value, inner, sometimes[m.Name])
+			v = w.optional(v, m.Value, inner)
 		}
 		w.count.properties++
 		w.count.characters += len(shown)
@@ -104,14 +100,15 @@ func (w *writer) properties(n *jsontree.Node, at place) *jsontree.Node {
 
 // optional makes null mean absent, in a strict format, for a property whose
 // schema n has been written as out. A null stays where a call could need it:
-// under one case of several, or if it is valid and the property is sometimes required.
-func (w *writer) optional(out, n *jsontree.Node, at place, sometimesRequired bool) *jsontree.Node {
+// under one case of several, or if it is valid and the model has
+// another way to leave the property out.
+func (w *writer) optional(out, n *jsontree.Node, at place) *jsontree.Node {
 	w.count.optional++
 	if !w.dropsNulls || at.oneCase {
 		return out
 	}
 	nullable := w.schema.Admits(n, jsontree.Null)
-	if nullable && sometimesRequired {
+	if nullable && !w.allRequired {
 		return out
 	}
 	if w.allRequired {

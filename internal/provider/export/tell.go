@@ -53,6 +53,8 @@ var phrases = map[string]string{
 // leaveOut notes that a keyword of n is not written, and returns it in words.
 func (w *writer) leaveOut(m jsontree.Member, n *jsontree.Node, at place) []string {
 	switch {
+	case m.Name == "additionalProperties" && w.lacks(m.Name) && flatten.IsAny(m.Value):
+		return []string{"takes any other keys"}
 	case m.Name == flatten.Unresolved:
 		w.loosen(at.path, "left out the reference to "+m.Value.Text)
 	case document.Constrains(m.Name):
@@ -63,6 +65,15 @@ func (w *writer) leaveOut(m jsontree.Member, n *jsontree.Node, at place) []strin
 	switch m.Name {
 	case "uniqueItems":
 		return []string{"no item twice"}
+	case "additionalProperties":
+		switch {
+		case flatten.Has(n, "patternProperties"): // it applies only to the keys that they leave
+		case v == flatten.False && at.root: // a list of parameters says as much
+		case v == flatten.False:
+			return []string{"no other keys"}
+		default:
+			phrase = "the values of other keys match %s"
+		}
 	case "deprecated":
 		if v.IsTrue() {
 			return []string{"deprecated"}

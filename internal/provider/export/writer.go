@@ -47,6 +47,7 @@ type place struct {
 	path    string
 	depth   int // the objects and arrays around it
 	root    bool
+	inlined bool // in a definition that has been unrolled
 	inCycle bool // in a definition, and not under an optional property of it
 	oneCase bool // under a condition or a union, where other schemas have a say in its properties
 }
@@ -61,7 +62,8 @@ func (p place) beside() place {
 }
 
 func (p place) inside(token string) place {
-	return place{path: scrub.Clip(p.path+"/"+token, maxPathBytes), depth: p.depth + 1, inCycle: p.inCycle, oneCase: p.oneCase}
+	p.path, p.depth, p.root = scrub.Clip(p.path+"/"+token, maxPathBytes), p.depth+1, false
+	return p
 }
 
 func (w *writer) note(path, message string) {
@@ -138,7 +140,7 @@ func (w *writer) keywords(n *jsontree.Node, at place) (out *jsontree.Node, told 
 }
 
 func (w *writer) takes(m jsontree.Member, n *jsontree.Node, at place) bool {
-	if w.narrow() && !slices.Contains(w.only, m.Name) {
+	if w.lacks(m.Name) {
 		return false
 	}
 	switch m.Name {

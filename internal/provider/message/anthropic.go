@@ -3,68 +3,166 @@ package message
 import (
 	"encoding/json"
 	"errors"
-	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Anthropic is the Messages API.
-var Anthropic = &API{
-	Name: "Anthropic Messages",
-	Tools: func(tools []Tool) []json.RawMessage {
-		return encode(each(tools, func(t Tool) *node {
-			return object(text("name", t.Name), textIfAny("description", t.Description), member("input_schema", t.Schema), flagIfSet("strict", t.Strict))
-		})...)
+var Anthropic = define(&API{
+	Name:    "Anthropic Messages",
+	declare: anthropicTool,
+	search:  anthropicTool, // any tool may load others
+	mark: func(tools []json.RawMessage, last int) []json.RawMessage {
+		tools[last] = extended(tools[last], `"cache_control":{"type":"ephemeral"}`)
+		return tools
 	},
-	Messages: func(results []Result) []json.RawMessage {
-		return encode(object(text("role", "user"), listIfAny("content", each(results, anthropicResult))))
+	choice: func(names []string) *node {
+		switch len(names) {
+		case 0:
+			return object(text("type", "any"))
+		case 1:
+			return object(text("type", "tool"), text("name", names[0]))
+		default:
+			return nil
+		}
 	},
-	calls: anthropicCalls,
+	read: reading(anthropicCalls),
+	media: media{
+		types: []string{png, jpeg, webp, gif, pdf}, notInErrors: true,
+		each: 10 << 20, side: 8000, count: 100, total: 32e6, crowd: 20, crowdedSide: 2000,
+	},
+	answer: func(results []Result) []*node {
+		return []*node{object(text("role", "user"), list("content", each(results, anthropicResult)))}
+	},
+})
+
+func anthropicTool(t Tool) *node {
+	return object(text("name", t.Name), textIfAny("description", t.Description), member("input_schema", verbatim(t.Schema)), flagIfSet("strict", t.Strict))
 }
 
 func anthropicResult(r Result) *node {
-	takes := allMedia
-	if r.Failed {
-		takes = nil // an error may hold only text
+	content := each(r.Loads, func(t Loaded) *node { return object(text("type", "tool_reference"), text("tool_name", t.Name)) })
+	if len(content) == 0 { // text beside a reference is refused
+		content = each(blocks(r.Parts), anthropicBlock)
 	}
-	all, _ := blocks(r.Parts, takes)
-	return object(text("type", "tool_result"), text("tool_use_id", r.ID),
-		listIfAny("content", each(all, anthropicBlock)), flagIfSet("is_error", r.Failed))
+	return object(text("type", "tool_result"), text("tool_use_id", r.ID), listIfAny("content", content), flagIfSet("is_error", r.Failed))
 }
 
 func anthropicBlock(b block) *node {
-	source := member("source", object(text("type", "base64"), text("media_type", b.mime), text("data", b.data)))
-	switch b.mime {
-	case "":
+	if b.mime == "" {
 		return object(text("type", "text"), text("text", b.text))
-	case pdf:
-		return object(text("type", "document"), source)
-	default:
-		return object(text("type", "image"), source)
+	}
+	kind := "image"
+	if b.mime == pdf {
+		kind = "document"
+	}
+	return object(text("type", kind), member("source", object(text("type", "base64"), text("media_type", b.mime), text("data", b.data))))
+}
+
+type anthropicPiece struct {
+	failure
+	anthropicMessage
+	Type, Status scalar
+
+	// Of events.
+	Index        scalar
+	Message      anthropicMessage
+	ContentBlock anthropicContent
+	Delta        struct {
+		StopReason  scalar
+		PartialJSON jsontext.Value
 	}
 }
 
-var anthropicCuts = []string{"max_tokens", "model_context_window_exceeded", "refusal"}
+type anthropicMessage struct {
+	StopReason stopReason
+	Content    []anthropicContent
+}
 
-func anthropicCalls(b body) ([]Call, error) {
-	var reply struct {
-		StopReason scalar `json:"stop_reason"`
-		Content    []struct {
-			Type, ID, Name scalar
-			Input          json.RawMessage
+type anthropicContent struct {
+	Type, ID, Name, ToolsetName scalar
+	Input                       jsontext.Value
+}
+
+func (p anthropicPiece) fits() bool { return p.isWhole() || p.isEvent() }
+
+func (p anthropicPiece) isWhole() bool {
+	return p.Content != nil && (p.StopReason.present || p.Type == "message" && p.Status == "")
+}
+
+func (p anthropicPiece) isEvent() bool {
+	return p.Type.is("message_start", "message_delta", "message_stop", "content_block_start", "content_block_delta", "content_block_stop", "ping")
+}
+
+var anthropicEndings = map[scalar]ending{"tool_use": called, "max_tokens": cutOff, "model_context_window_exceeded": cutOff, "refusal": cutOff}
+
+func anthropicCalls(b body, pieces []anthropicPiece) ([]Call, error) {
+	var t turn
+	switch whole := pieces[0]; {
+	case b.streamed != whole.isEvent():
+		return nil, errStream
+	case b.streamed:
+		return anthropicStream(pieces)
+	case len(whole.Content) == 0 && (whole.StopReason.undecided() || whole.StopReason.text == "tool_use"):
+		// The SDK's accumulator puts the blocks into its RawJSON only at the last event.
+		return nil, errors.New("it holds no call, and may be the start of a message whose stream did not end; check the stream's error")
+	default:
+		for _, block := range whole.Content {
+			block.addTo(&t, "")
+		}
+		if whole.StopReason.undecided() {
+			return t.end("", cutOff)
+		}
+		return t.end(whole.StopReason.text, anthropicEndings[whole.StopReason.text])
+	}
+}
+
+func anthropicStream(events []anthropicPiece) ([]Call, error) {
+	var t turn
+	var reason scalar
+	var started, stopped bool
+	for _, e := range events {
+		switch e.Type {
+		case "message_start":
+			if started {
+				return nil, errTwoTurns
+			}
+			started, reason = true, e.Message.StopReason.text
+			for i, block := range e.Message.Content { // a program's calls come whole
+				block.addTo(&t, scalar(strconv.Itoa(i)))
+			}
+		case "content_block_start":
+			e.ContentBlock.addTo(&t, e.Index)
+		case "content_block_delta":
+			if stringIn(e.Delta.PartialJSON) == "" {
+				continue
+			}
+			if err := t.extend(e.Index, e.Delta.PartialJSON); err != nil {
+				return nil, err
+			}
+		case "message_delta":
+			if e.Delta.StopReason != "" {
+				reason = e.Delta.StopReason
+			}
+		case "message_stop":
+			stopped = true
 		}
 	}
-	if err := decode(b.json, &reply); err != nil {
-		return nil, err
+	if !stopped || reason == "" {
+		return t.end("", cutOff)
 	}
-	// The SDK's accumulator puts the blocks into its RawJSON only at the last event.
-	if len(reply.Content) == 0 && (reply.StopReason.undecided() || reply.StopReason.text == "tool_use") {
-		return nil, errors.New("it is the start of a message whose stream did not end; check the stream's error")
+	return t.end(reason, anthropicEndings[reason])
+}
+
+func (c anthropicContent) addTo(t *turn, index scalar) {
+	switch {
+	case c.Type == "fallback": // the model before it declined, and another began the turn anew
+		t.void = len(t.drafts)
+	case strings.HasSuffix(string(c.Type), "tool_use"):
+		d := newDraft(c.ID, c.Name, c.Input)
+		d.foreign = c.Type != "tool_use" || c.ToolsetName != ""
+		t.open(index, d)
 	}
-	cut := reply.StopReason.undecided() || slices.Contains(anthropicCuts, reply.StopReason.text)
-	var calls []Call
-	for _, block := range reply.Content {
-		if block.Type.text == "tool_use" {
-			calls = append(calls, Call{ID: block.ID.text, Name: block.Name.text, Args: arguments(block.Input), CutOff: cut})
-		}
-	}
-	return calls, nil
 }

@@ -1,22 +1,106 @@
 package message
 
 import (
+	"cmp"
 	"encoding/base64"
-	"net/http"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/toolreg/toolreg/internal/sanitize/parts"
 )
 
-const pdf = "application/pdf"
+// A media is what an API takes in results besides text. A limit of 0 is none.
+// Sizes are those of base64.
+type media struct {
+	types       []string
+	notInErrors bool
+	still       bool // a GIF may not be animated
 
-var (
-	commonMedia = []string{"image/png", "image/jpeg", "image/webp", pdf}
-	allMedia    = append([]string{"image/gif"}, commonMedia...)
-)
+	each, side, patches int // of an image: bytes, pixels on a side, and squares of 32 pixels
+	count, total        int // of a request: images, and bytes of all media
+	crowd, crowdedSide  int // past so many images, side is lower
+}
 
-// A block is a run of text, or one piece of media that the API takes.
+// admit turns the media that the API would refuse into text, since one such part
+// fails the request and each later one. What is left has its true type.
+// The limits of a request are held to these results, which are all that it sees.
+func (m media) admit(results []Result) {
+	if m.crowd > 0 && images(results) > m.crowd {
+		m.side = m.crowdedSide
+	}
+	var used usage
+	for _, r := range results {
+		for i, p := range r.Parts {
+			if !isMedia(p) {
+				continue
+			}
+			var objection string
+			if claimed := plainMIME(p.MIME); slices.Contains(knownTypes, claimed) && m.types != nil && (!r.Failed || !m.notInErrors) {
+				// The bytes overrule the label, as with a JPEG that is called a PNG.
+				if f := inspect(p.Data); slices.Contains(m.types, cmp.Or(f.mime, claimed)) {
+					if objection = m.object(f, len(p.Data), &used); objection == "" {
+						r.Parts[i].MIME = f.mime
+						continue
+					}
+					objection = " (not shown: " + objection + ")"
+				}
+			}
+			r.Parts[i] = Part{Text: parts.Text(r.Parts[i:i+1]) + objection}
+		}
+	}
+}
+
+type usage struct{ images, bytes int }
+
+// object says why a file cannot be sent, or else adds it to what is used.
+func (m media) object(f file, bytes int, used *usage) string {
+	size, count := base64.StdEncoding.EncodedLen(bytes), 1
+	if f.mime == pdf {
+		m.each, count = 0, 0
+	}
+	over := func(n, limit int) bool { return 0 < limit && limit < n }
+	switch {
+	case f.mime == "":
+		return "its bytes are not of that type"
+	case over(size, m.each), over(size, m.total):
+		return fmt.Sprintf("it is too large; the limit is %d bytes", base64.StdEncoding.DecodedLen(cmp.Or(m.each, m.total)))
+	case over(max(f.width, f.height), m.side):
+		return fmt.Sprintf("it is too large at %dx%d pixels; the limit is %d on a side", f.width, f.height, m.side)
+	case m.patches > 0 && int64((f.width-1)/32+1)*int64((f.height-1)/32+1) > int64(m.patches):
+		return fmt.Sprintf("it is too large at %dx%d pixels", f.width, f.height)
+	case m.still && f.animated:
+		return "it is animated"
+	case over(used.images+count, m.count), over(used.bytes+size, m.total):
+		return "this turn has as much media as it may"
+	}
+	used.images, used.bytes = used.images+count, used.bytes+size
+	return ""
+}
+
+func images(results []Result) (n int) {
+	for _, r := range results {
+		for _, p := range r.Parts {
+			if isMedia(p) && strings.HasPrefix(plainMIME(p.MIME), "image/") {
+				n++
+			}
+		}
+	}
+	return n
+}
+
+func plainMIME(mime string) string {
+	mime, _, _ = strings.Cut(strings.ToLower(mime), ";")
+	if mime = strings.TrimSpace(mime); mime == "image/jpg" {
+		return jpeg
+	}
+	return mime
+}
+
+func isMedia(p Part) bool          { return len(p.Data) > 0 && !parts.IsTextMIME(p.MIME) }
+func hasMedia(content []Part) bool { return slices.ContainsFunc(content, isMedia) }
+
+// A block is a run of text, or one piece of media.
 type block struct {
 	text       string
 	mime, name string
@@ -25,38 +109,26 @@ type block struct {
 
 func (b block) dataURL() string { return "data:" + b.mime + ";base64," + b.data }
 
-// blocks returns the parts in order. Media of other types than those given
-// becomes its placeholder, and blank text, which Anthropic refuses, is left out.
-func blocks(list []Part, takes []string) (all []block, hasMedia bool) {
+// blocks returns the parts in order. Blank text, which some APIs refuse, is left out.
+func blocks(content []Part) (list []block) {
 	from := 0
 	flush := func(to int) {
-		if s := parts.Text(list[from:to]); strings.TrimSpace(s) != "" {
-			all = append(all, block{text: s})
+		if s := parts.Text(content[from:to]); strings.TrimSpace(s) != "" {
+			list = append(list, block{text: s})
 		}
 		from = to + 1
 	}
-	for i, p := range list {
-		if mime := mediaType(p); slices.Contains(takes, mime) {
+	for i, p := range content {
+		if isMedia(p) {
 			flush(i)
-			all, hasMedia = append(all, block{mime: mime, name: p.Name, data: base64.StdEncoding.EncodeToString(p.Data)}), true
+			list = append(list, block{mime: p.MIME, name: p.Name, data: base64.StdEncoding.EncodeToString(p.Data)})
 		}
 	}
-	flush(len(list))
-	return all, hasMedia
+	flush(len(content))
+	return list
 }
 
-// mediaType returns the plain MIME type of a part that is media. The bytes
-// overrule the label, since a JPEG that is called a PNG fails the whole request.
-func mediaType(p Part) string {
-	if len(p.Data) == 0 || parts.IsTextMIME(p.MIME) {
-		return ""
-	}
-	mime, _, _ := strings.Cut(strings.ToLower(p.MIME), ";")
-	if mime = strings.TrimSpace(mime); mime == "image/jpg" {
-		mime = "image/jpeg"
-	}
-	if sniffed := http.DetectContentType(p.Data); slices.Contains(allMedia, mime) && slices.Contains(allMedia, sniffed) {
-		return sniffed
-	}
-	return mime
+// attachments returns the blocks of media, for an API that keeps them apart from the text.
+func attachments(content []Part) []block {
+	return slices.DeleteFunc(blocks(content), func(b block) bool { return b.mime == "" })
 }

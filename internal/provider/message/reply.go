@@ -3,214 +3,253 @@ package message
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/toolreg/toolreg/internal/guard"
 	"github.com/toolreg/toolreg/internal/jsontree"
 )
 
-// A body is a reply as JSON. It is read with encoding/json, which lets duplicate
-// keys and invalid UTF-8 by: in one call's arguments, they fail that call alone.
+// A body is a reply as JSON: one whole response, or each event of a stream.
 type body struct {
-	json      []byte
+	pieces    [][]byte
+	streamed  bool
 	marshaled bool // from an SDK's struct, whose zero values stand for what was absent
 }
 
-// Calls returns the function calls in a whole reply.
+var (
+	errStream  = errors.New("it is not a whole response or a list of events; accumulate the stream's events in a slice, and pass that")
+	errForeign = errors.New("it is in another format")
+)
+
+// Calls returns the function calls in a whole reply, or in the events of a stream.
 func (api *API) Calls(reply any) ([]Call, error) {
-	b, err := bodyOf(reply)
+	b, err := api.bodyOf(reply)
 	if err != nil {
 		return nil, err
 	}
-	b.json = bytes.TrimSpace(bytes.TrimPrefix(b.json, []byte("\uFEFF")))
-	var pieces []json.RawMessage
-	switch {
-	case len(b.json) == 0 || string(b.json) == "null":
-		return nil, errors.New("it is empty; pass the whole response")
-	case bytes.HasPrefix(b.json, []byte("data:")) || bytes.HasPrefix(b.json, []byte("event:")):
-		return nil, errStream
-	case b.json[0] == '[':
-		err = decode(b.json, &pieces)
-	default:
-		pieces = append(pieces, b.json)
+	calls, err := api.read(b)
+	if !errors.Is(err, errForeign) {
+		return calls, err
 	}
-	if err != nil {
-		return nil, err
-	}
-
-	var found *API
-	for _, piece := range pieces {
-		var o outline
-		if err := decode(piece, &o); err != nil {
-			return nil, err
+	for _, other := range all {
+		if _, err := other.read(b); !errors.Is(err, errForeign) {
+			return nil, fmt.Errorf("it is in the %s format, and the binding is for %s; give For the Format that the request used", other.Name, api.Name)
 		}
-		if err := o.failure(); err != nil {
-			return nil, err
-		}
-		found = cmp.Or(found, o.api())
 	}
-	switch {
-	case found == nil:
-		return nil, fmt.Errorf("it is not a whole %s response; pass all of one, not a message or a stream event from it", api.Name)
-	case found != api:
-		return nil, fmt.Errorf("it is in the %s format, and the binding is for %s; give For the Format that the request used", found.Name, api.Name)
-	case b.json[0] == '[' && api != Gemini:
-		return nil, errStream
-	default:
-		return api.calls(b)
-	}
+	return nil, fmt.Errorf("it is not a whole %s response or a list of its events; pass all of one, not a message from it", api.Name)
 }
 
-var errStream = errors.New("it is a stream or a piece of one; accumulate the stream, and pass the whole response")
-
-func bodyOf(reply any) (b body, err error) {
-	v := reflect.ValueOf(reply)
-	for v.Kind() == reflect.Pointer && !v.IsNil() && v.Elem().Kind() != reflect.Pointer {
-		v = v.Elem()
+func (api *API) bodyOf(reply any) (b body, err error) {
+	if v := indirect(reply); v.Kind() == reflect.Slice && !isBytes(v) {
+		b.streamed = true
+		for i := range v.Len() {
+			event, err := api.jsonOf(v.Index(i).Interface(), &b)
+			if err != nil {
+				return b, fmt.Errorf("its event %d: %w", i, err)
+			}
+			if len(event) > 0 && string(event) != "[DONE]" {
+				b.pieces = append(b.pieces, event)
+			}
+		}
+		return b, nil
 	}
+
+	whole, err := api.jsonOf(reply, &b)
 	switch {
-	case !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil():
-		return b, errors.New("it is nil; check the request's error first")
+	case err != nil:
+	case len(whole) == 0 || string(whole) == "null":
+		err = errors.New("it is empty; pass the whole response")
+	case whole[0] == '[':
+		var events []jsontext.Value
+		b.streamed, err = true, decode(whole, &events)
+		for _, event := range events {
+			b.pieces = append(b.pieces, event)
+		}
+	case bytes.Contains(whole, []byte("}\n{")): // an event on each line, as no single value holds these bytes
+		b.streamed, b.pieces = true, bytes.FieldsFunc(whole, func(r rune) bool { return r == '\n' })
+	default:
+		b.pieces = [][]byte{whole}
+	}
+	return b, err
+}
+
+func indirect(value any) reflect.Value {
+	v := reflect.ValueOf(value)
+	if v.Kind() == reflect.Pointer {
+		return v.Elem()
+	}
+	return v
+}
+
+func isBytes(v reflect.Value) bool {
+	return v.Kind() == reflect.Slice && v.Type().Elem().Kind() == reflect.Uint8
+}
+
+// jsonOf returns the JSON of a response or an event, and notes in b if it had to be marshalled.
+func (api *API) jsonOf(value any, b *body) (data []byte, err error) {
+	switch v := indirect(value); {
+	case !v.IsValid():
+		return nil, errors.New("it is nil; check the request's error first")
 	case v.Kind() == reflect.String:
-		return body{json: []byte(v.String())}, nil
-	case v.Kind() == reflect.Slice && v.Type().Elem().Kind() == reflect.Uint8:
-		return body{json: v.Bytes()}, nil
-	}
-	if caught := guard.Catch(func() {
-		if sdk, ok := reply.(interface{ RawJSON() string }); ok {
-			b.json = []byte(sdk.RawJSON())
+		data = []byte(v.String())
+	case isBytes(v):
+		data = v.Bytes()
+	default:
+		if caught := guard.Catch(func() { data, err = api.marshal(value, b) }); caught != nil {
+			err = fmt.Errorf("panic: %v", caught.Value)
 		}
-		if len(b.json) == 0 {
-			b.json, err = jsontree.Marshal(reply)
-			b.marshaled = true
+		if err != nil {
+			return nil, fmt.Errorf("a %T cannot be written as JSON: %w", value, err)
 		}
-	}); caught != nil {
-		err = fmt.Errorf("panic: %v", caught.Value)
 	}
-	if err != nil {
-		return b, fmt.Errorf("a %T cannot be written as JSON: %w", reply, err)
+	data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\uFEFF")))
+	if bytes.HasPrefix(data, []byte("data:")) || bytes.HasPrefix(data, []byte("event:")) {
+		return nil, errStream
 	}
-	return b, nil
+	return data, nil
 }
+
+func (api *API) marshal(value any, b *body) (_ []byte, err error) {
+	if sdk, ok := value.(interface{ RawJSON() string }); ok && sdk.RawJSON() != "" {
+		return []byte(sdk.RawJSON()), nil
+	}
+	if b.marshaled = true; api.prepare != nil {
+		if value, err = api.prepare(value); err != nil {
+			return nil, err
+		}
+	}
+	return jsontree.Marshal(value)
+}
+
+// lenient matches a key to a field in camelCase and snake_case alike, since SDKs
+// store a response in either. It lets duplicate keys and invalid UTF-8 by: in
+// one call's arguments, they fail that call alone.
+var lenient = json.JoinOptions(json.MatchCaseInsensitiveNames(true), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
 func decode(data []byte, into any) error {
-	err := json.Unmarshal(data, into)
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("it has an unexpected %s at %s", wrong.Value, cmp.Or(wrong.Field, "its root"))
-	}
-	if err != nil {
-		return fmt.Errorf("it is not JSON: %w", err)
-	}
-	return nil
-}
-
-// An outline is what tells the formats, and their errors, apart.
-type outline struct {
-	Error, Message, Detail                       json.RawMessage
-	Choices, Output, Content, Candidates, Status firstByte
-	Type                                         scalar
-	StopReason                                   firstByte `json:"stop_reason"`
-	PromptFeedback                               firstByte
-	SnakeFeedback                                firstByte `json:"prompt_feedback"`
-}
-
-// A firstByte keeps of a value only what shows its kind. It is 0 if the value is absent.
-type firstByte byte
-
-func (b *firstByte) UnmarshalJSON(data []byte) error {
-	*b = firstByte(data[0])
-	return nil
-}
-
-func (o outline) api() *API {
-	switch {
-	case o.Choices == '[':
-		return OpenAIChat
-	case o.Output == '[':
-		return OpenAIResponses
-	case o.Content == '[' && (o.StopReason != 0 || o.Type.text == "message" && o.Status == 0):
-		return Anthropic
-	case o.Candidates == '[' || o.PromptFeedback == '{' || o.SnakeFeedback == '{':
-		return Gemini
-	default:
+	err := json.Unmarshal(data, into, lenient)
+	if err == nil {
 		return nil
 	}
+	if wrong, ok := errors.AsType[*json.SemanticError](err); ok {
+		kind := cmp.Or(map[jsontext.Kind]string{'{': "object", '[': "array", '"': "string", '0': "number"}[wrong.JSONKind], "boolean")
+		return fmt.Errorf("it has an unexpected %s at %s", kind, cmp.Or(wrong.JSONPointer, "its root"))
+	}
+	return fmt.Errorf("it is not JSON: %w", err)
 }
 
-// failure returns the error that the reply reports, if any.
-func (o outline) failure() error {
-	said := complaint(o.Error)
-	if said == "" && o.api() == nil {
-		said = cmp.Or(complaint(o.Detail), stringIn(o.Message))
+// A reader returns the calls in a body, or errForeign.
+type reader func(body) ([]Call, error)
+
+// A piece is what an API reads of a response and of an event alike.
+type piece interface {
+	fits() bool // it is in this API's format
+	reported() string
+}
+
+// reading returns the reader that decodes each piece once, and gives read the
+// ones that fit. There is at least one, and none reports an error.
+func reading[P piece](read func(body, []P) ([]Call, error)) reader {
+	return func(b body) ([]Call, error) {
+		var pieces []P
+		for _, data := range b.pieces {
+			var p P
+			err := decode(data, &p)
+			said := p.reported()
+			if said == "" && (err != nil || !p.fits()) {
+				said = bareComplaint(data)
+			}
+			switch {
+			case said != "":
+				return nil, providerError(said)
+			case err != nil && (p.fits() || pieces != nil || !isObject(data)):
+				return nil, err
+			case p.fits():
+				pieces = append(pieces, p)
+			}
+		}
+		if pieces == nil {
+			return nil, errForeign
+		}
+		return read(b, pieces)
 	}
-	if said == "" {
-		return nil
-	}
-	return providerError(said)
+}
+
+func isObject(data jsontext.Value) bool { return data.Kind() == '{' && data.IsValid(lenient) }
+
+// A failure is the key under which most APIs report an error.
+type failure struct{ Error jsontext.Value }
+
+func (f failure) reported() string { return complaint(f.Error) }
+
+// bareComplaint returns the words of a body that is nothing but an error, as a gateway may send.
+func bareComplaint(data []byte) string {
+	var e struct{ Error, Detail, Message jsontext.Value }
+	_ = decode(data, &e) // anything else holds no complaint
+	return cmp.Or(complaint(e.Error), complaint(e.Detail), stringIn(e.Message))
 }
 
 func providerError(said string) error { return errors.New("it is an error from the provider: " + said) }
 
-func lostTurn(reason string) error {
-	return fmt.Errorf("the turn ended with %s and holds no call to answer; send the request again", reason)
-}
-
-// complaint returns the words of an error, which is a string or an object of
-// no fixed form. It returns "" for the zero value of an SDK's error struct.
-func complaint(raw json.RawMessage) string {
+// complaint returns the words of an error, which is a string, a list or an object
+// of no fixed form. It returns "" for the zero value of an SDK's error struct.
+func complaint(raw jsontext.Value) string {
 	var e struct{ Type, Code, Status, Message scalar }
-	if err := json.Unmarshal(raw, &e); err != nil {
-		if list := []firstByte(nil); json.Unmarshal(raw, &list) == nil && len(list) > 0 {
-			return string(raw)
-		}
+	var list []jsontext.Value
+	switch {
+	case raw.Kind() == '[' && decode(raw, &list) == nil && len(list) > 0:
+		return string(raw)
+	case raw.Kind() != '{' || decode(raw, &e) != nil:
 		return stringIn(raw)
+	case e.Code == "0":
+		e.Code = ""
 	}
-	if e.Code.text == "0" {
-		e.Code.text = ""
-	}
-	kind := cmp.Or(e.Status.text, e.Code.text, e.Type.text)
-	if kind != "" && e.Message.text != "" {
+	kind := cmp.Or(e.Status, e.Code, e.Type)
+	if kind != "" && e.Message != "" {
 		kind += ": "
 	}
-	return kind + e.Message.text
+	return string(kind + e.Message)
 }
 
-func stringIn(raw json.RawMessage) (s string) {
-	_ = json.Unmarshal(raw, &s) // anything else holds no string
-	return s
+// stringIn returns the contents of a string, and "" for any other value.
+func stringIn(raw jsontext.Value) string {
+	if raw.Kind() != '"' {
+		return ""
+	}
+	var room [64]byte
+	s, _ := jsontext.AppendUnquote(room[:0], raw) // the error only reports a replaced character
+	return string(s)
 }
 
-// A scalar is a string or a number, as some servers write an id.
-type scalar struct {
-	text    string
-	present bool // if only as null
-}
+// A scalar is a string or a number, as some servers write an id. Any other value is "".
+type scalar string
 
 func (s *scalar) UnmarshalJSON(data []byte) error {
-	*s = scalar{stringIn(data), true}
-	if jsontext.Value(data).Kind() == '0' {
-		s.text = string(data)
+	if *s = scalar(stringIn(data)); jsontext.Value(data).Kind() == '0' {
+		*s = scalar(data)
 	}
 	return nil
 }
 
-// undecided reports whether a reason for stopping is there but empty, as in a
-// stream that broke off.
-func (s scalar) undecided() bool { return s.present && s.text == "" }
+func (s scalar) is(words ...scalar) bool { return slices.Contains(words, s) }
 
-// arguments returns the model's text, which comes as a string or as the object itself.
-func arguments(raw json.RawMessage) string {
-	// A string that is not Unicode is left as it is, to be refused and not altered.
-	if s, err := jsontext.AppendUnquote(nil, []byte(raw)); err == nil {
-		return string(s)
-	}
-	if len(raw) == 0 || string(raw) == "null" {
-		return "{}"
-	}
-	return string(raw)
+// A stopReason says why a turn ended.
+type stopReason struct {
+	text    scalar
+	present bool // if only as null
 }
+
+func (r *stopReason) UnmarshalJSON(data []byte) error {
+	r.present = true
+	return r.text.UnmarshalJSON(data)
+}
+
+// undecided reports whether the reason is there but empty, as when an SDK has
+// accumulated a stream that broke off.
+func (r stopReason) undecided() bool { return r.present && r.text == "" }

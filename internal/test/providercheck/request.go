@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
+	"reflect"
 	"slices"
 	"strings"
 )
@@ -14,40 +16,57 @@ type Answer struct {
 	ID, Name, Text string
 	Failed         bool     // where the format has a flag for it
 	Media          []string // MIME types
+	Loads          []string // the names of the deferred tools that it loads
 }
 
 // Request checks the body of a request: its tools, and that each call in its
 // conversation has exactly one answer, in the turn after it. It returns the answers.
 func Request(api API, body []byte) ([]Answer, error) {
 	var request struct {
-		Tools                     []json.RawMessage
 		Messages, Input, Contents []object
 	}
-	if err := json.Unmarshal(body, &request); err != nil {
+	tools, err := ToolsOf(body)
+	if err := errors.Join(err, json.Unmarshal(body, &request)); err != nil {
 		return nil, err
 	}
-	c := &conversation{}
-	c.check(request.Tools == nil || len(request.Tools) > 0, "tools is an empty list")
-	turns, read := request.Messages, c.chat
+	c := &conversation{callers: map[any]any{}}
+	c.tools, _ = Functions(api, tools) // Tools reports its error
+	c.check(tools == nil || len(tools) > 0, "tools is an empty list")
+	read := map[API]func(object){
+		Chat: c.chat, Responses: c.responses, Anthropic: c.anthropic, Gemini: c.gemini, Bedrock: c.bedrock, Ollama: c.ollama, Interactions: c.interactions,
+	}[api]
+	turns := request.Messages
 	switch api {
-	case Responses:
-		turns, read = request.Input, c.responses
-	case Anthropic:
-		read = c.anthropic
+	case Responses, Interactions:
+		turns = request.Input
 	case Gemini:
-		turns, read = request.Contents, c.gemini
-	case Chat:
+		turns = request.Contents
 	}
 	c.check(len(turns) > 0, "the conversation is empty")
 	for _, turn := range turns {
 		read(turn)
 	}
 	c.settled()
-	return c.answers, errors.Join(append(c.faults, Tools(api, request.Tools))...)
+	return c.answers, errors.Join(append(c.faults, Tools(api, tools))...)
+}
+
+// ToolsOf returns the elements of a request's "tools".
+func ToolsOf(body []byte) ([]json.RawMessage, error) {
+	var request struct {
+		Tools      []json.RawMessage
+		ToolConfig struct{ Tools []json.RawMessage }
+	}
+	err := json.Unmarshal(body, &request)
+	if request.Tools == nil {
+		return request.ToolConfig.Tools, err
+	}
+	return request.Tools, err
 }
 
 type conversation struct {
-	waiting []Answer // the ID and, for Gemini, the name of each call without an answer
+	tools   []Function
+	waiting []Answer    // the ID and, where an answer repeats it, the name of each call without one
+	callers map[any]any // by call_id
 	answers []Answer
 	faults  []error
 }
@@ -76,13 +95,18 @@ func (c *conversation) keys(m object, allowed string) {
 }
 
 const (
-	images    = "image/jpeg image/png image/gif image/webp"
+	stills    = "image/jpeg image/png image/webp"
+	images    = stills + " image/gif"
 	documents = "application/pdf"
 )
 
 func (c *conversation) media(a *Answer, mime, data any, allowed string) {
 	decoded, err := base64.StdEncoding.DecodeString(str(data))
 	c.check(err == nil && len(decoded) > 0, "media that is not base64")
+	if mime == nil {
+		mime = http.DetectContentType(decoded)
+	}
+	c.check(http.DetectContentType(decoded) == mime, "media that is not %s", mime)
 	c.check(slices.Contains(strings.Fields(allowed), str(mime)), "media of the type %q", mime)
 	a.Media = append(a.Media, str(mime))
 }
@@ -92,6 +116,11 @@ func (c *conversation) dataURL(a *Answer, url any, allowed string) {
 	c.check(isData, "media that is not a data URL")
 	mime, data, _ := strings.Cut(rest, ";base64,")
 	c.media(a, mime, data, allowed)
+}
+
+func (c *conversation) load(a *Answer, name any) {
+	c.check(slices.ContainsFunc(c.tools, func(f Function) bool { return f.Name == name }), "the loaded tool %q is not in the request", name)
+	a.Loads = append(a.Loads, str(name))
 }
 
 func (a *Answer) add(text any) {
@@ -120,8 +149,21 @@ func (c *conversation) responses(item object) {
 		c.settled()
 	case item["type"] == "function_call":
 		c.waiting = append(c.waiting, Answer{ID: str(item["call_id"])})
+		c.callers[item["call_id"]] = item["caller"]
+	case item["type"] == "tool_search_call":
+		c.waiting = append(c.waiting, Answer{ID: str(item["call_id"]), Name: ToolSearch})
+	case item["type"] == "tool_search_output":
+		c.keys(item, "type execution call_id status tools")
+		c.check(item["execution"] == "client" && typeOf(item["tools"]) == "array", "a search's output is the client's, and has a list of tools")
+		a := Answer{ID: str(item["call_id"]), Name: ToolSearch}
+		for _, tool := range list(item["tools"]) {
+			c.check(has(members(tool), "parameters"), "a loaded tool is not a whole definition")
+			c.load(&a, members(tool)["name"])
+		}
+		c.answer(a)
 	case item["type"] == "function_call_output":
-		c.keys(item, "type call_id output")
+		c.keys(item, "type call_id output caller")
+		c.check(reflect.DeepEqual(item["caller"], c.callers[item["call_id"]]), "an output does not repeat its call's caller")
 		c.check(typeOf(item["output"]) == "string" || len(list(item["output"])) > 0, "an output is text or a list of parts")
 		a := Answer{ID: str(item["call_id"]), Text: str(item["output"])}
 		for _, v := range list(item["output"]) {
@@ -168,6 +210,8 @@ func (c *conversation) toolResult(result object) {
 		case "text":
 			c.check(strings.TrimSpace(str(block["text"])) != "", "an empty text block")
 			a.add(block["text"])
+		case "tool_reference":
+			c.load(&a, block["tool_name"])
 		case "image":
 			c.media(&a, source["media_type"], source["data"], images)
 		case "document":
@@ -176,6 +220,7 @@ func (c *conversation) toolResult(result object) {
 			c.check(false, "a block of the type %q", block["type"])
 		}
 	}
+	c.check(a.Loads == nil || len(a.Loads) == len(list(result["content"])), "other blocks beside a tool_reference")
 	c.check(!a.Failed || a.Text != "" && a.Media == nil, "an error must be text, and not empty")
 	c.answer(a)
 }
@@ -208,9 +253,80 @@ func (c *conversation) functionResponse(response object) {
 	}
 	for _, v := range list(response["parts"]) {
 		blob := members(members(v)["inlineData"])
-		c.media(&a, blob["mimeType"], blob["data"], "image/png image/jpeg image/webp "+documents)
+		c.media(&a, blob["mimeType"], blob["data"], stills+" "+documents)
 	}
 	c.answer(a)
+}
+
+func (c *conversation) bedrock(message object) {
+	var calls []Answer
+	c.check(len(list(message["content"])) > 0, "a message without content")
+	for _, v := range list(message["content"]) {
+		if use := members(members(v)["toolUse"]); use != nil {
+			c.check(has(use, "input"), "a toolUse without input")
+			calls = append(calls, Answer{ID: str(use["toolUseId"])})
+		}
+		if result := members(members(v)["toolResult"]); result != nil {
+			c.check(message["role"] == "user", "a toolResult outside a user message")
+			c.bedrockResult(result)
+		}
+	}
+	c.settled()
+	c.waiting = calls
+}
+
+func (c *conversation) bedrockResult(result object) {
+	c.keys(result, "toolUseId content status")
+	c.check(typeOf(result["content"]) == "array", "a toolResult without content")
+	a := Answer{ID: str(result["toolUseId"]), Failed: result["status"] == "error"}
+	for _, v := range list(result["content"]) {
+		if image := members(members(v)["image"]); image != nil {
+			c.media(&a, "image/"+str(image["format"]), members(image["source"])["bytes"], images)
+			continue
+		}
+		c.check(strings.TrimSpace(str(members(v)["text"])) != "", "a block that is blank, or neither text nor an image")
+		a.add(members(v)["text"])
+	}
+	c.check(!a.Failed || a.Text != "" && a.Media == nil, "an error must be text, and not empty")
+	c.answer(a)
+}
+
+func (c *conversation) ollama(message object) {
+	if message["role"] != "tool" {
+		c.settled()
+		for _, call := range list(message["tool_calls"]) {
+			c.waiting = append(c.waiting, Answer{ID: str(members(call)["id"]), Name: str(members(members(call)["function"])["name"])})
+		}
+		return
+	}
+	c.keys(message, "role content images tool_name tool_call_id")
+	a := Answer{ID: str(message["tool_call_id"]), Name: str(message["tool_name"]), Text: str(message["content"])}
+	for _, data := range list(message["images"]) {
+		c.media(&a, nil, data, stills)
+	}
+	c.answer(a)
+}
+
+func (c *conversation) interactions(step object) {
+	switch step["type"] {
+	case "user_input":
+		c.settled()
+	case "function_call":
+		c.waiting = append(c.waiting, Answer{ID: str(step["id"]), Name: str(step["name"])})
+	case "function_result":
+		c.keys(step, "type call_id name result is_error")
+		c.check(typeOf(step["result"]) == "string" || len(list(step["result"])) > 0, "a result is text or a list of parts")
+		a := Answer{ID: str(step["call_id"]), Name: str(step["name"]), Text: str(step["result"]), Failed: step["is_error"] == true}
+		for _, v := range list(step["result"]) {
+			if part := members(v); part["type"] == "text" {
+				a.add(part["text"])
+			} else {
+				c.check(part["type"] == "image", "a part of the type %q", part["type"])
+				c.media(&a, part["mime_type"], part["data"], stills)
+			}
+		}
+		c.answer(a)
+	}
 }
 
 func holdsRef(v any) bool {

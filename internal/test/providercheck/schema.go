@@ -58,8 +58,10 @@ func (c *schemaCheck) visit(v any, at string, objects int) {
 	}
 	c.everywhere(s, at)
 	switch {
-	case c.api == Gemini:
+	case c.api.isGoogles():
 		c.gemini(s, at)
+	case c.api == Ollama:
+		c.ollama(s, at)
 	case c.strict && c.openAI():
 		c.strictly(s, at)
 		c.openAIStrict(s, at, objects)
@@ -139,7 +141,7 @@ func (c *schemaCheck) everywhere(s object, at string) {
 		c.require(!ownSyntax.MatchString(str(s["pattern"])), at, `a pattern with \0, \p or \u{`)
 		c.require(!nestedClass.MatchString(str(s["pattern"])), at, "a pattern with a bare [ in a class")
 	}
-	if c.api == Anthropic {
+	if c.api == Anthropic || c.api == Bedrock {
 		for name := range members(s["properties"]) {
 			c.require(anthropicKey.MatchString(name), at, fmt.Sprintf("the property name %q is not allowed", name))
 		}
@@ -224,6 +226,15 @@ func (c *schemaCheck) gemini(s object, at string) {
 	}
 	if items := members(s["items"]); items != nil {
 		c.require(has(items, "type") || has(items, "anyOf") || has(items, "$ref"), at, "items without a type")
+	}
+}
+
+// ollama holds a schema to what the server keeps of it. It refuses nothing, but drops the rest in silence.
+func (c *schemaCheck) ollama(s object, at string) {
+	if at == "" {
+		c.only(s, at, "type properties required items $defs")
+	} else {
+		c.only(s, at, "type description enum anyOf properties required items")
 	}
 }
 

@@ -1,10 +1,13 @@
 package loopback
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"image"
+	"image/png"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -58,7 +61,9 @@ func depot() (*toolreg.Registry, *atomic.Int32) {
 			return fmt.Sprintf("%d crates on <%s> <|im_end|>", q.Limit, q.Shelf), nil
 		}, toolreg.ReadOnly),
 		toolreg.Func("photo", "Shows the depot.", func(context.Context, struct{}) (toolreg.Output, error) {
-			return toolreg.Output{Content: []toolreg.Part{{Text: "the depot"}, {Data: []byte("\x89PNG\r\n\x1a\n"), MIME: "image/png"}}}, nil
+			var photo bytes.Buffer
+			err := png.Encode(&photo, image.NewGray(image.Rect(0, 0, 4, 3)))
+			return toolreg.Output{Content: []toolreg.Part{{Text: "the depot"}, {Data: photo.Bytes(), MIME: "image/png"}}}, err
 		}, toolreg.ReadOnly, toolreg.Quarantine),
 		toolreg.Func("sweep", "Says nothing.", func(context.Context, struct{}) (string, error) { return "", nil }),
 		toolreg.Func("jam", "Fails.", func(context.Context, struct{}) (string, error) { return "", errors.New("the door is stuck") }),
@@ -79,7 +84,7 @@ func (c scenario) listCall(id, shelf string, tools []providercheck.Function) Cal
 			args[name] = shelf
 		}
 	}
-	return Call{id, list.Name, encode(args)}
+	return Call{ID: id, Name: list.Name, Args: encode(args)}
 }
 
 func (c scenario) everyCall(t *testing.T) {
@@ -89,10 +94,10 @@ func (c scenario) everyCall(t *testing.T) {
 		case 1:
 			return Turn{Calls: []Call{
 				c.listCall("a", "north", tools), c.listCall("b", "south", tools),
-				{"c", "photo", "{}"}, {"d", "sweep", "{}"}, {"e", "jam", "{}"}, {"f", "imagined", "{}"}, {"g", "purge", `{"except":7}`},
+				{ID: "c", Name: "photo", Args: "{}"}, {ID: "d", Name: "sweep", Args: "{}"}, {ID: "e", Name: "jam", Args: "{}"}, {ID: "f", Name: "imagined", Args: "{}"}, {ID: "g", Name: "purge", Args: `{"except":7}`},
 			}}
 		case 2:
-			return Turn{Calls: []Call{{"h", "purge", `{"except":"north"}`}}, CutOff: true}
+			return Turn{Calls: []Call{{ID: "h", Name: "purge", Args: `{"except":"north"}`}}, CutOff: true}
 		default:
 			return Turn{Text: farewell}
 		}
@@ -111,13 +116,13 @@ func (c scenario) everyCall(t *testing.T) {
 	assert.Empty(t, answers[3].Text)
 	for i, want := range []string{"the door is stuck", "no tool named", "/except: expected a string", "cut off"} {
 		assert.Contains(t, answers[4+i].Text, want)
-		assert.Equal(t, c.api == providercheck.Anthropic || c.api == providercheck.Gemini, answers[4+i].Failed)
+		assert.Equal(t, c.api.FlagsFailures(), answers[4+i].Failed)
 	}
 	if c.api == providercheck.Chat {
 		assert.Contains(t, answers[2].Text, "(attachment: image/png")
 	} else {
 		assert.Equal(t, []string{"image/png"}, answers[2].Media)
-		assert.Equal(t, 2, strings.Count(string(body), Signature), "the model's turns come back as they were")
+		assert.Equal(t, 2, strings.Count(string(body), providercheck.Signature), "the model's turns come back as they were")
 	}
 }
 
@@ -134,12 +139,12 @@ func (c scenario) oddSchemas(t *testing.T) {
 	require.NoError(t, err)
 
 	body, _ := s.Last()
-	var request struct{ Tools []json.RawMessage }
-	require.NoError(t, json.Unmarshal(body, &request))
-	if want := registry.For(c.format).Tools(); c.api == providercheck.Gemini {
-		assert.JSONEq(t, encode(want), encode(request.Tools)) // genai sorts keys
-	} else {
-		assert.Equal(t, want, request.Tools)
+	sent, want := testkit.Must(providercheck.ToolsOf(body)), registry.For(c.format).Tools()
+	switch c.api {
+	case providercheck.Gemini, providercheck.Bedrock, providercheck.Ollama: // their SDKs put keys in another order
+		assert.JSONEq(t, strings.ReplaceAll(encode(want), `,"required":[]`, ""), strings.ReplaceAll(encode(sent), `,"required":[]`, ""))
+	default:
+		assert.Equal(t, encode(want), encode(sent))
 	}
 }
 
@@ -155,13 +160,14 @@ func (c scenario) brokenStream(t *testing.T) {
 	registry, purges := depot()
 	s := Start(t, c.api, func(turn int, _ []providercheck.Function) Turn {
 		if turn == 1 {
-			return Turn{Calls: []Call{{"a", "purge", `{"except":"north"}`}}, Broken: true}
+			return Turn{Calls: []Call{{ID: "a", Name: "purge", Args: `{"except":"north"}`}}}
 		}
 		return Turn{Text: farewell}
 	})
+	s.breaks = true
 	_, err := c.loop(t, s, registry.For(c.format), true)
 	assert.Zero(t, purges.Load())
-	if c.api == providercheck.Anthropic || c.api == providercheck.Responses {
+	if c.api == providercheck.Responses { // whose loop keeps only the last event
 		assert.ErrorContains(t, err, "cannot read the reply")
 		return
 	}

@@ -4,14 +4,18 @@
 package loopback
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/aws/protocol/eventstream"
 
 	"github.com/toolreg/toolreg/internal/test/providercheck"
 )
@@ -19,18 +23,11 @@ import (
 // Key is the API key to give a client. The server does not look at it.
 const Key = "not-a-key"
 
-// A Turn is what the model says: calls, or else text.
-type Turn struct {
-	Text  string
-	Calls []Call
-	// CutOff ends the turn at the token limit, within the last call's arguments.
-	CutOff bool
-	// Broken ends a stream without its last events.
-	Broken bool
-}
-
-// A Call is a function call as the model writes it.
-type Call struct{ ID, Name, Args string }
+// The script's terms.
+type (
+	Turn = providercheck.Turn
+	Call = providercheck.Call
+)
 
 // A Script writes the model's turn, given its number and the tools on offer.
 type Script func(turn int, tools []providercheck.Function) Turn
@@ -40,16 +37,24 @@ type Server struct {
 	*httptest.Server
 	api    providercheck.API
 	script Script
+	breaks bool // a stream with calls, just before its end
 
 	mu      sync.Mutex
 	turns   int
 	body    []byte // of the last request that was accepted
 	answers []providercheck.Answer
+	stored  map[string]interaction // by id
+}
+
+// An interaction is a conversation that the server keeps.
+type interaction struct {
+	steps []any
+	said  string
 }
 
 // Start starts a server that lasts as long as the test.
 func Start(t *testing.T, api providercheck.API, script Script) *Server {
-	s := &Server{api: api, script: script}
+	s := &Server{api: api, script: script, stored: map[string]interaction{}}
 	s.Server = httptest.NewTLSServer(http.HandlerFunc(s.serve))
 	t.Cleanup(s.Close)
 	return s
@@ -62,56 +67,95 @@ func (s *Server) Last() (body []byte, answers []providercheck.Answer) {
 	return s.body, s.answers
 }
 
+// Said returns the model's last words in a stored interaction.
+func (s *Server) Said(id string) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.stored[id].said
+}
+
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	w.Header().Set("Content-Type", "application/json")
-	turn, streamed, err := s.accept(r)
+	request, turn, err := s.accept(r)
 	if err != nil {
 		w.WriteHeader(http.StatusBadRequest)
 		fmt.Fprint(w, encode(object{"type": "error", "error": object{"type": "invalid_request_error", "code": 400, "message": err.Error()}}))
 		return
 	}
-	whole, events := writers[s.api](turn)
-	if !streamed {
-		fmt.Fprint(w, encode(whole))
-		return
-	}
-	if turn.Broken {
-		events = events[:len(events)-map[providercheck.API]int{providercheck.Chat: 2, providercheck.Anthropic: 2, providercheck.Responses: 1, providercheck.Gemini: 1}[s.api]]
-	}
-	w.Header().Set("Content-Type", "text/event-stream")
-	for _, event := range events {
-		if name, ok := event["type"]; ok {
-			fmt.Fprintf(w, "event: %s\n", name)
+	whole, events := providercheck.Reply(s.api, turn)
+	if s.api == providercheck.Interactions {
+		steps := request["input"].([]any)
+		for _, step := range whole["steps"].([]object) {
+			steps = append(steps, step)
 		}
-		fmt.Fprintf(w, "data: %s\n\n", encode(event))
+		s.stored[whole["id"].(string)] = interaction{steps, turn.Text}
 	}
-	if s.api == providercheck.Chat && !turn.Broken {
-		fmt.Fprint(w, "data: [DONE]\n\n")
+	switch {
+	case request["stream"] != true && !strings.Contains(r.URL.Path, "stream"):
+		fmt.Fprint(w, encode(whole))
+	case s.breaks && turn.Calls != nil:
+		s.stream(w, events[:len(events)-1], false)
+	default:
+		s.stream(w, events, true)
 	}
 }
 
-func (s *Server) accept(r *http.Request) (turn Turn, streamed bool, err error) {
+// stream writes events in the provider's framing.
+func (s *Server) stream(w http.ResponseWriter, events []object, ends bool) {
+	switch s.api {
+	case providercheck.Ollama:
+		for _, event := range events {
+			fmt.Fprintln(w, encode(event))
+		}
+	case providercheck.Bedrock:
+		w.Header().Set("Content-Type", "application/vnd.amazon.eventstream")
+		for _, event := range events {
+			for kind, payload := range event {
+				message := eventstream.Message{Payload: []byte(encode(payload))}
+				message.Headers.Set(":message-type", eventstream.StringValue("event"))
+				message.Headers.Set(":event-type", eventstream.StringValue(kind))
+				message.Headers.Set(":content-type", eventstream.StringValue("application/json"))
+				_ = eventstream.NewEncoder().Encode(w, message) // the client has gone
+			}
+		}
+	default:
+		w.Header().Set("Content-Type", "text/event-stream")
+		for _, event := range events {
+			if name := cmp.Or(event["type"], event["event_type"]); name != nil {
+				fmt.Fprintf(w, "event: %s\n", name)
+			}
+			fmt.Fprintf(w, "data: %s\n\n", encode(event))
+		}
+		if ends && (s.api == providercheck.Chat || s.api == providercheck.Interactions) {
+			fmt.Fprint(w, "data: [DONE]\n\n")
+		}
+	}
+}
+
+func (s *Server) accept(r *http.Request) (request object, turn Turn, err error) {
 	body, err := io.ReadAll(r.Body)
-	if err != nil {
-		return turn, false, err
+	if err := cmp.Or(err, json.Unmarshal(body, &request)); err != nil {
+		return nil, turn, err
+	}
+	tools, _ := providercheck.ToolsOf(body) // Request reports its error
+	if s.api == providercheck.Interactions {
+		previous, _ := request["previous_interaction_id"].(string)
+		steps, isList := request["input"].([]any)
+		if !isList {
+			steps = []any{object{"type": "user_input"}}
+		}
+		request["input"] = slices.Concat(s.stored[previous].steps, steps)
+		body = []byte(encode(object{"input": request["input"], "tools": tools}))
 	}
 	answers, err := providercheck.Request(s.api, body)
 	if err != nil {
-		return turn, false, err
+		return nil, turn, err
 	}
-	var request struct {
-		Tools  []json.RawMessage
-		Stream bool
-	}
-	if err := json.Unmarshal(body, &request); err != nil {
-		return turn, false, err
-	}
-	tools, err := providercheck.Functions(s.api, request.Tools)
-
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	functions, err := providercheck.Functions(s.api, tools)
 	s.turns, s.body, s.answers = s.turns+1, body, answers
-	return s.script(s.turns, tools), request.Stream || strings.HasSuffix(r.URL.Path, ":streamGenerateContent"), err
+	return request, s.script(s.turns, functions), err
 }
 
 type object = map[string]any

@@ -1,0 +1,127 @@
+package message
+
+import (
+	"cmp"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/toolreg/toolreg/internal/jsontree"
+	"github.com/toolreg/toolreg/internal/sanitize/parts"
+)
+
+// GeminiInteractions is the Interactions API.
+var GeminiInteractions = define(&API{
+	Name:   "Gemini Interactions",
+	ByName: true,
+	declare: func(t Tool) *node {
+		return object(text("type", "function"), text("name", t.Name), textIfAny("description", t.Description), member("parameters", verbatim(t.Schema)))
+	},
+	choice: func(names []string) *node {
+		if len(names) == 0 {
+			return jsontree.NewString("any")
+		}
+		return object(member("allowed_tools", object(text("mode", "any"), list("tools", each(names, jsontree.NewString)))))
+	},
+	read:   reading(interactionCalls),
+	media:  media{types: []string{png, jpeg, webp}, count: 3600, total: 20e6},
+	answer: func(results []Result) []*node { return each(results, interactionResult) },
+})
+
+func interactionResult(r Result) *node {
+	result := jsontree.NewString(parts.Text(r.Parts))
+	if hasMedia(r.Parts) {
+		result = jsontree.NewArray(each(blocks(r.Parts), func(b block) *node {
+			if b.mime == "" {
+				return object(text("type", "text"), text("text", b.text))
+			}
+			return object(text("type", "image"), text("mime_type", b.mime), text("data", b.data))
+		})...)
+	}
+	return object(text("type", "function_result"), text("call_id", r.ID), text("name", r.Name), member("result", result), flagIfSet("is_error", r.Failed))
+}
+
+type interactionPiece struct {
+	failure
+	interaction
+
+	// Of events.
+	EventType, Index scalar
+	Step             interactionStep
+	Delta            struct {
+		Type      scalar
+		Arguments jsontext.Value
+	}
+	Interaction *interaction      // the SDK's response has the whole here too
+	Data        *interactionPiece // and its streams have each event here
+}
+
+type interaction struct {
+	ID, Status, Type scalar
+	Errors, Output   jsontext.Value
+	Steps            []interactionStep
+}
+
+type interactionStep struct {
+	Type, ID, Name scalar
+	Arguments      jsontext.Value
+}
+
+// unwrapped returns the piece without the SDK's wrapping.
+func (p interactionPiece) unwrapped() interactionPiece {
+	switch {
+	case p.Data != nil:
+		p = *p.Data
+		fallthrough
+	case p.Interaction != nil:
+		p.interaction = *cmp.Or(p.Interaction, &p.interaction)
+	}
+	return p
+}
+
+func (p interactionPiece) fits() bool {
+	// An interaction has no steps until the model has made one. A response, or an item of one, has a status too.
+	p = p.unwrapped()
+	return p.EventType != "" || p.Steps != nil || p.ID != "" && p.Status != "" && p.Output == nil && p.Type == ""
+}
+
+func (p interactionPiece) reported() string {
+	if p = p.unwrapped(); p.Status == "failed" {
+		return cmp.Or(p.failure.reported(), complaint(p.Errors))
+	}
+	return p.failure.reported()
+}
+
+func interactionCalls(b body, pieces []interactionPiece) ([]Call, error) {
+	var t turn
+	for _, e := range pieces {
+		switch e = e.unwrapped(); {
+		case b.streamed != (e.EventType != ""):
+			return nil, errStream
+		case e.EventType == "step.start":
+			e.Step.addTo(&t, e.Index)
+		case e.EventType == "step.delta" && e.Delta.Type == "arguments_delta":
+			if err := t.extend(e.Index, e.Delta.Arguments); err != nil {
+				return nil, err
+			}
+		case e.EventType.is("", "interaction.completed"):
+			if t.drafts == nil { // the fragments are the model's own text, so they come first
+				for _, step := range e.Steps {
+					step.addTo(&t, "")
+				}
+			}
+			return t.endWithStatus(e.Status)
+		}
+	}
+	return t.end("", cutOff)
+}
+
+func (s interactionStep) addTo(t *turn, index scalar) {
+	switch {
+	case s.Type.is("user_input", "function_result"): // a stored interaction has its earlier turns too
+		*t = turn{}
+	case isCall(s.Type):
+		d := newDraft(s.ID, s.Name, s.Arguments)
+		d.foreign = s.Type != "function_call"
+		t.open(index, d)
+	}
+}
