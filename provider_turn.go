@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -19,7 +20,10 @@ import (
 
 // Run answers a model's turn: it is [Binding.Calls], [Binding.DispatchBatch] and
 // [Binding.Messages] in one. It returns no messages if the reply has no function
-// calls, and an error only if the reply cannot be read.
+// calls, and an error if the reply cannot be read.
+//
+// If any call is pending, it returns no messages and a [*PausedError]. Answer and
+// resume its Results, and give the finished ones to Messages.
 //
 // Append the model's own turn to the conversation first, and then the messages.
 func (b *Binding) Run(ctx context.Context, reply any, mode BatchMode) ([]json.RawMessage, error) {
@@ -29,6 +33,9 @@ func (b *Binding) Run(ctx context.Context, reply any, mode BatchMode) ([]json.Ra
 	}
 	dispatches := b.lookUp(calls)
 	results := runBatch(ctx, dispatches, mode)
+	if slices.ContainsFunc(results, func(res Result) bool { return res.Pending != nil }) {
+		return nil, &PausedError{Results: results}
+	}
 	return b.messages(results, dispatches), nil
 }
 
@@ -231,7 +238,7 @@ func nameUsed(res *Result, t *offeredTool) string {
 		return string(name)
 	case t != nil:
 		return t.Shown
-	case res.Ran: // a tool that has since been removed
+	case res.Ran || res.Replayed: // a tool that has since been removed
 		return alias.Tool(res.Name)
 	default:
 		return res.Name
