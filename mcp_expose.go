@@ -1,7 +1,10 @@
 package toolreg
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -11,6 +14,9 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/toolreg/toolreg/internal/guard"
+	"github.com/toolreg/toolreg/internal/journal"
+	"github.com/toolreg/toolreg/internal/jsontree"
 	"github.com/toolreg/toolreg/internal/mcp/convert"
 )
 
@@ -21,6 +27,8 @@ import (
 //
 // Each call goes through the whole pipeline. A failure of any kind, from wrong
 // arguments to a panic, comes back as a tool error that the model can read.
+// [Ask] is an elicitation where the client offers that. Any other pending call
+// is a tool error too, since a client must not approve itself.
 //
 // An output schema and structured content are sent only where they are objects,
 // and never for a quarantined tool, since a client may show them to its model
@@ -35,7 +43,8 @@ func (r *Registry) ExposeMCP(server *mcp.Server) (stop func(), err error) {
 	}
 	x := &exposure{registry: r}
 	x.mu.Lock() // the server may be running already
-	x.served = convert.NewToolSet(server, r.serveMCP, x.refresh)
+	hidden := func(name string) bool { return r.settings().shown != nil && r.Contains(name) }
+	x.served = convert.NewToolSet(server, r.serveMCP, x.refresh, hidden, callToolName)
 	x.stale.Store(true)
 	refused := x.update()
 	x.mu.Unlock()
@@ -155,11 +164,91 @@ func (r *Registry) serveMCP(ctx context.Context, req *mcp.CallToolRequest) (*mcp
 		send := convert.ProgressSender(ctx, req.Session, token)
 		callCtx = OnProgress(ctx, func(_ Call, p Progress) { send(p.Done, p.Total, p.Message) })
 	}
-	res := r.Dispatch(callCtx, Call{Name: req.Params.Name, Args: string(req.Params.Arguments)})
+	call, offered := Call{Name: req.Params.Name, Args: string(req.Params.Arguments)}, convert.OffersForms(req)
+	asked, reply := lastInquiry(req, call)
+	for {
+		res := r.answerInquiry(callCtx, call, asked, reply)
+		p := res.Pending
+		if p == nil || p.state.Waits != forInput || !offered {
+			return mcpResult(res), nil
+		}
+		asked = inquiry{inquiryKey(call), p.state.Inputs, p.Schema}
+		form := convert.Form(p.Reason, p.Schema)
+		if req.ProtocolVersion() >= convert.Stateless { // the client calls again with its answer
+			return &mcp.CallToolResult{InputRequests: mcp.InputRequestMap{inquiryID: form}, RequestState: string(convert.JSON(asked))}, nil
+		}
+		var err error
+		if reply, err = req.Session.Elicit(ctx, form); err != nil {
+			return mcpResult(res), nil
+		}
+	}
+}
+
+func mcpResult(res Result) *mcp.CallToolResult {
 	out := &mcp.CallToolResult{Content: convert.Blocks(res.Content), IsError: res.Err != nil}
+	if res.Pending != nil {
+		out.Content = append(out.Content, &mcp.TextContent{Text: "\nIt cannot be answered or resumed from this client."})
+	}
 	// Clients hold even a failure's structured content to the output schema.
 	if res.Err == nil && !res.Sanitization.wraps() && convert.IsObject(res.Structured) {
 		out.StructuredContent = res.Structured
 	}
-	return out, nil
+	return out
+}
+
+// An inquiry is what a call has asked of its client so far. The client may hold
+// and edit it, so it is no Pending: it has only answers, which are the client's
+// to give anyway, and which Ask checks at each run.
+type inquiry struct {
+	Call   string          `json:"call"`   // a digest, so that answers do not stray to another call
+	Inputs []input         `json:"inputs"` // the last is awaited
+	Schema json.RawMessage `json:"schema"` // of that one, to read its form by
+}
+
+const inquiryID = "input"
+
+func inquiryKey(call Call) string {
+	return journal.Digest("inquiry", call.Name, journal.CanonicalText(call.Args))
+}
+
+// lastInquiry returns the answer that a request brings, if it brings one, and what that answers.
+func lastInquiry(req *mcp.CallToolRequest, call Call) (asked inquiry, _ *mcp.ElicitResult) {
+	reply, _ := req.Params.InputResponses[inquiryID].(*mcp.ElicitResult)
+	if reply == nil || json.Unmarshal([]byte(req.Params.RequestState), &asked) != nil || asked.Call != inquiryKey(call) || len(asked.Inputs) == 0 {
+		return inquiry{}, nil
+	}
+	return asked, reply
+}
+
+// answerInquiry dispatches a call, with the answers to its questions if there is a reply.
+func (r *Registry) answerInquiry(ctx context.Context, call Call, asked inquiry, reply *mcp.ElicitResult) Result {
+	if reply == nil {
+		return r.Dispatch(ctx, call)
+	}
+	// The Pending is new: it has no approval, and the scope of this request.
+	p := &Pending{ID: rand.Text(), Call: call, state: pauseState{Version: 1, Waits: forInput, Inputs: asked.Inputs}}
+	last := len(asked.Inputs) - 1
+	value, err := convert.Filled(asked.Schema, reply.Content)
+	switch asked.Inputs[last].Value = jsontree.Text(value); {
+	case reply.Action != "accept":
+		p.Deny("the user did not answer the tool's question")
+	case err != nil:
+		p.Complete(Output{}, &Error{Kind: ErrInvalidArgs, Message: "invalid input: " + err.Error()})
+	}
+	var ds [1]*dispatch
+	r.lookUp([]Call{call}, ds[:])
+	d := ds[0]
+	p.state.Scope, _ = guard.Run(ctx, func() (string, error) { // the run reports a failure
+		scope, _ := d.scope(ctx)
+		return scope, nil
+	})
+	d.earlier = &Result{Pending: p}
+	res := d.run(ctx).Result
+
+	// Ask asks anew for an answer that it cannot take, and a client might give the same for ever.
+	if again := res.Pending; again != nil && len(again.state.Inputs) == last+1 && again.state.Inputs[last].Question == asked.Inputs[last].Question && again.state.Waits == forInput {
+		again.Complete(Output{}, cmp.Or(again.Provide(value), error(&Error{Kind: ErrInvalidArgs, Message: "invalid input"})))
+		return r.Resume(ctx, []Result{res})[0]
+	}
+	return res
 }

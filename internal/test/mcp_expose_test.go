@@ -149,6 +149,25 @@ func TestExposeMCPSendsOnlyProgressThatRises(t *testing.T) {
 	})
 }
 
+func TestExposeMCPRunsAHiddenToolByItsName(t *testing.T) {
+	server := mcpServing("own")
+	stop := testkit.Must(testkit.Holding(t, toolreg.Func("same", "", func(_ context.Context, c mcpCount) (mcpCount, error) { return c, nil }),
+		toolreg.WithSearch(nil)).ExposeMCP(server))
+	session := testkit.MCPSession(t, server, nil)
+	assert.NotContains(t, mcpListed(t, session), "same")
+	for name, want := range map[string]string{"same": `{"n":9007199254740993}`, "own": "own"} {
+		_, text := mcpCall(t, session, name, `{"n":9007199254740993}`)
+		assert.Equal(t, want, text)
+	}
+	res, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: "same"})
+	require.NoError(t, err)
+	assert.Contains(t, res.Content[0].(*mcp.TextContent).Text, "/n")
+
+	stop()
+	_, err = session.CallTool(t.Context(), &mcp.CallToolParams{Name: "same"})
+	assert.ErrorContains(t, err, `unknown tool "same"`)
+}
+
 func TestExposeMCPFollowsTheRegistryFromEmptyUntilStopped(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r, server := toolreg.New(), mcpServing()

@@ -34,10 +34,13 @@ type Listing struct {
 	TTL   time.Duration // how long they are fresh; 0 is until the server says otherwise
 }
 
-// IsStateless reports whether a session speaks revision 2026-07-28 or a later one.
+// Stateless is the first revision without sessions. Revisions sort as text.
+const Stateless = "2026-07-28"
+
+// IsStateless reports whether a session speaks that revision or a later one.
 func IsStateless(session *mcp.ClientSession) bool {
 	hello := session.InitializeResult()
-	return hello != nil && hello.ProtocolVersion >= "2026-07-28"
+	return hello != nil && hello.ProtocolVersion >= Stateless
 }
 
 // List reads every page of a session's list.

@@ -60,7 +60,9 @@ func setsOf(server *mcp.Server) *sets {
 
 // NewToolSet returns an empty set whose tools are served by handler. refresh is
 // called before the server lists or calls a tool, for as long as the server lives.
-func NewToolSet(server *mcp.Server, handler mcp.ToolHandler, refresh func()) *ToolSet {
+// A call of a name that no set serves, and that hidden accepts, becomes one of
+// the set's tool via, with that name and the arguments as its own.
+func NewToolSet(server *mcp.Server, handler mcp.ToolHandler, refresh func(), hidden func(string) bool, via string) *ToolSet {
 	s := &ToolSet{server: server, handler: handler, sets: setsOf(server)}
 	placeholder := &mcp.Tool{Name: fmt.Sprintf("toolreg.%p", s), InputSchema: json.RawMessage(`{"type":"object"}`)}
 	s.placeholder = placeholder
@@ -72,6 +74,11 @@ func NewToolSet(server *mcp.Server, handler mcp.ToolHandler, refresh func()) *To
 			if method == "tools/list" || method == "tools/call" {
 				refresh()
 			}
+			if call, ok := req.(*mcp.CallToolRequest); ok && call.Params != nil && hidden(call.Params.Name) && s.reaches(call.Params.Name, via) {
+				outer, params := *call, *call.Params
+				params.Name, params.Arguments = via, JSON(map[string]any{"name": params.Name, "arguments": params.Arguments})
+				outer.Params, req = &params, &outer
+			}
 			res, err := next(ctx, method, req)
 			if list, ok := res.(*mcp.ListToolsResult); ok && list != nil {
 				if i := slices.Index(list.Tools, placeholder); i >= 0 {
@@ -82,6 +89,13 @@ func NewToolSet(server *mcp.Server, handler mcp.ToolHandler, refresh func()) *To
 		}
 	})
 	return s
+}
+
+// reaches reports whether the set serves via, and no set serves name.
+func (s *ToolSet) reaches(name, via string) bool {
+	s.sets.Lock()
+	defer s.sets.Unlock()
+	return s.sets.holder(via, nil) == s && s.sets.holder(name, nil) == nil
 }
 
 // A Refusal is a tool that the SDK will not serve.
