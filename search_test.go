@@ -63,7 +63,7 @@ func TestSearchReadsEachFieldInAnyScript(t *testing.T) {
 	r := testkit.Holding(t, append(officeTools(),
 		described("p", "", `{"properties":{"invoiceNumber":{"description":"as printed"},"all":{"items":{"$ref":"#/$defs/d"}}},
 			"$defs":{"d":{"oneOf":[{"enum":["celsius"]},{"const":"kelvin"}],"default":"rankine"}}}`),
-		described("zh", "查询城市的天气预报"), described("ja", "メールを送信します"), described("ko", "일정을 추가합니다"),
+		described("zh", strings.Repeat("一", 300)+"查询城市的天气预报"), described("ja", "メールを送信します"), described("ko", "일정을 추가합니다"),
 		described("th", "ค้นหาร้านอาหาร"), described("ru", "Переводит документы"), described("fr", "Réserver un hôtel"),
 		described("hi", "मौसम बताता है"), described("turn_on", ""), described("turn_off", ""), described("listURLs", ""),
 	))

@@ -39,7 +39,7 @@ func (x *Index) Rank(query string, n int) []int {
 	r := ranking{Index: x, tallies: make([]tally, x.size), seen: map[term]bool{}}
 	tokens := map[*token]bool{}
 	for token, pairs := range (lexicon{}).read(query) {
-		if len(r.seen) > maxQueryTerms {
+		if r.full() {
 			break
 		}
 		for _, t := range pairs {
@@ -67,6 +67,8 @@ type ranking struct {
 	seen    map[term]bool // a term counts once, however often the query has it
 	token   uint16        // counts the query's distinct tokens
 }
+
+func (r *ranking) full() bool { return len(r.seen) >= maxQueryTerms }
 
 // A tally is how well one tool matches. It is found once it has a stem of the
 // query, or most fragments of one token: a few shared letters are no match.
@@ -96,7 +98,7 @@ func (r *ranking) addToken(token *token) {
 // add scores a term for each tool that has it. One is found if that makes enough
 // hits for the token.
 func (r *ranking) add(t term, worth float64, enough int) {
-	if r.seen[t] {
+	if r.seen[t] || r.full() {
 		return
 	}
 	r.seen[t] = true

@@ -79,12 +79,11 @@ func (l lexicon) read(text string) iter.Seq2[*token, []term] {
 
 const (
 	fragmentRunes = 4
-	maxTokenRunes = 256 // more than any word or clause has
+	maxTokenRunes = 256 // more than any word or name has
 )
 
 func newToken(run string) *token {
 	t, letters := new(token), []rune(run)
-	letters = letters[:min(len(letters), maxTokenRunes)]
 	if classOf(letters[0]) == unspaced {
 		// Pairs of characters stand in for words, and an ideograph means something alone.
 		for i, r := range letters {
@@ -98,6 +97,7 @@ func newToken(run string) *token {
 		return t
 	}
 
+	letters = letters[:min(len(letters), maxTokenRunes)]
 	for word := range humps(letters) {
 		t.words = append(t.words, wordTerm(word))
 	}

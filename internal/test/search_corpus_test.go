@@ -116,7 +116,8 @@ func BenchmarkSearch(b *testing.B) {
 			})
 
 			r.Search(ctx, short[0], 5)
-			defs, began := r.Definitions(), time.Now()
+			defs := r.Definitions()
+			began := time.Now()
 			testkit.Must(json.Marshal(defs))
 			marshalling := time.Since(began)
 			for _, step := range []struct {
