@@ -216,7 +216,7 @@ func TestWithSearchShowsTwoToolsMore(t *testing.T) {
 		assert.Equal(t, empty.For(f).Tools(), full.For(f).Tools())
 		shown := string(testkit.Must(json.Marshal(full.For(f).Tools())))
 		assert.Less(t, len(shown), 2000, f)
-		assert.Regexp(t, `"arguments":{[^{}]*({})?[^{}]*"additionalProperties":true`, shown, f)
+		assert.Regexp(t, `"arguments":{[^{}]*({})?[^{}]*("additionalProperties":true|takes any other keys)`, shown, f)
 	}
 }
 

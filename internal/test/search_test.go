@@ -10,6 +10,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -67,6 +68,20 @@ func TestSearchingNeedsNoApproval(t *testing.T) {
 	r := searchedBank(t, toolreg.Permissions{Ask: []string{"*"}})
 	assert.NoError(t, testkit.SendTo(r, "search_tools", `{"query":"money"}`).Err)
 	testkit.Failure(t, testkit.SendTo(r, "call_tool", `{"name":"read_account"}`).Err, toolreg.ErrPending)
+}
+
+func TestAHiddenToolCanBeCalledByItsNameOnEveryPath(t *testing.T) {
+	r := searchedBank(t, toolreg.Permissions{})
+	t.Run("binding", func(t *testing.T) {
+		results := r.For(toolreg.OpenAIChat).DispatchBatch(t.Context(), testkit.CallsTo("read_account", "money_send"), toolreg.ParallelReads)
+		assert.Equal(t, "42", results[0].Text())
+		assert.Contains(t, results[1].Text(), `the nearest names are "send_money"`)
+	})
+	t.Run("MCP", func(t *testing.T) {
+		res, err := testkit.MCPSession(t, testkit.MCPExposing(t, r), nil).CallTool(t.Context(), &mcp.CallToolParams{Name: "read_account"})
+		require.NoError(t, err)
+		assert.Equal(t, "42", res.Content[0].(*mcp.TextContent).Text)
+	})
 }
 
 // byMeaning ranks by both words and meaning. embed returns a unit vector for each text.
