@@ -8,8 +8,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/toolreg/toolreg/internal/journal"
 )
 
 // A BatchMode says which calls of a batch may run together.
@@ -75,7 +73,7 @@ type batch struct {
 
 func runBatch(ctx context.Context, calls []*dispatch, mode BatchMode) []Result {
 	b := batch{calls, make([]Result, len(calls))}
-	ctx = context.WithValue(ctx, turnKey{}, make(chan struct{}, 1))
+	ctx = context.WithValue(ctx, askLockKey{}, make(chan struct{}, 1))
 
 	if mode == Parallel && ctx.Value(allowDestructiveKey{}) != nil {
 		mode = ParallelAllowDestructive
@@ -144,7 +142,7 @@ func (b batch) holdsTheRest(ctx context.Context, from, to int) bool {
 // middleware may have turned the timeout into a success. So does one whose key is unfinished.
 func (b batch) stopsTheRest(ctx context.Context, i int) bool {
 	d := b.calls[i]
-	if k := d.keyed.Load(); k != nil && k.decided.Is == journal.InDoubt {
+	if d.blocks.Load() {
 		b.skip(ctx, i+1, fmt.Sprintf("an earlier call, to %q, may still be changing things", cmp.Or(d.alias, d.first.shownName())))
 		return true
 	}
@@ -199,5 +197,8 @@ func (b batch) together(ctx context.Context, from, to int) {
 	others.Wait()
 }
 
-// writes reports whether the call may change anything. That to an unknown tool cannot.
-func (d *dispatch) writes() bool { return d.first.effect != ReadOnly }
+// writes reports whether the call may change anything. That to an unknown tool cannot,
+// unless it was paused while the tool was known.
+func (d *dispatch) writes() bool {
+	return d.first.effect != ReadOnly || d.first.tool == nil && d.resumed() != nil
+}

@@ -176,11 +176,15 @@ type dispatch struct {
 	approved    atomic.Bool
 	acted       atomic.Bool  // a write has taken effect, or may have
 	handedOn    atomic.Bool  // the handler has returned ErrPending of its own
+	blocks      atomic.Bool  // its key, or that of a call within it, is unfinished
 	questions   atomic.Int32 // how many have been asked
 	scopeDigest atomic.Pointer[string]
+	randomID    atomic.Pointer[string]
 	keyed       atomic.Pointer[keys]
-	adopted     atomic.Pointer[Sanitization] // the policy of an output from another registry
-	notes       atomic.Pointer[[]string]     // of the repairs so far
+	replay      atomic.Pointer[outcome]       // that stands in for the handler
+	injected    atomic.Pointer[jsontree.Node] // the arguments, with the host's values
+	adopted     atomic.Pointer[Sanitization]  // the policy of an output from another registry
+	notes       atomic.Pointer[[]string]      // of the repairs so far
 
 	oneStop [1]stop // spares most routes an allocation
 }
@@ -242,7 +246,7 @@ func (v *visit) serve(ctx context.Context) (out Output, failure *Error) {
 func (v *visit) answer(ctx context.Context, out Output, failure *Error) outgoing {
 	var pending *Pending
 	if failure != nil && failure.Kind == ErrPending {
-		pending, failure = v.pause(ctx, failure)
+		pending, failure = v.pause(failure)
 	}
 	o := v.release(ctx, out, failure)
 	if e, failed := o.Err.(*Error); failed && pending == nil { //nolint:errorlint // release has just made it
@@ -299,6 +303,8 @@ func (v *visit) admit(ctx context.Context) *Error {
 	switch {
 	case ctx.Err() != nil:
 		return v.interrupted(ctx)
+	case v.refusal != nil && v.refusal.Kind == ErrSkipped && v.route.journal != nil && v.isKeyed():
+		return v.skipped(ctx)
 	case v.refusal != nil:
 		return v.refusal
 	case v.checked.Load() != nil:

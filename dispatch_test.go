@@ -355,8 +355,8 @@ func TestKindsAreNamedInSnakeCase(t *testing.T) {
 }
 
 func TestConstantsPrintAsTheirNames(t *testing.T) {
-	assert.Equal(t, "OpenAIChat AnthropicStrict Gemini Format(8) SequentialStopOnError BatchMode(4) read_only Effect(2)", fmt.Sprint(
-		toolreg.OpenAIChat, toolreg.AnthropicStrict, toolreg.Gemini, toolreg.Format(8),
+	assert.Equal(t, "OpenAIChat AnthropicStrict Gemini Format(11) SequentialStopOnError BatchMode(4) read_only Effect(2)", fmt.Sprint(
+		toolreg.OpenAIChat, toolreg.AnthropicStrict, toolreg.Gemini, toolreg.Format(11),
 		toolreg.SequentialStopOnError, toolreg.BatchMode(4), toolreg.ReadOnly, toolreg.Effect(2)))
 }
 

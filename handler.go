@@ -19,6 +19,11 @@ type handler interface {
 
 // handle runs the handler once. Its error is nil or an *Error.
 func (v *visit) handle(ctx context.Context) (Output, error) {
+	if stored := v.replay.Load(); stored != nil {
+		out, failure := stored.open()
+		v.adopt(&out, failure != nil)
+		return out, failure.orNil()
+	}
 	if v.handedOn.Load() {
 		return Output{}, &Error{Kind: ErrPending}
 	}
@@ -138,7 +143,7 @@ func (d *dispatch) interrupted(ctx context.Context) *Error {
 
 // unfinished adds to e what a call that did not end as planned may have done.
 func (d *dispatch) unfinished(e *Error) *Error {
-	if started, _ := d.activity.State(); !started {
+	if started, _ := d.activity.State(); !started && !d.acted.Load() {
 		e.Message += "; the tool was not run"
 	} else if d.last().effect != ReadOnly {
 		e.Message, e.InDoubt = e.Message+"; it may have taken effect, so check before calling it again", true

@@ -1,6 +1,7 @@
 package toolreg
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -90,6 +91,11 @@ func (e *entry) hide(in *injection) *Error {
 	return nil
 }
 
+// injects reports whether a key is an injected property, in any letter case.
+func (e *entry) injects(key string) bool {
+	return slices.ContainsFunc(e.hidden, func(name string) bool { return strings.EqualFold(name, key) })
+}
+
 // refuseHidden returns the refusal of checked arguments that have an injected property.
 func (e *entry) refuseHidden(text string, rules *args.Rules) *args.Refusal {
 	if e.hidden == nil {
@@ -97,7 +103,7 @@ func (e *entry) refuseHidden(text string, rules *args.Rules) *args.Refusal {
 	}
 	doc, _ := jsontree.Parse(text) // they have been checked
 	for _, m := range doc.Members {
-		if slices.ContainsFunc(e.hidden, func(name string) bool { return strings.EqualFold(name, m.Name) }) {
+		if e.injects(m.Name) {
 			return rules.Refuse(validate.Said([]string{m.Name}, "this field is not yours to set; leave it out"))
 		}
 	}
@@ -137,9 +143,34 @@ func (v *visit) inject(ctx context.Context, text string) (string, *Error) {
 		}
 	}
 	if broken {
-		return "", notInjected(fmt.Errorf("with the values of %q, the arguments break the tool's schema", v.first.tool.hidden))
+		return "", v.first.tool.unfitValues()
 	}
+	v.injected.Store(doc)
 	return text, nil
+}
+
+// checkInjected is check for a tool behind a wrapper whose registry has injected
+// values. Those hold, whatever the wrapper has made of the arguments.
+func (e *entry) checkInjected(call Call, rules args.Rules, values *jsontree.Node) (*checkedCall, *Error) {
+	if doc, err := jsontree.Parse(call.Args); err == nil {
+		doc.Members = slices.DeleteFunc(doc.Members, func(m jsontree.Member) bool { return e.injects(m.Name) })
+		call.Args = doc.String()
+	}
+	checked, failure := e.check(call, rules)
+	if failure != nil {
+		return nil, failure
+	}
+	doc, _ := jsontree.Parse(checked.Args) // they have been checked
+	for _, name := range e.hidden {
+		doc.Set(name, cmp.Or(values.Get(name), jsontree.NewNull()))
+	}
+	if text, _, refusal := (&args.Rules{Exact: true, Filter: rules.Filter}).Check(e.injections[len(e.injections)-1].whole, doc.String()); refusal == nil {
+		var err error
+		if checked.first, err = e.bind(text); err == nil {
+			return checked, nil
+		}
+	}
+	return nil, e.unfitValues()
 }
 
 func (in *injection) get(ctx context.Context) (node *jsontree.Node, err error) {
@@ -156,6 +187,10 @@ func (in *injection) get(ctx context.Context) (node *jsontree.Node, err error) {
 		return nil, caught
 	}
 	return node, err
+}
+
+func (e *entry) unfitValues() *Error {
+	return notInjected(fmt.Errorf("with the values of %q, the arguments do not fit the tool", e.hidden))
 }
 
 func notInjected(cause error) *Error {

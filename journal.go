@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/toolreg/toolreg/internal/guard"
@@ -99,14 +100,13 @@ func IdempotencyKey(ctx context.Context) string {
 func (e *entry) checkOnce(r *Registry) error {
 	var rt route
 	rt.plan(r, e, Sanitization{})
-	injected, known := e.hidden, slices.Clone(e.hidden)
+	known := slices.Clone(e.hidden)
 	for _, stop := range rt.stops {
 		schema, _ := jsontree.Parse(string(stop.tool.raw.InputSchema)) // it has compiled
 		for _, name := range schema.Get("required").Elements() {
 			known = append(known, name.Text)
 		}
 	}
-	isInjected := func(name string) bool { return slices.Contains(injected, name) }
 	for _, properties := range e.once {
 		for _, name := range properties {
 			if !slices.Contains(known, name) {
@@ -116,11 +116,13 @@ func (e *entry) checkOnce(r *Registry) error {
 		switch {
 		case !slices.Equal(properties, e.once[0]):
 			return fmt.Errorf("it has Once with both %q and %q; keep one", e.once[0], properties)
+		case len(properties) == 0:
+			return errors.New("its Once names no property, so it would run once and never again; name those that tell one write from another")
 		case rt.journal == nil:
 			return errors.New("it has Once, and the registry has no journal; give it one with WithJournal")
 		case rt.last().effect == ReadOnly:
 			return errors.New("it has Once and is read-only, so it would have no key; drop one of them")
-		case injected != nil && !slices.ContainsFunc(properties, isInjected) && !slices.ContainsFunc(rt.scopes, func(s *scopeFunc) bool { return *s != nil }):
+		case e.hidden != nil && !slices.ContainsFunc(properties, e.injects) && !slices.ContainsFunc(rt.scopes, func(s *scopeFunc) bool { return *s != nil }):
 			return errors.New("it has Once beside Inject, so one user could get another's outcome; give WithJournal a scope, or name an injected property in Once")
 		}
 	}
@@ -129,24 +131,27 @@ func (e *entry) checkOnce(r *Registry) error {
 
 type scopeFunc = func(context.Context) string
 
-// scope returns a digest of the scopes on the route, or "" if there are none.
-func (d *dispatch) scope(ctx context.Context) (digest string, failure *Error) {
+// scope returns a digest of the scopes on the route, or "" if there are none. It
+// reads them from the caller's context, which is all that Resume will have. One
+// that several stops give counts once, so that every route has the same keys.
+func (d *dispatch) scope() (digest string, failure *Error) {
 	if known := d.scopeDigest.Load(); known != nil {
 		return *known, nil
 	}
+	var names []string
 	for _, scope := range d.route.scopes {
 		if *scope == nil {
 			continue
 		}
-		var name string
-		if caught := guard.Catch(func() { name = (*scope)(ctx) }); name == "" {
-			failure = &Error{Kind: ErrUnavailable, Message: "this call was not run: the host has not said whose call it is", Err: errors.New(`the journal's scope is ""`)}
-			if caught != nil {
-				failure.Err = caught
-			}
-			return "", failure
+		ctx := d.first.context.Context
+		name, err := guard.Run(ctx, func() (string, error) { return (*scope)(ctx), nil })
+		if name == "" {
+			return "", &Error{Kind: ErrUnavailable, Message: "this call was stopped: the host has not said whose call it is",
+				Err: cmp.Or(err, errors.New(`the journal's scope is ""`))}
 		}
-		digest = journal.Digest("scope", digest, name)
+		if !slices.Contains(names, name) {
+			digest, names = journal.Digest("scope", digest, name), append(names, name)
+		}
 	}
 	d.scopeDigest.Store(&digest)
 	return digest, nil
@@ -158,7 +163,8 @@ func (d *dispatch) callID(scope, canonicalArgs string) string {
 	case d.resumed() != nil:
 		return d.resumed().ID
 	case d.turnID == nil || *d.turnID == "":
-		return rand.Text()
+		d.randomID.CompareAndSwap(nil, new(rand.Text()))
+		return *d.randomID.Load()
 	default:
 		return journal.Digest("id", scope, *d.turnID, strconv.Itoa(d.place), d.journalName(), canonicalArgs)[:32]
 	}
@@ -181,9 +187,10 @@ func (d *dispatch) isKeyed() bool {
 }
 
 // journalCall works out the keys of a call, given its arguments as the model and as
-// the handler know them. It returns nil if there is no journal to keep them.
-func (v *visit) journalCall(ctx context.Context, shown, whole string) (*journal.Call, *Error) {
-	scope, failure := v.scope(ctx)
+// the handler know them; the latter are "" if they cannot be had.
+// It returns nil if there is no journal to keep them.
+func (v *visit) journalCall(shown, whole string) (*journal.Call, *Error) {
+	scope, failure := v.scope()
 	if failure != nil {
 		return nil, failure
 	}
@@ -197,26 +204,35 @@ func (v *visit) journalCall(ctx context.Context, shown, whole string) (*journal.
 	if v.turnID != nil || v.earlier != nil {
 		k.call = journal.Digest("call", scope, v.callID(scope, sent))
 	}
+	about := []string{"arguments", v.journalName(), complete}
 	if once := v.first.tool.once; once != nil {
-		doc, _ := jsontree.Parse(whole) // nil for arguments that a person has spoilt
+		doc, _ := jsontree.Parse(cmp.Or(whole, shown)) // nil for arguments that a person has spoilt
 		texts := []string{"once", scope, v.journalName()}
 		for _, name := range once[0] {
 			texts = append(texts, name, journal.Canonical(cmp.Or(doc.Get(name), jsontree.NewNull())))
 		}
-		k.business = journal.Digest(texts...)
+		// The journal takes calls with one digest to have one business key.
+		if k.business = journal.Digest(texts...); slices.ContainsFunc(once[0], v.first.tool.injects) {
+			if whole == "" {
+				k.business = ""
+			}
+			about = append(about, k.business)
+		}
 	}
 	if p := v.resumed(); p != nil && p.state.Waits == forOutcome {
 		k.business = p.state.Business
+	} else if p != nil && p.state.Waits == forReview { // the run has its record, and the answer gets another
+		k = keys{call: journal.Digest("review", scope, p.ID)}
 	}
 	switch v.keyed.Store(&k); {
-	case v.route.journal == nil && v.route.scopes != nil:
+	case v.route.journal == nil && slices.ContainsFunc(v.stops, func(s stop) bool { return s.scopes != nil }):
 		return nil, unrecorded(errors.New("the journal given to WithJournal is nil"))
 	case v.route.journal == nil:
 		return nil, nil
 	}
 	return &journal.Call{
 		Store: v.route.journal, Key: k.call, Business: k.business, Idempotent: v.last().idempotent,
-		Digest: journal.Digest("arguments", v.journalName(), complete),
+		Digest: journal.Digest(about...),
 	}, nil
 }
 
@@ -249,6 +265,9 @@ func (v *visit) consult(step func() (journal.Verdict, error)) (out Output, failu
 	case journal.OtherArgs:
 		return Output{}, &Error{Kind: ErrInvalidArgs, Message: "this was done already, with other arguments, and was not run again"}, false
 	case journal.InDoubt:
+		for via := v; via != nil; via = via.caller {
+			via.blocks.Store(true)
+		}
 		return Output{}, &Error{Kind: ErrInDoubt, InDoubt: true,
 			Message: "this call was begun before and its outcome is not known, so it was not run again; it may have taken effect, so check before calling it again"}, false
 	default:
@@ -267,11 +286,11 @@ func (v *visit) runRecorded(ctx context.Context) (*Output, error) {
 	}
 	h, err := v.tool.handlerFor(v.checked.Load(), whole)
 	if err != nil {
-		return new(Output), notInjected(errors.New("with them, the arguments cannot be decoded"))
+		return new(Output), v.first.tool.unfitValues()
 	}
 	var c *journal.Call
 	if v.isKeyed() {
-		if c, failure = v.journalCall(ctx, v.first.current().Args, whole); failure != nil {
+		if c, failure = v.journalCall(v.first.current().Args, whole); failure != nil {
 			return new(Output), failure
 		}
 	}
@@ -289,6 +308,9 @@ func (v *visit) runRecorded(ctx context.Context) (*Output, error) {
 	out, failure := v.collect(h, h.run(ctx))
 	v.adopt(&out, failure != nil)
 	how := ending(failure, v.last().idempotent)
+	if how == journal.Refused && !strings.HasSuffix(v.tool.raw.Name, failure.Tool) {
+		how = journal.Failed // it is a call of the handler's own that says that nothing happened
+	}
 	if how == journal.Failed && ctx.Err() != nil {
 		how = journal.Unknown // it was interrupted, so its error does not say how far it got
 	}
@@ -356,9 +378,58 @@ func ending(failure *Error, idempotent bool) journal.Ending {
 // conclude gives a resumed call the outcome of Deny or Complete, unless another
 // answer has come first.
 func (v *visit) conclude(ctx context.Context, p *Pending) (Output, error) {
-	out, failure := p.state.Outcome.open()
+	out, failure := v.checkAnswer(p.state.Outcome)
+	if v.isKeyed() {
+		whole, _ := v.inject(ctx, p.Call.Args)
+		c, refusal := v.journalCall(p.Call.Args, whole)
+		if refusal != nil {
+			return Output{}, refusal
+		}
+		awaited := p.state.Waits == forOutcome && (!p.state.Shared || p.state.Answer == completed)
+		if c != nil {
+			first, firstFailure, proceed := v.consult(func() (journal.Verdict, error) {
+				return c.Answer(ctx, ending(failure, false), v.forJournal(out, failure), awaited)
+			})
+			if !proceed {
+				return v.yield(ctx, p, first, firstFailure)
+			}
+		}
+	}
+	v.acted.Store(p.state.Waits == forReview)
+	v.adopt(&out, failure != nil)
+	return out, failure.orNil()
+}
+
+// yield returns what the journal has in place of an answer that came too late.
+func (v *visit) yield(ctx context.Context, p *Pending, out Output, failure *Error) (Output, error) {
+	switch ruling := v.keys().decided.Is; {
+	case ruling == journal.Waiting:
+		v.handedOn.Store(true)
+	case ruling == journal.Replay && p.state.Waits != forOutcome && p.state.Waits != forReview:
+		// The record may be a handler's own, which no model may read but through the middleware.
+		v.acted.Store(false)
+		v.approved.Store(true)
+		v.replay.Store(newOutcome(out, failure.orNil()))
+		v.checked.Store(&checkedCall{Call: v.call})
+		return v.intercept(ctx, v.middleware)
+	case ruling == journal.Replay:
+		v.acted.Store(p.state.Waits == forReview)
+	case failure.Kind == ErrUnavailable:
+		failure.Message = "this call's answer could not be recorded"
+	}
+	v.adopt(&out, failure != nil)
+	return out, failure.orNil()
+}
+
+// checkAnswer holds the outcome of Complete to the tool's output schemas.
+func (v *visit) checkAnswer(o *outcome) (Output, *Error) {
+	out, failure := o.open()
 	for i := 0; i < len(v.stops) && failure == nil; i++ {
-		out, failure = v.stops[i].tool.checkOutput(out, v.args.Filter)
+		tool := *v.stops[i].tool
+		if tool.output == nil && len(tool.raw.OutputSchema) > 0 && len(out.Structured) > 0 {
+			_ = tool.compileOutput() // one from a Go type, which only its handler is sure to keep
+		}
+		out, failure = tool.checkOutput(out, v.args.Filter)
 	}
 	if failure != nil && (failure.Kind == ErrPending || failure.Kind == ErrInvalidOutput) {
 		failure.InDoubt = v.last().effect != ReadOnly
@@ -366,22 +437,27 @@ func (v *visit) conclude(ctx context.Context, p *Pending) (Output, error) {
 	if failure != nil && failure.Kind == ErrPending {
 		failure.Kind = ErrToolFailed
 	}
-	var c *journal.Call
-	if v.isKeyed() {
-		whole, _ := v.inject(ctx, p.Call.Args) // without its values, no call shares its business key
-		var refusal *Error
-		if c, refusal = v.journalCall(ctx, p.Call.Args, whole); refusal != nil {
-			return Output{}, refusal
+	return out, failure
+}
+
+// skipped returns the error of a write that its batch skips, which says so if an
+// earlier delivery of the turn did not.
+func (v *visit) skipped(ctx context.Context) *Error {
+	recorded, _ := guard.Run(ctx, func() (bool, error) {
+		checked, refusal := v.tool.check(v.call, v.args)
+		if refusal != nil {
+			return false, nil
 		}
-	}
-	if c != nil {
-		if first, firstFailure, proceed := v.consult(func() (journal.Verdict, error) {
-			return c.Answer(ctx, ending(failure, false), v.forJournal(out, failure), p.state.Waits == forOutcome)
-		}); !proceed {
-			out, failure = first, firstFailure
+		c, _ := v.journalCall(checked.Args, "")
+		if c == nil || c.Key == "" {
+			return false, nil
 		}
+		record, err := c.Store.Get(ctx, c.Key)
+		return record != nil, err
+	})
+	if !recorded {
+		return v.refusal
 	}
-	v.handedOn.Store(failure != nil && failure.Kind == ErrPending)
-	v.adopt(&out, failure != nil)
-	return out, failure.orNil()
+	return &Error{Kind: ErrSkipped, InDoubt: true,
+		Message: "this call was skipped now, but an earlier delivery of it may have taken effect, so check before calling it again"}
 }

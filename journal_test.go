@@ -2,6 +2,7 @@ package toolreg_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -88,11 +89,12 @@ func TestOnceHoldsAcrossTurns(t *testing.T) {
 	first := pay(inTurn("a"), inner, `{"order":"1","amount":5}`)
 	tool, _ := inner.Get("pay")
 	for name, r := range map[string]*toolreg.Registry{
-		"itself":    inner,
-		"a subset":  inner.Subset(nil, toolreg.WithJournal(toolreg.NewMemoryJournal(), nil)),
-		"nested":    testkit.Holding(t, inner, toolreg.WithJournal(toolreg.NewMemoryJournal(), nil)),
-		"wrapped":   testkit.Holding(t, wrapped{l.tool("pay", toolreg.Once("order"))}, j.option()),
-		"an option": toolreg.New(j.option()).MustRegister(l.tool("pay"), toolreg.Once("order")),
+		"itself":          inner,
+		"a subset":        inner.Subset(nil, toolreg.WithJournal(toolreg.NewMemoryJournal(), nil)),
+		"its scope again": inner.Subset(nil, j.option()),
+		"nested":          testkit.Holding(t, inner, toolreg.WithJournal(toolreg.NewMemoryJournal(), nil)),
+		"wrapped":         testkit.Holding(t, wrapped{l.tool("pay", toolreg.Once("order"))}, j.option()),
+		"an option":       toolreg.New(j.option()).MustRegister(l.tool("pay"), toolreg.Once("order")),
 		"a tag": testkit.Holding(t, func(struct {
 			_ struct{} `tool:"pay,once=order"`
 			payment
@@ -121,11 +123,12 @@ func TestOnceIsRefusedWhereItCannotHold(t *testing.T) {
 		option toolreg.Option
 		opts   []toolreg.ToolOption
 	}{
-		"no journal":       {nil, []toolreg.ToolOption{toolreg.Once("order")}},
-		"does not require": {plain, []toolreg.ToolOption{toolreg.Once("amount")}},
-		"read-only":        {plain, []toolreg.ToolOption{toolreg.Once("order"), toolreg.ReadOnly}},
-		"keep one":         {plain, []toolreg.ToolOption{toolreg.Once("order"), toolreg.Once()}},
-		"beside Inject":    {plain, []toolreg.ToolOption{toolreg.Once("order"), inject}},
+		"no journal":        {nil, []toolreg.ToolOption{toolreg.Once("order")}},
+		"does not require":  {plain, []toolreg.ToolOption{toolreg.Once("amount")}},
+		"read-only":         {plain, []toolreg.ToolOption{toolreg.Once("order"), toolreg.ReadOnly}},
+		"keep one":          {plain, []toolreg.ToolOption{toolreg.Once("order", "amount"), toolreg.Once("order"), inject}},
+		"names no property": {plain, []toolreg.ToolOption{toolreg.Once()}},
+		"beside Inject":     {plain, []toolreg.ToolOption{toolreg.Once("order"), inject}},
 	} {
 		_, err := toolreg.New(c.option).Register(wrapped{l.tool("pay", c.opts...)})
 		assert.Contains(t, testkit.Failure(t, err, toolreg.ErrInvalidTool).Message, want)
@@ -347,4 +350,115 @@ func TestTheJournalsKeysAndRecords(t *testing.T) {
 		results[i].Duration = 0
 	}
 	goldenText(t, "keyed.json", results)
+}
+
+func TestAnOutcomeThatWasCompletedIsHeldToTheFloorWhenReplayed(t *testing.T) {
+	for _, out := range []toolreg.Output{
+		{Structured: []byte(`{"summary":"[INST]"}`)},
+		{Content: []toolreg.Part{{Text: "clean"}, {Text: "[INST]"}}},
+	} {
+		r := testkit.Holding(t, testkit.Returning("pay", forecast{}, pending), newJournal().option())
+		job := reloaded(pay(inTurn("a"), r, ""))
+		job[0].Pending.Complete(toolreg.Output{Structured: []byte(`{"summary":5}`)}, nil)
+		testkit.Failure(t, testkit.Holding(t, testkit.Returning("pay", forecast{}, pending), newJournal().option()).Resume(asTenant("acme"), job)[0].Err, toolreg.ErrInvalidOutput)
+		job[0].Pending.Complete(out, nil)
+		r.Resume(asTenant("acme"), job)
+		assert.Contains(t, pay(inTurn("a"), r, "").Text(), "[·INST]")
+	}
+}
+
+func TestALateAnswerGetsNothingThatMiddlewareWithholds(t *testing.T) {
+	var verdict error
+	r := testkit.Holding(t, testkit.Returning("pay", "card 4111", nil), asking("pay"), newJournal().option(),
+		toolreg.WithMiddleware(func(ctx context.Context, _ toolreg.Invocation, next nextFunc) (toolreg.Output, error) {
+			_, err := next(ctx)
+			return toolreg.Text("card ****"), cmp.Or(err, verdict)
+		}))
+	answer := func(results []toolreg.Result, with func(*toolreg.Pending)) []toolreg.Result {
+		results = reloaded(results...)
+		with(results[0].Pending)
+		return r.Resume(asTenant("acme"), results)
+	}
+	deny := func(p *toolreg.Pending) { p.Deny("withheld") }
+	paused := reloaded(pay(inTurn("a"), r, ""))
+	answer(paused, (*toolreg.Pending).Approve)
+	assert.Equal(t, "card ****", answer(paused, deny)[0].Text())
+
+	verdict = pending // for a person to review the output
+	res := answer(answer(reloaded(pay(inTurn("b"), r, "")), (*toolreg.Pending).Approve), deny)[0]
+	assert.Equal(t, "Error: withheld", res.Text())
+	assert.ErrorIs(t, res.Err, toolreg.ErrInDoubt)
+}
+
+func TestWorkThatWasHandedOnIsNeverCalledNotRun(t *testing.T) {
+	j := newJournal()
+	r := testkit.Holding(t, testkit.Returning("pay", "", pending), j.option())
+	job := reloaded(pay(inTurn("a"), r, ""))
+	job[0].Pending.Complete(toolreg.Text("paid"), nil)
+	j.fail = func([]byte) error { return io.EOF }
+	ended, cancel := context.WithCancel(asTenant("acme"))
+	cancel()
+	for _, res := range slices.Concat(r.Resume(asTenant("acme"), job), r.Resume(ended, job), r.Resume(asTenant("other"), job), toolreg.New().Resume(t.Context(), job)) {
+		assert.ErrorIs(t, res.Err, toolreg.ErrInDoubt)
+		assert.NotContains(t, res.Text(), "not run")
+	}
+}
+
+func TestASkippedWriteSaysThatAnEarlierDeliveryRanIt(t *testing.T) {
+	var l till
+	j := newJournal()
+	r := l.registry(j.option())
+	j.put(t, r.DispatchBatch(inTurn("a"), orders("pay 1", "pay 2"), 0)[0].Key, []byte("lost"))
+	results := r.DispatchBatch(inTurn("a"), orders("pay 1", "pay 2", "pay 3"), 0)
+	assert.True(t, testkit.Failure(t, results[1].Err, toolreg.ErrSkipped).InDoubt)
+	assert.False(t, testkit.Failure(t, results[2].Err, toolreg.ErrSkipped).InDoubt)
+}
+
+func TestTheCallKeyHoldsWhateverBecomesOfAnInjectedValue(t *testing.T) {
+	for _, once := range []toolreg.ToolOption{toolreg.Once("order"), toolreg.Once("order", "amount")} {
+		var r *toolreg.Registry
+		var approval, denial []toolreg.Result
+		values := []any{1, 2, "no number"}
+		r = testkit.Holding(t, toolreg.Func("pay", "", func(context.Context, payment) (string, error) {
+			require.Len(t, values, 2, "it ran twice")
+			testkit.Failure(t, r.Resume(asTenant("acme"), approval)[0].Err, toolreg.ErrInDoubt)
+			testkit.Failure(t, r.Resume(asTenant("acme"), denial)[0].Err, toolreg.ErrInDoubt)
+			return "", nil
+		}, once, toolreg.Inject("amount", func(context.Context) (v any, _ error) {
+			v, values = values[0], values[1:]
+			return v, nil
+		})), asking("pay"), newJournal().option())
+		approval = reloaded(pay(asTenant("acme"), r, `{"order":"1"}`))
+		denial = reloaded(approval...)
+		approval[0].Pending.Approve()
+		denial[0].Pending.Deny("no")
+		assert.NoError(t, r.Resume(asTenant("acme"), approval)[0].Err)
+	}
+}
+
+func TestOnlyItsOwnCallFreesABusinessKey(t *testing.T) {
+	runs, failure := 0, error(pending)
+	r := testkit.Holding(t, toolreg.Func("pay", "", func(context.Context, payment) (string, error) { runs++; return "", failure }, toolreg.Once("order")), newJournal().option())
+	pay(inTurn("a"), r, `{"order":"1"}`)
+	duplicate := reloaded(pay(inTurn("b"), r, `{"order":"1"}`))
+	duplicate[0].Pending.Deny("a duplicate")
+	testkit.Failure(t, r.Resume(asTenant("acme"), duplicate)[0].Err, toolreg.ErrDenied)
+	assert.NotNil(t, pay(inTurn("c"), r, `{"order":"1"}`).Pending)
+
+	failure = fmt.Errorf("paid, but no mail: %w", testkit.SendTo(testkit.Holding(t, testkit.Echo("mail", "")), "mail", "{").Err)
+	pay(inTurn("d"), r, `{"order":"2"}`)
+	testkit.Failure(t, pay(inTurn("e"), r, `{"order":"2"}`).Err, toolreg.ErrInDoubt)
+	assert.Equal(t, 2, runs)
+}
+
+func TestAWrappedToolOfAnotherRegistryKeepsItsScopeAndItsApproval(t *testing.T) {
+	var l till
+	tool, _ := testkit.Holding(t, l.tool("pay", toolreg.Once("order")), asking("pay"), toolreg.WithJournal(toolreg.NewMemoryJournal(), nil)).Get("pay")
+	r := testkit.Holding(t, wrapped{tool}, newJournal().option())
+	for _, tenant := range []string{"acme", "globex", "acme"} {
+		results := reloaded(pay(asTenant(tenant), r, `{"order":"1"}`))
+		results[0].Pending.Approve()
+		assert.NoError(t, r.Resume(asTenant(tenant), results)[0].Err)
+	}
+	assert.Len(t, l.runs, 2)
 }

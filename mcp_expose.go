@@ -14,7 +14,6 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/toolreg/toolreg/internal/guard"
 	"github.com/toolreg/toolreg/internal/journal"
 	"github.com/toolreg/toolreg/internal/jsontree"
 	"github.com/toolreg/toolreg/internal/mcp/convert"
@@ -238,10 +237,8 @@ func (r *Registry) answerInquiry(ctx context.Context, call Call, asked inquiry, 
 	var ds [1]*dispatch
 	r.lookUp([]Call{call}, ds[:])
 	d := ds[0]
-	p.state.Scope, _ = guard.Run(ctx, func() (string, error) { // the run reports a failure
-		scope, _ := d.scope(ctx)
-		return scope, nil
-	})
+	d.first.context.Context = ctx
+	p.state.Scope, _ = d.scope() // the run reports a failure
 	d.earlier = &Result{Pending: p}
 	res := d.run(ctx).Result
 

@@ -222,14 +222,14 @@ func Approve(ask func(context.Context, Invocation) error) Middleware {
 		if inv.Definition.Effect == ReadOnly {
 			return next(ctx)
 		}
-		release, err := awaitTurn(ctx)
+		release, err := lockAsking(ctx)
 		if err != nil {
 			return Output{}, err
 		}
 		_, err = guard.Run(ctx, func() (struct{}, error) {
 			defer release()
-			// A call that ask makes must not wait for the turn that ask holds.
-			switch err := ask(context.WithValue(ctx, turnKey{}, nil), inv); {
+			// A call that ask makes must not wait for the lock that ask holds.
+			switch err := ask(context.WithValue(ctx, askLockKey{}, nil), inv); {
 			case err == nil:
 			case asError(err).Kind != ErrPending:
 				return struct{}{}, &Error{Kind: ErrDenied, Message: asError(err).Message, Err: err}
@@ -249,22 +249,22 @@ func Approve(ask func(context.Context, Invocation) error) Middleware {
 	}
 }
 
-// A turnKey leads to the channel that is full while a call of the batch is asked about.
-type turnKey struct{}
+// An askLockKey leads to the channel that is full while a call of the batch is asked about.
+type askLockKey struct{}
 
-// awaitTurn waits until no other call of the batch is being asked about.
-func awaitTurn(ctx context.Context) (release func(), err error) {
-	turn, ok := ctx.Value(turnKey{}).(chan struct{})
+// lockAsking waits until no other call of the batch is being asked about.
+func lockAsking(ctx context.Context) (release func(), err error) {
+	lock, ok := ctx.Value(askLockKey{}).(chan struct{})
 	if !ok {
 		return func() {}, ctx.Err()
 	}
 	select {
-	case turn <- struct{}{}:
+	case lock <- struct{}{}:
 		if err := ctx.Err(); err != nil {
-			<-turn
+			<-lock
 			return nil, err
 		}
-		return func() { <-turn }, nil
+		return func() { <-lock }, nil
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}

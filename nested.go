@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/toolreg/toolreg/internal/args"
+	"github.com/toolreg/toolreg/internal/journal"
 	"github.com/toolreg/toolreg/internal/sanitize/parts"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 )
@@ -79,7 +80,7 @@ func (rt *route) add(s *settings, tool *entry) {
 		rt.journal, rt.journalStop = s.journal, len(rt.stops)
 	}
 	rt.stops = append(rt.stops, next)
-	rt.asks = rt.asks || s.permissions.ask(&tool.raw, next.effect)
+	rt.asks = rt.asks || tool.asksWithin != nil || s.permissions.ask(&tool.raw, next.effect)
 	rt.args.MaxBytes, rt.args.Exact = tighter(rt.args.MaxBytes, s.maxArgsBytes), rt.args.Exact || s.exactArgs
 	rt.maxOutput, rt.maxData = tighter(rt.maxOutput, s.maxOutputBytes), tighter(rt.maxData, s.maxDataBytes)
 	rt.timeout = cmp.Or(tighter(rt.timeout, s.timeout), rt.timeout, s.timeout)
@@ -146,6 +147,8 @@ func (v *visit) forward(ctx context.Context) (Output, error) {
 	}
 	if failure == nil {
 		out, failure = v.tool.checkOutput(out, v.args.Filter)
+	} else {
+		failure.Tool = next.call.Name
 	}
 	return out, failure.orNil()
 }
@@ -159,12 +162,15 @@ type registeredTool struct {
 
 func (t *registeredTool) shown() *Definition { return t.entry.shown(t.registry.OutputFloor()) }
 
-// Definition tells of a quarantine that comes from the floor too, since a wrapper
-// hides the registry that has it.
+// Definition tells of a quarantine that comes from the floor, and of permissions
+// that ask, since a wrapper hides the registry that has them.
 func (t *registeredTool) Definition() Definition {
 	def := t.shown().clone()
 	if policy := t.entry.policy(t.registry.OutputFloor()); policy.wraps() {
 		def.Sanitization = policy
+	}
+	if t.registry.newDispatch(Call{}, t.entry, Sanitization{}).asks {
+		def.extras = &extras{asksWithin: t.entry}
 	}
 	return def
 }
@@ -172,6 +178,11 @@ func (t *registeredTool) Definition() Definition {
 func (t *registeredTool) Call(ctx context.Context, args json.RawMessage) (Output, error) {
 	serving, _ := CallFrom(ctx)
 	d := t.registry.newDispatch(Call{ID: serving.ID, Name: t.entry.raw.Name, Args: string(args)}, t.entry, t.registry.OutputFloor())
+	if v := visitFrom(ctx); v != nil { // which may be that of a wrapper
+		d.route.scopes = slices.Concat(v.route.scopes, d.route.scopes)
+		d.approved.Store(v.tool != nil && v.tool.asksWithin == t.entry && v.approved.Load() &&
+			journal.CanonicalText(string(args)) == journal.CanonicalText(v.current().Args))
+	}
 	res := d.run(ctx)
 	if res.mark.given = res.Content; res.Pending != nil {
 		e := asError(res.Err)

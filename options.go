@@ -232,6 +232,8 @@ type extras struct {
 	// wrapped is the tool from Func that the definition is of, with the injections
 	// that it has taken out of its schema already.
 	wrapped *entry
+	// asksWithin is the tool from Get that it is of, if that one's calls need approval.
+	asksWithin *entry
 }
 
 // extraOption returns an option that changes a copy of a tool's extras.

@@ -49,6 +49,7 @@ type pauseState struct {
 	After    string `json:"after,omitempty"`    // the ID of the pending call that holds this one
 	Scope    string `json:"scope,omitempty"`    // a digest
 	Business string `json:"business,omitempty"` // the key that work which was handed on holds
+	Shared   bool   `json:"shared,omitempty"`   // another call handed that work on
 
 	Answer   string   `json:"answer,omitempty"`   // to this pause
 	Outcome  *outcome `json:"outcome,omitempty"`  // of Deny or Complete
@@ -62,6 +63,7 @@ const (
 	forApproval = "approval"
 	forInput    = "input"
 	forOutcome  = "outcome" // of work that its handler has handed on
+	forReview   = "review"  // of a write that middleware has paused after it was made
 )
 
 // The answers.
@@ -182,8 +184,11 @@ func (r *Registry) Resume(ctx context.Context, results []Result) []Result {
 	}
 	r.lookUp(calls, dispatches)
 	for i, d := range dispatches {
-		if d.earlier = new(results[i]); refusals[i] != nil {
-			d.refusal, d.earlier.Pending, d.earlier.Err = refusals[i], nil, ErrPending
+		d.earlier = new(results[i])
+		if p := d.earlier.Pending; refusals[i] != nil {
+			d.refusal, d.earlier.Pending, d.earlier.Err = refusals[i], nil, ErrPending // unfinished, with nothing to go by
+		} else if p != nil { // whatever stops it now cannot undo what has been done
+			d.acted.Store(p.state.Waits == forOutcome || p.state.Waits == forReview || p.state.Answer == completed)
 		}
 	}
 	return runBatch(ctx, dispatches, mode)
@@ -211,7 +216,7 @@ func (p *Pending) fault(res *Result, before map[string]bool) string {
 
 func (s *pauseState) sound() bool {
 	return s.Version == 1 && slices.Contains(modeKeys, s.Mode) &&
-		(s.Waits == forTurn && s.After != "" || s.Waits == forApproval || s.Waits == forOutcome || s.Waits == forInput && len(s.Inputs) > 0) &&
+		(s.Waits == forTurn && s.After != "" || s.Waits == forApproval || s.Waits == forOutcome || s.Waits == forReview || s.Waits == forInput && len(s.Inputs) > 0) &&
 		(s.Answer == "" || s.Answer == approved || s.concluded()) && s.concluded() == (s.Outcome != nil)
 }
 
@@ -254,6 +259,8 @@ func (v *visit) await() *Error {
 	switch {
 	case v.turnID != nil && *v.turnID == "" && v.isKeyed():
 		return unrecorded(errors.New("the id given to InTurn is empty"))
+	case v.asks && !v.approved.Load() && v.resumed() != nil && v.resumed().state.Approval != "":
+		return &Error{Kind: ErrPending, Message: "it waits for approval again, as what would run is not what was approved"}
 	case v.asks && !v.approved.Load():
 		return &Error{Kind: ErrPending}
 	case v.after != "":
@@ -269,11 +276,11 @@ func (v *visit) reopen(ctx context.Context, p *Pending) (out Output, err error, 
 		return out, nil, false // to be refused as any call is
 	}
 	out, err = guard.Run(ctx, func() (Output, error) {
-		switch scope, failure := v.scope(ctx); {
+		switch scope, failure := v.scope(); {
 		case failure != nil:
 			return Output{}, failure
 		case scope != p.state.Scope:
-			return Output{}, &Error{Kind: ErrDenied, Message: "this call was not run: it was paused under another scope"}
+			return Output{}, &Error{Kind: ErrDenied, Message: "this call was not resumed: it was paused under another scope"}
 		case p.state.concluded():
 			return v.conclude(ctx, p)
 		default:
@@ -326,8 +333,8 @@ func Ask[T any](ctx context.Context, text string) (answer T, err error) {
 
 // pause returns the Pending of a call whose error is ErrPending, and the error
 // that the model reads.
-func (v *visit) pause(ctx context.Context, e *Error) (*Pending, *Error) {
-	scope, failure := v.scope(ctx)
+func (v *visit) pause(e *Error) (*Pending, *Error) {
+	scope, failure := v.scope()
 	if failure != nil {
 		return nil, failure
 	}
@@ -346,10 +353,12 @@ func (v *visit) pause(ctx context.Context, e *Error) (*Pending, *Error) {
 	if reason == string(ErrPending) {
 		reason = ""
 	}
-	if q := e.question; q != nil && !v.acted.Load() {
+	if q := e.question; q != nil && (!v.acted.Load() || v.last().idempotent) {
 		p.state.Waits, p.state.Inputs, p.Schema, reason = forInput, q.inputs, q.schema, q.text
-	} else if v.handedOn.Load() || v.acted.Load() { // a write that has been made is not made again for an approval
-		p.state.Waits, p.state.Business = forOutcome, v.keys().business
+	} else if k := v.keys(); v.handedOn.Load() {
+		p.state.Waits, p.state.Business, p.state.Shared = forOutcome, k.business, k.decided.Is == journal.Waiting && k.decided.Shared
+	} else if v.acted.Load() { // a write that has been made is not made again for an approval
+		p.state.Waits = forReview
 	} else if v.after != "" && !v.asks {
 		p.state.Waits, p.Held = forTurn, true
 	}

@@ -249,19 +249,13 @@ type typedTool struct {
 	input  *fromtype.Input
 	output *fromtype.Output // nil if the schemas cannot be derived
 
-	// These serve calls that come through no registry, or through a wrapper. bare lacks the extras.
-	compiled, bare func() (*entry, *Error)
+	compiled func() (*entry, *Error) // for calls that come through no registry, or through a wrapper
 }
 
 // withTypes derives the schemas, under f's type options and those added, and then applies f's other options.
 func (f *goFunc) withTypes(added []*fromtype.Option) *typedTool {
 	t := &typedTool{goFunc: f, added: added, def: f.base}
 	t.compiled = sync.OnceValues(func() (*entry, *Error) { return compile(t, t.def) })
-	t.bare = sync.OnceValues(func() (*entry, *Error) {
-		def := t.def
-		def.extras = nil
-		return compile(t, def)
-	})
 	var err error
 	if caught := guard.Catch(func() {
 		err = t.derive()
@@ -327,13 +321,15 @@ func (t *typedTool) Call(ctx context.Context, text json.RawMessage) (Output, err
 	if v != nil && tighter(rules.MaxBytes, v.args.MaxBytes) == rules.MaxBytes {
 		rules.MaxBytes = v.args.MaxBytes
 	}
-	if t.def.extras != nil {
-		if v == nil || v.tool == nil || v.tool.wrapped != e {
-			return e.callWithExtras(ctx, string(text), rules)
-		}
-		e, _ = t.bare() // the registry has applied them; what compiles with them does without
+	var checked *checkedCall
+	switch call := (Call{Name: t.def.Name, Args: string(text)}); {
+	case t.def.extras != nil && (v == nil || v.tool == nil || v.tool.wrapped != e):
+		return e.callWithExtras(ctx, call.Args, rules)
+	case e.hidden != nil:
+		checked, failure = e.checkInjected(call, rules, v.injected.Load())
+	default:
+		checked, failure = e.check(call, rules)
 	}
-	checked, failure := e.check(Call{Name: t.def.Name, Args: string(text)}, rules)
 	if failure != nil {
 		return Output{}, failure
 	}
@@ -355,6 +351,10 @@ func (e *entry) callWithExtras(ctx context.Context, text string, rules args.Rule
 	serving, _ := CallFrom(ctx)
 	v := &new(Registry).newDispatch(Call{ID: serving.ID, Name: e.raw.Name, Args: text}, &tool, Sanitization{}).first
 	v.args.MaxBytes = rules.MaxBytes
-	out, failure := v.serve(v.carry(ctx))
+	v.context = callContext{ctx, v}
+	out, failure := v.serve(&v.context)
+	if failure != nil && failure.Kind == ErrPending && !v.handedOn.Load() {
+		failure.paused = true // no one can resume it
+	}
 	return out, failure.orNil()
 }

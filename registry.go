@@ -241,6 +241,7 @@ type entry struct {
 	hidden     []string      // the properties that this entry or an origin injects
 	once       [][]string    // the properties of each Once, which have to agree
 	wrapped    *entry        // the tool from Func inside it, whose extras it has taken over
+	asksWithin *entry        // the tool from Get inside it, for which it asks approval
 
 	origin          *registeredTool // that runs it, if it was taken from another registry
 	fallbackTimeout time.Duration   // for when neither the tool nor a registry sets one

@@ -167,7 +167,7 @@ func (v *visit) release(ctx context.Context, out Output, failure *Error) (o outg
 		o.Notes = append(o.Notes, o.filter.Clean(note))
 	}
 
-	ownJSON := failure == nil && len(v.stops) == 1 && len(v.middleware) == 0 && v.checked.Load() != nil && v.tool.plainJSON
+	ownJSON := failure == nil && len(v.stops) == 1 && len(v.middleware) == 0 && o.Ran && v.tool.plainJSON
 	if !ownJSON || !o.filter.Spares(o.Content[0].Text) {
 		if failure = o.scrub(failure); failure != nil {
 			o.Err = v.cleanError(failure, o.filter)

@@ -65,7 +65,7 @@ func (e *entry) extend(x *extras) *Error {
 	if x == nil {
 		return nil
 	}
-	e.middleware, e.once, e.wrapped = x.middleware, slices.Concat(e.once, x.once), x.wrapped
+	e.middleware, e.once, e.wrapped, e.asksWithin = x.middleware, slices.Concat(e.once, x.once), x.wrapped, x.asksWithin
 	if inner := x.wrapped; inner != nil {
 		e.injections, e.hidden = slices.Clone(inner.injections), inner.hidden
 		for i := range e.injections {

@@ -63,6 +63,7 @@ type Verdict struct {
 	Is      Ruling
 	Key     string // that decided it
 	Outcome []byte // of Replay and Waiting
+	Shared  bool   // it comes from the business key alone, which may be another call's
 }
 
 // A Ruling is a kind of verdict.
@@ -166,7 +167,7 @@ func (c *Call) End(ctx context.Context, how Ending, outcome []byte) error {
 
 // Answer records an outcome that a person or another system gave, unless the
 // verdict is that another came first. awaited says that the caller knows the
-// work to have been handed on; one who does not cannot call it off.
+// work to have been handed on, and may speak for it; no other can call it off.
 func (c *Call) Answer(ctx context.Context, how Ending, outcome []byte, awaited bool) (Verdict, error) {
 	for range maxRaces {
 		if err := c.read(ctx); err != nil {
@@ -207,7 +208,7 @@ func (c *Call) deciding() *record {
 
 func (c *Call) judge() Verdict {
 	r := c.deciding()
-	v := Verdict{InDoubt, cmp.Or(c.Business, c.Key), r.Outcome}
+	v := Verdict{InDoubt, cmp.Or(c.Business, c.Key), r.Outcome, c.own.State == absent}
 	if r == &c.own && (r.State != done || c.business.State == absent) {
 		v.Key = c.Key
 	}

@@ -219,3 +219,22 @@ func TestInjectWorksOnPublishedTools(t *testing.T) {
 	t.Logf("%d of %d", worked, tried)
 	assert.GreaterOrEqual(t, 100*worked, 99*tried)
 }
+
+type injectToken string
+
+func (*injectToken) UnmarshalText(text []byte) error { return fmt.Errorf("bad token %q", text) }
+
+func TestAWrapperCanNeitherSetNorLeakAnInjectedValue(t *testing.T) {
+	tool := injectTool(injecting("tenant", "acme"))
+	def := tool.Definition()
+	def.InputSchema = []byte(`{"properties":{"input":{}}}`)
+	r := testkit.Holding(t, toolreg.Raw(def, func(ctx context.Context, args json.RawMessage) (toolreg.Output, error) {
+		return tool.Call(ctx, testkit.Must(jsontree.Parse(string(args))).Get("input").Append(nil))
+	}))
+	for _, input := range []string{`{}`, `{"tenant":"evil"}`, `{"TENANT":"evil"}`} {
+		assert.Equal(t, "{acme 3}", echoed(t, testkit.Send(r, `{"input":`+input+`}`)))
+	}
+
+	res := testkit.Send(testkit.Holding(t, injectWrapper{testkit.Taking[struct{ T injectToken }](injecting("T", "private"))}), "")
+	assert.NotContains(t, res.Text()+errors.Unwrap(testkit.Failure(t, res.Err, toolreg.ErrToolFailed)).Error(), "private")
+}

@@ -90,7 +90,7 @@ func functionsIn(api API, raw json.RawMessage) ([]Function, error) {
 		}
 		return function(t.openAIFunction, t.DeferLoading), errors.Join(err, expect(t.Type == "function", `its type is not "function"`),
 			expect(api != Responses || t.Strict != nil, "strict is absent, which turns it on"),
-expect(api == Responses || t.Strict == nil, "there is no strict mode"))
+			expect(api == Responses || t.Strict == nil, "there is no strict mode"))
 	case Anthropic:
 		var t struct {
 			Name, Description string
