@@ -1,6 +1,8 @@
 package test
 
 import (
+	"context"
+	"encoding/json"
 	"fmt"
 	"strings"
 	"sync"
@@ -84,6 +86,7 @@ var wrongItems = []struct{ name, schema, open, item, end string }{
 	{"missing keys", `{"items":{"required":["a"]}}`, "[", `{},`, "{}]"},
 	{"nested", `{"items":{"items":{"enum":["a"]}}}`, "[", `[1,1],`, "[]]"},
 	{"in a union", `{"anyOf":[{"type":"array","items":{"type":"string"}},{"type":"null"}]}`, "[", `1,`, "1]"},
+	{"beside a condition", `{"if":{"minItems":1},"then":{},"unevaluatedItems":false,"items":{"type":"string"}}`, "[", `1,`, "1]"},
 	{"in Python", `{"items":{"type":"string"}}`, "(", `1,`, ")"},
 }
 
@@ -101,11 +104,19 @@ func TestARefusalStopsOnceItsErrorIsFull(t *testing.T) {
 	}
 }
 
+func TestAWrongResultIsCheckedOnlyUntilItsErrorIsFull(t *testing.T) {
+	tool := toolreg.Func("t", "", func(context.Context, struct{}) (toolreg.Output, error) {
+		return toolreg.Output{Structured: json.RawMessage(`{"v":[` + strings.Repeat("1,", 20_000) + "1]}")}, nil
+	}, toolreg.Edit(func(d *toolreg.Definition) { d.OutputSchema = json.RawMessage(testkit.WithV(wrongItems[0].schema)) }))
+	assert.ErrorContains(t, testkit.Send(testkit.Holding(t, tool), "").Err, "the rest was not checked")
+}
+
 func TestTheBeginningOfValidArgumentsIsNotHeldAgainstThem(t *testing.T) {
 	list := func(item string) string { return "[" + strings.Repeat(item+",", 20_000) + item + "]" }
 	const texts, numbers = `{"properties":{"list":{"items":{"type":"string"}}}}`, `{"properties":{"list":{"items":{"type":"integer"}}}}`
 	for schema, v := range map[string]string{
 		`{"minItems":20001,"contains":{"const":1},"items":{"type":"integer"}}`:                                                                          list(`"1"`),
+		`{"if":{"required":["z"]},"else":{"additionalProperties":{"items":{"anyOf":[false,{"type":"null"}]}}}}`:                                         `{"list":` + list("1") + `,"z":1}`,
 		`{"if":{"required":["z"]},"else":` + texts + `}`:                                                                                                `{"list":` + list("1") + `,"z":1}`,
 		`{"anyOf":[` + texts + `,{"required":["z"]}]}`:                                                                                                  `{"list":` + list("1") + `,"z":1}`,
 		`{"anyOf":[{"required":["z"],"properties":{"list":true}},{}],"unevaluatedProperties":{"items":false}}`:                                          `{"list":` + list("1") + `,"z":1}`,

@@ -52,10 +52,9 @@ func (p *program) match(s string, steps *int) (ok bool) {
 			break
 		}
 	}
-	if *steps = m.steps; cap(m.stack) <= 1<<12 {
-		*m = machine{values: m.values[:0], stack: m.stack[:0]}
-		machines.Put(m)
-	}
+	*steps = m.steps
+	*m = machine{values: m.values[:0], stack: m.stack[:0]}
+	machines.Put(m)
 	return ok
 }
 

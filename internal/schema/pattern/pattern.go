@@ -21,7 +21,7 @@ import (
 const (
 	baseSteps    = 10_000_000
 	stepsPerByte = 32
-	maxSteps     = 64_000_000
+	maxSteps     = 50_000_000
 )
 
 const (

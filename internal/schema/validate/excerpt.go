@@ -3,6 +3,7 @@ package validate
 import (
 	"errors"
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -88,36 +89,47 @@ func isCut(n *jsontree.Node) bool {
 	return false
 }
 
-var errUndecided = errors.New("an excerpt cannot tell which subschemas apply")
+var errUndecided = errors.New("an excerpt ends before the tag of a union")
 
-// undecided reports whether the rest of a value could change which subschemas
-// apply to its beginning, given those that may.
+// doubt notes whether only the rest of the text can tell that sc applies to v.
+// If so, the faults that its subschema finds do not count.
+func (sv *survey) doubt(sc *scope, v *jsontree.Node) {
+	sc.cut = isCut(v)
+	if outer := sc.parent; outer != nil && (outer.unsure || outer.cut && slices.Contains([]*jsonschema.Schema{
+		outer.schema.Then, outer.schema.Else, outer.schema.UnevaluatedItems, outer.schema.UnevaluatedProperties,
+	}, sc.schema)) {
+		sc.unsure, sv.unsure[sc.schema] = true, true
+	}
+}
+
+// undecided reports whether a value is cut short before its tag, on which it
+// depends which of its keys are optional or in the wrong case.
 func undecided(applied []*scope) bool {
 	tagged := 0
 	for _, sc := range applied {
-		s := sc.schema
-		if s.Format != nil && s.Format.Name == tagFormat {
+		if f := sc.schema.Format; sc.cut && f != nil && f.Name == tagFormat {
 			tagged++
 		}
-		if s.If != nil || s.UnevaluatedItems != nil || s.UnevaluatedProperties != nil || tagged > 1 {
-			return true
-		}
 	}
-	return false
+	return tagged > 1
 }
 
-// lasts reports whether an error about a value that is cut short holds whatever follows.
-func lasts(e *jsonschema.ValidationError) bool {
+// lasts reports whether an error in an excerpt holds whatever follows.
+func (c *collector) lasts(e *jsonschema.ValidationError) bool {
+	if c.unsure[c.at[e.SchemaURL]] {
+		return false
+	}
 	switch e.ErrorKind.(type) {
 	case *kind.Schema, *kind.Group, *kind.Reference, *kind.AllOf: // their causes are asked in turn
 		return true
 	case *kind.Type, *kind.FalseSchema, *kind.Format, *kind.AdditionalProperties, *kind.PropertyNames:
 		return true
 	case *kind.AnyOf, *kind.OneOf:
-		return len(e.Causes) > 0 // and each must have a fault that lasts
-	default:
-		return false
+		if len(e.Causes) > 0 {
+			return true // if each has a fault that lasts
+		}
 	}
+	return !isCut(c.lookup(e.InstanceLocation))
 }
 
 // unread is the cause of the fault that stands for all those after an excerpt.

@@ -82,10 +82,10 @@ func (f Fault) RulesOut(v *jsontree.Node) bool { return f.tag || f.Value == v &&
 // A collector turns the validator's tree of errors into faults.
 type collector struct {
 	*graph
-	doc   *jsontree.Node
-	cut   bool // doc is an excerpt
-	nulls map[*jsontree.Node]bool
-	index map[*jsontree.Node]map[string]*jsontree.Node // of large objects
+	doc    *jsontree.Node
+	unsure map[*jsonschema.Schema]bool // as in a survey
+	nulls  map[*jsontree.Node]bool
+	index  map[*jsontree.Node]map[string]*jsontree.Node // of large objects
 }
 
 func (c *collector) collect(faults []Fault, e *jsonschema.ValidationError) []Fault {
@@ -103,7 +103,7 @@ func (c *collector) collect(faults []Fault, e *jsonschema.ValidationError) []Fau
 		}
 	}
 
-	if c.cut && !lasts(e) && isCut(c.lookup(e.InstanceLocation)) {
+	if c.unsure != nil && !c.lasts(e) {
 		return faults
 	}
 	switch cause := e.ErrorKind.(type) {

@@ -19,7 +19,8 @@ type survey struct {
 	*graph
 	budget *Budget
 	args   bool // apply the rules for a tool's arguments too
-	cut    bool // the document is an excerpt
+	// unsure holds the subschemas that may not apply after all. It is nil unless the document is an excerpt.
+	unsure map[*jsonschema.Schema]bool
 
 	path      []string
 	err       error
@@ -34,6 +35,8 @@ type scope struct {
 	schema *jsonschema.Schema
 	parent *scope
 	depth  int // of the value
+
+	cut, unsure bool // see doubt
 }
 
 func (sv *survey) charge(steps int) {
@@ -50,7 +53,7 @@ func (sv *survey) visit(v *jsontree.Node, entered []*scope) {
 	if len(applied) == 0 || sv.err != nil {
 		return
 	}
-	if sv.cut && isCut(v) && undecided(applied) {
+	if sv.unsure != nil && undecided(applied) {
 		sv.err = errUndecided
 	}
 	if v.Kind == jsontree.Number && sv.args {
@@ -73,6 +76,9 @@ func (sv *survey) descend(token string, v *jsontree.Node, entered []*scope) {
 // apply adds sc to the subschemas that apply to v, with those that it leads to.
 func (sv *survey) apply(applied []*scope, sc *scope, v *jsontree.Node) []*scope {
 	s := sc.schema
+	if sv.unsure != nil {
+		sv.doubt(sc, v)
+	}
 	sv.charge(1 + sc.depth/8) // each error holds a copy of its path
 	if sv.err != nil || !admits(s, v.Kind) || sv.inCycle(sc) {
 		return applied
@@ -85,7 +91,7 @@ func (sv *survey) apply(applied []*scope, sc *scope, v *jsontree.Node) []*scope 
 	}
 	applied = append(applied, sc)
 	for sub := range sameValue(s) {
-		applied = sv.apply(applied, &scope{sv.retarget(sc, sub), sc, sc.depth}, v)
+		applied = sv.apply(applied, &scope{schema: sv.retarget(sc, sub), parent: sc, depth: sc.depth}, v)
 	}
 	return applied
 }
@@ -246,7 +252,7 @@ func (sc *scope) enter(entered []*scope, sub *jsonschema.Schema) []*scope {
 	if sub == nil {
 		return entered
 	}
-	return append(entered, &scope{sub, sc, sc.depth + 1})
+	return append(entered, &scope{schema: sub, parent: sc, depth: sc.depth + 1})
 }
 
 // checkCase refuses an undeclared key that a case-blind decoder would take for

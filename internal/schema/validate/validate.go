@@ -143,7 +143,9 @@ func (s *Schema) CheckDefaults() error {
 }
 
 func (sv *survey) validate(s *jsonschema.Schema, doc *jsontree.Node) ([]Fault, error) {
-	sv.cut = isCut(doc)
+	if isCut(doc) {
+		sv.unsure = map[*jsonschema.Schema]bool{}
+	}
 	if sv.visit(doc, []*scope{{schema: s}}); sv.err != nil {
 		return nil, sv.err
 	}
@@ -158,5 +160,5 @@ func (sv *survey) validate(s *jsonschema.Schema, doc *jsontree.Node) ([]Fault, e
 	if !failed {
 		return sv.faults, nil
 	}
-	return (&collector{graph: sv.graph, doc: doc, cut: sv.cut, nulls: sv.nulls}).collect(sv.faults, cause), nil
+	return (&collector{graph: sv.graph, doc: doc, unsure: sv.unsure, nulls: sv.nulls}).collect(sv.faults, cause), nil
 }
