@@ -20,6 +20,7 @@ type Rules struct {
 	Exact    bool // no repairs
 	Filter   scrub.Filter
 	Spell    func(property string) string // as the model knows it; nil: as it is
+	Reserved []string                     // keys that the schema leaves out and the host owns, so no wrapper
 }
 
 // A Refusal says why arguments were not accepted. Its text is for the model.

@@ -25,7 +25,7 @@ type check struct {
 }
 
 func (r *Rules) newCheck(s *validate.Schema, undo func(*jsontree.Node) bool) *check {
-	return &check{Rules: r, planner: planner{schema: s, enums: map[any]*enumIndex{}}, undo: undo}
+	return &check{Rules: r, planner: planner{schema: s, reserved: r.Reserved, enums: map[any]*enumIndex{}}, undo: undo}
 }
 
 // read parses a text, with its syntax repaired if need be.

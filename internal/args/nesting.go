@@ -31,7 +31,8 @@ func (p *planner) unwrap(doc *jsontree.Node, faults []validate.Fault) []valueFix
 	if inner.Is(jsontree.String) && isWrapperWord(key) {
 		inner, _ = unquote(inner.Text)
 	}
-	if !inner.Is(jsontree.Object) || len(inner.Members) == 0 && !isWrapperWord(key) || p.schema.Declares(key) {
+	if !inner.Is(jsontree.Object) || len(inner.Members) == 0 && !isWrapperWord(key) || p.schema.Declares(key) ||
+		slices.ContainsFunc(p.reserved, func(name string) bool { return strings.EqualFold(name, key) }) {
 		return nil
 	}
 	for _, name := range p.schema.Takers(inner) {

@@ -32,9 +32,10 @@ func (f valueFix) drops() bool { return f.with == nil }
 // A planner finds the fixes of values. It starts from the faults, so it follows
 // the schema wherever the validator does and cannot touch a value that was accepted.
 type planner struct {
-	schema *validate.Schema
-	enums  map[any]*enumIndex // by their only member, or the address of their first
-	opened bool               // the last repair took a long text out of a string
+	schema   *validate.Schema
+	reserved []string
+	enums    map[any]*enumIndex // by their only member, or the address of their first
+	opened   bool               // the last repair took a long text out of a string
 }
 
 // longText is the size from which validation costs far more than writing a document out.
