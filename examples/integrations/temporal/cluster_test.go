@@ -13,6 +13,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,8 +23,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.temporal.io/api/common/v1"
-	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/worker"
@@ -63,7 +62,7 @@ func newCluster(t *testing.T, workers int) *cluster {
 	c := &cluster{t: t, ctx: ctx, workers: map[int]*exec.Cmd{}, held: make(chan visit, 16)}
 	world := httptest.NewServer(c)
 	t.Cleanup(world.Close)
-	c.config = workerConfig{Server: server.address, Queue: t.Name() + rand.Text(), World: world.URL}
+	c.config = workerConfig{Server: server.address, Queue: t.Name() + rand.Text(), World: world.URL, Journal: filepath.Join(t.TempDir(), "journal.db")}
 	t.Cleanup(c.killAll)
 	for range workers {
 		c.addWorker()
@@ -144,30 +143,19 @@ func (c *cluster) start(turn tooltemporal.Turn, calls ...toolreg.Call) {
 	c.run, c.calls = run, calls
 }
 
-// activities returns how many of the turn's activities are scheduled or running.
-func (c *cluster) activities() int {
-	description, err := server.client.WorkflowService().DescribeWorkflowExecution(c.ctx, &workflowservice.DescribeWorkflowExecutionRequest{
-		Namespace: client.DefaultNamespace,
-		Execution: &common.WorkflowExecution{WorkflowId: c.run.GetID()},
-	})
-	require.NoError(c.t, err)
-	return len(description.GetPendingActivities())
-}
-
-// pending waits until the call at index awaits approval.
-func (c *cluster) pending(index int) toolreg.Call {
-	var p *tooltemporal.Pending
+// pending waits until n calls are pending.
+func (c *cluster) pending(n int) (waiting []toolreg.Pending) {
 	require.EventuallyWithT(c.t, func(t *assert.CollectT) {
 		answer, err := server.client.QueryWorkflow(c.ctx, c.run.GetID(), "", tooltemporal.PendingQuery)
 		require.NoError(t, err)
-		require.NoError(t, answer.Get(&p))
-		require.NotNil(t, p)
-		require.Equal(t, index, p.Index)
+		waiting = nil
+		require.NoError(t, answer.Get(&waiting))
+		require.Len(t, waiting, n)
 	}, patience, 50*time.Millisecond)
-	return p.Call
+	return waiting
 }
 
-func (c *cluster) decide(decision tooltemporal.Decision) {
+func (c *cluster) decide(decision any) {
 	require.NoError(c.t, server.client.SignalWorkflow(c.ctx, c.run.GetID(), "", tooltemporal.DecisionSignal, decision))
 }
 
@@ -198,7 +186,7 @@ func (c *cluster) results(want ...toolreg.Kind) []toolreg.Result {
 	// The replay is to show determinism. Its one-second clock would make it a timed test.
 	replayer, err := worker.NewWorkflowReplayerWithOptions(worker.WorkflowReplayerOptions{DisableDeadlockDetection: true})
 	require.NoError(c.t, err)
-	tooltemporal.Register(workflowsOnly{WorkflowReplayer: replayer}, toolreg.New())
+	tooltemporal.Register(workflowsOnly{WorkflowReplayer: replayer}, toolreg.New(), nil)
 	assert.NoError(c.t, replayer.ReplayWorkflowExecution(c.ctx, server.client.WorkflowService(), quiet,
 		client.DefaultNamespace, workflow.Execution{ID: c.run.GetID(), RunID: c.run.GetRunID()}))
 	return results

@@ -2,9 +2,12 @@ package tooltemporal_test
 
 import (
 	"context"
+	"database/sql"
 	"fmt"
 	"log"
+	"os"
 
+	_ "github.com/jackc/pgx/v5/stdlib"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/worker"
 
@@ -18,10 +21,18 @@ func ExampleRegister() {
 	if err != nil {
 		log.Fatal(err)
 	}
+	db, err := sql.Open("pgx", os.Getenv("DATABASE_URL"))
+	if err != nil {
+		log.Fatal(err)
+	}
+	journal, err := toolreg.NewSQLJournal(context.Background(), db)
+	if err != nil {
+		log.Fatal(err)
+	}
 	registry := toolreg.New().MustRegister(toolreg.Func("ping", "", func(context.Context, struct{}) (string, error) { return "pong", nil }))
 
 	w := worker.New(c, "tools", worker.Options{})
-	tooltemporal.Register(w, registry)
+	tooltemporal.Register(w, registry, journal)
 	if err := w.Run(worker.InterruptCh()); err != nil {
 		log.Fatal(err)
 	}
@@ -59,15 +70,15 @@ func ExampleDecision() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	var pending *tooltemporal.Pending
+	var pending []toolreg.Pending
 	if err := answer.Get(&pending); err != nil {
 		log.Fatal(err)
 	}
-	if pending == nil {
+	if len(pending) == 0 {
 		return
 	}
 
-	decision := tooltemporal.Decision{Index: pending.Index, Approved: false, Reason: "That file is still in use."}
+	decision := tooltemporal.Decision{ID: pending[0].ID, Approved: false, Reason: "That file is still in use."}
 	if err := c.SignalWorkflow(ctx, workflowID, "", tooltemporal.DecisionSignal, decision); err != nil {
 		log.Fatal(err)
 	}

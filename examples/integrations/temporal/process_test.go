@@ -3,7 +3,9 @@
 package tooltemporal_test
 
 import (
+	"cmp"
 	"context"
+	"database/sql"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,6 +17,7 @@ import (
 
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/worker"
+	_ "modernc.org/sqlite"
 
 	"github.com/toolreg/toolreg"
 	tooltemporal "github.com/toolreg/toolreg/examples/integrations/temporal"
@@ -26,7 +29,8 @@ const workerEnv = "TOOLREG_TEST_WORKER"
 type workerConfig struct {
 	Server, Queue string
 	World         string // the URL at which tools take effect
-	Newer         bool   // a later deploy, in which some tools are graver
+	Journal       string // the path of an SQLite file
+	Newer         bool   // a later deploy, in which write is destructive and set is gone
 }
 
 const (
@@ -66,21 +70,32 @@ func newRegistry(config workerConfig) *toolreg.Registry {
 	photo := func(_ context.Context, a struct{ KiB int }) (toolreg.Output, error) {
 		return toolreg.Output{Content: []toolreg.Part{{Data: make([]byte, a.KiB<<10), MIME: "image/png"}}}, nil
 	}
+	ask := func(ctx context.Context, _ labelArgs) (receipt, error) {
+		a, err := toolreg.Ask[labelArgs](ctx, "Which label?")
+		if err != nil {
+			return receipt{}, err
+		}
+		return visit(ctx, a)
+	}
+	handOn := func(ctx context.Context, a labelArgs) (string, error) {
+		_, err := visit(ctx, a)
+		return "", cmp.Or[error](err, toolreg.ErrPending)
+	}
 
 	registry := toolreg.New(toolreg.WithSecrets(secret), toolreg.WithMaxOutputBytes(capBytes)).MustRegister([]toolreg.Tool{
 		toolreg.Func("read", "", visit, toolreg.ReadOnly),
 		toolreg.Func("fail", "", fail, toolreg.ReadOnly),
 		toolreg.Func("photo", "", photo, toolreg.ReadOnly, policy),
 		toolreg.Func("write", "", visit, policy),
-		toolreg.Func("brief_write", "", visit, toolreg.Timeout(time.Second)),
+		toolreg.Func("slow_write", "", visit, toolreg.Timeout(5*time.Second)),
 		toolreg.Func("set", "", visit, toolreg.Idempotent()),
+		toolreg.Func("ask", "", ask),
+		toolreg.Func("hand_on", "", handOn),
 		toolreg.Func("delete", "", visit, toolreg.Destructive, policy),
 	})
 	if config.Newer {
-		registry.MustRegister([]toolreg.Tool{
-			toolreg.Func("write", "", visit, toolreg.Destructive),
-			toolreg.Func("set", "", visit),
-		}, toolreg.Overwrite())
+		registry.MustRegister(toolreg.Func("write", "", visit, toolreg.Destructive), toolreg.Overwrite())
+		registry.Remove("set")
 	}
 	return registry
 }
@@ -97,6 +112,14 @@ func serve(configJSON string) error {
 		return err
 	}
 	defer c.Close()
+	db, err := sql.Open("sqlite", config.Journal)
+	if err != nil {
+		return err
+	}
+	journal, err := toolreg.NewSQLJournal(context.Background(), db)
+	if err != nil {
+		return err
+	}
 
 	w := worker.New(c, config.Queue, worker.Options{
 		DeadlockDetectionTimeout: time.Minute, // the race detector can take over a second on megabytes of JSON
@@ -105,7 +128,7 @@ func serve(configJSON string) error {
 		MaxHeartbeatThrottleInterval: 100 * time.Millisecond,
 	})
 	stopping := worker.InterruptCh()
-	tooltemporal.Register(w, newRegistry(config))
+	tooltemporal.Register(w, newRegistry(config), journal)
 	if err := w.Start(); err != nil {
 		return err
 	}

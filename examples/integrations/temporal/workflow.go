@@ -1,9 +1,11 @@
-// Package tooltemporal runs the calls of a model's turn as Temporal activities,
-// on any number of workers that each have their own registry.
+// Package tooltemporal runs the calls of a model's turn on any number of Temporal
+// workers, which share a journal, and waits for people's decisions between them.
 package tooltemporal
 
 import (
 	"cmp"
+	"encoding/json"
+	"slices"
 	"time"
 
 	"go.temporal.io/sdk/temporal"
@@ -12,99 +14,115 @@ import (
 	"github.com/toolreg/toolreg"
 )
 
-// Workflow names the workflow that takes a [Turn] and returns a []toolreg.Result:
-// one for each call, in order, even if it is canceled. Neighbouring reads run
-// together and every other call alone, as in [toolreg.ParallelReads].
-//
-// Give it no retry policy, since a second run would repeat the turn's writes.
-const Workflow = "toolreg.turn"
+const (
+	// Workflow takes a [Turn] and returns a []toolreg.Result: one for each call, in
+	// order and finished, even if it is canceled.
+	Workflow = "toolreg.turn"
+	// PendingQuery returns a []toolreg.Pending, which is empty unless the turn waits.
+	PendingQuery = "toolreg.pending"
+	// DecisionSignal takes a [Decision].
+	DecisionSignal = "toolreg.decision"
+)
 
 // A Turn is the input of [Workflow].
 type Turn struct {
+	ID              string // for [toolreg.InTurn]; default the ID of the workflow's first run
 	Calls           []toolreg.Call
-	CallTimeout     time.Duration // for each attempt at a call; default 5 minutes
+	Mode            toolreg.BatchMode
+	AttemptTimeout  time.Duration // for a worker to finish the turn or pause it; default 15 minutes
 	LostAfter       time.Duration // the silence after which a worker counts as lost; default 30 seconds
-	ApprovalTimeout time.Duration // the wait after which a destructive call is denied; default 24 hours
+	ApprovalTimeout time.Duration // from the first pause until all that waits is given up; default 24 hours
 }
 
-// attempts is how often a read or an idempotent write is tried.
-const attempts = 3
+// A Decision answers one pending call. With none of Approved, Input and Output, it denies.
+type Decision struct {
+	ID       string // of the Pending
+	Approved bool
+	Reason   string          // what the model reads of a denial
+	Input    json.RawMessage `json:",omitempty"` // for [toolreg.Ask]
+	Output   *string         // of work that was done elsewhere
+}
 
 func runTurn(ctx workflow.Context, turn Turn) ([]toolreg.Result, error) {
-	approvals, err := listen(ctx, cmp.Or(turn.ApprovalTimeout, 24*time.Hour))
-	if err != nil {
+	var waiting []*toolreg.Pending
+	if err := workflow.SetQueryHandler(ctx, PendingQuery, func() ([]*toolreg.Pending, error) { return waiting, nil }); err != nil {
 		return nil, err
 	}
 	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-		StartToCloseTimeout: cmp.Or(turn.CallTimeout, 5*time.Minute),
+		StartToCloseTimeout: cmp.Or(turn.AttemptTimeout, 15*time.Minute),
 		HeartbeatTimeout:    cmp.Or(turn.LostAfter, 30*time.Second),
-		RetryPolicy:         &temporal.RetryPolicy{MaximumAttempts: attempts},
+		RetryPolicy:         &temporal.RetryPolicy{MaximumAttempts: 3}, // the journal makes a retry safe
+		WaitForCancellation: true,                                      // the worker knows which calls ran
 	})
+	turn.ID = cmp.Or(turn.ID, workflow.GetInfo(ctx).FirstRunID)
 
-	results := make([]toolreg.Result, 0, len(turn.Calls))
-	var steps []step
-	if err := workflow.ExecuteActivity(ctx, planActivity, turn.Calls).Get(ctx, &steps); err != nil {
-		for _, call := range turn.Calls {
-			unplanned := step{Call: call, Policy: toolreg.Quarantine} // its own is unknown, and none is stronger
-			results = append(results, unplanned.failed(kindOf(err), "this call was not run, because its turn could not be started"))
+	var results []toolreg.Result
+	if err := workflow.ExecuteActivity(ctx, dispatchActivity, turn).Get(ctx, &results); err != nil {
+		for _, call := range turn.Calls { // their own policies are unknown, and none is stronger
+			results = append(results, failed(toolreg.Result{CallID: call.ID, Name: call.Name, Sanitization: toolreg.Quarantine}, lost(err)))
 		}
-		return results, nil
 	}
-
-	for stray := false; len(results) < len(steps); {
-		next := len(results)
-		s := steps[next]
-		if s.Effect == toolreg.Destructive && !stray {
-			s.Denial = approvals.await(ctx, Pending{next, s.Call})
+	deadline := workflow.Now(ctx).Add(cmp.Or(turn.ApprovalTimeout, 24*time.Hour))
+	for waiting = pending(results); waiting != nil; waiting = pending(results) {
+		if awaitDecision(ctx, results, deadline) != nil {
+			giveUp(results, canceled)
+			continue
 		}
-		switch {
-		case ctx.Err() != nil:
-			results = append(results, s.failed(toolreg.ErrCanceled, "this call was not run, because its turn was canceled"))
-		case stray:
-			results = append(results, s.failed(toolreg.ErrSkipped, "this call was not run, because an earlier one may still be running and changing things"))
-		case s.Effect == toolreg.ReadOnly:
-			results = append(results, readTogether(ctx, steps[next:])...)
+		waiting = nil
+		var resumed []toolreg.Result
+		if err := workflow.ExecuteActivity(ctx, resumeActivity, results).Get(ctx, &resumed); err != nil {
+			giveUp(results, lost(err))
+			continue
+		}
+		results = resumed
+	}
+	return results, nil
+}
+
+func pending(results []toolreg.Result) (all []*toolreg.Pending) {
+	for _, res := range results {
+		if res.Pending != nil {
+			all = append(all, res.Pending)
+		}
+	}
+	return all
+}
+
+// awaitDecision records one decision in results, or at the deadline ends each call that needs one.
+func awaitDecision(ctx workflow.Context, results []toolreg.Result, deadline time.Time) error {
+	signals, waiting := workflow.GetSignalChannel(ctx, DecisionSignal), pending(results)
+	for workflow.Now(ctx).Before(deadline) {
+		// ReceiveWithTimeout would panic on a signal that is not a Decision.
+		if _, err := workflow.AwaitWithTimeout(ctx, deadline.Sub(workflow.Now(ctx)), func() bool { return signals.Len() > 0 }); err != nil {
+			return err
+		}
+		var d Decision
+		signals.ReceiveAsync(&d)
+		switch i := slices.IndexFunc(waiting, func(p *toolreg.Pending) bool { return p.ID == d.ID }); {
+		case i < 0:
+			continue
+		case d.Input != nil:
+			if err := waiting[i].Provide(d.Input); err != nil {
+				workflow.GetLogger(ctx).Warn("the input was refused", "error", err)
+				continue
+			}
+		case d.Output != nil:
+			waiting[i].Complete(toolreg.Text(*d.Output), nil)
+		case d.Approved:
+			waiting[i].Approve()
 		default:
-			out := s.finish(ctx, s.start(ctx))
-			results, stray = append(results, out.Result), out.Stray && s.Denial == ""
+			waiting[i].Deny(d.Reason)
+		}
+		return nil
+	}
+	for _, res := range results {
+		switch p := res.Pending; {
+		case p == nil || p.Held:
+		case res.Ran && p.Schema == nil: // its handler has handed the work on
+			p.Complete(toolreg.Output{}, &toolreg.Error{Kind: toolreg.ErrTimeout, Message: "no result came in time" + check, InDoubt: true})
+		default:
+			p.Deny("the call was not approved in time")
 		}
 	}
-	return results, fit(steps, results)
-}
-
-// readTogether runs the reads that steps begins with.
-func readTogether(ctx workflow.Context, steps []step) []toolreg.Result {
-	var running []workflow.Future
-	for _, s := range steps {
-		if s.Effect != toolreg.ReadOnly {
-			break
-		}
-		running = append(running, s.start(ctx))
-	}
-	results := make([]toolreg.Result, len(running))
-	for i, future := range running {
-		results[i] = steps[i].finish(ctx, future).Result
-	}
-	return results
-}
-
-func (s step) start(ctx workflow.Context) workflow.Future {
-	if !s.Repeatable && s.Denial == "" {
-		ctx = workflow.WithRetryPolicy(ctx, temporal.RetryPolicy{MaximumAttempts: 1})
-	}
-	return workflow.ExecuteActivity(ctx, runActivity, s)
-}
-
-// finish waits for a worker's answer, and stands in for one that never comes.
-func (s step) finish(ctx workflow.Context, running workflow.Future) outcome {
-	var out outcome
-	err := running.Get(ctx, &out)
-	switch {
-	case err == nil:
-		return out
-	case s.Denial != "":
-		return outcome{Result: s.failed(toolreg.ErrDenied, notApproved)}
-	default:
-		return outcome{Result: s.lost(kindOf(err), "no result came back from the tool"), Stray: true}
-	}
+	return nil
 }
