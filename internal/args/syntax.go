@@ -59,7 +59,7 @@ func origin(text string, offset int64) int64 {
 // parseLiteral returns the array or object that s holds with slips in its syntax, or nil.
 func parseLiteral(s string) *jsontree.Node {
 	t := transcoder{text: s}
-	if t.skipBlanks(); t.rest() == "" || !strings.Contains("[{(", t.rest()[:1]) {
+	if t.skipBlanks(); t.rest() == "" || strings.IndexByte("[{(", t.rest()[0]) < 0 {
 		return nil
 	}
 	t.value()
@@ -91,7 +91,7 @@ func (t *transcoder) close(fenced bool, tokens scrub.Filter) *jsontree.ParseErro
 	case !fenced:
 	case strings.HasPrefix(t.rest(), "```"):
 		t.at += len("```")
-	case strings.HasPrefix("```", t.rest()):
+	case strings.Trim(t.rest(), "`") == "":
 		return &jsontree.ParseError{Offset: int64(t.at), Err: jsontree.ErrCutOff}
 	default:
 		return &jsontree.ParseError{Offset: int64(t.at), Err: jsontree.ErrTrailing}
