@@ -133,7 +133,7 @@ func (v *visit) inject(ctx context.Context, text string) (string, *Error) {
 			check(s.tool.input)
 		}
 		for _, in := range s.tool.injections {
-			value, err := in.get(ctx)
+			value, err := in.get(ctx, cmp.Or(v.last().tool.wrapped, v.last().tool).typed)
 			if err != nil {
 				return "", notInjected(fmt.Errorf("injecting %q: %w", in.property, err))
 			}
@@ -173,13 +173,17 @@ func (e *entry) checkInjected(call Call, rules args.Rules, values *jsontree.Node
 	return nil, e.unfitValues()
 }
 
-func (in *injection) get(ctx context.Context) (node *jsontree.Node, err error) {
+func (in *injection) get(ctx context.Context, typed *typedTool) (node *jsontree.Node, err error) {
 	if caught := guard.Catch(func() {
 		var value any
 		if value, err = in.value(ctx); err != nil {
 			return
 		}
-		text, _ := jsontree.Marshal(value) // nothing, if it fails; that error may quote the value
+		marshal := jsontree.Marshal
+		if typed != nil {
+			marshal = typed.input.Marshal
+		}
+		text, _ := marshal(value) // nothing, if it fails; that error may quote the value
 		if node, err = jsontree.Parse(string(text)); err != nil {
 			err = fmt.Errorf("the %T cannot be written as JSON", value)
 		}

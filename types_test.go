@@ -280,3 +280,15 @@ func TestATypeOptionInRegisterIsNeverLostInSilence(t *testing.T) {
 		}
 	}
 }
+
+func TestAnInjectedValueIsWrittenAsItsTypeIsMapped(t *testing.T) {
+	note := toolreg.Inject("note", func(context.Context) (any, error) { return sql.NullString{String: "dry", Valid: true}, nil })
+	for _, r := range []*toolreg.Registry{
+		testkit.Holding(t, growing(note, seasons, nullString)),
+		testkit.Holding(t, wrapped{growing(note, seasons, nullString)}),
+		toolreg.New().MustRegister(growing(note), seasons, nullString),
+		toolreg.New().MustRegister(testkit.Holding(t, growing(seasons, nullString)), note),
+	} {
+		assert.JSONEq(t, `{"season":"spring","note":"dry"}`, testkit.Send(r, `{}`).Text())
+	}
+}

@@ -58,6 +58,9 @@ func NewInput(t reflect.Type, rules *Rules) (*Input, error) {
 // Plain reports whether decoding the type calls no method of the program's own.
 func (in *Input) Plain() bool { return in.fast != nil }
 
+// Marshal writes a value that the host gives as an argument, under the mappings that will read it.
+func (in *Input) Marshal(value any) ([]byte, error) { return in.rules.writer.marshal(&value) }
+
 // A Decoder decodes valid arguments into an Input's type.
 type Decoder struct {
 	*Input
