@@ -1,7 +1,7 @@
 // Package tooleino hands a registry's tools to eino.
 //
-// The pattern fits any framework: describe each tool from its definition, send
-// each call to [toolreg.Registry.Dispatch], and hand back the result's text.
+// [Tools] and [Answer] are all that a chain or a graph needs. [Config] is for
+// eino's agents, which run tools through a ToolsNode.
 package tooleino
 
 import (

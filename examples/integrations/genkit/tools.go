@@ -13,29 +13,25 @@ import (
 // Tools describes the tools to genkit. They have no handlers: genkit would
 // validate each call first, and end the whole generation at a model's slip.
 // Pass ai.WithReturnToolRequests(true), and give the requests to Answer.
-func Tools(registry *toolreg.Registry) (tools []ai.ToolRef, err error) {
-	for _, def := range registry.Definitions() {
+//
+// The binding is for the format of the model's provider.
+func Tools(binding *toolreg.Binding) (tools []ai.ToolRef) {
+	for _, def := range binding.Definitions() {
 		var schema map[string]any
-		if err := json.Unmarshal(def.InputSchema, &schema); err != nil {
-			return nil, err
-		}
+		_ = json.Unmarshal(def.InputSchema, &schema) // it is always an object
 		tools = append(tools, ai.NewTool[any, string](def.Name, def.Description, nil, ai.WithInputSchema(schema)))
 	}
-	return tools, nil
+	return tools
 }
 
 // Answer runs a turn's requests, and returns the message that answers them.
-func Answer(ctx context.Context, registry *toolreg.Registry, requests []*ai.ToolRequest) (*ai.Message, error) {
-	calls := make([]toolreg.Call, len(requests))
-	for i, request := range requests {
-		var err error
-		if calls[i], err = toolreg.NewCall(request.Ref, request.Name, request.Input); err != nil {
-			return nil, err
-		}
+func Answer(ctx context.Context, binding *toolreg.Binding, requests []*ai.ToolRequest) *ai.Message {
+	calls, answer := make([]toolreg.Call, len(requests)), &ai.Message{Role: ai.RoleTool}
+	for i, r := range requests {
+		calls[i], _ = toolreg.NewCall(r.Ref, r.Name, r.Input) // the input has come from JSON
 	}
-	message := &ai.Message{Role: ai.RoleTool}
-	for _, res := range registry.DispatchBatch(ctx, calls, toolreg.ParallelReads) {
-		message.Content = append(message.Content, ai.NewToolResponsePart(&ai.ToolResponse{Ref: res.CallID, Name: res.Name, Output: res.Text()}))
+	for i, res := range binding.DispatchBatch(ctx, calls, toolreg.ParallelReads) {
+		answer.Content = append(answer.Content, ai.NewToolResponsePart(&ai.ToolResponse{Ref: requests[i].Ref, Name: requests[i].Name, Output: res.Text()}))
 	}
-	return message, nil
+	return answer
 }

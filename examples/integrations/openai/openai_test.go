@@ -53,7 +53,7 @@ func TestResponses(t *testing.T) {
 
 func TestTheServerRefusesAnAnswerWithoutACall(t *testing.T) {
 	s := loopback.Start(t, providercheck.Chat, nil)
-	_, err := WholeChat(clientOf(s))(t.Context(), openai.ChatCompletionNewParams{
+	_, _, err := WholeChat(clientOf(s))(t.Context(), openai.ChatCompletionNewParams{
 		Model: "m", Messages: []openai.ChatCompletionMessageParamUnion{openai.ToolMessage("done", "call_1")},
 	})
 	var refusal *openai.Error
@@ -68,4 +68,32 @@ func TestAResponseWithoutRawJSONIsRead(t *testing.T) {
 	calls, err := toolreg.New().For(toolreg.OpenAIResponses).Calls(responses.Response{Output: []responses.ResponseOutputItemUnion{item}})
 	require.NoError(t, err)
 	assert.Equal(t, []toolreg.Call{{ID: "a", Name: "t", Args: `{"n":1}`}}, calls)
+}
+
+func TestTheEventsOfAResponseAreRead(t *testing.T) {
+	s := loopback.Start(t, providercheck.Responses, func(int, []providercheck.Function) loopback.Turn {
+		return loopback.Turn{Calls: []loopback.Call{{ID: "a", Name: "t", Args: `{"n":1}`}}}
+	})
+	client := clientOf(s)
+	stream := client.Responses.NewStreaming(t.Context(), responses.ResponseNewParams{Input: responses.ResponseNewParamsInputUnion{
+		OfInputItemList: responses.ResponseInputParam{responses.ResponseInputItemParamOfMessage("Go.", responses.EasyInputMessageRoleUser)},
+	}})
+	var events []responses.ResponseStreamEventUnion
+	for stream.Next() {
+		events = append(events, stream.Current())
+	}
+	require.NoError(t, stream.Err())
+	for lost := range 2 {
+		calls, err := toolreg.New().For(toolreg.OpenAIResponses).Calls(events[:len(events)-lost])
+		require.NoError(t, err)
+		assert.Equal(t, []toolreg.Call{{ID: "a", Name: "t", Args: `{"n":1}`, CutOff: lost > 0}}, calls)
+	}
+}
+
+func TestTheCallerOfAResponseWithoutRawJSONIsRepeated(t *testing.T) {
+	var item responses.ResponseOutputItemUnion
+	require.NoError(t, json.Unmarshal([]byte(`{"type":"function_call","call_id":"a","name":"t","caller":{"type":"direct"}}`), &item))
+	answers, err := toolreg.New().For(toolreg.OpenAIResponses).Run(t.Context(), responses.Response{Output: []responses.ResponseOutputItemUnion{item}}, toolreg.Parallel)
+	require.NoError(t, err)
+	assert.Contains(t, string(answers[0]), `"caller":{"type":"direct"}`, "without the zero fields of the SDK's union")
 }

@@ -48,30 +48,34 @@ func openAIChoice(tools []*node, several *node) *node {
 	}
 }
 
+// The tags are not needed to match, but they spare the commonest format the folding of each key.
 type chatPiece struct {
 	failure
 	Choices []struct {
 		failure
-		Index          int
-		FinishReason   stopReason
-		Message, Delta *chatMessage
-	}
+		Index        int          `json:"index"`
+		FinishReason stopReason   `json:"finish_reason"`
+		Message      *chatMessage `json:"message"`
+		Delta        *chatMessage `json:"delta"`
+	} `json:"choices"`
 }
 
 func (p chatPiece) fits() bool { return p.Choices != nil }
 
 type chatMessage struct {
 	FunctionCall struct{ Name scalar }
-	ToolCalls    []chatCall
+	ToolCalls    []chatCall `json:"tool_calls"`
 }
 
 // A chatCall is a whole call, or in a stream a fragment of one.
 type chatCall struct {
-	Index, ID, Type scalar
-	Function        struct {
-		Name      scalar
-		Arguments jsontext.Value
-	}
+	Index    scalar `json:"index"`
+	ID       scalar `json:"id"`
+	Type     scalar `json:"type"`
+	Function struct {
+		Name      scalar         `json:"name"`
+		Arguments jsontext.Value `json:"arguments"`
+	} `json:"function"`
 }
 
 func (c *chatCall) draft() *draft {
@@ -204,9 +208,9 @@ func (s *chatStream) join(f *chatCall) {
 		s.open(f.Index, d)
 		s.progress[d] = new(progress)
 	}
-	p, name, fragment := s.progress[d], string(f.Function.Name), cmp.Or(stringIn(f.Function.Arguments), string(f.Function.Arguments))
-	if fragment == `""` || fragment == "null" {
-		fragment = ""
+	p, name, fragment := s.progress[d], string(f.Function.Name), stringIn(f.Function.Arguments)
+	if f.Function.Arguments.Kind() == '{' {
+		fragment = string(f.Function.Arguments)
 	}
 	if p.renamed = p.renamed || p.closed && name != "" && d.ID == ""; p.renamed && strings.TrimSpace(fragment) != "" {
 		// Nothing but more text after a whole object shows that the tool is called again.

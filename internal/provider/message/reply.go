@@ -71,7 +71,7 @@ func (api *API) bodyOf(reply any) (b body, err error) {
 		for _, event := range events {
 			b.pieces = append(b.pieces, event)
 		}
-	case bytes.Contains(whole, []byte("}\n{")): // an event on each line, as no single value holds these bytes
+	case bytes.IndexByte(whole, '\n') > 0 && bytes.Contains(whole, []byte("}\n{")): // an event on each line, as no single value holds that
 		b.streamed, b.pieces = true, bytes.FieldsFunc(whole, func(r rune) bool { return r == '\n' })
 	default:
 		b.pieces = [][]byte{whole}
@@ -200,6 +200,9 @@ func providerError(said string) error { return errors.New("it is an error from t
 // complaint returns the words of an error, which is a string, a list or an object
 // of no fixed form. It returns "" for the zero value of an SDK's error struct.
 func complaint(raw jsontext.Value) string {
+	if raw == nil {
+		return ""
+	}
 	var e struct{ Type, Code, Status, Message scalar }
 	var list []jsontext.Value
 	switch {

@@ -14,10 +14,13 @@ import (
 
 func tool(api check.API, name, schema string, strict bool) json.RawMessage {
 	return fmt.Appendf(nil, map[check.API]string{
-		check.Chat:      `{"type":"function","function":{"name":%q,"parameters":%s,"strict":%t}}`,
-		check.Responses: `{"type":"function","name":%q,"parameters":%s,"strict":%t}`,
-		check.Anthropic: `{"name":%q,"input_schema":%s,"strict":%t}`,
-		check.Gemini:    `{"functionDeclarations":[{"name":%q,"parametersJsonSchema":%s,"description":"%t"}]}`,
+		check.Chat:         `{"type":"function","function":{"name":%q,"parameters":%s,"strict":%t}}`,
+		check.Responses:    `{"type":"function","name":%q,"parameters":%s,"strict":%t}`,
+		check.Anthropic:    `{"name":%q,"input_schema":%s,"strict":%t}`,
+		check.Gemini:       `{"functionDeclarations":[{"name":%q,"parametersJsonSchema":%s,"description":"%t"}]}`,
+		check.Bedrock:      `{"toolSpec":{"name":%q,"inputSchema":{"json":%s},"description":"%t"}}`,
+		check.Ollama:       `{"type":"function","function":{"name":%q,"parameters":%s,"description":"%t"}}`,
+		check.Interactions: `{"type":"function","name":%q,"parameters":%s,"description":"%t"}`,
 	}[api], name, schema, strict)
 }
 
@@ -33,7 +36,7 @@ func repeat(n int, format string) string {
 	return strings.Join(items, ",")
 }
 
-var apis = []check.API{check.Chat, check.Responses, check.Anthropic, check.Gemini}
+var apis = []check.API{check.Chat, check.Responses, check.Anthropic, check.Gemini, check.Bedrock, check.Interactions}
 
 func TestEveryProviderRefuses(t *testing.T) {
 	for _, api := range apis {
@@ -112,11 +115,17 @@ func TestEachModeRefuses(t *testing.T) {
 		{check.Gemini, false, closed(`{"type":"array","items":{}}`), "items without a type"},
 		{check.Gemini, false, `{"type":"object","properties":{},"required":["v"]}`, "not declared"},
 		{check.Gemini, false, recursive, "cycle"},
+		{check.Bedrock, false, `{"type":"object","properties":{"a[]":{}}}`, "property name"},
+		{check.Ollama, false, closed(text), "additionalProperties is not supported"},
+		{check.Ollama, false, `{"type":"object","properties":{"v":{"$ref":"#"}}}`, "$ref is not supported"},
 	} {
 		assert.ErrorContains(t, check.Tools(c.api, []json.RawMessage{tool(c.api, "t", c.schema, c.strict)}), c.fault, c.api)
 	}
 	assert.NoError(t, check.Tools(check.Chat, []json.RawMessage{tool(check.Chat, "t", recursive, true)}))
 	assert.ErrorContains(t, check.Tools(check.Responses, []json.RawMessage{[]byte(`{"type":"function","name":"t","parameters":{}}`)}), "strict is absent")
+	assert.ErrorContains(t, check.Tools(check.Bedrock, []json.RawMessage{[]byte(`{"toolSpec":{"description":""}}`)}), "empty description")
+	assert.ErrorContains(t, check.Tools(check.Anthropic, []json.RawMessage{[]byte(`{"defer_loading":true}`)}), "nothing can load")
+	assert.ErrorContains(t, check.Tools(check.Anthropic, []json.RawMessage{[]byte(`{"defer_loading":true,"cache_control":{"type":"ephemeral"}}`)}), "not on a deferred")
 }
 
 func TestTooManyToolsAreRefused(t *testing.T) {
@@ -139,7 +148,7 @@ func TestConversations(t *testing.T) {
 		check.Chat: {"messages", `{"role":"assistant","tool_calls":[{"id":"a"}]}`, `{"role":"tool","tool_call_id":"a","content":"ok"}`,
 			[]edit{{`"ok"`, `null`, "needs"}, {`"content"`, `"is_error":true,"content"`, "unknown key"}, {`{"role"`, `{"role":"user"},{"role"`, "without an answer"}}},
 		check.Responses: {"input", `{"type":"function_call","id":"b","call_id":"a"}`, `{"type":"function_call_output","call_id":"a","output":"ok"}`,
-			[]edit{{`"ok"`, `{}`, "text or a list"}, {`"ok"`, `[{"type":"input_image","image_url":"data:audio/wav;base64,AA=="}]`, "audio/wav"},
+			[]edit{{`"ok"`, `"ok","caller":{}`, "caller"}, {`"ok"`, `{}`, "text or a list"}, {`"ok"`, `[{"type":"input_image","image_url":"data:audio/wav;base64,AA=="}]`, "audio/wav"},
 				{`"ok"`, `[{"type":"input_file","file_data":"AA=="}]`, "without a name"}, {`"ok"`, `[{"type":"text"}]`, "a part of the type"}}},
 		check.Anthropic: {"messages", `{"role":"assistant","content":[{"type":"tool_use","id":"a"}]}`,
 			`{"role":"user","content":[{"type":"tool_result","tool_use_id":"a","content":"ok"}]}`,
@@ -149,6 +158,12 @@ func TestConversations(t *testing.T) {
 		check.Gemini: {"contents", `{"role":"model","parts":[{"functionCall":{"name":"a"}}]}`,
 			`{"role":"user","parts":[{"functionResponse":{"name":"a","response":{"output":"ok"}}}]}`,
 			[]edit{{`"ok"`, `{"$ref":"x"}`, "$ref"}, {`"name"`, `"id":"made-up","name"`, "without a call"}, {`"output"`, `"result"`, `"output" or "error"`}}},
+		check.Bedrock: {"messages", `{"role":"assistant","content":[{"toolUse":{"toolUseId":"a","input":{}}}]}`,
+			`{"role":"user","content":[{"toolResult":{"toolUseId":"a","content":[{"text":"ok"}]}}]}`,
+			[]edit{{`"ok"`, `" "`, "blank"}, {`[{"text":"ok"}]`, `[],"status":"error"`, "must be text"}, {`"text":"ok"`, `"image":{"format":"png","source":{"bytes":"AA=="}}`, "not image/png"}}},
+		check.Ollama: {"messages", `{"role":"assistant","tool_calls":[{"function":{"name":"a"}}]}`, `{"role":"tool","tool_name":"a","content":"ok"}`, nil},
+		check.Interactions: {"input", `{"type":"function_call","id":"a","name":"t"}`, `{"type":"function_result","call_id":"a","name":"t","result":"ok"}`,
+			[]edit{{`"t"`, `"u"`, "without a call"}}},
 	} {
 		request := func(turns ...string) ([]check.Answer, error) {
 			return check.Request(api, fmt.Appendf(nil, `{%q:[%s]}`, c.key, strings.Join(turns, ",")))

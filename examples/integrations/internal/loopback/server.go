@@ -96,14 +96,14 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	case request["stream"] != true && !strings.Contains(r.URL.Path, "stream"):
 		fmt.Fprint(w, encode(whole))
 	case s.breaks && turn.Calls != nil:
-		s.stream(w, events[:len(events)-1], false)
+		s.stream(w, events[:len(events)-1])
 	default:
-		s.stream(w, events, true)
+		s.stream(w, events)
 	}
 }
 
 // stream writes events in the provider's framing.
-func (s *Server) stream(w http.ResponseWriter, events []object, ends bool) {
+func (s *Server) stream(w http.ResponseWriter, events []object) {
 	switch s.api {
 	case providercheck.Ollama:
 		for _, event := range events {
@@ -128,7 +128,7 @@ func (s *Server) stream(w http.ResponseWriter, events []object, ends bool) {
 			}
 			fmt.Fprintf(w, "data: %s\n\n", encode(event))
 		}
-		if ends && (s.api == providercheck.Chat || s.api == providercheck.Interactions) {
+		if s.api == providercheck.Chat || s.api == providercheck.Interactions {
 			fmt.Fprint(w, "data: [DONE]\n\n")
 		}
 	}
