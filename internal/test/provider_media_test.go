@@ -84,7 +84,7 @@ func TestMediaGoesWhereTheFormatHasIt(t *testing.T) {
 func TestBytesThatAreNoImageGoAsANote(t *testing.T) {
 	good := pictureOf(t, "image/png", 2, 2)
 	for _, f := range wireFormats[2:] { // Chat has no media
-		for _, bad := range []string{"<html>404</html>", "\x89PNG\r\n\x1a\n", string(good.Data[:20]), "\xff\xd8\xff", "GIF89a", "RIFF\x00\x00\x00\x00WEBPVP8 "} {
+		for _, bad := range []string{"<html>404</html>", "%PDF-1.7", "\x89PNG\r\n\x1a\n", string(good.Data[:20]), "\xff\xd8\xff", "GIF89a", "RIFF\x00\x00\x00\x00WEBPVP8 "} {
 			a := f.showing(t, toolreg.Part{Data: []byte(bad), MIME: "image/png"}, good)
 			assert.Equal(t, []string{"image/png"}, a.Media, "%s: %q", f.name, bad)
 			assert.Contains(t, a.Text, "its bytes are not of that type")

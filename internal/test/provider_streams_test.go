@@ -176,6 +176,8 @@ func TestOddStreamsAreJoined(t *testing.T) {
 			{"choices":[{"index":1,"delta":{"tool_calls":[{"id":"a","function":{"name":"get","arguments":{"x":1}}}]},"finish_reason":"tool_calls"}]}]`, one},
 		"an alternative that ends first": {chatFormat, `[{"choices":[{"delta":{"role":"assistant"}}]},
 			{"choices":[{"index":1,"delta":{"tool_calls":[{"function":{"name":"t"}}]},"finish_reason":"tool_calls"}]}]`, []toolreg.Call{{Name: "t", Args: "{}", CutOff: true}}},
+		"a later choice that has only begun": {chatFormat, `[{"choices":[{"delta":{},"finish_reason":"stop"},{"index":2,"delta":{}}]},
+			{"choices":[{"index":1,"delta":{"tool_calls":[{"function":{"name":"t"}}]},"finish_reason":"tool_calls"}]}]`, []toolreg.Call{{Name: "t", Args: "{}", CutOff: true}}},
 		"an end without output": {responsesFormat, `[{"type":"response.output_item.added","item":{"type":"function_call","id":"fc","call_id":"a","name":"get","arguments":""}},
 			{"type":"response.function_call_arguments.delta","item_id":"fc","delta":"{\"x\":1}"},{"type":"response.completed","response":{"output":[]}}]`, one},
 		"a fallback and a server's tool": {anthropicFormat, `[{"type":"message_start","message":{}},{"type":"ping"},

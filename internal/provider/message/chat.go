@@ -173,10 +173,10 @@ func chatTurn(choices map[int]*chatChoice, streamed bool) ([]Call, error) {
 	broken := choices[0] == nil
 	for _, i := range slices.Sorted(maps.Keys(choices)) {
 		c := choices[i]
-		if i > 0 && c.drafts == nil && c.how != called {
+		if broken = broken || streamed && !c.ended; i > 0 && c.drafts == nil && c.how != called {
 			continue
 		}
-		whole.drafts, broken = append(whole.drafts, c.drafts...), broken || streamed && !c.ended
+		whole.drafts = append(whole.drafts, c.drafts...)
 		if whole.stop(c.reason); i == 0 && c.drafts != nil {
 			break
 		}

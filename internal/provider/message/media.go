@@ -35,20 +35,31 @@ func (m media) admit(results []Result) {
 			if !isMedia(p) {
 				continue
 			}
-			var objection string
-			if claimed := plainMIME(p.MIME); slices.Contains(knownTypes, claimed) && m.types != nil && (!r.Failed || !m.notInErrors) {
-				// The bytes overrule the label, as with a JPEG that is called a PNG.
-				if f := inspect(p.Data); slices.Contains(m.types, cmp.Or(f.mime, claimed)) {
-					if objection = m.object(f, len(p.Data), &used); objection == "" {
-						r.Parts[i].MIME = f.mime
-						continue
-					}
-					objection = " (not shown: " + objection + ")"
+			var note string
+			if f, ok := m.kind(p, r.Failed); ok {
+				objection := m.object(f, len(p.Data), &used)
+				if objection == "" {
+					r.Parts[i].MIME = f.mime
+					continue
 				}
+				note = " (not shown: " + objection + ")"
 			}
-			r.Parts[i] = Part{Text: parts.Text(r.Parts[i:i+1]) + objection}
+			r.Parts[i] = Part{Text: parts.Text(r.Parts[i:i+1]) + note}
 		}
 	}
+}
+
+// kind returns what a part is, and whether the API takes that type at all. The
+// bytes of an image overrule its label, as with a JPEG that is called a PNG.
+func (m media) kind(p Part, inError bool) (f file, taken bool) {
+	claimed := plainMIME(p.MIME)
+	if m.types == nil || inError && m.notInErrors || !slices.Contains(knownTypes, claimed) {
+		return f, false
+	}
+	if f = inspect(p.Data); f.mime == pdf && claimed != pdf {
+		f = file{}
+	}
+	return f, slices.Contains(m.types, cmp.Or(f.mime, claimed))
 }
 
 type usage struct{ images, bytes int }
