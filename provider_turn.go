@@ -97,6 +97,7 @@ func (b *Binding) plain(o *offer, call Call) Call {
 		var rt route
 		rt.plan(b.registry, t.Handle, Sanitization{})
 		var repairs []string
+		rt.args.Reserved = t.Handle.hidden
 		call.Args, repairs = rt.args.Restore(t.Handle.input, call.Args, t.Plan().Undo)
 		call.echo = call.echo.noting(repairs...)
 	}
