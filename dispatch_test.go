@@ -22,8 +22,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	// The backtracking engine's clock stops by itself, a second after its last match.
-	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("github.com/dlclark/regexp2/v2.runClock"))
+	goleak.VerifyTestMain(m)
 }
 
 // sleeping returns a tool that takes d, or until its context ends.

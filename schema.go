@@ -149,6 +149,7 @@ func (e *entry) check(call Call, rules args.Rules) (*checkedCall, *Error) {
 	}
 	c := &checkedCall{Call: call}
 	var refusal *args.Refusal
+	rules.Reserved = e.hidden
 	if c.Args, c.notes, refusal = rules.Check(e.input, call.Args); refusal != nil {
 		return nil, invalidArgs(call.Name, refusal)
 	}

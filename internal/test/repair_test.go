@@ -1,6 +1,7 @@
 package test
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -157,6 +158,16 @@ func TestAWrapperIsRemovedOnlyIfItIsNoArgument(t *testing.T) {
 		} else {
 			assert.Equal(t, c[2], echoed(t, res))
 		}
+	}
+}
+
+func TestAnInjectedPropertyIsNoWrapperAndHidesInNone(t *testing.T) {
+	r := toolreg.New()
+	r.MustRegister(testkit.Echo("t", `{"type":"object","required":["shelf"],"properties":{"shelf":{"type":"string"},"n":{"type":"integer"},"tenant":{}}}`),
+		toolreg.Inject("tenant", func(context.Context) (any, error) { return "acme", nil }))
+	for _, args := range []string{`{"Tenant":{"shelf":"a","n":null}}`, `{"arguments":{"shelf":"a","n":null,"tenant":"x"}}`} {
+		testkit.Refused(t, testkit.Send(r, args))
+		testkit.Refused(t, r.For(toolreg.OpenAIChatStrict).DispatchBatch(t.Context(), []toolreg.Call{{Name: "t", Args: args}}, toolreg.ParallelReads)[0])
 	}
 }
 
