@@ -231,6 +231,10 @@ func TestConnectMCPDoesNotWaitForTheStandaloneStream(t *testing.T) {
 	server, r := mcpServing("t"), toolreg.New()
 	handler := mcpHandlers["streamable"](server)
 	web := mcpWeb(t, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		if req.URL.Path != "/mcp/" {
+			http.Redirect(w, req, "/mcp/", http.StatusTemporaryRedirect)
+			return
+		}
 		if req.Method == http.MethodGet {
 			w = &mcpUnflushed{ResponseWriter: w}
 		}
@@ -240,7 +244,10 @@ func TestConnectMCPDoesNotWaitForTheStandaloneStream(t *testing.T) {
 	mcpConnect(t, r, toolreg.MCPConfig{URL: web.URL})
 	require.NoError(t, mcpConnect(t, toolreg.New(), toolreg.MCPConfig{URL: web.URL}).Close())
 	assert.Equal(t, "t", testkit.Send(r, "").Text())
-	for _, name := range []string{"added", "later"} {
+	for _, name := range []string{"added", "later", "after a break"} {
+		if name == "after a break" {
+			web.CloseClientConnections()
+		}
 		mcpAnswer(server, &mcp.Tool{Name: name}, mcpText(name))
 		require.Eventually(t, func() bool { return r.Contains(name) }, mcpPatience, time.Millisecond)
 	}

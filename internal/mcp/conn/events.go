@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"strings"
@@ -29,7 +30,7 @@ func (c *requester) standalone(req *http.Request) (*http.Response, error) {
 	came := make(chan struct{})
 	go func() {
 		defer close(came)
-		resp, err = guard.Run(context.Background(), func() (*http.Response, error) { return c.send(req, "") }) //nolint:bodyclose // it is handed on
+		resp, err = guard.Run(context.Background(), func() (*http.Response, error) { return c.follower.Do(req) }) //nolint:bodyclose // it is handed on
 	}()
 	select {
 	case <-came:
@@ -37,6 +38,9 @@ func (c *requester) standalone(req *http.Request) (*http.Response, error) {
 			return resp, err
 		}
 	case <-time.After(headerTime):
+		if !first {
+			signal(c.link.changed) // during the break; the headers may never come to tell of it
+		}
 	}
 
 	r, w := io.Pipe()
@@ -50,6 +54,19 @@ func (c *requester) standalone(req *http.Request) (*http.Response, error) {
 	return &http.Response{StatusCode: http.StatusOK, Header: http.Header{"Content-Type": {"text/event-stream"}}, Body: r, Request: req}, nil
 }
 
+// A streamOpener makes each request of a standalone stream, which may be redirected.
+type streamOpener struct{ *requester }
+
+func (o streamOpener) RoundTrip(req *http.Request) (*http.Response, error) { return o.send(req, "") }
+
+// withinOrigin is the SDK's rule for redirects.
+func (c *requester) withinOrigin(req *http.Request, via []*http.Request) error {
+	if !c.trusts(req.URL) || len(via) >= 10 {
+		return errors.New("redirect not followed")
+	}
+	return nil
+}
+
 // pour passes on a standalone stream that has come late, or has been opened again.
 func (c *requester) pour(w io.Writer, resp *http.Response, first bool) error {
 	defer func() { _ = resp.Body.Close() }()
@@ -58,7 +75,7 @@ func (c *requester) pour(w io.Writer, resp *http.Response, first bool) error {
 		signal(c.link.changed) // a change before this moment may not have been announced
 		_, err := io.Copy(w, resp.Body)
 		return err
-	case first: // the server has no such stream
+	case first, resp.StatusCode == http.StatusMethodNotAllowed: // the server has no such stream
 	case resp.StatusCode == http.StatusNotFound:
 		c.conn.expire(c.link)
 	default:

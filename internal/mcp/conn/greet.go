@@ -58,7 +58,8 @@ func (g *greeter) discover(ctx context.Context, p *process.Process, send func(co
 	defer cancel()
 	go func() {
 		// A process that has not read the request is still starting, as npx is while it downloads.
-		for sleep(brief, silencePoll) && p != nil && p.IsBehind() {
+		for starting := true; starting; {
+			starting = sleep(brief, silencePoll) && p != nil && p.IsBehind()
 		}
 		if sleep(brief, discoverTime) && !g.late.Swap(true) {
 			if cancel(); sleep(ctx, initializeTime) && g.missed.Load() {

@@ -27,6 +27,7 @@ type requester struct {
 	origin     *url.URL
 	streamable bool // or else it is the older transport
 	streams    atomic.Int64
+	follower   http.Client // for the standalone stream, whose redirects may come too late for the SDK
 }
 
 // newHTTPClient returns a copy of base, which may be nil, whose requests are the link's.
@@ -43,6 +44,9 @@ func (c *Conn) newHTTPClient(l *link, base *http.Client, endpoint string, stream
 			r.own = shared.Clone()
 			r.next = r.own
 		}
+	}
+	if r.follower = (http.Client{Transport: streamOpener{r}, CheckRedirect: client.CheckRedirect}); client.CheckRedirect == nil {
+		r.follower.CheckRedirect = r.withinOrigin
 	}
 	client.Transport = r
 	l.requester.Store(r)
