@@ -229,6 +229,7 @@ type entry struct {
 	output  *validate.Schema  // nil if there is nothing to check
 	typed   *typedTool        // nil unless the schemas come from Go types
 	decoder *fromtype.Decoder // nil unless this registry compiled such a schema
+	onePass *fromtype.Decoder // that, or the origin's, if the fast path can check and decode at once
 	bind    func(args string) (handler, error)
 
 	// Plain says that decoding the arguments, or making the output, runs none of

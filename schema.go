@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/toolreg/toolreg/internal/args"
@@ -35,6 +36,7 @@ func compile(tool Tool, def Definition) (*entry, *Error) {
 	case *registeredTool:
 		e.origin, inherited = t, *t.shown()
 		e.input, e.typed, e.bind, e.plainArgs = t.entry.input, t.entry.typed, t.entry.bind, t.entry.plainArgs
+		e.onePass = t.entry.onePass
 	default:
 		if raw, ok := tool.(*rawTool); ok && raw.fn == nil {
 			return nil, invalid(ErrInvalidTool, def.Name, errNilHandler)
@@ -100,6 +102,9 @@ func (e *entry) compileDecoder(schema *jsontree.Node) (err error) {
 	}
 	bind, decode := e.typed.bind, e.decoder.Decode
 	e.bind = func(args string) (handler, error) { return bind(decode, args) }
+	if e.onePass = nil; e.typed.input.Plain() && e.input.Plan() != nil {
+		e.onePass = e.decoder
+	}
 	if e.decoder.HasDefaults() {
 		return e.input.CheckDefaults()
 	}
@@ -133,12 +138,22 @@ func (e *entry) checkQuickly(c *checkedCall, rules *args.Rules) (ok bool) {
 	if c.CutOff || len(c.Args) > maxQuickBytes || !e.plainArgs || e.hidden != nil {
 		return false
 	}
+	if e.onePass != nil && strings.HasPrefix(c.Args, "{") {
+		return e.checkInOnePass(c, rules)
+	}
 	if c.Args, ok = rules.Accepts(e.input, c.Args); !ok {
 		return false
 	}
 	var err error
 	c.first, err = e.bind(c.Args)
 	return err == nil
+}
+
+// checkInOnePass checks and decodes arguments of a plain type that are valid as they are.
+func (e *entry) checkInOnePass(c *checkedCall, rules *args.Rules) bool {
+	var in any
+	c.first, in = e.typed.newHandler(e.typed.output)
+	return tighter(rules.MaxBytes, len(c.Args)) == len(c.Args) && e.onePass.DecodeIfValid(e.input.Plan(), c.Args, in)
 }
 
 // check repairs, validates and decodes the arguments of a call.
@@ -148,6 +163,9 @@ func (e *entry) check(call Call, rules args.Rules) (*checkedCall, *Error) {
 			Message: "the call was cut off before its arguments were complete, and was not run; send it again, shorter if you can"}
 	}
 	c := &checkedCall{Call: call}
+	if len(c.Args) > maxQuickBytes && c.Args[0] == '{' && e.onePass != nil && e.hidden == nil && e.checkInOnePass(c, &rules) {
+		return c, nil
+	}
 	var refusal *args.Refusal
 	rules.Reserved = e.hidden
 	if c.Args, c.notes, refusal = rules.Check(e.input, call.Args); refusal != nil {

@@ -2,9 +2,11 @@ package fastpath
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/toolreg/toolreg/internal/jsontree"
 	"github.com/toolreg/toolreg/internal/schema/pattern"
@@ -25,12 +27,16 @@ type check struct {
 	fuel  int
 	// shared counts the enclosing values that more than one subschema applies to.
 	shared int
+	// filling says that the text is a default, in which no others are filled in.
+	filling bool
 }
 
 // Accepts reports whether text is certainly valid, and needs no rewriting.
-func (p *Plan) Accepts(text string) bool {
-	c := check{scanner: scanner{s: text}, Plan: p, fuel: maxPasses*len(text) + spareFuel}
-	return c.value(p.root, 0) && c.peek() == 0 && c.i == len(text)
+func (p *Plan) Accepts(text string) bool { return p.read(text, target{}) }
+
+func (p *Plan) read(text string, into target) bool {
+	c := check{scanner: scanner{s: text}, Plan: cmp.Or(p, anyValue), fuel: maxPasses*len(text) + spareFuel}
+	return c.value(c.root, 0, into) && c.peek() == 0 && c.i == len(text)
 }
 
 var anyValue = &Plan{root: anything}
@@ -39,24 +45,27 @@ var anyValue = &Plan{root: anything}
 func Valid(text string) bool { return anyValue.Accepts(text) }
 
 // value reads one value, and reports whether r accepts it. nil accepts anything.
-func (c *check) value(r *rule, hops int) bool {
+func (c *check) value(r *rule, hops int, into target) bool {
 	switch {
 	case r == nil:
-		return c.own(anything)
+		return c.own(anything, into)
 	case r.allOf == nil && r.anyOf == nil:
-		return c.own(r)
+		return c.own(r, into)
 	}
 	start, depth := c.i, c.depth
 	again := func(sub *rule) bool {
 		c.fuel -= 1 + c.i - start
 		c.i, c.depth = start, depth
-		return c.fuel > 0 && c.value(sub, hops+1)
+		return c.fuel > 0 && c.value(sub, hops+1, target{})
 	}
 	c.shared++
-	ok := hops < maxHops && (r.isBare() || c.own(r)) &&
+	ok := hops < maxHops && (r.isBare() || c.own(r, target{})) &&
 		!slices.ContainsFunc(r.allOf, func(sub *rule) bool { return !again(sub) }) &&
 		(r.anyOf == nil || slices.ContainsFunc(r.anyOf, again))
-	c.shared--
+	if c.shared--; ok && into.Decoder != nil { // only now is it known which alternative holds
+		c.i, c.depth = start, depth
+		return c.own(anything, into)
+	}
 	return ok
 }
 
@@ -69,22 +78,26 @@ func (r *rule) isBare() bool {
 }
 
 // own reads one value, and holds it to the keywords of r itself.
-func (c *check) own(r *rule) bool {
-	switch c.peek() {
+func (c *check) own(r *rule, into target) bool {
+	next := c.peek()
+	if into.Decoder != nil && next != 'n' {
+		into = into.pointee()
+	}
+	switch next {
 	case '"':
-		return r.types&text != 0 && c.text(r)
+		return r.types&text != 0 && c.text(r, into)
 	case '{':
-		return r.types&object != 0 && r.choices == nil && c.object(r)
+		return r.types&object != 0 && r.choices == nil && c.object(r, into)
 	case '[':
-		return r.types&array != 0 && r.choices == nil && c.array(r)
+		return r.types&array != 0 && r.choices == nil && c.array(r, into)
 	case 't':
-		return r.types&boolean != 0 && c.word("true") && r.among(jsontree.Bool, "true")
+		return r.types&boolean != 0 && c.word("true") && r.among(jsontree.Bool, "true") && into.setBool(true)
 	case 'f':
-		return r.types&boolean != 0 && c.word("false") && r.among(jsontree.Bool, "false")
+		return r.types&boolean != 0 && c.word("false") && r.among(jsontree.Bool, "false") && into.setBool(false)
 	case 'n':
 		return r.types&null != 0 && c.word("null") && r.among(jsontree.Null, "null")
 	default:
-		return r.types&(integer|number) != 0 && c.number(r)
+		return r.types&(integer|number) != 0 && c.number(r, into)
 	}
 }
 
@@ -98,18 +111,24 @@ func (r *rule) among(kind jsontree.Kind, spelling string) bool {
 	return true
 }
 
-func (c *check) text(r *rule) bool {
-	q, ok := c.quoted()
-	if !ok || r.length != unbounded && !r.length.holds(q.length()) {
+func (c *check) text(r *rule, into target) bool {
+	q, ok := c.quoted(into.Decoder != nil || r.choices != nil || r.pattern != nil || r.format != nil)
+	if !ok || !r.length.holds(q.length) || !r.among(jsontree.String, q.text) || r.pattern != nil && !c.matches(r.pattern, q.text) {
 		return false
 	}
-	if r.choices == nil && r.pattern == nil && r.format == nil {
-		return true
+	if wanted := into.Decoder != nil && into.Time; wanted || r.format != nil && r.format.Name == "date-time" {
+		at, plain := parseTime(q.text)
+		if wanted {
+			*into.v.Addr().Interface().(*time.Time) = at
+		}
+		return (plain || !wanted) && (r.format == nil || plain && r.format.Name == "date-time" || r.format.Validate(q.text) == nil)
 	}
-	s := q.contents()
-	return r.among(jsontree.String, s) &&
-		(r.pattern == nil || c.matches(r.pattern, s)) &&
-		(r.format == nil || r.format.Validate(s) == nil)
+	if into.v.Kind() == reflect.String {
+		into.v.SetString(c.owned(q))
+	} else if into.Decoder != nil {
+		return false
+	}
+	return r.format == nil || r.format.Validate(q.text) == nil
 }
 
 func (c *check) matches(p *pattern.Pattern, s string) bool {
@@ -117,7 +136,7 @@ func (c *check) matches(p *pattern.Pattern, s string) bool {
 	return ok
 }
 
-func (c *check) number(r *rule) bool {
+func (c *check) number(r *rule, into target) bool {
 	literal, plain := c.numeral()
 	if literal == "" || (!plain || len(literal) > jsontree.MaxNumberLength) && !jsontree.NumberInRange(literal) {
 		return false
@@ -127,25 +146,36 @@ func (c *check) number(r *rule) bool {
 	if !plain && (r.types&number == 0 || mayRewrite && jsontree.ParseDecimal(literal).IsInteger()) {
 		return false
 	}
+	var rounded float64
 	if r.bounds != nil {
-		rounded := approximate(literal, plain)
+		rounded = approximate(literal, plain)
 		for _, b := range r.bounds {
 			// Rounding keeps the order of two numbers, unless it makes them equal.
 			order := cmp.Compare(rounded, b.rounded)
 			if order == 0 {
-				order = jsontree.ParseDecimal(literal).Compare(b.exact)
+				order = b.compare(literal)
 			}
 			if order != b.side && (order != 0 || !b.inclusive) {
 				return false
 			}
 		}
 	}
-	return r.among(jsontree.Number, literal)
+	return r.among(jsontree.Number, literal) && into.setNumber(literal, plain, rounded, r.bounds != nil)
 }
+
+func (b *bound) compare(literal string) int {
+	if literal == b.literal {
+		return 0
+	}
+	return jsontree.ParseDecimal(literal).Compare(b.exact)
+}
+
+// maxExactDigits is the length of an integer that a float64 is sure to hold.
+const maxExactDigits = 15
 
 // approximate returns the float64 nearest to a number, or an infinity.
 func approximate(literal string, plain bool) float64 {
-	if plain && len(literal) < 16 {
+	if plain && len(literal) <= maxExactDigits {
 		n, _ := strconv.ParseInt(literal, 10, 64)
 		return float64(n)
 	}
@@ -164,28 +194,37 @@ func (c *check) leave(closer byte) bool {
 	return c.take(closer)
 }
 
-func (c *check) array(r *rule) bool {
-	if !c.enter() {
+func (c *check) array(r *rule, into target) bool {
+	if !c.enter() || into.Decoder != nil && into.v.Kind() != reflect.Slice {
 		return false
 	}
 	n := 0
 	for ; c.more(n, ']'); n++ {
-		if !c.value(r.item, 0) {
+		if !c.value(r.item, 0, into.item(n)) {
 			return false
 		}
+	}
+	if n == 0 && into.Decoder != nil {
+		into.v.Set(reflect.MakeSlice(into.v.Type(), 0, 0))
 	}
 	return c.leave(']') && r.items.holds(n)
 }
 
-func (c *check) object(r *rule) bool {
+func (c *check) object(r *rule, into target) bool {
+	if kind := into.v.Kind(); kind == reflect.Map {
+		into.v.Set(reflect.MakeMap(into.v.Type()))
+	} else if into.Decoder != nil && (kind != reflect.Struct || into.Time) {
+		return false
+	}
 	if !c.enter() {
 		return false
 	}
 	var seen keySet
+	var given fieldSet
 	n, required, last := 0, 0, -1
 	for ; c.more(n, '}'); n++ {
 		start := c.i
-		if r.key != nil && !c.value(r.key, 0) {
+		if r.key != nil && !c.value(r.key, 0, target{}) {
 			return false
 		}
 		c.i = start
@@ -205,11 +244,11 @@ func (c *check) object(r *rule) bool {
 				return false
 			}
 		}
-		if !c.value(p.rule, 0) {
+		if !c.member(p.rule, into, p.name, i, &given) {
 			return false
 		}
 	}
-	return c.leave('}') && required == r.required && r.count.holds(n)
+	return c.leave('}') && required == r.required && r.count.holds(n) && c.fill(into, &given)
 }
 
 // resemblesProperty reports whether the full check might refuse an undeclared

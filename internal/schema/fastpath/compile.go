@@ -76,6 +76,7 @@ func (s span) holds(n int) bool { return s.least <= n && n <= s.most }
 
 // A bound is met by a number that lies on its side of it, or on it if inclusive.
 type bound struct {
+	literal   string
 	exact     jsontree.Decimal
 	rounded   float64
 	side      int
@@ -269,7 +270,7 @@ func (r *rule) addBound(v *jsontree.Node, side int, inclusive bool) bool {
 	if v.Kind != jsontree.Number {
 		return false
 	}
-	r.bounds = append(r.bounds, bound{jsontree.ParseDecimal(v.Text), approximate(v.Text, false), side, inclusive})
+	r.bounds = append(r.bounds, bound{v.Text, jsontree.ParseDecimal(v.Text), approximate(v.Text, false), side, inclusive})
 	return true
 }
 

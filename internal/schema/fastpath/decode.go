@@ -3,118 +3,76 @@ package fastpath
 import (
 	"math"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
-// maxShared is the size of the longest text whose strings are used in place. A
-// handler that keeps one keeps the whole text alive.
-const maxShared = 4 << 10
+// A Decoder says how JSON maps onto a type made of plain structs, maps, slices,
+// pointers, scalars and times. Like a Plan it can only succeed: whatever it gives
+// up on, such as a number that may not fit, is for the full decoder.
+type Decoder struct {
+	Elem   *Decoder // of a pointer, a slice or a map
+	Fields []Field  // of a struct; at most MaxFields
+	Time   bool     // the type is time.Time
+}
 
-// A Shape tells a Decoder how JSON maps onto a Go type, which for a struct is by
-// its fields. It returns false for a type that is decoded in any special way.
-type Shape func(reflect.Type) (fields []Field, plain bool)
+// MaxFields is how many fields the set of those that were given has room for.
+const MaxFields = 256
 
 // A Field is the key of a struct's field, and the way to it.
 type Field struct {
-	Name  string
-	Index []int
-}
-
-// A Decoder decodes valid JSON into a type made of plain structs, maps, slices,
-// pointers and scalars. Like a Plan it can only succeed: whatever it gives up
-// on, a null or a number that may not fit, is for the full decoder.
-type Decoder struct {
-	elem   *Decoder
-	keys   keyList
-	fields []fieldDecoder // by the numbers of their keys
-}
-
-type fieldDecoder struct {
 	*Decoder
-	index []int
+	Name   string
+	Index  []int
+	Absent string // the JSON that stands in if it is not given, with its own defaults filled in
 }
 
-// NewDecoder returns the decoder of t, or nil if any type within it is not plain.
-func NewDecoder(t reflect.Type, shape Shape) *Decoder {
-	return newDecoder(t, shape, map[reflect.Type]*Decoder{})
-}
-
-func newDecoder(t reflect.Type, shape Shape, made map[reflect.Type]*Decoder) *Decoder {
-	if d := made[t]; d != nil {
-		return d
-	}
-	fields, plain := shape(t)
-	if !plain {
-		return nil
-	}
-	d := new(Decoder)
-	made[t] = d
-	if k := t.Kind(); k == reflect.Pointer || k == reflect.Slice || k == reflect.Map {
-		if d.elem = newDecoder(t.Elem(), shape, made); d.elem == nil {
-			return nil
-		}
-	}
-	for _, f := range fields {
-		within := newDecoder(t.FieldByIndex(f.Index).Type, shape, made)
-		if within == nil {
-			return nil
-		}
-		d.keys.add(f.Name)
-		d.fields = append(d.fields, fieldDecoder{within, f.Index})
-	}
-	return d
-}
-
-// Decode decodes text, which must be one JSON value without duplicate keys, into
-// the zero value that into points to. If it reports false, that is zero again.
-func (d *Decoder) Decode(text string, into any) bool {
+// Decode is Accepts, and in the same pass decodes text into the zero value that
+// into points to. If it reports false, that is zero again. A nil Plan accepts any value.
+func (p *Plan) Decode(text string, d *Decoder, into any) bool {
 	v := reflect.ValueOf(into).Elem()
-	ok := d.value(&scanner{s: text}, v)
+	ok := p.read(text, target{d, v})
 	if !ok {
 		v.SetZero()
 	}
 	return ok
 }
 
-func (d *Decoder) value(s *scanner, v reflect.Value) bool {
-	switch next, kind := s.peek(), v.Kind(); {
-	case kind == reflect.Pointer:
-		v.Set(reflect.New(v.Type().Elem()))
-		return d.elem.value(s, v.Elem())
-	case kind == reflect.String && next == '"':
-		text, ok := s.text()
-		v.SetString(text)
-		return ok
-	case kind == reflect.Bool:
-		v.SetBool(next == 't')
-		return s.word("true") || s.word("false")
-	case kind == reflect.Slice:
-		return s.take('[') && d.slice(s, v)
-	case kind == reflect.Struct:
-		return s.take('{') && d.structure(s, v)
-	case kind == reflect.Map:
-		return s.take('{') && d.dictionary(s, v)
-	default:
-		return decodeNumber(s, v)
-	}
+// A target is where a value goes. The zero target is nowhere.
+type target struct {
+	*Decoder
+	v reflect.Value
 }
 
-func (s *scanner) text() (string, bool) {
-	q, ok := s.quoted()
-	if !ok {
-		return "", false
+// pointee returns the target at the end of t's pointers, which it makes.
+func (t target) pointee() target {
+	for t.v.Kind() == reflect.Pointer {
+		t.v.Set(reflect.New(t.v.Type().Elem()))
+		t = target{t.Elem, t.v.Elem()}
 	}
-	if q.extra == 0 && len(s.s) > maxShared {
-		return strings.Clone(q.contents()), true
-	}
-	return q.contents(), true
+	return t
 }
 
-func decodeNumber(s *scanner, v reflect.Value) bool {
-	switch literal, plain := s.numeral(); {
+func (t target) setBool(b bool) bool {
+	if t.v.Kind() == reflect.Bool {
+		t.v.SetBool(b)
+		return true
+	}
+	return t.Decoder == nil
+}
+
+// setNumber takes a number, and its nearest float if known says that it has been worked out.
+func (t target) setNumber(literal string, plain bool, rounded float64, known bool) bool {
+	switch v := t.v; {
+	case t.Decoder == nil:
+		return true
 	case v.CanInt() && plain:
-		n, err := strconv.ParseInt(literal, 10, 64)
+		n, err := int64(rounded), error(nil)
+		if !known || len(literal) > maxExactDigits {
+			n, err = strconv.ParseInt(literal, 10, 64)
+		}
 		v.SetInt(n)
 		return err == nil && !v.OverflowInt(n)
 	case v.CanUint() && plain:
@@ -122,51 +80,94 @@ func decodeNumber(s *scanner, v reflect.Value) bool {
 		v.SetUint(n)
 		return err == nil && !v.OverflowUint(n)
 	case v.CanFloat():
-		f, err := strconv.ParseFloat(literal, v.Type().Bits())
-		v.SetFloat(f)
+		if !known || v.Kind() != reflect.Float64 {
+			rounded, _ = strconv.ParseFloat(literal, v.Type().Bits()) // an infinity, if it is too large
+		}
+		v.SetFloat(rounded)
 		// Below 2^24 even a float32 holds every integer. Zero may be an underflow.
-		return err == nil && math.Abs(f) < 1<<24 && (f != 0 || strings.Trim(literal, "0.") == "")
+		return math.Abs(rounded) < 1<<24 && (rounded != 0 || strings.Trim(literal, "0.") == "")
 	default:
 		return false
 	}
 }
 
-func (d *Decoder) slice(s *scanner, v reflect.Value) bool {
-	n := 0
-	for ; s.more(n, ']'); n++ {
-		if n == v.Cap() {
-			v.Grow(max(n, 2))
-		}
-		v.SetLen(n + 1)
-		if !d.elem.value(s, v.Index(n)) {
-			return false
-		}
+// parseTime reads a time that is spelled as every reader of RFC 3339 takes it.
+// By itself, time.Parse also takes an hour of one digit, a comma, and a zone of 24:60.
+func parseTime(s string) (time.Time, bool) {
+	at, err := time.Parse(time.RFC3339, s)
+	if err != nil || s[13] != ':' || s[19] == ',' {
+		return at, false
 	}
-	if n == 0 {
-		v.Set(reflect.MakeSlice(v.Type(), 0, 0))
-	}
-	return s.take(']')
+	zone := s[len(s)-5:]
+	return at, s[len(s)-1] == 'Z' || zone[:2] < "24" && zone[3:] < "60"
 }
 
-func (d *Decoder) structure(s *scanner, v reflect.Value) bool {
-	for n, i := 0, -1; s.more(n, '}'); n++ {
-		if i, _, _ = s.key(&d.keys, i); i < 0 || !d.fields[i].value(s, v.FieldByIndex(d.fields[i].index)) {
-			return false
-		}
+// item returns the target of the next item of a slice.
+func (t target) item(n int) target {
+	if t.Decoder == nil {
+		return t
 	}
-	return s.take('}')
+	if n == t.v.Cap() {
+		t.v.Grow(max(n, 2))
+	}
+	t.v.SetLen(n + 1)
+	return target{t.Elem, t.v.Index(n)}
 }
 
-func (d *Decoder) dictionary(s *scanner, v reflect.Value) bool {
-	v.Set(reflect.MakeMap(v.Type()))
-	key, elem := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
-	for n := 0; s.more(n, '}'); n++ {
-		_, name, ok := s.key(&d.keys, -1)
-		if elem.SetZero(); !ok || !d.elem.value(s, elem) {
+// A fieldSet holds the fields of a struct that were given.
+type fieldSet [MaxFields / 64]uint64
+
+// field returns the number of the named field, or -1. It is most often that of the key.
+func (t target) field(name string, guess int) int {
+	if 0 <= guess && guess < len(t.Fields) && t.Fields[guess].Name == name {
+		return guess
+	}
+	return slices.IndexFunc(t.Fields, func(f Field) bool { return f.Name == name })
+}
+
+// at returns the target of a field, and makes the embedded structs on the way to it.
+func (t target) at(f *Field) target {
+	v := t.v.Field(f.Index[0])
+	for _, i := range f.Index[1:] {
+		if v.Kind() == reflect.Pointer && v.IsNil() {
+			v.Set(reflect.New(v.Type().Elem()))
+		}
+		v = reflect.Indirect(v).Field(i)
+	}
+	return target{f.Decoder, v}
+}
+
+// member reads the value of a key into a struct or a map. index is the key's
+// number in the schema, or -1.
+func (c *check) member(r *rule, into target, name string, index int, given *fieldSet) bool {
+	switch into.v.Kind() {
+	case reflect.Struct:
+		i := into.field(name, index)
+		if i < 0 {
 			return false
 		}
+		given[i/64] |= 1 << (i % 64)
+		return c.value(r, 0, into.at(&into.Fields[i]))
+	case reflect.Map:
+		key, elem := reflect.New(into.v.Type().Key()).Elem(), reflect.New(into.v.Type().Elem()).Elem()
 		key.SetString(strings.Clone(name))
-		v.SetMapIndex(key, elem)
+		ok := c.value(r, 0, target{into.Elem, elem})
+		into.v.SetMapIndex(key, elem)
+		return ok
+	default:
+		return c.value(r, 0, into)
 	}
-	return s.take('}')
+}
+
+// fill gives the fields that were not given their defaults.
+func (c *check) fill(into target, given *fieldSet) bool {
+	for i := 0; into.Decoder != nil && !c.filling && i < len(into.Fields); i++ {
+		if f := &into.Fields[i]; f.Absent != "" && given[i/64]&(1<<(i%64)) == 0 {
+			absent := check{scanner: scanner{s: f.Absent}, Plan: anyValue, fuel: spareFuel, filling: true}
+			if !absent.own(anything, into.at(f)) {
+				return false
+			}
+		}
+	}
+	return true
 }

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -183,9 +184,21 @@ type (
 	Inner struct {
 		Flag bool `json:"flag,omitzero"`
 	}
+	Paging struct {
+		Limit int      `json:"limit" jsonschema:"default=20"`
+		Sort  []string `json:"sort" jsonschema:"default=a,default=b"`
+		More  *Paging  `json:"more" jsonschema:"default={}"`
+	}
 	// plain has each kind that the fast path decodes.
 	plain struct {
 		Inner
+		*Paging
+		At     time.Time        `json:"at,omitzero"`
+		When   []*time.Time     `json:"when,omitzero"`
+		Page   Paging           `json:"page,omitzero"`
+		Next   *Paging          `json:"next" jsonschema:"nullable"`
+		Level  int              `json:"level,omitzero" jsonschema:"minimum=-5,maximum=9007199254740993"`
+		Rate   float32          `json:"rate,omitzero" jsonschema:"minimum=0"`
 		Small  int8             `json:"small,omitzero"`
 		Count  uint64           `json:"count,omitzero"`
 		Real   float64          `json:"real,omitzero"`
@@ -238,6 +251,9 @@ func TestBothDecodersGiveTheSameValue(t *testing.T) {
 func FuzzDecode(f *testing.F) {
 	for _, args := range []string{
 		`{"flag":true,"small":-128,"count":18446744073709551615,"real":-0.0,"short":16777217,"text":"a\n\u00e9\ud83d\ude00"}`,
+		`{"at":"2026-03-14T09:30:00.5+01:00","when":["0000-01-01T00:00:00Z"],"page":{"limit":0},"next":null,"level":9007199254740993,"rate":0.1}`,
+		`{"at":"2026-03-14T9:30:00Z"}`, `{"at":"2026-03-14T09:30:00,5Z"}`, `{"at":"2026-03-14T09:30:00+24:00"}`, `{"at":"2026-03-14T09:30:00+01:60"}`,
+		`{"at":"2026-12-31T23:59:60Z"}`, `{"at":"2026-03-14t09:30:00z"}`, `{"at":"2026-02-30T09:30:00Z"}`, `{"at":{}}`,
 		`{"real":1e-400}`, `{"short":1e39}`, `{"real":9007199254740993}`, `{"count":18446744073709551616}`, `{"lists":[[9223372036854775808]]}`,
 		`{"maybe":null,"lists":[[],[1]],"by_name":{"\u0061":{"maybe":""},"b":{}},"groups":{"a":[1,2],"b":[3]}}`,
 	} {

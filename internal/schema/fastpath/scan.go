@@ -1,8 +1,11 @@
 package fastpath
 
 import (
+	"encoding/binary"
+	"math/bits"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode/utf16"
 	"unicode/utf8"
 
@@ -72,15 +75,14 @@ func (s *scanner) key(list *keyList, last int) (i int, name string, ok bool) {
 	if last+1 < len(list.written) && s.word(list.written[last+1]) {
 		return last + 1, "", true
 	}
-	q, ok := s.quoted()
+	q, ok := s.quoted(true)
 	if !ok || !s.take(':') {
 		return -1, "", false
 	}
-	name = q.contents()
-	if i, known := list.index[name]; known {
+	if i, known := list.index[q.text]; known {
 		return i, "", true
 	}
-	return -1, name, true
+	return -1, q.text, true
 }
 
 func (s *scanner) word(w string) bool {
@@ -91,19 +93,28 @@ func (s *scanner) word(w string) bool {
 	return ok
 }
 
+// next is take, where no white space may come first.
+func (s *scanner) next(c byte) bool {
+	ok := s.i < len(s.s) && s.s[s.i] == c
+	if ok {
+		s.i++
+	}
+	return ok
+}
+
 // numeral reads a number, or returns "". plain says that it is spelled as an integer is.
 func (s *scanner) numeral() (literal string, plain bool) {
 	start := s.i
-	s.word("-")
-	if !s.word("0") && !s.digits() {
+	s.next('-')
+	if !s.next('0') && !s.digits() {
 		return "", false
 	}
 	whole := s.i
-	if s.word(".") && !s.digits() {
+	if s.next('.') && !s.digits() {
 		return "", false
 	}
-	if s.word("e") || s.word("E") {
-		if _ = s.word("+") || s.word("-"); !s.digits() {
+	if s.next('e') || s.next('E') {
+		if _ = s.next('+') || s.next('-'); !s.digits() {
 			return "", false
 		}
 	}
@@ -119,78 +130,118 @@ func (s *scanner) digits() bool {
 	return s.i > start
 }
 
-// A quote is a string as it is written.
+// maxShared is the size of the longest text whose strings are used in place. A
+// handler that keeps one keeps the whole text alive.
+const maxShared = 4 << 10
+
+// A quote is a string that has been read.
 type quote struct {
-	literal string
-	extra   int // the bytes that its escapes take beyond one each
-	wide    int // and that its other characters do
+	text   string // its contents, if it has no escapes or they were asked for
+	length int    // in characters
+	shared bool   // text is a part of the scanner's own
 }
 
-func (q quote) length() int { return len(q.literal) - 2 - q.extra - q.wide }
-
-func (q quote) contents() string {
-	s := q.literal[1 : len(q.literal)-1]
-	if q.extra == 0 {
-		return s
+// owned returns the contents, fit to be kept.
+func (s *scanner) owned(q quote) string {
+	if q.shared && len(s.s) > maxShared {
+		return strings.Clone(q.text)
 	}
-	var b strings.Builder
-	b.Grow(len(s) - q.extra)
-	for {
-		i := strings.IndexByte(s, '\\')
-		if i < 0 {
-			b.WriteString(s)
-			return b.String()
-		}
-		r, n := escape(s[i:])
-		b.WriteString(s[:i])
-		b.WriteRune(r)
-		s = s[i+n:]
-	}
+	return q.text
 }
 
-// ordinary holds the bytes that stand for themselves in a string.
-var ordinary = func() (table [256]bool) {
-	for c := ' '; c < utf8.RuneSelf; c++ {
-		table[c] = c != '"' && c != '\\'
-	}
-	return table
-}()
+// ordinary returns how many of the bytes of w, from its lowest, stand for
+// themselves in a string: printable ASCII other than a quote or a backslash.
+func ordinary(w uint64) int {
+	const each = 0x0101010101010101
+	// A subtraction sets the high bit of the first byte that is too small, and of none before it.
+	special := w | (w - each*' ') | ((w ^ each*'"') - each) | ((w ^ each*'\\') - each)
+	return bits.TrailingZeros64(special&(each*0x80)) / 8
+}
 
-// quoted reads the string that starts here.
-func (s *scanner) quoted() (q quote, ok bool) {
-	text, start := s.s, s.i
-	for i, n := start+1, 1; n > 0; i += n {
-		for i < len(text) && ordinary[text[i]] {
-			i++
+// load returns the eight bytes from i on, with zeros past the end.
+func load(s string, i int) (w uint64) {
+	if s = s[i:]; len(s) >= 8 {
+		return uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 |
+			uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
+	}
+	for j := range len(s) {
+		w |= uint64(s[j]) << (8 * j)
+	}
+	return w
+}
+
+// quoted reads the string that starts here, eight bytes at a time.
+func (s *scanner) quoted(unescape bool) (q quote, ok bool) {
+	text, start, wide := s.s, s.i+1, 0
+	for i := start; ; {
+		n := ordinary(load(text, i))
+		if i += n; n == 8 {
+			continue
 		}
 		switch s.i = i; {
 		case i == len(text) || text[i] < ' ':
 			return q, false
 		case text[i] == '"':
 			s.i++
-			q.literal = text[start:s.i]
-			return q, true
+			return quote{text[start:i], i - start - wide, true}, true
 		case text[i] == '\\':
-			_, n = escape(text[i:])
-			q.extra += n - 1
-		default:
-			if _, n = utf8.DecodeRuneInString(text[i:]); n == 1 {
-				return q, false
-			}
-			q.wide += n - 1
+			return s.escaped(text[start:i], wide, unescape)
 		}
+		if _, n = utf8.DecodeRuneInString(text[i:]); n == 1 {
+			return q, false
+		}
+		i, wide = i+n, wide+n-1
 	}
-	return q, false
+}
+
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// escaped reads the rest of a string, from its first escape on. head has come
+// before that, with wide more bytes than characters.
+func (s *scanner) escaped(head string, wide int, unescape bool) (q quote, ok bool) {
+	text, pooled := s.s, buffers.Get().(*[]byte)
+	defer buffers.Put(pooled)
+	if room := len(head) + len(text) - s.i + 8; len(*pooled) < room {
+		*pooled = make([]byte, room)
+	}
+	out := *pooled
+	for i, end := s.i, copy(out, head); ; {
+		w := load(text, i)
+		binary.LittleEndian.PutUint64(out[end:], w)
+		n := ordinary(w)
+		if i, end = i+n, end+n; n == 8 {
+			continue
+		}
+		var r rune
+		switch c := byte(w >> (8 * n)); {
+		case c == '\\' && i+1 < len(text) && shortEscapes[text[i+1]] != 0:
+			out[end] = shortEscapes[text[i+1]]
+			i, end = i+2, end+1
+			continue
+		case c == '"':
+			if s.i, q.length = i+1, end-wide; unescape {
+				q.text = string(out[:end])
+			}
+			return q, true
+		case c == '\\':
+			r, n = codePoint(text[i:])
+		default:
+			r, n = utf8.DecodeRuneInString(text[i:])
+		}
+		if n < 2 { // a control character, the end, or what is not valid
+			s.i = i
+			return q, false
+		}
+		size := utf8.EncodeRune(out[end:], r)
+		i, end, wide = i+n, end+size, wide+size-1
+	}
 }
 
 var shortEscapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
 
-// escape returns the meaning and the length of the escape that s starts with.
+// codePoint returns the meaning and the length of the \u escape that s starts with.
 // The length is 0 if it is not valid, as half of a surrogate pair is not.
-func escape(s string) (rune, int) {
-	if len(s) > 1 && shortEscapes[s[1]] != 0 {
-		return rune(shortEscapes[s[1]]), 2
-	}
+func codePoint(s string) (rune, int) {
 	unit := codeUnit(s)
 	switch {
 	case unit < 0:

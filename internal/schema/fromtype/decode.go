@@ -1,7 +1,6 @@
 package fromtype
 
 import (
-	"encoding"
 	"errors"
 	"fmt"
 	"reflect"
@@ -47,10 +46,7 @@ func NewInput(t reflect.Type, rules *Rules) (*Input, error) {
 			jsonv1.StringifyWithLegacySemantics(true),
 			jsonv2.WithUnmarshalers(jsonv2.JoinUnmarshalers(rules.unmarshalers, helpFor(b.special))),
 		)}
-		in.fast = fastpath.NewDecoder(t, func(t reflect.Type) ([]fastpath.Field, bool) {
-			shape, plain := plainShape(t)
-			return shape, plain && !rules.maps(t)
-		})
+		in.fast = in.fastDecoder(t, nil, map[fastKey]*fastpath.Decoder{})
 		return in, b.checkEnums(in.options)
 	})
 }
@@ -65,14 +61,17 @@ func (in *Input) Marshal(value any) ([]byte, error) { return in.rules.writer.mar
 type Decoder struct {
 	*Input
 	defaults *defaults
+	fast     *fastpath.Decoder // the Input's, with the defaults
 }
 
 // Decoder returns a decoder that fills in the defaults of schema, which is the
 // Input's own or an edit of it.
 func (in *Input) Decoder(schema *jsontree.Node) (*Decoder, error) {
-	d := &Decoder{Input: in}
+	d := &Decoder{Input: in, fast: in.fast}
 	var err error
-	d.defaults, err = planDefaults(in, schema)
+	if d.defaults, err = planDefaults(in, schema); d.defaults != nil {
+		d.fast = in.fastDecoder(in.typ, d.defaults, map[fastKey]*fastpath.Decoder{})
+	}
 	return d, err
 }
 
@@ -94,10 +93,10 @@ func (e *DecodeError) Error() string { return e.Message }
 
 // Decode decodes args into the value that into points to. Its error is a *DecodeError.
 func (d *Decoder) Decode(args string, into any) error {
-	args = d.defaults.filled(args)
-	if d.fast != nil && d.fast.Decode(args, into) {
+	if d.DecodeIfValid(nil, args, into) {
 		return nil
 	}
+	args = d.defaults.filled(args)
 	if err := jsonv2.Unmarshal([]byte(args), into, d.options); err != nil {
 		return d.explainAll(args, err)
 	}
@@ -130,32 +129,6 @@ func (d *Decoder) explainAll(args string, err error) *DecodeError {
 		}
 	}
 	return first
-}
-
-// plainShape tells the fast path which types the decoder treats by their kind alone.
-func plainShape(t reflect.Type) (shape []fastpath.Field, plain bool) {
-	if knownInput(t) != nil || decodesItself(t) || implements[encoding.TextUnmarshaler](t) {
-		return nil, false
-	}
-	switch t.Kind() {
-	case reflect.Pointer:
-		return nil, t.Name() == ""
-	case reflect.Slice:
-		return nil, t.Elem().Kind() != reflect.Uint8
-	case reflect.Map:
-		_, plain = plainShape(t.Key())
-		return nil, plain && t.Key().Kind() == reflect.String
-	case reflect.Struct:
-		fields, rest, err := fieldsOf(t, input)
-		for _, f := range fields {
-			if shape = append(shape, fastpath.Field{Name: f.name, Index: f.path}); f.indirect || f.has("string") || !f.IsExported() {
-				return nil, false
-			}
-		}
-		return shape, rest == nil && err == nil && checkDecodable(t) == nil
-	default:
-		return nil, plainTypes[t.Kind()] != nil
-	}
 }
 
 func explain(err error) *DecodeError {
