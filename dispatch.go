@@ -156,7 +156,7 @@ func CallFrom(ctx context.Context) (Call, bool) {
 
 // A dispatch is one call on its way through the pipeline.
 type dispatch struct {
-	route
+	*route
 	first   visit
 	caller  *visit    // whose handler made this call, if one did
 	known   []string  // the names to suggest for an unknown one
@@ -185,8 +185,6 @@ type dispatch struct {
 	injected    atomic.Pointer[jsontree.Node] // the arguments, with the host's values
 	adopted     atomic.Pointer[Sanitization]  // the policy of an output from another registry
 	notes       atomic.Pointer[[]string]      // of the repairs so far
-
-	oneStop [1]stop // spares most routes an allocation
 }
 
 // A visit is the passage of a call through one stop of its route.
@@ -290,10 +288,7 @@ func (r *Registry) newDispatch(call Call, tool *entry, floor Sanitization) *disp
 	if tool != nil && tool.within != nil && tool.raw.Name == callToolName {
 		return r.resolve(call, tool, floor)
 	}
-	d := new(dispatch)
-	d.stops = d.oneStop[:0]
-	d.plan(r, tool, floor)
-	d.asks = d.asks && tool.within == nil // permissions are about registered tools, which search_tools is not
+	d := &dispatch{route: r.route(tool, floor)}
 	d.first.dispatch, d.first.stop, d.first.call = d, &d.stops[0], call
 	return d
 }

@@ -98,8 +98,7 @@ func IdempotencyKey(ctx context.Context) string {
 
 // checkOnce returns why the tool cannot have the business key that it is given.
 func (e *entry) checkOnce(r *Registry) error {
-	var rt route
-	rt.plan(r, e, Sanitization{})
+	rt := r.route(e, r.OutputFloor())
 	known := slices.Clone(e.hidden)
 	for _, stop := range rt.stops {
 		schema, _ := jsontree.Parse(string(stop.tool.raw.InputSchema)) // it has compiled

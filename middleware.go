@@ -132,7 +132,7 @@ type passage struct {
 func (v *visit) pass(ctx context.Context) *passage {
 	p := &passage{visit: v, ctx: ctx, began: time.Now(), done: make(chan struct{})}
 	go func() {
-		guard.Reserve()
+		guard.ReserveMore()
 		p.start(v.observers)
 	}()
 	<-p.done

@@ -15,7 +15,7 @@ import (
 
 // A route is the way of a call to its handler, and all that the call inherits
 // from the registries on that way. There are several registries where one has
-// taken the tool from another.
+// taken the tool from another. Calls share a route, so it does not change.
 type route struct {
 	stops []stop // the outermost registry first
 
@@ -47,22 +47,35 @@ type stop struct {
 
 func (s *stop) hasCallbacks() bool { return len(s.middleware)+len(s.observers) > 0 }
 
-// plan works out the route to a tool of r, or to none if tool is nil.
-func (rt *route) plan(r *Registry, tool *entry, floor Sanitization) {
+// route returns the route to a tool of r, or to none if tool is nil. It is kept
+// with the tool until a floor changes, or another registry asks.
+func (r *Registry) route(tool *entry, floor Sanitization) *route {
 	s := r.settings()
 	if tool == nil {
-		rt.stops = append(rt.stops, stop{settings: s, observers: s.observers, effect: ReadOnly})
-		rt.policy, rt.maxOutput, rt.maxData = Sanitization{}.AtLeast(floor), s.maxOutputBytes, s.maxDataBytes
-		rt.args.Filter = rt.policy.filter(s.rules)
-		return
+		rt := &route{stops: []stop{{settings: s, observers: s.observers, effect: ReadOnly}}, policy: Sanitization{}.AtLeast(floor)}
+		rt.args = args.Rules{MaxBytes: s.maxArgsBytes, Exact: s.exactArgs, Filter: rt.policy.filter(s.rules)}
+		rt.maxOutput, rt.maxData = s.maxOutputBytes, s.maxDataBytes
+		return rt
 	}
-	rt.policy = tool.policy(floor)
-	rt.args.Filter = rt.policy.filter(tool.rules)
+	policy := tool.policy(floor)
+	if rt := tool.lastRoute.Load(); rt != nil && rt.stops[0].settings == s && rt.stops[0].tool == tool && rt.policy == policy {
+		return rt
+	}
+	rt := &route{policy: policy, args: args.Rules{Filter: policy.filter(tool.rules), Reserved: tool.hidden}}
 	rt.add(s, tool)
 	for origin := range tool.origins {
 		rt.add(origin.registry.settings(), origin.entry)
 	}
 	rt.timeout = cmp.Or(tool.raw.Timeout, rt.timeout, rt.last().tool.fallbackTimeout)
+	rt.asks = rt.asks && tool.within == nil // permissions are about registered tools, which search_tools is not
+	tool.lastRoute.Store(rt)
+	return rt
+}
+
+// ownRoute gives the call a copy of its route, and returns that to be changed.
+func (d *dispatch) ownRoute() *route {
+	d.route = new(*d.route)
+	return d.route
 }
 
 // add extends the route by a registry, whose rules can only tighten it.
@@ -169,7 +182,7 @@ func (t *registeredTool) Definition() Definition {
 	if policy := t.entry.policy(t.registry.OutputFloor()); policy.wraps() {
 		def.Sanitization = policy
 	}
-	if t.registry.newDispatch(Call{}, t.entry, Sanitization{}).asks {
+	if t.registry.route(t.entry, t.registry.OutputFloor()).asks {
 		def.extras = &extras{asksWithin: t.entry}
 	}
 	return def
@@ -179,7 +192,7 @@ func (t *registeredTool) Call(ctx context.Context, args json.RawMessage) (Output
 	serving, _ := CallFrom(ctx)
 	d := t.registry.newDispatch(Call{ID: serving.ID, Name: t.entry.raw.Name, Args: string(args)}, t.entry, t.registry.OutputFloor())
 	if v := visitFrom(ctx); v != nil { // which may be that of a wrapper
-		d.route.scopes = slices.Concat(v.route.scopes, d.route.scopes)
+		d.ownRoute().scopes = slices.Concat(v.route.scopes, d.route.scopes)
 		d.approved.Store(v.tool != nil && v.tool.asksWithin == t.entry && v.approved.Load() &&
 			journal.CanonicalText(string(args)) == journal.CanonicalText(v.current().Args))
 	}

@@ -94,10 +94,8 @@ func (b *Binding) Calls(reply any) ([]Call, error) {
 func (b *Binding) plain(o *offer, call Call) Call {
 	t := b.meant(o, &call)
 	if t != nil && t.Plan() != nil && !call.CutOff {
-		var rt route
-		rt.plan(b.registry, t.Handle, Sanitization{})
+		rt := b.registry.route(t.Handle, b.registry.OutputFloor())
 		var repairs []string
-		rt.args.Reserved = t.Handle.hidden
 		call.Args, repairs = rt.args.Restore(t.Handle.input, call.Args, t.Plan().Undo)
 		call.echo = call.echo.noting(repairs...)
 	}
@@ -114,8 +112,8 @@ func (b *Binding) meant(o *offer, call *Call) *offeredTool {
 	if t == nil {
 		return nil
 	}
-	var rt route
-	if rt.plan(b.registry, t.Handle, Sanitization{}); rt.args.Exact {
+	rt := b.registry.route(t.Handle, b.registry.OutputFloor())
+	if rt.args.Exact {
 		return nil
 	}
 	if e := call.echo.get(); b.format.API.ByName {
@@ -156,7 +154,7 @@ func (b *Binding) lookUp(calls []Call) []*dispatch {
 		d := b.registry.newDispatch(call, t.Handle, floor)
 		if t.Role != provider.Relay {
 			if d.alias = t.Shown; t.Plan() != nil {
-				d.args.Spell = t.Plan().Alias
+				d.ownRoute().args.Spell = t.Plan().Alias
 			}
 		} else if inner := d.first.call; d.first.tool == nil && d.refusal == nil { // call_tool names no tool exactly
 			if t := b.meant(o, &inner); t != nil && t.Role != provider.Relay {

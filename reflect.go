@@ -350,7 +350,7 @@ func (e *entry) callWithExtras(ctx context.Context, text string, rules args.Rule
 	tool.clean, tool.rules, tool.raw.Timeout = tool.raw, rules.Filter.Rules, 0
 	serving, _ := CallFrom(ctx)
 	v := &new(Registry).newDispatch(Call{ID: serving.ID, Name: e.raw.Name, Args: text}, &tool, Sanitization{}).first
-	v.args.MaxBytes = rules.MaxBytes
+	v.ownRoute().args.MaxBytes = rules.MaxBytes
 	v.context = callContext{ctx, v}
 	out, failure := v.serve(&v.context)
 	if failure != nil && failure.Kind == ErrPending && !v.handedOn.Load() {

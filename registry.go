@@ -247,9 +247,10 @@ type entry struct {
 	origin          *registeredTool // that runs it, if it was taken from another registry
 	fallbackTimeout time.Duration   // for when neither the tool nor a registry sets one
 
-	exports *provider.Exports // for each provider that has been shown it
-	memo    *search.Memo      // of its clean text
-	within  *snapshot         // that it searches or calls into, if it is one of WithSearch's two
+	lastRoute *atomic.Pointer[route]
+	exports   *provider.Exports // for each provider that has been shown it
+	memo      *search.Memo      // of its clean text
+	within    *snapshot         // that it searches or calls into, if it is one of WithSearch's two
 }
 
 // shown returns the definition that may be shown under a floor.

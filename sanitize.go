@@ -278,9 +278,8 @@ func (rt *route) redact(text string) string {
 // resend takes a result that the host may have built or edited through the way
 // out once more. One that has come out of it, under the same rules, reads the same.
 func (d *dispatch) resend(res Result) outgoing {
-	d.policy = res.Sanitization.AtLeast(d.policy)
-	d.stops[0].settings = defaults // which spill nothing
-	d.stops = d.stops[:1]
+	rt := d.ownRoute()
+	rt.policy, rt.stops = res.Sanitization.AtLeast(rt.policy), []stop{{settings: defaults}} // which spill nothing
 
 	out := Output{Content: res.Content}
 	var failure *Error
@@ -294,7 +293,7 @@ func (d *dispatch) resend(res Result) outgoing {
 		out.Content = parts.Unwrap(out.Content, d.policy.envelope(d.policy.filter(d.args.Filter.Rules)))
 	}
 	if parts.IsAllCut(out.Content) {
-		d.maxOutput = 0
+		rt.maxOutput = 0
 	}
 	return d.first.release(context.Background(), out, failure)
 }

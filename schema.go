@@ -23,7 +23,7 @@ func compile(tool Tool, def Definition) (*entry, *Error) {
 	if def.unusable != nil {
 		return nil, invalid(def.unusable.Kind, def.Name, def.unusable.Err)
 	}
-	e := &entry{tool: tool, raw: def, plainArgs: true, plainOutput: true}
+	e := &entry{tool: tool, raw: def, plainArgs: true, plainOutput: true, lastRoute: new(atomic.Pointer[route])}
 	e.raw.extras = nil
 	var inherited Definition // the schemas that need no compiling
 	switch t := tool.(type) {

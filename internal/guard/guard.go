@@ -97,16 +97,18 @@ func Within(limit time.Duration, done <-chan struct{}) bool {
 // Reserve gives a new goroutine 8 KiB of stack while that is nearly empty. Left
 // alone it would grow twice from deep inside a JSON codec, and copying those
 // frames takes longer than all the rest of a small call.
-func Reserve() { growStack(false) }
+func Reserve() { growStack[[5 << 10]byte](false) }
+
+// ReserveMore is Reserve for 16 KiB, which the pipeline needs under middleware.
+func ReserveMore() { growStack[[11 << 10]byte](false) }
 
 //go:noinline
-func growStack(never bool) byte {
+func growStack[Frame any](never bool) {
 	if never {
-		var frame [5 << 10]byte
-		return first(frame[:])
+		var frame Frame
+		keep(&frame)
 	}
-	return 0
 }
 
 //go:noinline
-func first(b []byte) byte { return b[0] }
+func keep[Frame any](*Frame) {}

@@ -27,6 +27,7 @@ type Output struct {
 
 	writer *writer
 	trail  *trail
+	fast   *encoder // nil unless the type is plain
 }
 
 var outputs cache[*Output]
@@ -43,13 +44,23 @@ func NewOutput(t reflect.Type, rules *Rules) (*Output, error) {
 			out.Schema = schema
 		}
 		out.Limited, out.Mapped, out.Plain = b.limited, b.mapped, !b.limited && out.trail == nil && isPlainOutput(t, 0)
+		if out.Plain {
+			out.fast = newEncoder(t)
+		}
 		return out, nil
 	})
 }
 
 // Marshal writes a result, given by a pointer to the Output's type. The pointer
 // lets encoding/json find methods with pointer receivers.
-func (o *Output) Marshal(result any) ([]byte, error) { return o.writer.follow(o.trail, result) }
+func (o *Output) Marshal(result any) ([]byte, error) {
+	if o.fast != nil {
+		if text := o.fast.append(make([]byte, 0, 64), reflect.ValueOf(result).Elem()); text != nil {
+			return text, nil
+		}
+	}
+	return o.writer.follow(o.trail, result)
+}
 
 // maxPlainDepth rules out recursive types, whose values may be of any depth.
 const maxPlainDepth = 12
