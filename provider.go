@@ -245,7 +245,8 @@ func (b *Binding) build(floor Sanitization) *offer {
 	o, shown, all := new(offer), b.tools.entries, cmp.Or(b.tools.whole, b.tools).entries
 	tools := make([]offeredTool, 0, len(all)+2)
 	for len(shown)+len(all) > 0 { // both are sorted, and only the two tools of WithSearch are not among all
-		e, role := (*entry)(nil), provider.Visible
+		var e *entry
+		role := provider.Visible
 		switch {
 		case len(all) > 0 && len(shown) > 0 && all[0] == shown[0]:
 			e, shown, all = shown[0], shown[1:], all[1:]

@@ -93,6 +93,7 @@ func TestCallsAreReadFromEachShapeOfReply(t *testing.T) {
 		"calls in later choices": {chatFormat, `{"choices":[{"finish_reason":"tool_calls","message":{"content":"hi"}},
 			{"finish_reason":"tool_calls","message":{"tool_calls":[{"id":"a","function":{"name":"t"}}]}},
 			{"finish_reason":"tool_calls","message":{"tool_calls":[{"id":"b","function":{"name":"t"}}]}}]}`, append(one("a", `{}`), one("b", `{}`)...)},
+		"an alternative that failed": {chatFormat, `{"choices":[{"message":{"tool_calls":[{"function":{"name":"t"}}]}},{"error":"upstream"}]}`, one("", `{}`)},
 		"a later choice that was cut": {chatFormat, `{"choices":[{"finish_reason":"stop","message":{}},
 			{"finish_reason":"length","message":{"tool_calls":[{"function":{"name":"t"}}]}}]}`, []toolreg.Call{{Name: "t", Args: `{}`, CutOff: true}}},
 		"a server's own tool": {bedrockFormat, `{"stopReason":"tool_use","output":{"message":{"content":[{"toolUse":{"name":"t","type":"server_tool_use"}},

@@ -167,6 +167,8 @@ func TestOddStreamsAreJoined(t *testing.T) {
 			`{"index":0,"id":"a","function":{"arguments":":1}"}}`), two},
 		"one id at two indexes": {chatFormat, chatEvents(`{"index":0,"id":"a","function":{"name":"get","arguments":{"x":1}}}`,
 			`{"index":1,"id":"a","function":{"name":"get","arguments":{"x":1}}}`), append(one, one...)},
+		"one tool again, without arguments": {chatFormat, chatEvents(`{"function":{"name":"t"}}`, `{"function":{"arguments":"{\"x\":1}"}}`, `{"function":{"name":"t"}}`),
+			[]toolreg.Call{{Name: "t", Args: `{"x":1}`}, {Name: "t", Args: "{}"}}},
 		"a name in pieces":        {chatFormat, chatEvents(`{"id":"a","function":{"name":"g"}}`, `{"function":{"name":"et","arguments":"{\"x\":1}"}}`), one},
 		"an id for each fragment": {chatFormat, chatEvents(`{"id":"a","function":{"name":"get","arguments":"{\"x\""}}`, `{"id":"z","function":{"arguments":":1}"}}`), one},
 		"within a character": {chatFormat, chatEvents(`{"function":{"name":"t","arguments":"\ud83d"}}`, `{"function":{"arguments":"\ude00`+"\xc3"+`"}}`, `{"function":{"arguments":"`+"\xa9"+`"}}`),

@@ -107,6 +107,7 @@ type chatChoice struct {
 	reason scalar
 	how    ending
 	ended  bool
+	err    error // matters only if the choice is part of the turn
 }
 
 func (c *chatChoice) stop(reason scalar) {
@@ -124,9 +125,13 @@ func chatCalls(b body, pieces []chatPiece) ([]Call, error) {
 			if b.streamed {
 				i, message = max(given.Index, 0), given.Delta
 			}
+			if choices[i] == nil {
+				choices[i] = new(chatChoice)
+			}
 			switch said := given.reported(); {
 			case said != "":
-				return nil, providerError(said)
+				choices[i].err = providerError(said)
+				continue
 			case message == nil && cmp.Or(given.Message, given.Delta) != nil:
 				return nil, errStream
 			case message == nil && i == 0 && !b.streamed:
@@ -134,10 +139,7 @@ func chatCalls(b body, pieces []chatPiece) ([]Call, error) {
 			case message == nil:
 				message = new(chatMessage)
 			case len(message.ToolCalls) == 0 && message.FunctionCall.Name != "":
-				return nil, errors.New(`it has a deprecated "function_call"; send the tools as "tools", not as "functions"`)
-			}
-			if choices[i] == nil {
-				choices[i] = new(chatChoice)
+				choices[i].err = errors.New(`it has a deprecated "function_call"; send the tools as "tools", not as "functions"`)
 			}
 			choices[i].add(message.ToolCalls, given.FinishReason, b.streamed)
 		}
@@ -173,6 +175,9 @@ func chatTurn(choices map[int]*chatChoice, streamed bool) ([]Call, error) {
 	broken := choices[0] == nil
 	for _, i := range slices.Sorted(maps.Keys(choices)) {
 		c := choices[i]
+		if c.err != nil {
+			return nil, c.err
+		}
 		if broken = broken || streamed && !c.ended; i > 0 && c.drafts == nil && c.how != called {
 			continue
 		}
@@ -193,6 +198,7 @@ type chatStream struct {
 	turn
 	byID     map[scalar]*draft
 	progress map[*draft]*progress
+	terse    bool // a fragment has had no name, so the server does not repeat names
 }
 
 func (s *chatStream) join(f *chatCall) {
@@ -224,6 +230,7 @@ func (s *chatStream) join(f *chatCall) {
 	if d.ID = cmp.Or(d.ID, string(f.ID)); f.ID != "" {
 		s.byID[f.ID] = d
 	}
+	s.terse = s.terse || name == ""
 	p.read(fragment)
 	d.extend(f.Function.Arguments)
 }
@@ -248,11 +255,16 @@ func (s *chatStream) continued(f *chatCall) *draft {
 			d = s.byID[f.ID]
 		}
 	}
-	// Another name is another call, unless it is the rest of this one's.
-	if d != nil && name != "" && d.Name != "" && name != d.Name && (d.ID == "" || d.joined != nil) {
+	switch {
+	case d == nil || name == "" || d.Name == "":
+		return d
+	case name != d.Name && (d.ID == "" || d.joined != nil): // otherwise it is the rest of the name
 		return nil
+	case name == d.Name && d.ID == "" && s.terse && s.progress[d].depth == 0:
+		return nil
+	default:
+		return d
 	}
-	return d
 }
 
 // A progress follows the brackets of arguments as they arrive.

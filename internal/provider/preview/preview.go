@@ -46,7 +46,7 @@ func Object(text string) []byte {
 			closers = closers[:len(closers)-1]
 		case isKey:
 			continue
-		case k == '0' && (end == len(text) || !strings.Contains(blanks+",]}", text[end:end+1])):
+		case k == '0' && (end == len(text) || strings.IndexByte(blanks+",]}", text[end]) < 0):
 			return closed(text[:certain], closers)
 		}
 		certain = end
