@@ -254,7 +254,7 @@ func (v *visit) answer(ctx context.Context, out Output, failure *Error) outgoing
 		o.Notes = append(without(v.earlier.Notes, o.Notes), o.Notes...)
 	}
 	if k := v.keyed.Load(); k != nil {
-		o.Key, o.Replayed = k.decided.Key, k.decided.Is == journal.Replay && !o.Ran
+		o.Key, o.Replayed = k.decided.Key, k.decided.Ruling == journal.Replay && !o.Ran
 	}
 	o.Ran = o.Ran || v.earlier != nil && v.earlier.Ran && !o.Replayed
 	return o

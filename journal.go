@@ -251,14 +251,14 @@ func (v *visit) consult(step func() (journal.Verdict, error)) (out Output, failu
 		return Output{}, unrecorded(err), false
 	}
 	stored := readOutcome(verdict.Outcome)
-	if stored == nil && (verdict.Is == journal.Replay || verdict.Is == journal.Waiting) {
-		verdict.Is = journal.InDoubt
+	if stored == nil && (verdict.Ruling == journal.Replay || verdict.Ruling == journal.Waiting) {
+		verdict.Ruling = journal.InDoubt
 	}
 	k := v.keys()
 	k.decided = verdict
 	v.keyed.Store(&k)
 
-	switch verdict.Is {
+	switch verdict.Ruling {
 	case journal.Proceed:
 		return Output{}, nil, true
 	case journal.OtherArgs:
@@ -401,7 +401,7 @@ func (v *visit) conclude(ctx context.Context, p *Pending) (Output, error) {
 
 // yield returns what the journal has in place of an answer that came too late.
 func (v *visit) yield(ctx context.Context, p *Pending, out Output, failure *Error) (Output, error) {
-	switch ruling := v.keys().decided.Is; {
+	switch ruling := v.keys().decided.Ruling; {
 	case ruling == journal.Waiting:
 		v.handedOn.Store(true)
 	case ruling == journal.Replay && p.state.Waits != forOutcome && p.state.Waits != forReview:

@@ -356,7 +356,7 @@ func (v *visit) pause(e *Error) (*Pending, *Error) {
 	if q := e.question; q != nil && (!v.acted.Load() || v.last().idempotent) {
 		p.state.Waits, p.state.Inputs, p.Schema, reason = forInput, q.inputs, q.schema, q.text
 	} else if k := v.keys(); v.handedOn.Load() {
-		p.state.Waits, p.state.Business, p.state.Shared = forOutcome, k.business, k.decided.Is == journal.Waiting && k.decided.Shared
+		p.state.Waits, p.state.Business, p.state.Shared = forOutcome, k.business, k.decided.Ruling == journal.Waiting && k.decided.Shared
 	} else if v.acted.Load() { // a write that has been made is not made again for an approval
 		p.state.Waits = forReview
 	} else if v.after != "" && !v.asks {

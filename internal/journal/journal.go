@@ -60,7 +60,7 @@ type Call struct {
 
 // A Verdict says what is to become of a call.
 type Verdict struct {
-	Is      Ruling
+	Ruling  Ruling
 	Key     string // that decided it
 	Outcome []byte // of Replay and Waiting
 	Shared  bool   // it comes from the business key alone, which may be another call's
@@ -93,14 +93,14 @@ func (c *Call) Begin(ctx context.Context) (Verdict, error) {
 		v := c.judge()
 		r := c.deciding()
 		switch same := r.Call == c.Digest; {
-		case v.Is == Replay && !same:
-			v.Is = OtherArgs
-		case v.Is == Waiting && !same && c.own.State != handedOn:
-			v.Is = InDoubt
-		case v.Is == InDoubt && same && c.Idempotent && r.State == started:
-			v.Is, c.repeats = Proceed, true
+		case v.Ruling == Replay && !same:
+			v.Ruling = OtherArgs
+		case v.Ruling == Waiting && !same && c.own.State != handedOn:
+			v.Ruling = InDoubt
+		case v.Ruling == InDoubt && same && c.Idempotent && r.State == started:
+			v.Ruling, c.repeats = Proceed, true
 		}
-		if v.Is != Proceed {
+		if v.Ruling != Proceed {
 			return v, nil
 		}
 		if won, err := c.claim(ctx); won || err != nil {
@@ -112,15 +112,15 @@ func (c *Call) Begin(ctx context.Context) (Verdict, error) {
 
 func (c *Call) claim(ctx context.Context) (won bool, err error) {
 	intent := c.record(started, nil)
-	if won = true; !c.repeats {
-		won, err = c.swap(ctx, c.Business, &c.business, intent)
+	if c.repeats {
+		intent = c.repeated()
 	}
-	if won && (!c.repeats || c.own.State == absent) {
+	if won, err = c.swap(ctx, c.Business, &c.business, intent); won {
 		won, err = c.swap(ctx, c.Key, &c.own, intent)
 	}
 	// A swap that failed may have been stored all the same, and must not be left to raise a doubt.
 	for _, key := range []string{c.Key, c.Business} {
-		if !won && key != "" {
+		if !won && !c.repeats && key != "" {
 			_, _ = c.Store.Swap(context.WithoutCancel(ctx), key, intent.text, nil)
 		}
 	}
@@ -148,9 +148,7 @@ func (c *Call) End(ctx context.Context, how Ending, outcome []byte) error {
 		own = c.record(handedOn, outcome)
 	}
 	if how == Succeeded || how == HandedOn {
-		_, first := c.swap(ctx, c.Business, &c.business, own)
-		_, second := c.swap(ctx, c.Key, &c.own, own)
-		return errors.Join(first, second)
+		return errors.Join(c.finish(ctx, c.Business, &c.business, own), c.finish(ctx, c.Key, &c.own, own))
 	}
 	if c.repeats || how == Unknown {
 		return nil
@@ -161,6 +159,15 @@ func (c *Call) End(ctx context.Context, how Ending, outcome []byte) error {
 	_, err := c.swap(ctx, c.Key, &c.own, own)
 	if err == nil && how != Failed {
 		_, err = c.swap(ctx, c.Business, &c.business, free)
+	}
+	return err
+}
+
+// finish stores an outcome over the run's intent, or over that of a run which repeats it.
+func (c *Call) finish(ctx context.Context, key string, held *record, next record) error {
+	won, err := c.swap(ctx, key, held, next)
+	if !won && err == nil && c.Idempotent {
+		_, err = c.swap(ctx, key, new(c.repeated()), next)
 	}
 	return err
 }
@@ -176,7 +183,7 @@ func (c *Call) Answer(ctx context.Context, how Ending, outcome []byte, awaited b
 		v := c.judge()
 		// What another call did under the business key does not overrule an answer to this one.
 		others := c.own.State == absent && !awaited
-		if !others && v.Is != Proceed && (v.Is != Waiting || how == Refused && !awaited) {
+		if !others && v.Ruling != Proceed && (v.Ruling != Waiting || how == Refused && !awaited) {
 			return v, nil
 		}
 		answer := c.record(done, outcome)
@@ -185,7 +192,7 @@ func (c *Call) Answer(ctx context.Context, how Ending, outcome []byte, awaited b
 		} else if !won {
 			continue
 		}
-		if !others || v.Is == Proceed {
+		if !others || v.Ruling == Proceed {
 			// The answer stands even if this fails, and the key then keeps other calls from running.
 			_, _ = c.swap(ctx, c.Business, &c.business, [...]record{Succeeded: answer, Failed: c.record(started, nil), Refused: {}}[how])
 		}
@@ -199,7 +206,8 @@ func (c *Call) deciding() *record {
 	switch {
 	case c.Business == "", c.own.State == done, c.own.State == "":
 		return &c.own
-	case c.business.State == absent && (c.own.State == handedOn || c.own.State == started && c.own.Call != c.Digest):
+	case c.business.State == absent && c.own.State == handedOn,
+		c.own.State == started && c.own.Call != c.Digest && c.business.Call != c.own.Call:
 		return &c.own // other arguments may have had another business key
 	default:
 		return &c.business
@@ -214,11 +222,11 @@ func (c *Call) judge() Verdict {
 	}
 	switch r.State {
 	case absent:
-		v.Is = Proceed
+		v.Ruling = Proceed
 	case done:
-		v.Is = Replay
+		v.Ruling = Replay
 	case handedOn:
-		v.Is = Waiting
+		v.Ruling = Waiting
 	}
 	return v
 }
@@ -259,6 +267,12 @@ func (c *Call) record(state string, outcome []byte) record {
 		text = append(append(text, `","outcome":`...), outcome...)
 	}
 	return record{State: state, text: append(text, '}')}
+}
+
+// repeated returns the intent that all repeats of a call share. It takes the place
+// of the first run's, which then cannot free the keys while a repeat is running.
+func (c *Call) repeated() record {
+	return record{State: started, text: []byte(`{"version":1,"state":"started","call":"` + c.Digest + `","run":"repeated"}`)}
 }
 
 // swap replaces what key holds, if that is still held.

@@ -114,8 +114,8 @@ func (w *world) play() {
 		a.judged("Begin", v, err)
 		w.require(err == nil, "a sound store gives no error")
 		handedOn := slices.ContainsFunc(w.runs, func(r *attempt) bool { return r.how == HandedOn && r.Digest != a.Digest })
-		w.require(v.Is != InDoubt || w.harmed || handedOn, "a lasting doubt has a cause")
-		if v.Is == Proceed {
+		w.require(v.Ruling != InDoubt || w.harmed || handedOn, "a lasting doubt has a cause")
+		if v.Ruling == Proceed {
 			a.started()
 			a.how = Succeeded
 			w.require(a.End(context.Background(), Succeeded, []byte(a.name)) == nil, "a sound store gives no error")
@@ -149,7 +149,7 @@ func (a *attempt) run() {
 		return
 	}
 	a.how = pick(w, Succeeded, Succeeded, Succeeded, Failed, Refused, HandedOn, HandedOn, Withdrawn, Unknown)
-	w.harmed = w.harmed || a.how == Failed || a.how == Unknown || a.repeats && a.how != Succeeded
+	w.harmed = w.harmed || a.how == Failed || a.how == Unknown
 	a.log("ends %s", endings[a.how])
 	_ = a.End(context.Background(), a.how, []byte(a.name))
 }
@@ -163,7 +163,7 @@ func (a *attempt) started() {
 		w.require(w.idempotent || !a.sameBusiness(earlier) || earlier.how == Withdrawn || earlier.how == Refused || earlier.how == HandedOn && calledOff,
 			"a business key writes once")
 	}
-	w.require(w.idempotent || !slices.ContainsFunc(w.answers, a.sameKey), "a call that has been answered does not run")
+	w.require(!slices.ContainsFunc(w.answers, a.sameKey), "a call that has been answered does not run")
 	w.runs = append(w.runs, a)
 }
 
@@ -198,17 +198,17 @@ func (a *attempt) judged(step string, v Verdict, err error) bool {
 		w.require(a.dead || errors.Is(err, errFault), "an error is the store's")
 		return false
 	}
-	a.log("%s: %s by %q, outcome %s", step, rulings[v.Is], v.Key, v.Outcome)
-	w.seen[rulings[v.Is]]++
+	a.log("%s: %s by %q, outcome %s", step, rulings[v.Ruling], v.Key, v.Outcome)
+	w.seen[rulings[v.Ruling]]++
 	w.require(v.Key != "" && (v.Key == a.Key || v.Key == a.Business), "a verdict names one of the call's keys")
-	if v.Is == Replay || v.Is == Waiting {
+	if v.Ruling == Replay || v.Ruling == Waiting {
 		w.require(slices.ContainsFunc(w.attempts, func(b *attempt) bool {
-			return b.name == string(v.Outcome) && (b.how == HandedOn) == (v.Is == Waiting) &&
+			return b.name == string(v.Outcome) && (b.how == HandedOn) == (v.Ruling == Waiting) &&
 				(a.sameKey(b) || a.sameBusiness(b) && (b.how == Succeeded || b.how == HandedOn)) &&
-				(b.Digest == a.Digest || step == "Answer" || v.Is == Waiting)
+				(b.Digest == a.Digest || step == "Answer" || v.Ruling == Waiting)
 		}), "an outcome is the call's own, or a success under its business key")
 	}
-	return v.Is == Proceed
+	return v.Ruling == Proceed
 }
 
 var errFault = errors.New("the store has failed")
@@ -248,10 +248,40 @@ func (a *attempt) Swap(ctx context.Context, key string, prev, next []byte) (bool
 	won, err := a.w.store.Swap(ctx, key, prev, next)
 	a.log("swaps %s to %s: %v", key, next, won)
 	a.w.require(!won || !bytes.Contains(prev, []byte(`"state":"done"`)), "a finished record never changes")
-	if a.fails() { // the reply is lost
+	a.w.harmed = a.w.harmed || won && a.repeats // no repeat frees a key
+	if a.fails() {                              // the reply is lost
 		return false, errFault
 	}
 	return won, err
+}
+
+func TestNoAnswerOvertakesARun(t *testing.T) {
+	ctx, outcome := t.Context(), []byte("{}")
+	begin := func(c Call) *Call {
+		if v, err := c.Begin(ctx); v.Ruling != Proceed || err != nil {
+			t.Fatal(rulings[v.Ruling], err)
+		}
+		return &c
+	}
+	refused := func(c Call, how Ending) {
+		t.Helper()
+		if v, err := c.Answer(ctx, how, outcome, false); v.Ruling != InDoubt || err != nil {
+			t.Error(rulings[v.Ruling], err)
+		}
+	}
+
+	// The first run fails while its repeat goes on.
+	c := Call{Store: new(Memory), Key: "k", Digest: "a", Idempotent: true}
+	first := begin(c)
+	begin(c)
+	_ = first.End(ctx, Failed, outcome)
+	refused(c, Refused)
+
+	// The answer is to an edited call, whose business key another call has handed on.
+	store := new(Memory)
+	_ = begin(Call{Store: store, Business: "order-b", Digest: "b"}).End(ctx, HandedOn, outcome)
+	begin(Call{Store: store, Key: "k", Business: "order-a", Digest: "a"})
+	refused(Call{Store: store, Key: "k", Business: "order-b", Digest: "b"}, Succeeded)
 }
 
 func TestUnreadableRecordIsInDoubt(t *testing.T) {
@@ -261,8 +291,8 @@ func TestUnreadableRecordIsInDoubt(t *testing.T) {
 		for _, key := range []string{"call", "business"} {
 			store := &Memory{records: map[string][]byte{key: []byte(text)}}
 			c := Call{Store: store, Key: "call", Business: "business", Digest: "d", Idempotent: true}
-			if v, err := c.Begin(t.Context()); err != nil || v.Is != InDoubt || v.Key != key || len(store.records) != 1 {
-				t.Errorf("%q under %s: %s by %q, %v", text, key, rulings[v.Is], v.Key, err)
+			if v, err := c.Begin(t.Context()); err != nil || v.Ruling != InDoubt || v.Key != key || len(store.records) != 1 {
+				t.Errorf("%q under %s: %s by %q, %v", text, key, rulings[v.Ruling], v.Key, err)
 			}
 		}
 	}
