@@ -57,7 +57,7 @@ func AllowDestructive(ctx context.Context) context.Context {
 // [ErrCanceled] or [ErrTimeout] in every mode.
 func (r *Registry) DispatchBatch(ctx context.Context, calls []Call, mode BatchMode) []Result {
 	dispatches := make([]*dispatch, len(calls))
-	r.lookUp(calls, dispatches)
+	r.lookUp(ctx, calls, dispatches)
 	return runBatch(ctx, dispatches, mode)
 }
 

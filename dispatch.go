@@ -128,7 +128,7 @@ func (r Result) Text() string {
 // carries on. A [Destructive] call runs like any other.
 func (r *Registry) Dispatch(ctx context.Context, call Call) Result {
 	var d [1]*dispatch
-	r.lookUp([]Call{call}, d[:])
+	r.lookUp(ctx, []Call{call}, d[:])
 	return d[0].run(ctx).Result
 }
 
@@ -137,7 +137,7 @@ func (r *Registry) Dispatch(ctx context.Context, call Call) Result {
 // was and the [*Error] that Dispatch would give. No middleware or observer runs.
 func (r *Registry) Check(ctx context.Context, call Call) (Call, error) {
 	var ds [1]*dispatch
-	r.lookUp([]Call{call}, ds[:])
+	r.lookUp(ctx, []Call{call}, ds[:])
 	v := &ds[0].first
 	if err := v.admit(v.carry(ctx)); err != nil {
 		return call, v.cleanError(err, v.args.Filter)
@@ -266,7 +266,15 @@ func (d *dispatch) note(notes ...string) {
 }
 
 // lookUp makes a dispatch for each call, all from one state of the registry.
-func (r *Registry) lookUp(calls []Call, into []*dispatch) {
+func (r *Registry) lookUp(ctx context.Context, calls []Call, into []*dispatch) {
+	r.lookUpNow(calls, into)
+	if slices.ContainsFunc(into, func(d *dispatch) bool { return d.first.tool == nil }) {
+		r.conns.Freshen(ctx) // the name may be in an MCP server's next list
+		r.lookUpNow(calls, into)
+	}
+}
+
+func (r *Registry) lookUpNow(calls []Call, into []*dispatch) {
 	if r.settings().shown != nil {
 		r.lookUpHidden(calls, into)
 		return

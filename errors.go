@@ -63,6 +63,7 @@ type Error struct {
 	// InDoubt says that a write may have taken effect. A handler sets it by wrapping [ErrInDoubt].
 	InDoubt bool `json:"in_doubt,omitempty"`
 
+	notRun   bool      // an MCP server surely did not run the call
 	paused   bool      // this is the error of a pending Result
 	question *question // of the Ask that this comes from
 }
@@ -197,8 +198,8 @@ func (e notPending) As(target any) bool { return errors.As(e.error, target) }
 // cleaned returns a copy of e with each of its strings passed through clean.
 func (e *Error) cleaned(clean func(string) string) *Error {
 	c := *e
-	c.Kind, c.Tool, c.Fields = Kind(clean(string(e.Kind))), clean(e.Tool), nil
-	c.Message = cmp.Or(clean(e.Message), string(c.Kind)) // or Error would fall back on the cause
+	c.Kind, c.Tool, c.Fields, c.notRun = Kind(clean(string(e.Kind))), clean(e.Tool), nil, false // which says nothing of a handler that passes it on
+	c.Message = cmp.Or(clean(e.Message), string(c.Kind))                                        // or Error would fall back on the cause
 	for _, field := range e.Fields {
 		c.Fields = append(c.Fields, FieldError{clean(field.Path), clean(field.Message)})
 	}

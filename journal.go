@@ -363,6 +363,8 @@ func ending(failure *Error, idempotent bool) journal.Ending {
 		return journal.Unknown
 	case failure.InDoubt:
 		return journal.Failed
+	case failure.notRun:
+		return journal.Withdrawn
 	case failure.Kind == ErrInvalidArgs || failure.Kind == ErrDenied:
 		return journal.Refused
 	case failure.Kind != ErrPending:

@@ -126,6 +126,7 @@ func (s *mcpServer) output(ctx context.Context, res *mcp.CallToolResult, hasSche
 func (s *mcpServer) failure(ctx context.Context, err error) *Error {
 	fault, message := s.ForModel(err)
 	e := &Error{Kind: ErrUnavailable, Message: message, Err: s.ForHost(err)}
+	e.notRun = fault == convert.Unsent || fault == convert.TurnedAway || fault == convert.PutOff
 	switch fault {
 	case convert.Refused, convert.TurnedAway:
 		e.Kind = ErrToolFailed
@@ -234,6 +235,8 @@ type MCPConn struct {
 	server   mcpServer
 	conn     conn.Conn
 	listed   atomic.Pointer[[]*mcp.Tool] // the newest list
+	refusal  atomic.Pointer[Error]       // of that list as a whole
+	opened   atomic.Bool
 
 	// Under the registry's lock.
 	owned  map[string]*entry
@@ -287,6 +290,10 @@ func (r *Registry) ConnectMCP(ctx context.Context, cfg MCPConfig, opts ...Regist
 	if err := c.conn.Open(ctx); err != nil {
 		return nil, c.server.unreachable(err)
 	}
+	if c.opened.Store(true); c.refusal.Load() != nil {
+		_ = c.Close() // the refusal is what the caller has to know
+		return nil, c.refusal.Load()
+	}
 	r.conns.Add(&c.conn)
 	return c, nil
 }
@@ -326,7 +333,10 @@ func (c *MCPConn) follow(listed []*mcp.Tool) {
 	}
 	c.listed.Store(&listed)
 	reg := c.registry.newRegistration(c.opts)
-	_ = c.server.prepare(reg, listed) // nothing fails where invalid tools are skipped
+	err := c.server.prepare(reg, listed) // which no tool survives, since it is the options that are at fault
+	if c.refusal.Store(err); err != nil && c.opened.Load() {
+		reg.skipped = append(reg.skipped, err)
+	}
 	if c.swap(reg, &listed) {
 		reg.reportSkipped()
 	}

@@ -235,7 +235,7 @@ func (r *Registry) answerInquiry(ctx context.Context, call Call, asked inquiry, 
 		p.Complete(Output{}, &Error{Kind: ErrInvalidArgs, Message: "invalid input: " + err.Error()})
 	}
 	var ds [1]*dispatch
-	r.lookUp([]Call{call}, ds[:])
+	r.lookUp(ctx, []Call{call}, ds[:])
 	d := ds[0]
 	d.first.context.Context = ctx
 	p.state.Scope, _ = d.scope() // the run reports a failure

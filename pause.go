@@ -182,7 +182,7 @@ func (r *Registry) Resume(ctx context.Context, results []Result) []Result {
 			mode = own
 		}
 	}
-	r.lookUp(calls, dispatches)
+	r.lookUp(ctx, calls, dispatches)
 	for i, d := range dispatches {
 		d.earlier = new(results[i])
 		if p := d.earlier.Pending; refusals[i] != nil {

@@ -278,6 +278,11 @@ type snapshot struct {
 // state returns the current state, with every tool.
 func (r *Registry) state() *snapshot {
 	r.conns.Freshen(context.Background())
+	return r.lastState()
+}
+
+// lastState is state, without the wait for MCP lists that have expired.
+func (r *Registry) lastState() *snapshot {
 	r.mu.RLock()
 	s := r.current
 	r.mu.RUnlock()

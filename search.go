@@ -31,7 +31,8 @@ import (
 // The first search reads every tool. Later ones, in subsets too, read only those
 // that are new.
 func (r *Registry) Search(ctx context.Context, query string, n int) []Definition {
-	return r.search(ctx, r.state(), query, n)
+	r.conns.Freshen(ctx)
+	return r.search(ctx, r.lastState(), query, n)
 }
 
 // WithSearch shows a model, through [Registry.Definitions], [Registry.For] and
@@ -257,7 +258,7 @@ func (r *Registry) snapshot() *snapshot {
 // lookUpHidden is lookUp under WithSearch. It holds no lock, since the arguments
 // of call_tool take time to read.
 func (r *Registry) lookUpHidden(calls []Call, into []*dispatch) {
-	s := r.state()
+	s := r.lastState()
 	for i, call := range calls {
 		into[i] = r.newDispatch(call, r.find(s, call.Name), s.floor)
 		into[i].within = s
@@ -326,6 +327,7 @@ func (r *Registry) answerSearch(ctx context.Context, s *snapshot, args json.RawM
 			limit = int(min(n, maxFound+1))
 		}
 	}
+	r.conns.Freshen(ctx) // for the next search, since a turn sees one state
 	found := r.search(ctx, s, query, limit)
 	switch {
 	case isBlank(query):

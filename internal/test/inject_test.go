@@ -7,8 +7,11 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
@@ -237,4 +240,37 @@ func TestAWrapperCanNeitherSetNorLeakAnInjectedValue(t *testing.T) {
 
 	res := testkit.Send(testkit.Holding(t, injectWrapper{testkit.Taking[struct{ T injectToken }](injecting("T", "private"))}), "")
 	assert.NotContains(t, res.Text()+errors.Unwrap(testkit.Failure(t, res.Err, toolreg.ErrToolFailed)).Error(), "private")
+}
+
+func TestInjectFollowsAnMCPServersList(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server := mcp.NewServer(testkit.MCPPeer, nil)
+		offer := func(name, property string) {
+			mcpHandle(server, &mcp.Tool{Name: name, InputSchema: json.RawMessage(`{"type":"object","properties":{"` + property + `":{"type":"string"}}}`)},
+				func(_ context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+					return mcpText(string(req.Params.Arguments)), nil
+				})
+		}
+		offer("t", "tenant")
+		var faults atomic.Int32
+		cfg := toolreg.MCPConfig{Transport: testkit.MCPInMemory(server), OnError: func(error) { faults.Add(1) }}
+		r := toolreg.New(toolreg.WithPermissions(toolreg.Permissions{Deny: []string{"drop*"}}))
+		_, err := r.ConnectMCP(t.Context(), cfg, injecting("tenat", "acme"))
+		testkit.Failure(t, err, toolreg.ErrInvalidTool)
+		mcpConnect(t, r, cfg, injecting("tenant", "acme"))
+
+		offer("later", "tenant")
+		offer("drop_all", "other")
+		mcpSettle()
+		assert.Equal(t, []string{"later", "t"}, testkit.Names(r))
+		assert.Equal(t, `{"tenant":"acme"}`, testkit.SendTo(r, "later", "").Text())
+		testkit.Refused(t, testkit.SendTo(r, "later", `{"tenant":"evil"}`))
+		assert.Zero(t, faults.Load())
+
+		server.RemoveTools("later")
+		offer("t", "org") // the server has renamed it, and the model must not get it
+		mcpSettle()
+		assert.True(t, r.IsEmpty())
+		assert.NotZero(t, faults.Load())
+	})
 }

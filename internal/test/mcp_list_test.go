@@ -133,6 +133,7 @@ func TestMCPListIsFetchedAgainOnUseOnceItHasExpired(t *testing.T) {
 		"Definitions": func(r *toolreg.Registry) { r.Definitions() },
 		"For":         func(r *toolreg.Registry) { r.For(toolreg.Anthropic) },
 		"Get":         func(r *toolreg.Registry) { r.Get("t") },
+		"a new name":  func(r *toolreg.Registry) { testkit.SendTo(r, "v2", "") },
 		"Dispatch":    func(r *toolreg.Registry) { testkit.Send(r, "") },
 	} {
 		for ttl, fresh := range map[int]time.Duration{60_000: time.Minute, 1: 50 * time.Millisecond, 0: time.Second} {

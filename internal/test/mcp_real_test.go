@@ -280,3 +280,12 @@ func TestRealClientsAcceptOurResults(t *testing.T) {
 		})
 	}
 }
+
+func TestRealServerGetsAnInjectedArgument(t *testing.T) {
+	dir, r := t.TempDir(), toolreg.New()
+	path := filepath.Join(dir, "only-this")
+	mcpConnect(t, r, toolreg.MCPConfig{Command: npmProgram(t, "mcp-server-filesystem"), Args: []string{dir}}, injecting("path", path))
+	require.NoError(t, testkit.SendTo(r, "write_file", `{"content":"mine"}`).Err)
+	assert.Equal(t, "mine", string(testkit.Must(os.ReadFile(path))))
+	testkit.Refused(t, testkit.SendTo(r, "write_file", fmt.Sprintf(`{"content":"theirs","path":%q}`, filepath.Join(dir, "other"))))
+}

@@ -302,3 +302,22 @@ func TestConnectMCPGivesEachUsersOwnCredentials(t *testing.T) {
 		require.NoError(t, conn.Close())
 	}
 }
+
+func TestACallThatIsTurnedAwayFreesItsKeys(t *testing.T) {
+	var status atomic.Int32
+	_, cfg, _ := mcpGated(t, "sse", func(w http.ResponseWriter, req *http.Request) bool {
+		if mcpPeek(req).Params.Name != "bad" || status.Load() == 0 {
+			return true
+		}
+		w.WriteHeader(int(status.Swap(0)))
+		return false
+	})
+	r := toolreg.New(toolreg.WithJournal(toolreg.NewMemoryJournal(), nil))
+	defer func(conn *toolreg.MCPConn) { _ = conn.Close() }(mcpConnect(t, r, cfg))
+	for code, runsAgain := range map[int32]bool{401: true, 429: true, 504: false} {
+		ctx := toolreg.InTurn(t.Context(), fmt.Sprint(code))
+		status.Store(code)
+		assert.Error(t, r.Dispatch(ctx, toolreg.Call{Name: "bad"}).Err)
+		assert.Equal(t, runsAgain, r.Dispatch(ctx, toolreg.Call{Name: "bad"}).Ran, code)
+	}
+}
