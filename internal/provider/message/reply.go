@@ -157,7 +157,7 @@ type piece interface {
 // ones that fit. There is at least one, and none reports an error.
 func reading[P piece](read func(body, []P) ([]Call, error)) reader {
 	return func(b body) ([]Call, error) {
-		var pieces []P
+		pieces := make([]P, 0, len(b.pieces))
 		for _, data := range b.pieces {
 			var p P
 			err := decode(data, &p)
@@ -168,13 +168,13 @@ func reading[P piece](read func(body, []P) ([]Call, error)) reader {
 			switch {
 			case said != "":
 				return nil, providerError(said)
-			case err != nil && (p.fits() || pieces != nil || !isObject(data)):
+			case err != nil && (p.fits() || len(pieces) > 0 || !isObject(data)):
 				return nil, err
 			case p.fits():
 				pieces = append(pieces, p)
 			}
 		}
-		if pieces == nil {
+		if len(pieces) == 0 {
 			return nil, errForeign
 		}
 		return read(b, pieces)
