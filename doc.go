@@ -25,12 +25,13 @@
 //	func (t *MyTools) Weather(ctx context.Context, a WeatherArgs) (Forecast, error)
 //
 // The tag holds the name, then any of readonly, destructive, idempotent,
-// quarantine, nosanitize, timeout=5s and tag=x. The context is optional, and the
+// quarantine, nosanitize, timeout=5s, tag=x and once=order_id. The context is optional, and the
 // results are (T, error), T, error or nothing.
 //
 // On a field, json names it, description describes it, and jsonschema constrains
 // it. A field is required unless it is a pointer or has omitempty, omitzero or a
-// default. Undeclared keys are refused.
+// default. Undeclared keys are refused. For types that cannot take tags, there are
+// [TypeSchema], [Enum], [MapType] and [DocComments].
 //
 // [Func] makes a tool of a function that has no tag, and [Raw] of a JSON Schema
 // and a handler.
@@ -43,8 +44,8 @@
 // [Kind] it is. [Registry.DispatchBatch] does the same for a whole turn, and uses
 // each tool's [Effect] to decide what runs together.
 //
-// A [Destructive] call runs like any other unless [Approve] stops it. The refusal
-// in [Parallel] mode guards against races; it is not permission.
+// A [Destructive] call runs like any other unless [Permissions] or [Approve]
+// stops it. The refusal in [Parallel] mode guards against races; it is not permission.
 //
 // # Sanitization
 //
@@ -56,11 +57,14 @@
 // # Models
 //
 // [Registry.For] binds the tools to a provider's [Format]. The [Binding] writes
-// them as that provider accepts them, and answers a whole reply:
+// them as that provider accepts them, and answers a reply or a stream:
 //
 //	binding := registry.For(toolreg.Anthropic)
 //	tools := binding.Tools()                                       // for the request
 //	answers, err := binding.Run(ctx, reply, toolreg.ParallelReads) // for the conversation
+//
+// Under [WithSearch] a model is shown two tools, through which it finds and calls
+// any number of others.
 //
 // # MCP
 //
@@ -68,9 +72,17 @@
 // and keeps the connection alive. [LoadMCPConfig] reads the servers from an
 // editor's file, and [Registry.ExposeMCP] serves a registry to other clients.
 //
+// # Pausing
+//
+// A call that needs a person comes back with a [Pending]. The turn's results are
+// its whole state: store them as JSON, record the answers, and give them to
+// [Registry.Resume] in any process. With [WithJournal] and a key from [InTurn] or
+// [Once], a write runs at most once however often its turn is delivered.
+//
 // # In production
 //
 // [Middleware] such as [Approve] and [Retry] runs around each handler, and an
 // [Observer] such as [Log] sees every call. [WithSecrets] keeps keys out of all
-// output, and [Registry.Subset] gives each user their own tools.
+// output, [Inject] keeps an argument out of the model's hands, and
+// [Registry.Subset] gives each user their own tools.
 package toolreg

@@ -93,7 +93,8 @@ func WithMaxOutputBytes(n int) Option { return option(func(s *settings) { s.maxO
 // stays. The default is no limit, as is zero or less.
 func WithMaxDataBytes(n int) Option { return option(func(s *settings) { s.maxDataBytes = n }) }
 
-// WithExactArgs turns repairs off: arguments must be valid as they were sent.
+// WithExactArgs turns repairs off: arguments must be valid as they were sent,
+// and a [Binding] takes only exact names.
 func WithExactArgs() Option { return option(func(s *settings) { s.exactArgs = true }) }
 
 // WithControlTokens adds tokens to those that [SanitizeTokens] neutralises.
