@@ -64,6 +64,22 @@ func TestASecretOfSeveralLinesIsFoundWithAnyLineEnds(t *testing.T) {
 	}
 }
 
+func TestASecretIsFoundWhereTheHalvesOfALineEndAreApart(t *testing.T) {
+	for _, given := range []string{"one\ntwo", "one\r\ntwo"} {
+		for _, end := range []string{"\r\\n", "\r%0A", "\\r\n", "\\r%0A", "%0D%250A", "\r\u200b\n"} {
+			r := testkit.Holding(t, testkit.Returning("t", "a\r\none"+end+"two\r\nz", nil), toolreg.WithSecrets(given))
+			assert.Equal(t, "a\r\n[REDACTED]\r\nz", testkit.Send(r, "").Text(), "%q", end)
+		}
+	}
+}
+
+func TestASecretThatIsNotTextIsFoundOnceItsBytesAreReplaced(t *testing.T) {
+	for _, text := range []string{"one\uFFFDtwo", "one\\f\xfftwo"} {
+		r := testkit.Holding(t, testkit.Returning("t", text, nil), toolreg.WithSecrets("one\f\xfftwo"))
+		assert.Equal(t, "[REDACTED]", testkit.Send(r, "").Text(), "%q", text)
+	}
+}
+
 func TestManySecretsAreFoundAsFewAre(t *testing.T) {
 	testkit.Property(t, func(rt *rapid.T) {
 		shortest := rapid.IntRange(1, 9).Draw(rt, "shortest")

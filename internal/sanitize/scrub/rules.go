@@ -42,10 +42,11 @@ func (r *Rules) With(tokens, secrets []string) *Rules {
 		// and a URL's query writes a space as a plus.
 		secret = strings.TrimSpace(secret)
 		shown, _, _ := removeHidden(secret)
-		forms := []string{secret, strings.ReplaceAll(secret, " ", "+"), shown}
+		forms := []string{secret, strings.ReplaceAll(secret, " ", "+"), shown, string([]rune(secret))} // the last is valid UTF-8
 		for _, form := range slices.Compact(forms) {
-			plain, _ := plainLines.of(form)
-			secretForms = append(secretForms, slices.Compact([]string{form, plain})...)
+			seen, _ := visible.of(form)
+			lines, _ := lineFeeds.of(seen)
+			secretForms = append(secretForms, slices.Compact([]string{form, lines})...)
 		}
 	}
 	tokenForms, secretForms = distinct(tokenForms), distinct(secretForms)

@@ -18,19 +18,23 @@ func (r *Rules) findSecrets(s string) []stretch {
 }
 
 func (r *Rules) findEncoded(s string, layers int) []stretch {
-	plain := visible
-	if r.hasLines {
-		plain = plainLines
-	}
-	text, differs := plain.of(s)
+	text, differs := visible.of(s)
 	found := r.findLiteral(nil, text)
+	if r.hasLines {
+		// Only the search reads line ends alike, since half of one may be still escaped.
+		if lines, differs := lineFeeds.of(text); differs {
+			inLines := merge(r.findLiteral(nil, lines))
+			lineFeeds.back(text, inLines)
+			found = append(found, inLines...)
+		}
+	}
 	if layers > 0 {
 		found = append(found, r.findDecoded(text, jsonEscapes, layers)...)
 		found = append(found, r.findDecoded(text, urlEscapes, layers)...)
 	}
 	if differs {
 		found = merge(found)
-		plain.back(s, found)
+		visible.back(s, found)
 		found = r.findLiteral(found, s) // one may stand inside a terminal escape
 	}
 	return merge(found)
@@ -51,22 +55,16 @@ func (r *Rules) findLiteral(found []stretch, s string) []stretch {
 	return found
 }
 
-// plainLines reads a text as visible does, and each line end as a line feed.
-// A terminal that is given CRLF writes one more carriage return.
-var plainLines = reading{notPlainOrReturn(), func(s string, buf []byte) ([]byte, int) {
-	for _, end := range []string{"\r\n", "\r\r\n", "\r"} {
+// lineFeeds reads each line end as a line feed. A terminal that is given CRLF
+// writes one more carriage return.
+var lineFeeds = reading{&byteSet{'\r': 1}, func(s string, buf []byte) ([]byte, int) {
+	for _, end := range []string{"\r\n", "\r\r\n"} {
 		if strings.HasPrefix(s, end) {
 			return append(buf, '\n'), len(end)
 		}
 	}
-	return visible.undo(s, buf)
+	return append(buf, '\n'), 1
 }}
-
-func notPlainOrReturn() *byteSet {
-	set := notPlain
-	set['\r'] = 1
-	return &set
-}
 
 var jsonEscapes = reading{&byteSet{'\\': 1}, func(s string, buf []byte) ([]byte, int) {
 	if len(s) < 2 {
