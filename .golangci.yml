@@ -27,7 +27,7 @@ linters:
           deny: &upward [{pkg: github.com/toolreg/toolreg, desc: "imports point down; see docs/architecture.md"}]
         text:
           list-mode: lax
-          files: ["**/internal/sanitize/scrub/**", "**/internal/suggest/**", "**/internal/search/**", "!$test"]
+          files: ["**/internal/sanitize/scrub/**", "**/internal/suggest/**", "!$test"]
           deny: *upward
           allow:
             - github.com/toolreg/toolreg/internal/jsontree
@@ -45,7 +45,7 @@ linters:
             - github.com/toolreg/toolreg/internal/schema
         calls:
           list-mode: lax
-          files: ["**/internal/args/**", "**/internal/tooltag/**", "**/internal/sanitize/parts/**", "**/internal/journal/**", "!$test"]
+          files: ["**/internal/args/**", "**/internal/tooltag/**", "**/internal/sanitize/parts/**", "**/internal/journal/**", "**/internal/search/**", "!$test"]
           deny: *upward
           allow:
             - github.com/toolreg/toolreg/internal/jsontree

@@ -16,11 +16,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/toolreg/toolreg/internal/guard"
-	"github.com/toolreg/toolreg/internal/jsontree"
-	"github.com/toolreg/toolreg/internal/sanitize/scrub"
-	"github.com/toolreg/toolreg/internal/schema/document"
 	"github.com/toolreg/toolreg/internal/search"
-	"github.com/toolreg/toolreg/internal/suggest"
 )
 
 // Search returns at most n definitions that match query, the best first. It reads
@@ -126,21 +122,7 @@ func (r *Registry) rerank(ctx context.Context, s *snapshot, query string) []int 
 }
 
 func searchable(def *Definition) search.Tool {
-	return search.Tool{Name: def.Name, Description: def.Description, Schemas: func(yield func(string, *jsontree.Node) bool) {
-		root, err := jsontree.Parse(string(def.InputSchema))
-		if err != nil {
-			return
-		}
-		for p := range document.All(root) {
-			var property string
-			if p.Keyword == "properties" {
-				property = p.Name
-			}
-			if !yield(property, p.Node) {
-				return
-			}
-		}
-	}}
+	return search.Tool{Name: def.Name, Description: def.Description, Schema: def.InputSchema}
 }
 
 // keepMemo lets an entry share what has been read of it, unless sanitizing has
@@ -151,30 +133,10 @@ func (e *entry) keepMemo(was Definition) {
 	}
 }
 
-// nearestNames returns the names to suggest for a wrong one: those with the same
-// words, one of which it is a slip of the pen, those that share words with it, and
-// then those that are spelled most like it.
-func nearestNames(wrong string, known []string) []string {
-	const most = 3
-	spelled := suggest.Names(wrong, known, most)
-	slips := slices.DeleteFunc(slices.Clone(spelled), func(name string) bool { return !suggest.IsSlip(wrong, name) })
-	same, sharing := search.Names(wrong, known, most)
-	var names []string
-	for _, name := range slices.Concat(same, slips[:min(len(slips), 1)], sharing, spelled) {
-		if len(names) < most && !slices.Contains(names, name) {
-			names = append(names, name)
-		}
-	}
-	return names
-}
-
 // The two tools of WithSearch.
 const (
 	searchToolName = "search_tools"
 	callToolName   = "call_tool"
-
-	defaultFound = 5
-	maxFound     = 100
 )
 
 var errReserved = errors.New("WithSearch has taken the name; rename the tool, or register it with Prefix")
@@ -269,12 +231,15 @@ func (r *Registry) lookUpHidden(calls []Call, into []*dispatch) {
 func (v *visit) suggestions() []string {
 	known := v.known
 	if v.within != nil {
-		known = []string{searchToolName, callToolName}
+		known = []string{searchToolName}
+		if v.call.echo.get().Name != callToolName { // which cannot call itself
+			known = append(known, callToolName)
+		}
 		for _, e := range v.within.entries {
 			known = append(known, e.raw.Name)
 		}
 	}
-	return nearestNames(v.call.Name, known)
+	return search.Nearest(v.call.Name, known)
 }
 
 // resolve returns the dispatch of the call that one of call_tool stands for. If
@@ -317,65 +282,15 @@ func (r *Registry) resolve(outer Call, via *entry, floor Sanitization) *dispatch
 
 // answerSearch is the handler of search_tools.
 func (r *Registry) answerSearch(ctx context.Context, s *snapshot, args json.RawMessage) (Output, error) {
-	in, err := jsontree.Parse(string(args))
+	query, n, err := search.ReadRequest(string(args))
 	if err != nil {
 		return Output{}, err
 	}
-	query, limit, note := in.Get("query").Str(), defaultFound, ""
-	if given := in.Get("limit"); given != nil {
-		if n, _ := json.Number(given.Text).Float64(); n >= 1 { // one that is too large for that is infinite
-			limit = int(min(n, maxFound+1))
-		}
-	}
 	r.conns.Freshen(ctx) // for the next search, since a turn sees one state
-	found := r.search(ctx, s, query, limit)
-	switch {
-	case isBlank(query):
-		note = "The query is empty. Say in a few words what the tool should do."
-	case len(found) > maxFound:
-		found, note = found[:maxFound], fmt.Sprintf("A search returns at most %d tools. Narrow the query.", maxFound)
+	var found []search.Tool
+	for _, def := range r.search(ctx, s, query, n) {
+		found = append(found, searchable(&def))
 	}
 	v := visitFrom(ctx)
-	return Output{Structured: listTools(found, note, v.maxOutput, v.args.Filter)}, nil
-}
-
-// listTools writes what search_tools answers. It drops whole tools to stay within
-// limit, since the cap would cut the JSON in two.
-func listTools(defs []Definition, note string, limit int, f scrub.Filter) []byte {
-	write := func(tools [][]byte, note string) []byte {
-		text := slices.Concat([]byte(`{"tools":[`), bytes.Join(tools, []byte(",")), []byte("]"))
-		if note != "" {
-			text = jsontree.AppendQuote(append(text, `,"note":`...), note)
-		}
-		return append(text, '}')
-	}
-	tools := make([][]byte, len(defs))
-	for i, def := range defs {
-		tools[i] = fmt.Appendf(nil, `{"name":%s,"description":%s,"input_schema":%s}`,
-			jsontree.AppendQuote(nil, def.Name), jsontree.AppendQuote(nil, def.Description), def.InputSchema)
-		if clean, _, err := f.JSON(tools[i]); err == nil { // the way out may lengthen it
-			tools[i] = clean
-		}
-	}
-	if all := write(tools, note); limit <= 0 || len(all) <= limit || len(defs) == 0 {
-		return all
-	}
-
-	dropped := func(n int, best string) string {
-		return fmt.Sprintf("Dropped %d to fit the output limit; the best of them is %s.", n, best)
-	}
-	longest := slices.MaxFunc(defs, func(a, b Definition) int { return len(a.Name) - len(b.Name) }).Name
-	whole := limit - len(write(nil, dropped(len(defs), longest)))
-	var kept [][]byte
-	best, room := "", whole
-	for i, tool := range tools {
-		if len(tool) < room {
-			kept, room = append(kept, tool), room-len(tool)-1
-			continue
-		}
-		if best = cmp.Or(best, defs[i].Name); len(tool) < whole {
-			break // only a tool that could never fit lets worse ones pass it
-		}
-	}
-	return write(kept, dropped(len(defs)-len(kept), best))
+	return Output{Structured: search.Answer(query, found, v.maxOutput, v.args.Filter)}, nil
 }

@@ -164,6 +164,12 @@ func TestSuggestionsFindWordsInAnotherOrder(t *testing.T) {
 	}
 }
 
+func TestCallToolDoesNotSuggestItself(t *testing.T) {
+	r := toolreg.New(toolreg.WithSearch(nil)).MustRegister(described("call_phone", ""))
+	assert.Contains(t, testkit.SendTo(r, "call_tol", "").Text(), `the nearest names are "call_tool"`)
+	assert.Contains(t, testkit.SendTo(r, "call_tool", `{"name":"call_tol"}`).Text(), `the nearest names are "call_phone", "search_tools"`)
+}
+
 func TestRanker(t *testing.T) {
 	type defs = []toolreg.Definition
 	ranked := func(rank func(defs) (defs, error)) *toolreg.Registry {

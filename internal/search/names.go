@@ -4,15 +4,34 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/toolreg/toolreg/internal/suggest"
 )
 
 // maxLikely is how many names are ranked. They are read anew for each wrong
 // name, since a program that never searches keeps no index.
 const maxLikely = 128
 
-// Names returns the names that have the words of wrong in any order, and up to n
+// Nearest returns the names to suggest for a wrong one: those with the same
+// words, one of which it is a slip of the pen, those that share words with it, and
+// then those that are spelled most like it.
+func Nearest(wrong string, known []string) []string {
+	const most = 3
+	spelled := suggest.Names(wrong, known, most)
+	slips := slices.DeleteFunc(slices.Clone(spelled), func(name string) bool { return !suggest.IsSlip(wrong, name) })
+	same, sharing := byWords(wrong, known, most)
+	var names []string
+	for _, name := range slices.Concat(same, slips[:min(len(slips), 1)], sharing, spelled) {
+		if len(names) < most && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// byWords returns the names that have the words of wrong in any order, and up to n
 // that share words with it, the best first.
-func Names(wrong string, names []string, n int) (same, best []string) {
+func byWords(wrong string, names []string, n int) (same, best []string) {
 	wrong = wrong[:min(len(wrong), maxNameBytes)]
 	words := sortedWords(wrong)
 	var starts []string

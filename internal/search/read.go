@@ -1,15 +1,14 @@
 package search
 
 import (
-	"iter"
-
 	"github.com/toolreg/toolreg/internal/jsontree"
+	"github.com/toolreg/toolreg/internal/schema/document"
 )
 
 // A Tool is what a search reads.
 type Tool struct {
 	Name, Description string
-	Schemas           iter.Seq2[string, *jsontree.Node] // of its input, each with its property's name if it has one; may be nil
+	Schema            []byte // of its input; may be nil
 }
 
 // What a term weighs in each field. Whole numbers add up the same in any order,
@@ -55,11 +54,15 @@ func (r reader) tool(t Tool) {
 	r.weights[newTerm(exact, t.Name)], r.weights[spellingOf(t.Name)] = inName, inName
 	r.text(t.Name, inName)
 	r.text(t.Description, inDescription)
-	if t.Schemas == nil {
+	root, err := jsontree.Parse(string(t.Schema))
+	if err != nil {
 		return
 	}
-	for property, schema := range t.Schemas {
-		r.text(property, inParameter)
+	for p := range document.All(root) {
+		schema := p.Node
+		if p.Keyword == "properties" {
+			r.text(p.Name, inParameter)
+		}
 		r.text(schema.Get("description").Str(), inParameter)
 		r.text(schema.Get("const").Str(), inEnum)
 		for _, value := range schema.Get("enum").Elements() {
