@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"net/url"
 	"strings"
 	"testing"
 	"time"
@@ -291,4 +292,25 @@ func TestAnInjectedValueIsWrittenAsItsTypeIsMapped(t *testing.T) {
 	} {
 		assert.JSONEq(t, `{"season":"spring","note":"dry"}`, testkit.Send(r, `{}`).Text())
 	}
+}
+
+func TestTheHostsOwnArgumentsAreWrittenAsArgumentsAreRead(t *testing.T) {
+	type window struct{ Wait time.Duration }
+	type fetchArgs struct {
+		From   *url.URL
+		Window window
+	}
+	fetch := func(opts ...toolreg.ToolOption) *toolreg.Registry {
+		return testkit.Holding(t, toolreg.Func("t", "", func(_ context.Context, a fetchArgs) (string, error) {
+			return fmt.Sprint(a.From, " ", a.Window.Wait), nil
+		}, opts...))
+	}
+	const address = "https://kim:hunter2@example.com"
+	from, wait := testkit.Must(url.Parse(address)), window{time.Minute}
+	injected := fetch(
+		toolreg.Inject("From", func(context.Context) (any, error) { return from, nil }),
+		toolreg.Inject("Window", func(context.Context) (any, error) { return wait, nil }))
+	assert.Equal(t, address+" 1m0s", testkit.Send(injected, `{}`).Text())
+	listed := fetch(toolreg.Enum(from), toolreg.Enum(wait))
+	assert.Equal(t, address+" 1m0s", testkit.Send(listed, `{"From":"`+address+`","Window":{"Wait":"1m0s"}}`).Text())
 }

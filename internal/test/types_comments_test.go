@@ -1,6 +1,7 @@
 package test
 
 import (
+	"bytes"
 	"embed"
 	"io/fs"
 	"sync/atomic"
@@ -92,6 +93,20 @@ func TestDocCommentsDescribeWhatNoTagDoes(t *testing.T) {
 		assert.Equal(t, "Pack fills a crate.", testkit.DefinitionOf(t, toolreg.New().MustRegister(src, docs), "pack").Description)
 	}
 	assert.Equal(t, "packByHand needs no machine.", testkit.DefinitionOf(t, toolreg.New().MustRegister(packByHand, docs), "pack").Description)
+}
+
+// A pallet is a crate by another name.
+type pallet crate[int]
+
+func TestDocCommentsFollowATypeThatIsDefinedAsAnother(t *testing.T) {
+	assert.JSONEq(t, `{"type":"object","description":"A pallet is a crate by another name.","additionalProperties":false,"required":["Holds"],
+		"properties":{"Holds":{"type":"integer","description":"One kind only."}}}`, string(testkit.Taking[pallet](toolreg.DocComments(commented)).Definition().InputSchema))
+
+	const other = "package db\ntype Row struct{\nHolds int // From afar.\n}"
+	for declared, want := range map[string]bool{"type pallet db.Row": true, "type pallet loop\ntype loop pallet": false} {
+		docs := toolreg.DocComments(goSource("a.go", "package test\n"+declared, "db/a.go", other))
+		assert.Equal(t, want, bytes.Contains(testkit.Taking[pallet](docs).Definition().InputSchema, []byte("From afar.")), declared)
+	}
 }
 
 func goSource(files ...string) fstest.MapFS {

@@ -243,6 +243,31 @@ func TestAFaultOfAMappingsFunctionsStaysInTheCall(t *testing.T) {
 	assert.ErrorContains(t, testkit.Send(testkit.Holding(t, testkit.Taking[box[*big.Float]](wide)), `{"holds":1e30}`).Err, "/holds: expected an integer from")
 }
 
+func TestAMappingThatWritesItsOwnTypeIntoAnInterfaceIsAnError(t *testing.T) {
+	for _, write := range []func(weight) (any, error){
+		func(w weight) (any, error) { return w, nil },
+		func(w weight) (any, error) { return &w, nil },
+	} {
+		circular := toolreg.MapType(func(any) (weight, error) { return weight{}, nil }, write)
+		res := testkit.Send(testkit.Holding(t, testkit.Returning("t", box[weight]{}, nil, circular)), "")
+		assert.ErrorContains(t, testkit.Failure(t, res.Err, toolreg.ErrInvalidOutput), "leads back to it")
+	}
+}
+
+func TestAnAnyTakesEveryValueWhateverIsMapped(t *testing.T) {
+	yesNo := toolreg.MapType(func(s string) (bool, error) { return s == "yes", nil }, func(bool) (string, error) { return "", nil })
+	named := toolreg.MapType(func(s string) (map[string]any, error) { return map[string]any{s: nil}, nil }, func(map[string]any) (string, error) { return "", nil })
+	type loose struct {
+		Flag  bool
+		Set   map[string]any
+		Other any
+	}
+	var got loose
+	tool := toolreg.Func("t", "", func(_ context.Context, a loose) (string, error) { got = a; return "", nil }, yesNo, named)
+	require.NoError(t, testkit.Send(testkit.Holding(t, tool), `{"Flag":"yes","Set":"a","Other":{"b":[true,9007199254740993]}}`).Err)
+	assert.Equal(t, loose{true, map[string]any{"a": nil}, map[string]any{"b": []any{true, json.Number("9007199254740993")}}}, got)
+}
+
 type selfWeighed struct {
 	W weight `description:"In grams"`
 }

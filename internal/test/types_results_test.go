@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/netip"
 	"net/url"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -27,7 +28,7 @@ func TestAProseTagIsADescription(t *testing.T) {
 	for _, prose := range []string{
 		"the city to look up, such as Oslo", "City name", "Optional, the city", "minimum number of results", "default is 3", "description of it",
 		"a filter such as status=open", "page size (default=10)", "labels, as in a=1,b=2", "x = y + 1", "asc, desc, or none", "城市名称", "issue title",
-		"format string", `a "quoted" word`,
+		"format string", `a "quoted" word`, "page size, default 10", "how many, minimum: 1, maximum: 50", "include drafts, default false",
 	} {
 		r := testkit.Holding(t, withField[string](fmt.Sprintf("jsonschema:%q", prose)))
 		assert.JSONEq(t, fmt.Sprintf(`{"type":"object","properties":{"v":{"type":"string","description":%q}},"required":["v"],"additionalProperties":false}`, prose),
@@ -35,7 +36,7 @@ func TestAProseTagIsADescription(t *testing.T) {
 	}
 	for _, slip := range []string{
 		"minimun=1", "requird", "minimun = 1", "colour=dark red", "the size,minimum=1", "the size, minimun=1", "the size,required", "requird, nullabel",
-		"required minimum=1", "minimum 1", "maximum: 5", "minimum:1", "required nullable", "the size,Maximum=5",
+		"required minimum=1", "minimum 1", "maximum: 5", "minimum:1", "required nullable", "the size,Maximum=5", "the size, required minimum=1", "requird, minimum 1",
 	} {
 		assert.ErrorContains(t, testkit.Rejected(t, withField[int](fmt.Sprintf("jsonschema:%q", slip)), toolreg.ErrInvalidTool), "it is unknown", slip)
 	}
@@ -105,9 +106,9 @@ func TestAnErrorInAResultIsWrittenAsItsText(t *testing.T) {
 	assert.NotContains(t, res.Text()+string(res.Structured), "<|im_end|>")
 }
 
-func TestAURLInAResultIsWrittenAsAString(t *testing.T) {
-	const text = "https://kim@example.com/a%20b?c=1&d=2#e"
-	u := testkit.Must(url.Parse(text))
+func TestAURLInAResultIsAStringWithoutItsPassword(t *testing.T) {
+	const text = "https://kim:xxxxx@example.com/a%20b?c=1&d=2#e"
+	u := testkit.Must(url.Parse(strings.Replace(text, "xxxxx", "hunter2", 1)))
 	type links struct {
 		Value   url.URL
 		Pointer *url.URL
@@ -123,6 +124,13 @@ func TestAURLInAResultIsWrittenAsAString(t *testing.T) {
 		check(strings.ReplaceAll(want, "U", `"`+text+`"`))
 	}
 	assert.JSONEq(t, `{"type":["string","null"]}`, string(testkit.Returning("t", u, nil).Definition().OutputSchema))
+}
+
+func TestAnErrorDoesNotFailAResultThatEncodingJSONCanWrite(t *testing.T) {
+	stamped := reflect.New(reflect.StructOf([]reflect.StructField{{Name: "At", Type: reflect.TypeFor[time.Time](), Tag: `json:"at,format:unix"`}}))
+	res := testkit.Send(testkit.Holding(t, testkit.Returning("t", []any{stamped.Interface(), io.EOF}, nil)), "")
+	require.NoError(t, res.Err)
+	assert.Contains(t, res.Text(), `{"at":"0001-01-01T00:00:00Z"}`)
 }
 
 func TestAResultThatHoldsItselfIsAnError(t *testing.T) {

@@ -26,6 +26,7 @@ type decl struct {
 	dir, doc string
 	isStruct bool
 	fields   map[string]fieldDecl
+	source   symbol // the named type that it is defined as, if any
 }
 
 type fieldDecl struct{ tag, doc string }
@@ -98,6 +99,8 @@ func (t *Tree) add(dir string, syntax *ast.File) {
 		d := &decl{dir: dir, doc: textOf(doc)}
 		if s, ok := typ.(*ast.StructType); ok {
 			d.isStruct, d.fields = true, fieldsOf(s)
+		} else {
+			d.source = symbolIn(name.pkg, typ)
 		}
 		t.decls[name] = append(t.decls[name], d)
 	}
@@ -147,6 +150,22 @@ func fieldsOf(s *ast.StructType) map[string]fieldDecl {
 		}
 	}
 	return fields
+}
+
+// symbolIn returns the type that an expression in a package names, or the zero symbol.
+func symbolIn(pkg string, typ ast.Expr) symbol {
+	switch typ := ast.Unparen(typ).(type) {
+	case *ast.Ident:
+		return symbol{pkg: pkg, typ: typ.Name}
+	case *ast.SelectorExpr:
+		return symbol{pkg: nameOf(typ.X), typ: typ.Sel.Name}
+	case *ast.IndexExpr:
+		return symbolIn(pkg, typ.X)
+	case *ast.IndexListExpr:
+		return symbolIn(pkg, typ.X)
+	default:
+		return symbol{}
+	}
 }
 
 // nameOf returns the bare name of a receiver's or an embedded field's type.

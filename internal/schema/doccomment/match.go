@@ -5,6 +5,7 @@ import (
 	"path"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -13,19 +14,35 @@ type Trees []*Tree
 
 // Type returns the doc comment of t, or "".
 func (trees Trees) Type(t reflect.Type) string {
-	return trees.ofType(t, func(d *decl) string { return d.doc })
+	if trees == nil {
+		return ""
+	}
+	return trees.ofType(symbolOf(t), t, func(d *decl) string { return d.doc })
 }
 
 // Field returns the doc comment of a struct's field, or else the comment on its line, or "".
 func (trees Trees) Field(owner reflect.Type, name string) string {
-	return trees.ofType(owner, func(d *decl) string { return d.fields[name].doc })
-}
-
-func (trees Trees) ofType(t reflect.Type, doc func(*decl) string) string {
 	if trees == nil {
 		return ""
 	}
-	return trees.best(symbolOf(t), t.PkgPath(), doc, func(d *decl) int { return d.fit(t) })
+	return trees.field(symbolOf(owner), owner, name, nil)
+}
+
+// field follows a type that is defined as another to the struct that declares the field.
+func (trees Trees) field(typ symbol, owner reflect.Type, name string, followed []symbol) string {
+	if slices.Contains(followed, typ) {
+		return ""
+	}
+	return trees.ofType(typ, owner, func(d *decl) string {
+		if d.isStruct {
+			return d.fields[name].doc
+		}
+		return trees.field(d.source, owner, name, append(followed, typ))
+	})
+}
+
+func (trees Trees) ofType(name symbol, t reflect.Type, doc func(*decl) string) string {
+	return trees.best(name, t.PkgPath(), doc, func(d *decl) int { return d.fit(t) })
 }
 
 func symbolOf(t reflect.Type) symbol {
@@ -37,12 +54,18 @@ func symbolOf(t reflect.Type) symbol {
 	return symbol{pkg: pkg, typ: name}
 }
 
-// fit is 0 if d does not declare the fields of t, 1 if it does, and 2 if their tags agree too.
+var predeclared = regexp.MustCompile(`^(any|bool|byte|error|rune|string|uintptr|(u?int|float|complex)[0-9]*)$`)
+
+// fit is 0 if d cannot declare t, 1 if it is defined as a type that may be a struct
+// like t, 2 if it has the fields of t, and 3 if their tags agree too.
 func (d *decl) fit(t reflect.Type) int {
+	if t.Kind() == reflect.Struct && d.source.typ != "" && !predeclared.MatchString(d.source.typ) {
+		return 1
+	}
 	if d.isStruct != (t.Kind() == reflect.Struct) {
 		return 0
 	}
-	fit, names := 2, map[string]bool{}
+	fit, names := 3, map[string]bool{}
 	for i := 0; d.isStruct && i < t.NumField(); i++ {
 		f := t.Field(i)
 		declared, ok := d.fields[f.Name]
@@ -50,10 +73,10 @@ func (d *decl) fit(t reflect.Type) int {
 			return 0
 		}
 		if declared.tag != string(f.Tag) {
-			fit = 1
+			fit = 2
 		}
 	}
-	if len(names) != len(d.fields) || t.Name() == "" && fit < 2 {
+	if len(names) != len(d.fields) || t.Name() == "" && fit < 3 {
 		return 0
 	}
 	return fit
@@ -85,7 +108,7 @@ func (trees Trees) Method(t reflect.Type, method string) string {
 	declared, fits := false, false
 	for _, tree := range trees {
 		for _, d := range tree.decls[name] {
-			declared, fits = true, fits || d.fit(t) > 0 || !d.isStruct // which may be defined as another struct
+			declared, fits = true, fits || d.fit(t) > 0
 		}
 	}
 	if name.fn = method; declared && !fits || name.typ == "" {

@@ -55,7 +55,7 @@ func NewInput(t reflect.Type, rules *Rules) (*Input, error) {
 func (in *Input) Plain() bool { return in.fast != nil }
 
 // Marshal writes a value that the host gives as an argument, under the mappings that will read it.
-func (in *Input) Marshal(value any) ([]byte, error) { return in.rules.writer.marshal(&value) }
+func (in *Input) Marshal(value any) ([]byte, error) { return in.rules.writers[input].marshal(&value) }
 
 // A Decoder decodes valid arguments into an Input's type.
 type Decoder struct {

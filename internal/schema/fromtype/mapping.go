@@ -2,6 +2,7 @@ package fromtype
 
 import (
 	"encoding/json"
+	"fmt"
 	"reflect"
 
 	jsonv2 "github.com/go-json-experiment/json"
@@ -36,6 +37,10 @@ func newMapping[T, Wire any](read func(Wire) (T, error), write func(T) (Wire, er
 		wire, err := write(*v)
 		if err != nil {
 			return &convertError{err}
+		}
+		// Only now can an interface be seen to lead back, and the stack's overflow could not be contained.
+		if held := reflect.TypeOf(wire); m.wire.Kind() == reflect.Interface && held != nil && indirect(held) == indirect(m.typ) {
+			return &convertError{fmt.Errorf("the write function of MapType[%s] returned a %s, which leads back to it; return another type", m.typ, held)}
 		}
 		return jsonv2.MarshalEncode(enc, &wire)
 	})
@@ -84,3 +89,11 @@ func writeEach[T any](enc *jsontext.Encoder, list *[]T) error {
 	}
 	return jsonv2.MarshalEncode(enc, each)
 }
+
+// looseTypes are those that the decoder makes for an "any", apart from numbers.
+var looseTypes = []reflect.Type{reflect.TypeFor[string](), reflect.TypeFor[bool](), reflect.TypeFor[[]any](), reflect.TypeFor[map[string]any]()}
+
+// unmapped keeps the mapping of a loose type out of an "any", whose schema takes every value.
+var unmapped = jsonv2.UnmarshalFromFunc(func(dec *jsontext.Decoder, into *any) error {
+	return jsonv2.UnmarshalDecode(dec, into, jsonv2.WithUnmarshalers(help[reflect.TypeFor[any]()]))
+})

@@ -35,7 +35,7 @@ var outputs cache[*Output]
 // NewOutput derives the schema of t. Its error names the field at fault.
 func NewOutput(t reflect.Type, rules *Rules) (*Output, error) {
 	return outputs.under(rules, t, func() (*Output, error) {
-		out := &Output{writer: rules.writer, trail: rules.writer.trail(reflect.PointerTo(t))}
+		out := &Output{writer: rules.writers[output], trail: rules.writers[output].trail(reflect.PointerTo(t))}
 		b, schema, err := build(t, output, rules)
 		if err != nil {
 			return nil, err

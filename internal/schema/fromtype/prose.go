@@ -29,7 +29,11 @@ func isProse(tag string) (prose bool) {
 			return false
 		}
 		words := strings.Fields(piece)
-		if len(words) == 1 && keywords[words[0]].flag || len(words) > 1 && !slices.ContainsFunc(words, isPlainWord) {
+		if len(words) == 1 && keywords[words[0]].flag {
+			return false
+		}
+		// After words, "default 10" is how a sentence goes on.
+		if len(words) > 1 && !slices.ContainsFunc(words, isPlainWord) && (!prose || strings.Contains(piece, "=")) {
 			return false
 		}
 		// Some scripts put no space between words, and no option is written in those.

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strconv"
-	"time"
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/invopop/jsonschema"
@@ -32,7 +30,7 @@ func (b *builder) expand(t reflect.Type) *jsonschema.Schema {
 	default:
 		s = b.own(t)
 	}
-	if rule.enum != nil {
+	if rule.limitedBy != nil {
 		b.limit(s, t)
 	}
 	if doc := b.rules.docs.Type(t); doc != "" && (s.Description == "" || rule.mapping != nil && rule.given == nil) {
@@ -78,18 +76,6 @@ func isOnlyRead(t reflect.Type) bool {
 	return (t == durationType || decodesItself(t) || implements[encoding.TextUnmarshaler](t)) && !encodesItself(t)
 }
 
-// members returns the values of the Enum of t, as JSON in this direction.
-func (b *builder) members(t reflect.Type) []string {
-	members := slices.Clone(b.rules.of(t).enum)
-	for i, member := range members {
-		// A duration is written as a number, and read as a string.
-		if n, err := strconv.ParseInt(member, 10, 64); err == nil && b.dir == input && b.rules.wire(t) == durationType {
-			members[i] = strconv.Quote(time.Duration(n).String())
-		}
-	}
-	return members
-}
-
 // limit holds s, the schema of t, to the values of its Enum.
 func (b *builder) limit(s *jsonschema.Schema, t reflect.Type) {
 	rule := b.rules.of(t)
@@ -98,7 +84,7 @@ func (b *builder) limit(s *jsonschema.Schema, t reflect.Type) {
 	}
 	var enum []any
 	kinds := map[string]bool{}
-	for _, member := range b.members(t) {
+	for _, member := range rule.enum[b.dir] {
 		v, err := jsontree.Parse(member)
 		if err != nil {
 			b.fail(rule.limitedBy.errorf("a value cannot be read: %w; drop it", err))
@@ -130,7 +116,7 @@ func (b *builder) limit(s *jsonschema.Schema, t reflect.Type) {
 // checkEnums refuses an Enum with a value that the decoder does not take back.
 func (b *builder) checkEnums(options jsonv2.Options) error {
 	for _, t := range b.enums {
-		for _, member := range b.members(t) {
+		for _, member := range b.rules.of(t).enum[input] {
 			if err := jsonv2.Unmarshal([]byte(member), reflect.New(reflect.PointerTo(t)).Interface(), options); err != nil {
 				return b.rules.of(t).limitedBy.errorf("its value %s cannot be read back: %w; drop it, or use MapType", member, explain(err))
 			}

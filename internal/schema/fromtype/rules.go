@@ -71,7 +71,7 @@ type Rules struct {
 	types    map[reflect.Type]rule
 	mappings []*mapping
 	docs     doccomment.Trees
-	writer   *writer
+	writers  [2]*writer // by direction
 
 	unmarshalers *jsonv2.Unmarshalers
 }
@@ -80,7 +80,7 @@ type Rules struct {
 type rule struct {
 	*mapping
 	given *given
-	enum  []string // as a result has them
+	enum  [2][]string // as JSON, by direction
 
 	mappedBy, givenBy, limitedBy *Option
 }
@@ -88,7 +88,11 @@ type rule struct {
 // noRules are shared, and so is what is derived under them.
 var noRules = &Rules{}
 
-func init() { noRules.writer = newWriter(noRules) }
+func init() { noRules.addWriters() }
+
+func (r *Rules) addWriters() {
+	r.writers = [2]*writer{input: newWriter(r, input), output: newWriter(r, output)}
+}
 
 // NewRules joins options. Its error names the option at fault.
 func NewRules(options []*Option) (*Rules, error) {
@@ -109,7 +113,10 @@ func NewRules(options []*Option) (*Rules, error) {
 	for _, m := range r.mappings {
 		r.unmarshalers = jsonv2.JoinUnmarshalers(r.unmarshalers, m.unmarshalers(r.hasPointerWire(m.typ)))
 	}
-	r.writer = newWriter(r)
+	if slices.ContainsFunc(looseTypes, r.maps) {
+		r.unmarshalers = jsonv2.JoinUnmarshalers(r.unmarshalers, unmapped)
+	}
+	r.addWriters()
 	for _, o := range options { // last, since a mapping says how the values are written
 		if err := r.addEnum(o); err != nil {
 			return nil, err
@@ -158,21 +165,24 @@ func (r *Rules) addEnum(o *Option) error {
 	if len(o.values) == 0 {
 		return o.errorf("it has no values, so nothing would be valid; list them")
 	}
-	var enum []string
-	seen := map[string]bool{}
-	for _, v := range o.values {
-		text, err := r.writer.marshal(v)
-		if err != nil {
-			return o.errorf("a value cannot be written as JSON: %w; drop it", err)
-		}
-		if !seen[string(text)] {
-			seen[string(text)], enum = true, append(enum, string(text))
+	var enum [2][]string
+	for dir, w := range r.writers {
+		seen := map[string]bool{}
+		for _, v := range o.values {
+			text, err := w.marshal(v)
+			if err != nil {
+				return o.errorf("a value cannot be written as JSON: %w; drop it", err)
+			}
+			if !seen[string(text)] {
+				seen[string(text)], enum[dir] = true, append(enum[dir], string(text))
+			}
 		}
 	}
+	sorted := func(enum [2][]string) []string { return slices.Sorted(slices.Values(enum[input])) }
 	rule := r.types[o.typ]
-	if rule.enum == nil {
+	if rule.limitedBy == nil {
 		rule.enum, rule.limitedBy = enum, o
-	} else if len(enum) != len(rule.enum) || slices.ContainsFunc(rule.enum, func(v string) bool { return !seen[v] }) {
+	} else if !slices.Equal(sorted(enum), sorted(rule.enum)) {
 		return contradiction(o, rule.limitedBy)
 	}
 	r.types[o.typ] = rule
@@ -214,7 +224,7 @@ func (r *Rules) hasPointerWire(t reflect.Type) bool {
 
 // takesNull reports whether the options make null a value of t.
 func (r *Rules) takesNull(t reflect.Type) bool {
-	if enum := r.of(t).enum; enum != nil {
+	if enum := r.of(t).enum[input]; enum != nil {
 		return slices.Contains(enum, "null")
 	}
 	return r.hasPointerWire(t)

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"reflect"
 	"slices"
+	"time"
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -14,23 +15,28 @@ import (
 	"github.com/toolreg/toolreg/internal/jsontree"
 )
 
-// A writer writes results as encoding/json does, except for the values that it
-// converts: errors, URLs and mapped types. A result that holds none of those is
-// left to encoding/json itself.
+// A writer writes values as encoding/json does, except for those that it
+// converts: errors, URLs and mapped types, and durations in arguments. A value
+// that holds none of those is left to encoding/json itself.
 type writer struct {
+	dir     direction
 	rules   *Rules
 	options jsonv2.Options
 	trails  cache[*trail]
 }
 
-func newWriter(rules *Rules) *writer {
-	w := &writer{rules: rules}
+func newWriter(rules *Rules, dir direction) *writer {
+	w := &writer{dir: dir, rules: rules}
 	var list []*jsonv2.Marshalers
 	for _, m := range rules.mappings {
 		list = append(list, m.marshalers)
 	}
+	if dir == input {
+		list = append(list, asText((*url.URL).String), asText((*time.Duration).String))
+	} else {
+		list = append(list, asText((*url.URL).Redacted)) // a model reads it, and has no use for the password
+	}
 	list = append(list,
-		jsonv2.MarshalToFunc(func(enc *jsontext.Encoder, u *url.URL) error { return enc.WriteToken(jsontext.String(u.String())) }),
 		jsonv2.MarshalToFunc(func(enc *jsontext.Encoder, n *json.Number) error { return jsonv1.Number(*n).MarshalJSONTo(enc) }), // else a string
 		jsonv2.MarshalToFunc(func(enc *jsontext.Encoder, held *error) error { return w.writeHeld(enc, *held) }),
 		jsonv2.MarshalToFunc(func(enc *jsontext.Encoder, held *any) error { return w.writeHeld(enc, *held) }),
@@ -43,6 +49,10 @@ func newWriter(rules *Rules) *writer {
 	)
 	w.options = jsonv2.JoinOptions(jsonv1.DefaultOptionsV1(), jsontext.EscapeForHTML(false), jsonv2.WithMarshalers(jsonv2.JoinMarshalers(list...)))
 	return w
+}
+
+func asText[T any](text func(*T) string) *jsonv2.Marshalers {
+	return jsonv2.MarshalToFunc(func(enc *jsontext.Encoder, v *T) error { return enc.WriteToken(jsontext.String(text(v))) })
 }
 
 // writeHeld writes what an interface holds, if that is an error with no JSON form of its own.
@@ -98,7 +108,10 @@ func (w *writer) follow(tr *trail, result any) ([]byte, error) {
 	}
 	text, err := jsonv2.Marshal(result, w.options)
 	if convert, ok := errors.AsType[*convertError](err); ok {
-		err = convert.err
+		return nil, convert.err
+	}
+	if err != nil && w.dir == output && w.rules.mappings == nil {
+		return jsontree.Marshal(result) // which passes over the tag option "format", where its successor refuses it
 	}
 	return text, err
 }
@@ -144,6 +157,9 @@ func (w *writer) newTrail(t reflect.Type, made map[reflect.Type]*trail) *trail {
 }
 
 func (w *writer) converts(t reflect.Type) bool {
+	if w.dir == input && (t == durationType || t.Kind() == reflect.Map && t.Key() == durationType) {
+		return true
+	}
 	return t == urlType || isBareError(t) || w.rules.maps(t)
 }
 
