@@ -178,7 +178,22 @@ func (n *Node) Value() any {
 }
 
 // String returns n as compact JSON.
-func (n *Node) String() string { return string(n.Append(nil)) }
+func (n *Node) String() string { return string(n.Append(make([]byte, 0, n.size()))) }
+
+// size returns about the length of n as compact JSON. It does not count escapes.
+func (n *Node) size() int {
+	size := len(n.Text) + len(n.Items)
+	if n.Kind >= String {
+		size += len(`""`)
+	}
+	for _, item := range n.Items {
+		size += item.size()
+	}
+	for _, m := range n.Members {
+		size += len(m.Name) + len(`"":,`) + m.Value.size()
+	}
+	return size
+}
 
 // Append appends n to dst as compact JSON, with no more escapes than JSON needs.
 func (n *Node) Append(dst []byte) []byte {
