@@ -91,6 +91,12 @@ func (m *machine) run(pc, at int) (end int, ok bool) {
 			entered := int(m.values[in.register+2])
 			m.set(in.register, min(entered, at))
 			m.set(in.register+1, max(entered, at))
+		case opCount:
+			if count := int(m.values[in.register]) + in.min; count >= -1 {
+				m.set(in.register, count)
+			} else {
+				pc = nowhere
+			}
 		case opRef:
 			if at, ok = m.reference(in, at); !ok {
 				pc = nowhere
@@ -107,6 +113,7 @@ func (m *machine) run(pc, at int) (end int, ok bool) {
 			pc, at = m.body(pc-1, at)
 		}
 		if pc == nowhere {
+			m.steps--
 			if pc, at = m.back(base); pc == nowhere {
 				break
 			}

@@ -13,6 +13,7 @@ import (
 	"math"
 	"regexp"
 	"regexp/syntax"
+	"sync"
 )
 
 // A step is one instruction tried at one place in the text, and takes a few
@@ -25,7 +26,8 @@ const (
 )
 
 const (
-	smallProgram = 64 // instructions
+	smallProgram = 64 // instructions, so that a set of them is one word
+	longText     = 16 << 10
 	maxLength    = 64 << 10
 )
 
@@ -40,8 +42,9 @@ var ErrTooCostly = errors.New("matching a pattern takes too long")
 // A Pattern is a compiled pattern. It is safe for concurrent use.
 type Pattern struct {
 	source string
-	small  *regexp.Regexp // nil if a match can be slow
-	size   int            // of its program
+	small  *regexp.Regexp    // nil if a match can be slow
+	size   int               // of its program
+	long   func() *automaton // small, for a long text
 	// counted matches any other. It stops once steps is negative, and its answer is then void.
 	counted func(s string, steps *int) bool
 }
@@ -74,7 +77,12 @@ func Compile(source string) (*Pattern, error) {
 		return &Pattern{source: source, counted: newAutomaton(prog).match}, nil
 	}
 	small, err := regexp.Compile(translated)
-	return &Pattern{source: source, small: small, size: len(prog.Inst)}, err
+	long := sync.OnceValue(func() *automaton { // few patterns ever meet a long text
+		parsed, _ := syntax.Parse(translated, syntax.Perl) // as above
+		prog, _ := syntax.Compile(parsed.Simplify())
+		return newAutomaton(prog)
+	})
+	return &Pattern{source: source, small: small, size: len(prog.Inst), long: long}, err
 }
 
 // String returns the pattern as it was given.
@@ -89,7 +97,7 @@ func (p *Pattern) Match(s string, steps *int) (ok bool, err error) {
 	if p.CanBeSlow() {
 		ok = p.counted(s, steps)
 	} else if *steps -= len(s) * p.size / 16; *steps >= 0 {
-		ok = p.small.MatchString(s)
+		ok = p.matchSmall(s)
 	}
 	if *steps < 0 {
 		return false, ErrTooCostly
@@ -97,11 +105,18 @@ func (p *Pattern) Match(s string, steps *int) (ok bool, err error) {
 	return ok, nil
 }
 
+func (p *Pattern) matchSmall(s string) bool {
+	if len(s) < longText {
+		return p.small.MatchString(s)
+	}
+	return p.long().matchRemembering(s)
+}
+
 // MatchString is Match for a validator that takes no error. It panics with
 // ErrTooCostly, because under "not" a false answer would let the value through.
 func (p *Pattern) MatchString(s string) bool {
 	if !p.CanBeSlow() {
-		return p.small.MatchString(s)
+		return p.matchSmall(s)
 	}
 	ok, err := p.Match(s, new(Steps(math.MaxInt)))
 	if err != nil {

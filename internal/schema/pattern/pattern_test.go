@@ -3,6 +3,7 @@ package pattern_test
 import (
 	"regexp"
 	"regexp/syntax"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -60,6 +61,22 @@ func TestBacktrackingAgreesWithRegexp2(t *testing.T) {
 	})
 }
 
+func TestBalancingGroupsAgreeWithRegexp2(t *testing.T) {
+	for _, source := range []string{
+		`^(?:(?<o>a)|(?<-o>b))*(?(o)(?!))$`, `^(?<o>a)+(?<c-o>b)+(?(c)$|a)`, `^(?:(?<o>a)|(?<-o>b))*(?(o)(?!))$(?P<go>)`, `^(?<o>a)*(?<-o>b)*$`, `^\X|b$`,
+	} {
+		peer, err := regexp2.Compile(source, regexp2.ECMAScript|regexp2.Unicode)
+		if err != nil {
+			peer = regexp2.MustCompile(source, regexp2.RE2)
+		}
+		p := testkit.Must(pattern.Compile(source))
+		for i := range 128 {
+			s := strings.NewReplacer("0", "a", "1", "b").Replace(strconv.FormatInt(int64(i), 2)[1:])
+			assert.Equal(t, testkit.Must(peer.MatchString(s)), p.MatchString(s), "%s on %q", source, s)
+		}
+	}
+}
+
 func TestTheAutomatonAgreesWithRegexp(t *testing.T) {
 	testkit.Property(t, func(t *rapid.T) {
 		source := pattern.ToRE2(drawPattern(t, 2))
@@ -72,6 +89,22 @@ func TestTheAutomatonAgreesWithRegexp(t *testing.T) {
 			require.Equal(t, peer.MatchString(s), a.MatchString(s), "%s on %q", source, s)
 		}
 	})
+}
+
+func TestALongTextIsMatchedAsAShortOneIs(t *testing.T) {
+	testkit.Property(t, func(t *rapid.T) {
+		p, err := pattern.Compile(drawPattern(t, 1))
+		if err != nil || p.CanBeSlow() {
+			return
+		}
+		for _, s := range texts.Draw(t, "texts") {
+			s = strings.Repeat(s, 1+len(s)%3)
+			require.Equal(t, p.MatchString(s), p.MatchAsLong(s), "%s on %q", p, s)
+		}
+	})
+	p, long := testkit.Must(pattern.Compile(`[a-z]{1,30}@\b`)), strings.Repeat("a", 1<<20)
+	assert.True(t, p.MatchString(long+"@a"))
+	assert.False(t, p.MatchString(long+"@"))
 }
 
 func TestAPortablePatternIsEqual(t *testing.T) {

@@ -29,6 +29,7 @@ const (
 	opMark                  // stores the place in the register
 	opClear                 // empties the register
 	opCapture               // ends the group that was marked two registers on
+	opCount                 // adds min to the captures of a balanced group, and fails if it has none to take
 	opRef                   // reads again what the register's group captured
 	opIfSet                 // goes on if the register's group has captured, and else to target
 	opLoop                  // chooses between another turn and target
@@ -62,9 +63,12 @@ type class struct {
 
 type compiler struct {
 	program
-	groups  map[int]int // the first register of each group that is referred to
-	letters map[rune]*class
-	err     error
+	groups map[int]int // the first register of each group that is referred to
+	// balanced holds the groups that a .NET group such as (?<a-b>) names. Their
+	// first register only counts their captures, from -1.
+	balanced map[int]bool
+	letters  map[rune]*class
+	err      error
 }
 
 func compileBacktracking(source string) (*program, error) {
@@ -72,7 +76,7 @@ func compileBacktracking(source string) (*program, error) {
 	for _, dialect := range []syntax.RegexOptions{syntax.ECMAScript | syntax.Unicode, syntax.RE2, syntax.ECMAScript} {
 		tree, err := syntax.Parse(source, syntax.ParseOptions{RegexOptions: dialect})
 		if first = cmp.Or(first, err); err == nil {
-			c := compiler{groups: map[int]int{}, letters: map[rune]*class{}}
+			c := compiler{groups: map[int]int{}, balanced: map[int]bool{}, letters: map[rune]*class{}}
 			c.findReferences(tree.Root)
 			c.node(tree.Root)
 			c.emit(tree.Root, instruction{op: opMatch})
@@ -87,6 +91,9 @@ func compileBacktracking(source string) (*program, error) {
 func (c *compiler) findReferences(n *syntax.RegexNode) {
 	if _, known := c.groups[n.M]; !known && (n.T == syntax.NtRef || n.T == syntax.NtBackRefCond) {
 		c.groups[n.M] = c.reserve(3)
+	}
+	if n.T == syntax.NtCapture && n.N >= 0 {
+		c.groups[n.N], c.balanced[n.N], c.balanced[n.M] = c.reserve(1), true, true
 	}
 	for _, child := range n.Children {
 		c.findReferences(child)
@@ -136,21 +143,15 @@ func (c *compiler) node(n *syntax.RegexNode) {
 	case syntax.NtLoop, syntax.NtLazyloop:
 		c.loop(n)
 	case syntax.NtCapture:
-		if n.N >= 0 {
-			c.err = errors.New("a balancing group is not supported")
-		}
-		if !referred {
-			c.node(n.Children[0])
-			break
-		}
-		c.emit(n, instruction{op: opMark, register: group + 2})
-		c.node(n.Children[0])
-		c.emit(n, instruction{op: opCapture, register: group})
+		c.capture(n)
 	case syntax.NtResetCapture:
 		if referred {
 			c.emit(n, instruction{op: opClear, register: group})
 		}
 	case syntax.NtRef:
+		if c.balanced[n.M] {
+			c.err = errors.New("a backreference to a balancing group is not supported")
+		}
 		c.emit(n, instruction{op: opRef, register: group})
 	case syntax.NtUpdateBumpalong:
 		c.emit(n, instruction{op: opSkip})
@@ -172,6 +173,21 @@ func (c *compiler) node(n *syntax.RegexNode) {
 		c.code[look].otherwise = otherwise
 	default:
 		c.emit(n, instruction{op: opAssert, holds: c.assertion(n)})
+	}
+}
+
+func (c *compiler) capture(n *syntax.RegexNode) {
+	group, referred := c.groups[n.M]
+	if referred && !c.balanced[n.M] {
+		c.emit(n, instruction{op: opMark, register: group + 2})
+	}
+	if c.node(n.Children[0]); n.N >= 0 {
+		c.emit(n, instruction{op: opCount, register: c.groups[n.N], min: -1})
+	}
+	if referred && c.balanced[n.M] {
+		c.emit(n, instruction{op: opCount, register: group, min: 1})
+	} else if referred {
+		c.emit(n, instruction{op: opCapture, register: group})
 	}
 }
 
@@ -314,7 +330,7 @@ func (c *compiler) assertion(n *syntax.RegexNode) func(before, after rune) bool 
 		isWord = func(r rune) bool { return r >= 0 && syntax.IsECMAWordCharWithOptions(options, r) }
 	case syntax.NtBoundary, syntax.NtNonboundary:
 	default:
-		c.err = errors.New(`\X is not supported`)
+		c.err = errors.New("the pattern has a construct that is not supported")
 	}
 	wanted := kind == syntax.NtBoundary || kind == syntax.NtECMABoundary
 	return func(before, after rune) bool { return (isWord(before) != isWord(after)) == wanted }
