@@ -59,7 +59,7 @@ func (r *Rules) Check(s *validate.Schema, text string) (args string, notes []str
 		return text, nil, nil
 	}
 
-	c := r.newCheck(s, nil)
+	c := r.newCheck(s)
 	doc, notes, refusal := c.read(text)
 	if refusal != nil {
 		return "", nil, refusal
@@ -70,13 +70,13 @@ func (r *Rules) Check(s *validate.Schema, text string) (args string, notes []str
 	if notes != nil || c.fixes != nil || c.rewritten {
 		text = doc.String()
 	}
-	if c.fixes != nil {
+	if slices.ContainsFunc(c.fixes, func(fix valueFix) bool { return isContainer(fix.with) }) {
 		// What came out of a string counts towards the depth of the whole.
-		if _, err := jsontree.Parse(text); err != nil {
+		if _, err := jsontree.ParseLean(text); err != nil {
 			return "", nil, r.unreadable(err)
 		}
 	}
-	return text, append(notes, r.describe(c.fixes)...), nil
+	return text, r.describe(notes, c.fixes), nil
 }
 
 // Restore returns arguments without the spelling of a provider, which undo takes
@@ -88,7 +88,7 @@ func (r *Rules) Restore(s *validate.Schema, text string, undo func(*jsontree.Nod
 	if r.tooLarge(text) {
 		return text, nil
 	}
-	c := r.newCheck(s, undo)
+	c := r.newCheck(s)
 	doc, mended, refusal := c.read(text)
 	if refusal != nil {
 		return text, nil
@@ -96,23 +96,21 @@ func (r *Rules) Restore(s *validate.Schema, text string, undo func(*jsontree.Nod
 	plain = text
 	_, _ = c.rounds(doc, len(text), func() bool {
 		if undo(doc) {
-			plain, notes = doc.String(), slices.Concat(mended, r.describe(c.fixes))
-			return !r.Exact && !s.Accepts(plain) && r.newCheck(s, nil).screen(plain) == nil
+			plain, notes = doc.String(), r.describe(slices.Clone(mended), c.fixes)
 		}
-		return !r.Exact && !s.Accepts(plain) && c.screenOpened(doc) == nil
+		return !r.Exact && !s.Accepts(plain)
 	})
 	return plain, notes
 }
 
-// describe writes one note for each kind of fix, with the first few places.
-func (r *Rules) describe(fixes []valueFix) []string {
+// describe adds one note for each kind of fix, with the first few places.
+func (r *Rules) describe(notes []string, fixes []valueFix) []string {
 	const shown = 8
 	slices.SortFunc(fixes, func(a, b valueFix) int {
 		return cmp.Or(strings.Compare(a.What, b.What), validate.ComparePaths(a.Path, b.Path))
 	})
-	var notes []string
 	for len(fixes) > 0 {
-		var places []string
+		places := make([]string, 0, shown+1)
 		n := 0
 		for ; n < len(fixes) && fixes[n].What == fixes[0].What; n++ {
 			if n < shown {

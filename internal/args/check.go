@@ -18,22 +18,18 @@ const maxRounds = 6
 type check struct {
 	*Rules
 	planner
-	undo func(*jsontree.Node) bool // a provider's spelling; may be nil
 
 	fixes     []valueFix
 	rewritten bool
 }
 
-func (r *Rules) newCheck(s *validate.Schema, undo func(*jsontree.Node) bool) *check {
-	return &check{Rules: r, planner: planner{schema: s, reserved: r.Reserved, enums: map[any]*enumIndex{}}, undo: undo}
+func (r *Rules) newCheck(s *validate.Schema) *check {
+	return &check{Rules: r, planner: planner{schema: s, reserved: r.Reserved}}
 }
 
 // read parses a text, with its syntax repaired if need be.
 func (c *check) read(text string) (doc *jsontree.Node, notes []string, refusal *Refusal) {
-	if refusal := c.screen(text); refusal != nil {
-		return nil, nil, refusal
-	}
-	doc, err := jsontree.Parse(text)
+	doc, err := jsontree.ParseLean(text)
 	if err == nil {
 		return doc, nil, nil
 	}
@@ -44,14 +40,10 @@ func (c *check) read(text string) (doc *jsontree.Node, notes []string, refusal *
 	if done == nil {
 		return nil, nil, c.unreadable(err)
 	}
-	if refusal := c.screen(mended); refusal != nil {
-		return nil, nil, refusal
-	}
 	// An error points at what could not be mended, and not at a slip before it.
-	doc, err = jsontree.Parse(mended)
+	doc, err = jsontree.ParseLean(mended)
 	if inside, ok := errors.AsType[*jsontree.ParseError](err); ok {
-		inside.Offset = origin(text, inside.Offset)
-		return nil, nil, c.unreadable(inside)
+		return nil, nil, c.unreadable(asWritten(inside, text, mended))
 	}
 	if around != nil {
 		return nil, nil, c.unreadable(around)
@@ -62,42 +54,14 @@ func (c *check) read(text string) (doc *jsontree.Node, notes []string, refusal *
 	return doc, notes, nil
 }
 
-// screen refuses a long text whose beginning fills an error with faults that no
-// repair can mend. It does not judge one that is in a provider's spelling.
-func (c *check) screen(text string) *Refusal {
-	if c.undo != nil && c.schema.Accepts(text) {
-		return nil
-	}
-	for doc, size := range validate.Excerpts(text) {
-		part, spelled := c.newCheck(c.schema, nil), false
-		faults, err := part.rounds(doc, size, func() bool {
-			spelled = c.undo != nil && c.undo(doc)
-			return !spelled
-		})
-		if err != nil || spelled || !doc.Is(jsontree.Object) {
-			break
-		}
-		if faults = validate.Enough(faults, part.beyondRepair); faults != nil {
-			return c.Refuse(asSent(faults, slices.Concat(c.fixes, part.fixes))...)
-		}
-	}
-	return nil
-}
-
 func (c *check) beyondRepair(faults []validate.Fault) []validate.Fault {
-	if !c.Exact {
-		_, faults = c.plan(faults)
-	}
+	_, faults = c.plan(faults)
 	return faults
 }
 
 // validate validates and repairs doc, which was size bytes long.
 func (c *check) validate(doc *jsontree.Node, size int) *Refusal {
-	var early *Refusal
-	faults, err := c.rounds(doc, size, func() bool {
-		early = c.screenOpened(doc)
-		return early == nil
-	})
+	faults, err := c.rounds(doc, size, func() bool { return true })
 	switch {
 	case err != nil:
 		line, _, _ := strings.Cut(err.Error(), "\n")
@@ -105,32 +69,33 @@ func (c *check) validate(doc *jsontree.Node, size int) *Refusal {
 	case faults != nil:
 		return c.Refuse(asSent(faults, c.fixes)...)
 	default:
-		return early
-	}
-}
-
-// screenOpened screens doc if a long text has just come out of one of its strings.
-func (c *check) screenOpened(doc *jsontree.Node) *Refusal {
-	if !c.opened {
 		return nil
 	}
-	return c.screen(doc.String())
 }
 
 // rounds repairs the values of doc for as long as that helps, and returns the faults
 // that are left. It returns none if goOn, which is asked before each round, says no.
 func (c *check) rounds(doc *jsontree.Node, size int, goOn func() bool) ([]validate.Fault, error) {
 	budget := validate.NewBudget(doc, size)
-	for round := 0; goOn(); round++ {
+	for round := 0; goOn(); {
 		faults, changed, err := c.schema.Args(doc, budget)
 		if c.rewritten = c.rewritten || changed; faults == nil || c.Exact || round == maxRounds {
 			return faults, err
 		}
+		// A check stops at many faults. Unless they seal the refusal, the next reads further.
+		widened := budget.Widen(faults, c.beyondRepair)
 		more := c.repair(doc, faults)
-		if more == nil {
+		if c.fixes == nil {
+			c.fixes = more
+		} else {
+			c.fixes = append(c.fixes, more...)
+		}
+		if widened {
+			continue
+		}
+		if round++; more == nil {
 			return faults, nil
 		}
-		c.fixes = append(c.fixes, more...)
 	}
 	return nil, nil
 }

@@ -37,7 +37,9 @@ func (p *planner) resembling(f validate.Fault) []string {
 	}
 	index := p.enums[key]
 	if index == nil {
-		index = newEnumIndex(choices)
+		if index = newEnumIndex(choices); p.enums == nil {
+			p.enums = map[any]*enumIndex{}
+		}
 		p.enums[key] = index
 	}
 	return index.members[index.loose(f.Value.Text)]

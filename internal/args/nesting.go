@@ -29,7 +29,7 @@ func (p *planner) unwrap(doc *jsontree.Node, faults []validate.Fault) []valueFix
 	}
 	key, inner := doc.Members[0].Name, doc.Members[0].Value
 	if inner.Is(jsontree.String) && isWrapperWord(key) {
-		inner, _ = unquote(inner.Text)
+		inner, _ = p.unquote(inner)
 	}
 	if !inner.Is(jsontree.Object) || len(inner.Members) == 0 && !isWrapperWord(key) || p.schema.Declares(key) ||
 		slices.ContainsFunc(p.reserved, func(name string) bool { return strings.EqualFold(name, key) }) {

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/toolreg/toolreg/internal/jsontree"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
@@ -48,12 +50,21 @@ func repairSyntax(text string, tokens scrub.Filter) (mended string, done []strin
 	return t.out.String(), t.done, err
 }
 
-// origin returns the place in text that a place in its mended form came from.
-func origin(text string, offset int64) int64 {
-	t := transcoder{text: text, watched: int(offset)}
+// asWritten makes an error in the mended form of text name the place and the
+// character that it came from.
+func asWritten(err *jsontree.ParseError, text, mended string) *jsontree.ParseError {
+	t := transcoder{text: text, watched: int(err.Offset)}
 	t.open()
 	t.value()
-	return int64(t.origin)
+	invalid := func(s string) string {
+		r, _ := utf8.DecodeRuneInString(s)
+		return "invalid character " + strconv.QuoteRune(r)
+	}
+	if rest, ok := strings.CutPrefix(err.Err.Error(), invalid(mended[err.Offset:])); ok {
+		err.Err = errors.New(invalid(text[t.origin:]) + rest)
+	}
+	err.Offset = int64(t.origin)
+	return err
 }
 
 // parseLiteral returns the array or object that s holds with slips in its syntax, or nil.
@@ -66,7 +77,7 @@ func parseLiteral(s string) *jsontree.Node {
 	if t.skipBlanks(); t.rest() != "" || t.foreignEscape() > 0 {
 		return nil
 	}
-	v, _ := jsontree.Parse(t.out.String())
+	v, _ := jsontree.ParseLean(t.out.String())
 	return v
 }
 

@@ -30,16 +30,13 @@ type valueFix struct {
 func (f valueFix) drops() bool { return f.with == nil }
 
 // A planner finds the fixes of values. It starts from the faults, so it follows
-// the schema wherever the validator does and cannot touch a value that was accepted.
+// the schema wherever the check does and cannot touch a value that was accepted.
 type planner struct {
 	schema   *validate.Schema
 	reserved []string
-	enums    map[any]*enumIndex // by their only member, or the address of their first
-	opened   bool               // the last repair took a long text out of a string
+	enums    map[any]*enumIndex         // by their only member, or the address of their first
+	opened   map[*jsontree.Node]reading // long strings, which each alternative of a union asks about
 }
-
-// longText is the size from which validation costs far more than writing a document out.
-const longText = 16 << 10
 
 // repair repairs, in doc, the values that validation found fault with.
 func (p *planner) repair(doc *jsontree.Node, faults []validate.Fault) []valueFix {
@@ -48,9 +45,8 @@ func (p *planner) repair(doc *jsontree.Node, faults []validate.Fault) []valueFix
 		fixes, _ = p.plan(faults)
 	}
 	dropped := map[*jsontree.Node]bool{}
-	p.opened = false
 	for _, fix := range fixes {
-		if p.opened = p.opened || len(fix.Value.Text) > longText; fix.drops() {
+		if fix.drops() {
 			dropped[fix.Value] = true
 		} else {
 			*fix.Value = *fix.with
@@ -74,11 +70,14 @@ func drop(n *jsontree.Node, dropped map[*jsontree.Node]bool) {
 
 // plan returns one fix for each value that has one, and the faults that they do not answer.
 func (p *planner) plan(faults []validate.Fault) (fixes []valueFix, unanswered []validate.Fault) {
-	planned := map[*jsontree.Node]bool{}
+	planned := make(map[*jsontree.Node]bool, len(faults))
 	for _, f := range faults {
 		found := p.fixesFor(f)
 		if found == nil {
 			unanswered = append(unanswered, f)
+		}
+		if fixes == nil && found != nil {
+			fixes = slices.Grow(found[:0], len(faults))
 		}
 		for _, fix := range found {
 			if !planned[fix.Value] {
@@ -109,7 +108,7 @@ func (p *planner) fixesFor(f validate.Fault) []valueFix {
 		return nil
 	}
 	// One object for a list goes into it in the next round.
-	if v, what := unquote(f.Value.Text); v != nil && (isWanted(v, f.Wanted) || v.Is(jsontree.Object) && p.isItem(f, v)) {
+	if v, what := p.unquote(f.Value); v != nil && (isWanted(v, f.Wanted) || v.Is(jsontree.Object) && p.isItem(f, v)) {
 		return []valueFix{{Fault: f, What: what, with: v}}
 	}
 	return nil
@@ -200,21 +199,46 @@ func leaves(lists ...[]validate.Fault) iter.Seq[validate.Fault] {
 	}
 }
 
+// A reading is the value that a string spells, and what a note calls that repair.
+type reading struct {
+	value *jsontree.Node
+	what  string
+}
+
+// longText is the size of a string that is read only once.
+const longText = 256
+
 // unquote returns the value that a string spells, or nil.
+func (p *planner) unquote(s *jsontree.Node) (v *jsontree.Node, what string) {
+	if len(s.Text) < longText {
+		return unquote(s.Text)
+	}
+	r, ok := p.opened[s]
+	if !ok {
+		if r.value, r.what = unquote(s.Text); p.opened == nil {
+			p.opened = map[*jsontree.Node]reading{}
+		}
+		p.opened[s] = r
+	}
+	return r.value, r.what
+}
+
 func unquote(s string) (v *jsontree.Node, what string) {
 	switch s {
 	case "true", "True", "TRUE", "false", "False", "FALSE":
 		s = strings.ToLower(s)
 	}
-	v, err := jsontree.Parse(s)
+	v, err := jsontree.ParseLean(s)
 	if err != nil {
 		return parseLiteral(s), "read a Python literal or loose JSON inside a string"
 	}
 	switch {
 	case isContainer(v):
 		return v, "read the JSON inside a string"
-	case (v.Is(jsontree.Number) || v.Is(jsontree.Bool)) && v.Text == s:
-		return v, "read a quoted " + v.Kind.String()
+	case v.Is(jsontree.Number) && v.Text == s:
+		return v, "read a quoted number"
+	case v.Is(jsontree.Bool) && v.Text == s:
+		return v, "read a quoted boolean"
 	default:
 		return nil, ""
 	}

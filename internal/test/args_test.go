@@ -169,6 +169,13 @@ func TestASyntaxErrorPointsAtTheCharacterThatIsWrong(t *testing.T) {
 	}
 }
 
+func TestASyntaxErrorQuotesTheCharacterAsItWasWritten(t *testing.T) {
+	r := testkit.Holding(t, testkit.Echo("t", `{}`))
+	for args, want := range map[string]string{`{'a': 1 'b': 2}`: `'\''`, `{'a': [1] (2,)}`: `'('`, `{'a': 1 é}`: `'é'`} {
+		assert.Contains(t, testkit.Send(r, args).Text(), "invalid character "+want+" after", args)
+	}
+}
+
 func TestAnErrorSaysWhenNothingCanSatisfyASchema(t *testing.T) {
 	for schema, asks := range map[string]string{
 		`{"type":"boolean","enum":["true","false"]}`:                      `a boolean and also one of "true", "false"`,

@@ -79,29 +79,65 @@ func TestATitledEnumIsAnEnum(t *testing.T) {
 	}
 }
 
-// wrongItems are each 3.8 MB of faults.
-var wrongItems = []struct{ name, schema, open, item, end string }{
-	{"types", `{"type":"array","items":{"type":"string"}}`, "[", `1,`, "1]"},
-	{"after a repair", `{"items":{"type":"integer","minimum":5}}`, "[", `"1",`, "1]"},
-	{"missing keys", `{"items":{"required":["a"]}}`, "[", `{},`, "{}]"},
-	{"nested", `{"items":{"items":{"enum":["a"]}}}`, "[", `[1,1],`, "[]]"},
-	{"in a union", `{"anyOf":[{"type":"array","items":{"type":"string"}},{"type":"null"}]}`, "[", `1,`, "1]"},
-	{"beside a condition", `{"if":{"minItems":1},"then":{},"unevaluatedItems":false,"items":{"type":"string"}}`, "[", `1,`, "1]"},
-	{"in Python", `{"items":{"type":"string"}}`, "(", `1,`, ")"},
+const textList = `{"type":"array","items":{"type":"string"}}`
+
+// wrongItems each give the arguments for a number of items. Two million make about 4 MB.
+var wrongItems = []struct {
+	name, schema string
+	v            func(n int) string
+}{
+	{"types", textList, listOf("[", `1,`, "1]")},
+	{"after a repair", `{"items":{"type":"integer","minimum":5}}`, listOf("[", `"1",`, "1]")},
+	{"missing keys", `{"items":{"required":["a"]}}`, listOf("[", `{},`, "{}]")},
+	{"nested", `{"items":{"items":{"enum":["a"]}}}`, listOf("[", `[1,1],`, "[]]")},
+	{"in a union", `{"anyOf":[` + textList + `,{"type":"null"}]}`, listOf("[", `1,`, "1]")},
+	{"each in a union", `{"items":{"anyOf":[{"type":"string"},{"type":"null"}]}}`, listOf("[", `1,`, "1]")},
+	{"beside a condition", `{"if":{"minItems":1},"then":{},"unevaluatedItems":false,"items":{"type":"string"}}`, listOf("[", `1,`, "1]")},
+	{"under a condition", `{"if":{"maxItems":1},"else":` + textList + `}`, listOf("[", `1,`, "1]")},
+	{"in Python", `{"items":{"type":"string"}}`, listOf("(", `1,`, ")")},
+	{"before a trailing comma", textList, listOf("[", `12,`, "]")},
+	{"inside a string", `{"anyOf":[` + textList + `,{"type":"null"},{"type":"integer"}]}`, listOf(`"[`, `1,`, `1]"`)},
+	{"in the second half", `{"items":{"type":"integer","minimum":1}}`, func(n int) string {
+		return listOf("[", "1,", "")(n/2) + listOf("", "0,", "0]")(n/2)
+	}},
+	{"after a strict null", `{"type":"object","properties":{"a":{"type":"string"},"b":` + textList + `}}`, listOf(`{"a":null,"b":[`, `1,`, "1]}")},
+}
+
+// listOf returns a function that repeats an item until it takes two bytes for each of n.
+func listOf(open, item, end string) func(n int) string {
+	return func(n int) string { return open + strings.Repeat(item, 2*n/len(item)) + end }
+}
+
+// bothWays returns a direct call of the tool "t", and one through a strict binding.
+func bothWays(r *toolreg.Registry, args string) []func() toolreg.Result {
+	b := r.For(toolreg.OpenAIChatStrict)
+	return []func() toolreg.Result{
+		func() toolreg.Result { return testkit.Send(r, args) },
+		func() toolreg.Result {
+			return b.DispatchBatch(context.Background(), []toolreg.Call{{Name: "t", Args: args}}, toolreg.ParallelReads)[0]
+		},
+	}
 }
 
 func TestARefusalStopsOnceItsErrorIsFull(t *testing.T) {
 	for _, c := range wrongItems {
-		args := `{"v":` + c.open + strings.Repeat(c.item, 3_800_000/len(c.item)) + c.end + "}"
 		for _, r := range costPaths(t, c.schema) {
-			for _, res := range []toolreg.Result{
-				testkit.Send(r, args),
-				r.For(toolreg.OpenAIChatStrict).DispatchBatch(t.Context(), []toolreg.Call{{Name: "t", Args: args}}, toolreg.ParallelReads)[0],
-			} {
-				assert.Regexp(t, `(?s):\n- /v/0.*- and \d+ more\n- the rest was not checked$`, res.Text(), c.name)
+			for _, send := range bothWays(r, `{"v":`+c.v(100_000)+"}") {
+				assert.Regexp(t, `(?s):\n- /v/.*- and \d+ more\n- the rest was not checked$`, send().Text(), c.name)
 			}
 		}
 	}
+}
+
+func TestAFullErrorDoesNotHideARepair(t *testing.T) {
+	const numbers = `{"type":"array","items":{"type":"integer"}}`
+	quoted := listOf("[", `"1",`, `"1"]`)(150_000)
+	for _, schema := range []string{numbers, `{"anyOf":[{"type":"null"},` + numbers + `]}`, `{"oneOf":[{"items":{"type":"boolean"}},` + numbers + `]}`} {
+		res := testkit.Send(costPaths(t, schema)[0], `{"v":`+quoted+"}")
+		assert.True(t, echoed(t, res) == `{"v":`+strings.ReplaceAll(quoted, `"`, "")+"}", schema)
+	}
+	res := testkit.Send(costPaths(t, numbers)[0], `{"v":`+listOf("[", `"1",`, `"x"]`)(20_000)+"}")
+	assert.Equal(t, "Error: invalid arguments:\n- /v/10000: expected an integer, got the string \"x\"", res.Text())
 }
 
 func TestAWrongResultIsCheckedOnlyUntilItsErrorIsFull(t *testing.T) {
@@ -130,14 +166,14 @@ func TestTheBeginningOfValidArgumentsIsNotHeldAgainstThem(t *testing.T) {
 // BenchmarkWrongItems shows what refusing 3.8 MB takes.
 func BenchmarkWrongItems(b *testing.B) {
 	for _, c := range wrongItems {
-		args := `{"v":` + c.open + strings.Repeat(c.item, 3_800_000/len(c.item)) + c.end + "}"
-		r := testkit.Holding(b, testkit.Echo("t", testkit.WithV(c.schema)))
-		b.Run(c.name, func(b *testing.B) {
-			b.ReportAllocs()
-			for b.Loop() {
-				testkit.Send(r, args)
-			}
-		})
+		for i, send := range bothWays(costPaths(b, c.schema)[0], `{"v":`+c.v(1_900_000)+"}") {
+			b.Run([]string{"direct/", "strict/"}[i]+c.name, func(b *testing.B) {
+				b.ReportAllocs()
+				for b.Loop() {
+					send()
+				}
+			})
+		}
 	}
 }
 

@@ -51,9 +51,9 @@ func (g *graph) fold(branches []*jsonschema.Schema, written []*jsontree.Node) (f
 		members[key] = append(members[key], own...)
 	}
 	for key, i := range places {
-		all := *folded[i] // a reference may still lead to the alternative itself
-		all.Location += "/all"
-		all.Const, all.Enum, all.Default, all.Extensions = nil, nil, nil, []jsonschema.SchemaExt{newLongEnum(members[key])}
+		all := *folded[i]               // a reference may still lead to the alternative itself
+		all.Location += " and its like" // no real one has a space
+		all.Const, all.Enum, all.Default = nil, &jsonschema.Enum{Values: members[key]}, nil
 		folded[i] = &all
 		g.add(&all)
 	}

@@ -61,10 +61,8 @@ func Explain(faults []Fault, clean func(string) string) Report { return ExplainA
 // ExplainAs is Explain for a reader who knows each property as spell gives it.
 func ExplainAs(faults []Fault, clean, spell func(string) string) Report {
 	var report Report
-	if n := len(faults); n > 0 {
-		if _, report.Unread = faults[n-1].cause.(unread); report.Unread {
-			faults = faults[:n-1]
-		}
+	if report.Unread = isCutShort(faults); report.Unread {
+		faults = faults[:len(faults)-1]
 	}
 	faults = narrow(faults)
 	slices.SortFunc(faults, func(a, b Fault) int { return ComparePaths(a.Path, b.Path) })

@@ -22,22 +22,23 @@ type Fault struct {
 	Branches [][]Fault
 
 	tag    bool               // it rules out an alternative of a union
-	cause  any                // one of the validator's kinds, or of those below
+	cause  any                // one of the compiler's kinds, or of those below
 	schema *jsonschema.Schema // that found it; nil if that is not known
 }
 
-// The causes that the validator does not have, or has once for several keys.
+// The causes that the compiler does not have, or has once for several keys.
 type (
 	wrongCase  struct{ declared string }
 	unknownKey struct{}
 	missingKey struct{ because string }
 	choices    []any
 	said       string
+	unread     struct{} // it stands for all the faults after those that were found
 )
 
 // NotObject returns the fault of arguments that are not an object.
 func NotObject(doc *jsontree.Node) Fault {
-	return Fault{Value: doc, Wanted: []string{"object"}, cause: &kind.Type{}}
+	return Fault{Value: doc, Wanted: []string{"object"}, cause: wrongType}
 }
 
 // Said returns a fault that was found elsewhere and is already in words.
@@ -79,118 +80,41 @@ func (f Fault) Choices() []any {
 // ended the check of that alternative.
 func (f Fault) RulesOut(v *jsontree.Node) bool { return f.tag || f.Value == v && f.Wanted != nil }
 
-// A collector turns the validator's tree of errors into faults.
-type collector struct {
-	*graph
-	doc    *jsontree.Node
-	unsure map[*jsonschema.Schema]bool // as in a survey
-	nulls  map[*jsontree.Node]bool
-	index  map[*jsontree.Node]map[string]*jsontree.Node // of large objects
+// isCutShort reports whether a check stopped before it had found all the faults.
+func isCutShort(faults []Fault) bool {
+	if len(faults) == 0 {
+		return false
+	}
+	_, ok := faults[len(faults)-1].cause.(unread)
+	return ok
 }
 
-func (c *collector) collect(faults []Fault, e *jsonschema.ValidationError) []Fault {
-	add := func(path []string, cause any) *Fault {
-		if len(faults) == cap(faults) {
-			faults = slices.Grow(faults, len(faults)+1) // append alone would copy a long list five times over
+// metaFaults adds the faults that the compiler has found in the text of a schema.
+func metaFaults(faults []Fault, e *jsonschema.ValidationError, doc *jsontree.Node, index *memberIndex) []Fault {
+	f := Fault{Path: e.InstanceLocation, Value: doc, cause: e.ErrorKind}
+	for _, token := range f.Path {
+		if f.Value.Is(jsontree.Object) {
+			f.Value = index.get(f.Value, token)
+		} else {
+			f.Value = f.Value.Child(token)
 		}
-		v := c.lookup(path)
-		faults = append(faults, Fault{Path: path, Value: v, NullProperty: c.nulls[v], cause: cause, schema: c.at[e.SchemaURL]})
-		return &faults[len(faults)-1]
-	}
-	addMissing := func(names []string, because string) {
-		for _, name := range names {
-			add(extend(e.InstanceLocation, name), missingKey{because})
-		}
-	}
-
-	if c.unsure != nil && !c.lasts(e) {
-		return faults
 	}
 	switch cause := e.ErrorKind.(type) {
 	case *kind.Schema, *kind.Group, *kind.Reference, *kind.AllOf:
 		for _, inner := range e.Causes {
-			faults = c.collect(faults, inner)
+			faults = metaFaults(faults, inner, doc, index)
 		}
+		return faults
 	case *kind.AnyOf, *kind.OneOf:
-		var branches [][]Fault
 		for _, inner := range e.Causes {
-			if branches = append(branches, c.collect(nil, inner)); branches[len(branches)-1] == nil {
-				return faults // the rest of an excerpt may satisfy this one
-			}
-		}
-		add(e.InstanceLocation, cause).Branches = branches
-	case *kind.Required:
-		addMissing(cause.Missing, "")
-	case *kind.Dependency:
-		addMissing(cause.Missing, cause.Prop)
-	case *kind.DependentRequired:
-		addMissing(cause.Missing, cause.Prop)
-	case *kind.AdditionalProperties:
-		for _, name := range cause.Properties {
-			add(extend(e.InstanceLocation, name), unknownKey{})
+			f.Branches = append(f.Branches, metaFaults(nil, inner, doc, index))
 		}
 	case *kind.PropertyNames:
-		add(extend(e.InstanceLocation, cause.Property), cause)
-	case *kind.Format:
-		if tag, ok := cause.Err.(*wrongTag); ok { //nolint:errorlint // nothing has wrapped it
-			add(extend(e.InstanceLocation, tag.name), tag.allowed).tag = true
-		} else if written, ok := cause.Err.(*impossible); ok { //nolint:errorlint // nor this
-			add(e.InstanceLocation, written)
-		} else {
-			add(e.InstanceLocation, cause)
-		}
+		f.Path = append(slices.Clip(f.Path), cause.Property)
 	case *kind.Type:
-		add(e.InstanceLocation, cause).Wanted = cause.Want
+		f.Wanted = cause.Want
 	case *kind.Enum:
-		f := add(e.InstanceLocation, choices(cause.Want))
-		f.Wanted = otherTypes(cause.Want, f.Value)
-	case *kind.Const:
-		f := add(e.InstanceLocation, choices{cause.Want})
-		f.Wanted = otherTypes([]any{cause.Want}, f.Value)
-	default:
-		add(e.InstanceLocation, cause)
+		f.cause = choices(cause.Want)
 	}
-	return faults
+	return append(faults, f)
 }
-
-// otherTypes returns the types of the members of an enum, unless v has one of them.
-func otherTypes(members []any, v *jsontree.Node) []string {
-	var names []string
-	for _, member := range members {
-		k := jsontree.KindOf(member)
-		if v.Is(k) {
-			return nil
-		}
-		if !slices.Contains(names, k.String()) {
-			names = append(names, k.String())
-		}
-	}
-	return names
-}
-
-func (c *collector) lookup(path []string) *jsontree.Node {
-	n := c.doc
-	for _, token := range path {
-		if len(n.Fields()) > 16 {
-			n = c.indexOf(n)[token]
-		} else {
-			n = n.Child(token)
-		}
-	}
-	return n
-}
-
-func (c *collector) indexOf(object *jsontree.Node) map[string]*jsontree.Node {
-	if c.index == nil {
-		c.index = map[*jsontree.Node]map[string]*jsontree.Node{}
-	}
-	if c.index[object] == nil {
-		c.index[object] = make(map[string]*jsontree.Node, len(object.Members))
-		for _, m := range object.Members {
-			c.index[object][m.Name] = m.Value
-		}
-	}
-	return c.index[object]
-}
-
-func extend(path []string, token string) []string { return append(slices.Clip(path), token) }

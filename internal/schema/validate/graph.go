@@ -22,14 +22,15 @@ import (
 // to addresses that no loader serves.
 const base = "mem:///schema"
 
-// A graph is a schema as the validator compiled it, indexed.
+// A graph is a schema as it was compiled, indexed.
 type graph struct {
 	root      *jsonschema.Schema
 	at        map[string]*jsonschema.Schema           // by location
 	spellings map[string][]string                     // the declared property names, by their folded form
 	anchors   map[anchor]*jsonschema.Schema           // the targets of $dynamicRef
 	allowed   map[*jsonschema.Schema]jsonschema.Types // see typesAllowed
-	outlines  sync.Map                                // of the schemas that repair has asked about
+	prepared  map[*jsonschema.Schema]*prepared
+	outlines  sync.Map // of the schemas that repair has asked about
 }
 
 type anchor struct {
@@ -69,9 +70,13 @@ func compileGraph(text string, assertFormat bool) (*graph, error) {
 		}
 	}
 	g.markImpossible()
+	g.prepared = make(map[*jsonschema.Schema]*prepared, len(g.at))
 	for _, s := range g.at {
-		discriminate(s.AnyOf)
-		discriminate(s.OneOf)
+		g.prepared[s] = prepare(s)
+	}
+	for _, s := range g.at {
+		g.discriminate(s.AnyOf)
+		g.discriminate(s.OneOf)
 		if s.DynamicAnchor != "" {
 			if g.anchors == nil {
 				g.anchors = map[anchor]*jsonschema.Schema{}
@@ -87,15 +92,6 @@ func (g *graph) add(s *jsonschema.Schema) {
 		return
 	}
 	g.at[s.Location] = s
-	if s.UniqueItems {
-		s.UniqueItems, s.Extensions = false, append(s.Extensions, uniqueItems{})
-	}
-	if s.Enum != nil && len(s.Enum.Values) > shortEnum {
-		s.Enum, s.Extensions = nil, append(s.Extensions, newLongEnum(s.Enum.Values))
-	}
-	if s.PropertyNames != nil {
-		s.PropertyNames, s.Extensions = nil, append(s.Extensions, propertyNames{s.PropertyNames})
-	}
 	for name := range s.Properties {
 		if key := Fold(name); !slices.Contains(g.spellings[key], name) {
 			g.spellings[key] = append(g.spellings[key], name)
@@ -109,7 +105,7 @@ func (g *graph) add(s *jsonschema.Schema) {
 	additional, _ := s.AdditionalProperties.(*jsonschema.Schema)
 	for _, sub := range slices.Concat(
 		slices.Collect(maps.Values(s.Properties)), slices.Collect(maps.Values(s.PatternProperties)), tuple,
-		[]*jsonschema.Schema{rest, s.Contains, s.UnevaluatedItems, additional, s.UnevaluatedProperties, nameSchema(s)},
+		[]*jsonschema.Schema{rest, s.Contains, s.UnevaluatedItems, additional, s.UnevaluatedProperties, s.PropertyNames},
 	) {
 		g.add(sub)
 	}
@@ -179,7 +175,7 @@ func explainCompile(doc *jsontree.Node, err error) error {
 	}
 	if meta, ok := errors.AsType[*jsonschema.SchemaValidationError](err); ok && meta.URL == base+"#" {
 		if cause, ok := errors.AsType[*jsonschema.ValidationError](meta.Err); ok {
-			faults := (&collector{graph: &graph{}, doc: doc}).collect(nil, cause)
+			faults := metaFaults(nil, cause, doc, new(memberIndex))
 			return fmt.Errorf("it breaks the rules of JSON Schema:%s", Explain(faults, func(s string) string { return s }))
 		}
 	}

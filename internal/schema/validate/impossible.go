@@ -117,7 +117,7 @@ type impossible struct{ jsonschema.Schema }
 func (*impossible) Error() string { return "no value can satisfy the schema" }
 
 // markImpossible makes a schema that contradicts itself fail with an error that
-// says so. The validator would name one keyword at a time, and so send a model
+// says so. A check would name one keyword at a time, and so send a model
 // back and forth between them. For the same reason, it drops the members of an
 // enum that the rest of their schema refuses by type. No verdict changes.
 func (g *graph) markImpossible() {
@@ -127,9 +127,7 @@ func (g *graph) markImpossible() {
 	}
 	for _, s := range g.at {
 		unfit := func(v any) bool { return typeOf(v)&g.allowed[s] == 0 }
-		switch long, isLong := extension[*longEnum](s); {
-		case g.allowed[s] != 0 && isLong:
-			long.values = slices.DeleteFunc(slices.Clone(long.values), unfit)
+		switch {
 		case g.allowed[s] != 0 && s.Enum != nil:
 			s.Enum.Values = slices.DeleteFunc(slices.Clone(s.Enum.Values), unfit)
 		case g.allowed[s] == 0 && s.Bool == nil && !slices.ContainsFunc(parts(s), func(part *jsonschema.Schema) bool { return g.allowed[part] == 0 }):

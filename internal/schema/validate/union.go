@@ -9,24 +9,32 @@ import (
 	"github.com/toolreg/toolreg/internal/jsontree"
 )
 
-// tagFormat names the check that discriminate adds.
-const tagFormat = "tag of a union"
+// shortEnum is the most members that a tag may have, and that an error lists as they stand.
+const shortEnum = 16
 
-// wrongTag is the error of an object whose tag rules an alternative out.
-type wrongTag struct {
+// A tag is the property whose few strings tell an alternative of a union from the others.
+type tag struct {
 	name    string
-	allowed choices
+	allowed []any
+	cause   any
 }
 
-func (*wrongTag) Error() string { return "the tag is another alternative's" }
+// rulesOut reports whether there is a tag, and v has another alternative's. A value
+// that is no string may yet be repaired, so it gets the whole check.
+func (t *tag) rulesOut(v *jsontree.Node) bool {
+	if t == nil {
+		return false
+	}
+	got := v.Get(t.name)
+	return got.Is(jsontree.String) && !slices.ContainsFunc(t.allowed, func(member any) bool { return member.(string) == got.Text })
+}
 
 // discriminate lets the alternatives of a tagged union fail on their tag alone.
-// The validator would check every property under every alternative, which in a
-// recursive union takes exponential time. A format is the only check that it
-// makes first and stops at, so that is where the tag goes.
+// To check every property under every alternative takes exponential time in a
+// recursive union.
 //
 // No verdict changes: such an alternative would fail on that property anyway.
-func discriminate(branches []*jsonschema.Schema) {
+func (g *graph) discriminate(branches []*jsonschema.Schema) {
 	tags := make([]map[string][]any, len(branches))
 	uses := map[string]int{}
 	for i, branch := range branches {
@@ -43,26 +51,9 @@ func discriminate(branches []*jsonschema.Schema) {
 		}
 	}
 	for i, branch := range branches {
-		wrong := &wrongTag{best, tags[i][best]}
-		if best == "" || wrong.allowed == nil || branch.Format != nil {
-			continue
+		if allowed := tags[i][best]; best != "" && allowed != nil && branch.Format == nil {
+			g.prepared[branch].tag = &tag{best, allowed, choices(allowed)}
 		}
-		branch.Format = &jsonschema.Format{Name: tagFormat, Validate: func(v any) error {
-			var tag any
-			switch object := v.(type) {
-			case map[string]any:
-				tag = object[best]
-			case *jsontree.Node: // from the survey
-				if n := object.Get(best); n.Is(jsontree.String) {
-					tag = n.Text
-				}
-			}
-			// Any other value may yet be repaired, so it gets the whole check.
-			if _, ok := tag.(string); ok && !slices.Contains(wrong.allowed, tag) {
-				return wrong
-			}
-			return nil
-		}}
 	}
 }
 
@@ -87,9 +78,4 @@ func findTags(s *jsonschema.Schema, tags map[string][]any, hops int) {
 			findTags(sub, tags, hops+1)
 		}
 	}
-}
-
-// ruledOut reports whether s is an alternative that the tag of v rules out.
-func ruledOut(s *jsonschema.Schema, v *jsontree.Node) bool {
-	return s.Format != nil && s.Format.Name == tagFormat && s.Format.Validate(v) != nil
 }

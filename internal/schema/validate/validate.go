@@ -1,11 +1,13 @@
 // Package validate checks JSON against a schema, in bounded time, and says what
 // is wrong in words that a model can act on.
 //
-// santhosh-tekuri/jsonschema decides what is valid. This package adds a survey
-// before it runs, which prices the work and finds keys in the wrong letter case.
+// santhosh-tekuri/jsonschema compiles the schema: it knows the drafts, references
+// and formats. Its validator cannot be stopped and allocates for every value, so
+// the keywords are applied here, and the tests hold the verdicts to its own.
 package validate
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -15,7 +17,6 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
-	"github.com/toolreg/toolreg/internal/guard"
 	"github.com/toolreg/toolreg/internal/jsontree"
 	"github.com/toolreg/toolreg/internal/schema/fastpath"
 	"github.com/toolreg/toolreg/internal/schema/pattern"
@@ -30,7 +31,7 @@ type Schema struct {
 // Compile compiles a mended schema without loading anything. With assertFormat,
 // "format" is enforced whatever the draft.
 //
-// A schema that the fast path knows is sure to compile, so the validator gets it
+// A schema that the fast path knows is sure to compile, so it is compiled
 // only when a call first needs that. Most never do, which saves most of the time
 // and memory of registration.
 func Compile(doc *jsontree.Node, assertFormat bool) (*Schema, error) {
@@ -49,9 +50,8 @@ func Compile(doc *jsontree.Node, assertFormat bool) (*Schema, error) {
 // means only that it has to be checked in full.
 func (s *Schema) Accepts(text string) bool { return s.fast != nil && s.fast.Accepts(text) }
 
-// A step is about what applying one subschema to one value costs: a microsecond
-// and, if it fails, 200 bytes. A call gets a fixed number, more for larger
-// input, and never more than maxSteps.
+// A step is about what applying one subschema to one value costs. A call gets a
+// fixed number, more for larger input, and never more than maxSteps.
 const (
 	baseSteps     = 100_000
 	stepsPerValue = 16
@@ -62,20 +62,54 @@ const (
 // ErrTooCostly is the error of input that would take too many steps to check.
 var ErrTooCostly = errors.New("checking it against the schema takes too many steps; send fewer or less deeply nested values")
 
+// firstLimit is the number of faults after which a check stops, unless repair
+// needs more. It is far more than an error shows, so those shown are the first.
+const firstLimit = 1024
+
 // A Budget is the work that is left to one call, over all its validations.
 type Budget struct {
-	steps    int
-	matching int // the steps of patterns that can be slow
+	surveying, checking int
+	matching            int                     // the steps of patterns that can be slow
+	faults              int                     // of one validation
+	nulls               map[*jsontree.Node]bool // the memory of one survey, for the next
 }
 
 // NewBudget returns the budget for a document that was size bytes long.
 func NewBudget(doc *jsontree.Node, size int) *Budget {
-	return &Budget{min(baseSteps+stepsPerValue*doc.Count()+size/bytesPerStep, maxSteps), pattern.Steps(size)}
+	steps := min(baseSteps+stepsPerValue*doc.Count()+size/bytesPerStep, maxSteps)
+	return &Budget{steps, steps, pattern.Steps(size), firstLimit, nil}
 }
 
-// Args returns the faults of a tool's arguments. It also rewrites a number that
-// is wanted as an integer to be spelled as one, 5.0 as 5, and reports whether
-// it did.
+// Widen lets later validations find more faults, if these were cut short although
+// they do not fill an error, and reports whether it did. Only those count that
+// final keeps of a list.
+func (b *Budget) Widen(faults []Fault, final func([]Fault) []Fault) bool {
+	if !isCutShort(faults) || count(faults, final) > maxFields || b.faults > maxSteps {
+		return false
+	}
+	b.faults *= 8
+	return true
+}
+
+// count counts a union as its worst alternative, unless one of them may yet match.
+func count(faults []Fault, final func([]Fault) []Fault) (n int) {
+	for _, f := range final(faults) {
+		most := 1
+		for _, branch := range f.Branches {
+			own := count(branch, final)
+			if most = max(most, own); own == 0 {
+				most = 0
+				break
+			}
+		}
+		n += most
+	}
+	return n
+}
+
+// Args returns the faults of a tool's arguments, as many as the budget allows. It
+// also rewrites a number that is wanted as an integer to be spelled as one, 5.0
+// as 5, and reports whether it did.
 func (s *Schema) Args(doc *jsontree.Node, budget *Budget) (faults []Fault, rewritten bool, err error) {
 	if !doc.Is(jsontree.Object) {
 		return []Fault{NotObject(doc)}, false, nil
@@ -84,9 +118,40 @@ func (s *Schema) Args(doc *jsontree.Node, budget *Budget) (faults []Fault, rewri
 	if err != nil {
 		return nil, false, err
 	}
-	sv := &survey{graph: g, budget: budget, args: true}
-	faults, err = sv.validate(g.root, doc)
-	return faults, sv.rewritten, err
+	w := walkers.Get().(*walker)
+	defer w.release()
+	sv, c := &w.survey, &w.check
+	sv.graph, sv.steps, sv.matching, sv.limit = g, budget.surveying, budget.matching, budget.faults
+	sv.nulls = budget.nulls
+	clear(sv.nulls)
+	sv.apply(g.root, -1, doc)
+	sv.visit(doc, 0)
+
+	c.graph, c.steps, c.matching, c.limit, c.nulls = g, budget.checking, sv.matching, budget.faults, sv.nulls
+	c.faults, c.found = sv.faults, len(sv.faults)
+	faults, err = c.run(g.root, doc)
+	// A check that is cut short refuses whatever the survey missed. It may be
+	// repeated a few times with a wider budget, which costs no steps.
+	if budget.matching, budget.nulls = c.matching, sv.nulls; !c.unread {
+		budget.surveying, budget.checking, err = sv.steps, c.steps, cmp.Or(sv.err, err)
+	}
+	if err != nil {
+		return nil, false, err
+	}
+	return faults, sv.rewritten, nil
+}
+
+// A walker is kept between calls, since making one costs as much as using it.
+type walker struct {
+	survey survey
+	check  check
+}
+
+var walkers = sync.Pool{New: func() any { return new(walker) }}
+
+func (w *walker) release() {
+	w.survey, w.check = survey{walk: w.survey.emptied()}, check{walk: w.check.emptied()}
+	walkers.Put(w)
 }
 
 // Value returns the faults of any other document, by the schema alone.
@@ -98,24 +163,17 @@ func (s *Schema) Value(text string) ([]Fault, error) {
 	if err != nil {
 		return nil, err
 	}
-	for doc, size := range Excerpts(text) {
-		faults, err := (&survey{graph: g, budget: NewBudget(doc, size)}).validate(g.root, doc)
-		if err != nil {
-			break
-		}
-		if faults = Enough(faults, func(all []Fault) []Fault { return all }); faults != nil {
-			return faults, nil
-		}
-	}
 	return g.validate(g.root, text)
 }
 
 func (g *graph) validate(s *jsonschema.Schema, text string) ([]Fault, error) {
-	doc, err := jsontree.Parse(text)
+	doc, err := jsontree.ParseLean(text)
 	if err != nil {
 		return nil, err
 	}
-	return (&survey{graph: g, budget: NewBudget(doc, len(text))}).validate(s, doc)
+	budget := NewBudget(doc, len(text))
+	c := check{walk: walk{graph: g, steps: budget.checking, matching: budget.matching}, limit: budget.faults}
+	return c.run(s, doc)
 }
 
 // CheckDefaults returns an error if a default breaks the schema that it stands in.
@@ -142,23 +200,13 @@ func (s *Schema) CheckDefaults() error {
 	return nil
 }
 
-func (sv *survey) validate(s *jsonschema.Schema, doc *jsontree.Node) ([]Fault, error) {
-	if isCut(doc) {
-		sv.unsure = map[*jsonschema.Schema]bool{}
+func (c *check) run(s *jsonschema.Schema, doc *jsontree.Node) ([]Fault, error) {
+	switch c.apply(s, doc, nil); {
+	case c.err != nil || c.found == 0:
+		return nil, c.err
+	case c.unread:
+		return append(c.faults, Fault{cause: unread{}}), nil
+	default:
+		return c.faults, nil
 	}
-	if sv.visit(doc, []*scope{{schema: s}}); sv.err != nil {
-		return nil, sv.err
-	}
-	var verdict error
-	if caught := guard.Catch(func() { verdict = s.Validate(doc.Value()) }); caught != nil {
-		if err, ok := caught.Value.(error); ok && errors.Is(err, pattern.ErrTooCostly) {
-			return nil, err
-		}
-		return nil, caught
-	}
-	cause, failed := errors.AsType[*jsonschema.ValidationError](verdict)
-	if !failed {
-		return sv.faults, nil
-	}
-	return (&collector{graph: sv.graph, doc: doc, unsure: sv.unsure, nulls: sv.nulls}).collect(sv.faults, cause), nil
 }

@@ -31,7 +31,7 @@ type wording struct {
 	nested bool                 // within the alternatives of a union
 }
 
-// all words the faults of one value. The validator finds them in no fixed order.
+// all words the faults of one value. They are found in no fixed order.
 func (w *wording) all(faults []Fault) string {
 	if i := slices.IndexFunc(faults, func(f Fault) bool { _, ok := f.cause.(wrongCase); return ok }); i >= 0 {
 		return w.one(faults[i])
@@ -70,7 +70,7 @@ func (w *wording) one(f Fault) string {
 		}
 		return fmt.Sprintf("expected exactly one alternative to match, but %d and %d both do", c.Subschemas[0]+1, c.Subschemas[1]+1)
 	case *kind.PropertyNames:
-		return "this key is not allowed; expected " + w.describe(nameSchema(f.schema), "a well-formed one")
+		return "this key is not allowed; expected " + w.describe(cmp.Or(f.schema, &jsonschema.Schema{}).PropertyNames, "a well-formed one")
 	case *impossible:
 		return w.contradiction(&c.Schema) + "; leave it out if you can"
 	case *kind.FalseSchema:
@@ -277,7 +277,7 @@ func (w *wording) describeWithin(s *jsonschema.Schema, hops int) string {
 		return typeNames(s.Types.ToStrings())
 	case s.Pattern != nil:
 		return w.matching(s.Pattern.String(), s)
-	case s.Format != nil && s.Format.Name != tagFormat:
+	case s.Format != nil:
 		return "a string with a valid " + s.Format.Name + formatHints[s.Format.Name]
 	case s.Types != nil:
 		return "a string"
