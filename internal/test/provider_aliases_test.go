@@ -209,7 +209,7 @@ func TestUndoingDoesNotShrinkArgumentsUnderTheLimit(t *testing.T) {
 func TestArgumentsTooCostlyToUndoAreNotLetThrough(t *testing.T) {
 	r := testkit.Holding(t, testkit.Echo("t", `{"properties":{"list":{"items":{"anyOf":[`+numbered(500, `{"properties":{"p%d":{}},"additionalProperties":false}`)+`]}},"a b":{}}}`))
 	alias := propertyAlias(t, "a b")
-	calls, err := r.For(toolreg.Anthropic).Calls(anthropicFormat.reply(toolreg.Call{Name: "t", Args: `{"list":[` + numbered(5000, `{"q":%d}`) + `],"` + alias + `":1}`}))
+	calls, err := r.For(toolreg.Anthropic).Calls(anthropicFormat.reply(toolreg.Call{Name: "t", Args: `{"list":[` + numbered(5000, `{"p499":%d}`) + `],"` + alias + `":1}`}))
 	require.NoError(t, err)
 	assert.True(t, strings.HasSuffix(calls[0].Args, `],"a b":1}`))
 	assert.Contains(t, testkit.Refused(t, r.Dispatch(t.Context(), calls[0])).Message, "too many steps")
