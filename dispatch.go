@@ -201,7 +201,7 @@ type visit struct {
 }
 
 // run takes a call along its route and back. Errors leave as outputs do.
-func (d *dispatch) run(ctx context.Context) outgoing {
+func (d *dispatch) run(ctx context.Context) (res outgoing) {
 	v := &d.first
 	if d.caller = visitFrom(ctx); d.caller != nil {
 		d.activity.Within = &d.caller.activity
@@ -218,7 +218,7 @@ func (d *dispatch) run(ctx context.Context) outgoing {
 	began := time.Now()
 	out, failure := v.serve(&v.context)
 	d.activity.Close() // no handler starts from here on
-	res := v.answer(&v.context, out, failure)
+	res = v.answer(&v.context, out, failure)
 	res.Duration = time.Since(began)
 	return res
 }
@@ -241,12 +241,12 @@ func (v *visit) serve(ctx context.Context) (out Output, failure *Error) {
 }
 
 // answer returns the result of a call, with all that is known of how it ran.
-func (v *visit) answer(ctx context.Context, out Output, failure *Error) outgoing {
+func (v *visit) answer(ctx context.Context, out Output, failure *Error) (o outgoing) {
 	var pending *Pending
 	if failure != nil && failure.Kind == ErrPending {
 		pending, failure = v.pause(failure)
 	}
-	o := v.release(ctx, out, failure)
+	o = v.release(ctx, out, failure)
 	if e, failed := o.Err.(*Error); failed && pending == nil { //nolint:errorlint // release has just made it
 		e.InDoubt = e.InDoubt || v.acted.Load() || v.last().effect != ReadOnly && (v.handedOn.Load() || v.activity.Lingers())
 	}
@@ -320,8 +320,7 @@ func (v *visit) admit(ctx context.Context) *Error {
 
 	// The other checks take time or run other people's code, so they run where
 	// they can neither crash nor outwait the caller.
-	checked, err := guard.Run(ctx, func() (*checkedCall, error) {
-		guard.Reserve()
+	checked, err := guard.RunDeep(ctx, func() (*checkedCall, error) {
 		if v.tool == nil {
 			return nil, v.notRegistered()
 		}

@@ -59,7 +59,7 @@ func (v *visit) contain(ctx context.Context) (_ Output, err error) {
 	var h handler
 	var out *Output
 	if checked := v.checked.Load(); v.first.tool.hidden != nil || v.isKeyed() {
-		out, err = guard.Run(ctx, func() (*Output, error) { return v.runRecorded(ctx) })
+		out, err = guard.RunDeep(ctx, func() (*Output, error) { return v.runRecorded(ctx) })
 	} else if h, err = v.tool.handlerFor(checked, checked.Args); err != nil {
 		return Output{}, asError(err)
 	} else if !v.activity.Begin(ctx) {
@@ -79,7 +79,7 @@ func (v *visit) contain(ctx context.Context) (_ Output, err error) {
 }
 
 func (v *visit) runPlainly(ctx context.Context, h handler) (*Output, error) {
-	return guard.Run(ctx, func() (*Output, error) {
+	run := func() (*Output, error) {
 		defer v.activity.End()
 		err := h.run(ctx)
 		if err == nil && v.tool.plainOutput {
@@ -87,7 +87,11 @@ func (v *visit) runPlainly(ctx context.Context, h handler) (*Output, error) {
 		}
 		out, failure := v.collect(h, err)
 		return &out, failure.orNil()
-	})
+	}
+	if v.tool.shallow {
+		return guard.Run(ctx, run)
+	}
+	return guard.RunDeep(ctx, run)
 }
 
 // collect returns what a run gave, given the error that it returned.

@@ -138,7 +138,7 @@ func (d *dispatch) scope() (digest string, failure *Error) {
 		return *known, nil
 	}
 	var names []string
-	for _, scope := range d.route.scopes {
+	for _, scope := range d.scopes {
 		if *scope == nil {
 			continue
 		}
@@ -278,7 +278,6 @@ func (v *visit) consult(step func() (journal.Verdict, error)) (out Output, failu
 // runRecorded is a run of the handler with what the host adds to its arguments,
 // between its intent and its outcome in the journal.
 func (v *visit) runRecorded(ctx context.Context) (*Output, error) {
-	guard.Reserve()
 	whole, failure := v.inject(ctx, v.current().Args)
 	if failure != nil {
 		return new(Output), failure

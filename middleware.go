@@ -318,13 +318,14 @@ func isTransient(kind Kind) bool {
 // stack. It has no text of arguments, outputs, errors or notes.
 func Log(logger *slog.Logger) Observer {
 	return func(ctx context.Context, inv Invocation) (context.Context, func(Result)) {
+		name, id, size := inv.Call.Name, inv.Call.ID, len(inv.Call.Args)
 		return ctx, func(res Result) {
 			attrs := []slog.Attr{
-				slog.String("tool", scrub.Clip(Sanitization{}.Apply(inv.Call.Name), maxNameBytes)),
-				slog.String("call_id", scrub.Clip(Sanitization{}.Apply(inv.Call.ID), maxNameBytes)),
+				slog.String("tool", scrub.Clip(Sanitization{}.Apply(name), maxNameBytes)),
+				slog.String("call_id", scrub.Clip(Sanitization{}.Apply(id), maxNameBytes)),
 				slog.Duration("duration", res.Duration),
 				slog.Bool("ran", res.Ran),
-				slog.Int("args_bytes", len(inv.Call.Args)),
+				slog.Int("args_bytes", size),
 				slog.Int("output_bytes", len(res.Text())),
 			}
 			level := slog.LevelInfo

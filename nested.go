@@ -192,7 +192,7 @@ func (t *registeredTool) Call(ctx context.Context, args json.RawMessage) (Output
 	serving, _ := CallFrom(ctx)
 	d := t.registry.newDispatch(Call{ID: serving.ID, Name: t.entry.raw.Name, Args: string(args)}, t.entry, t.registry.OutputFloor())
 	if v := visitFrom(ctx); v != nil { // which may be that of a wrapper
-		d.ownRoute().scopes = slices.Concat(v.route.scopes, d.route.scopes)
+		d.ownRoute().scopes = slices.Concat(v.route.scopes, d.scopes)
 		d.approved.Store(v.tool != nil && v.tool.asksWithin == t.entry && v.approved.Load() &&
 			journal.CanonicalText(string(args)) == journal.CanonicalText(v.current().Args))
 	}

@@ -32,6 +32,7 @@ func compile(tool Tool, def Definition) (*entry, *Error) {
 			inherited.OutputSchema = t.output.Schema
 		}
 		e.plainArgs, e.plainOutput = t.input.Plain(), t.output.Plain
+		e.shallow = t.place == "" && t.output.Plain
 		e.plainJSON = t.output.Plain && t.output.Schema != nil
 	case *registeredTool:
 		e.origin, inherited = t, *t.shown()

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/toolreg/toolreg/internal/guard"
 	"github.com/toolreg/toolreg/internal/sanitize/parts"
 )
 
@@ -107,7 +106,6 @@ type toolHandler struct {
 }
 
 func (h *toolHandler) run(ctx context.Context) (err error) {
-	guard.Reserve() // it will most likely decode JSON
 	h.out, err = h.tool.Call(ctx, h.args)
 	return err
 }

@@ -57,31 +57,53 @@ func Then(fn func(), rest func(*Panic)) {
 // or can be left behind. It returns what fn does, or a *Panic, or ErrAbandoned
 // as soon as ctx ends.
 func Run[T any](ctx context.Context, fn func() (T, error)) (T, error) {
-	var result struct {
-		value T
-		err   error
-	}
-	done := make(chan struct{})
-	go func() {
-		Then(func() { result.value, result.err = fn() }, func(caught *Panic) {
-			if caught != nil {
-				result.err = caught
-			}
-			close(done)
-		})
-	}()
+	r := &run[T]{fn: fn, done: make(chan struct{})}
+	go r.start()
+	return r.wait(ctx)
+}
 
+// RunDeep is Run for a function that is sure to outgrow a new goroutine's stack.
+func RunDeep[T any](ctx context.Context, fn func() (T, error)) (T, error) {
+	r := &run[T]{fn: fn, done: make(chan struct{})}
+	go func() {
+		Reserve()
+		r.start()
+	}()
+	return r.wait(ctx)
+}
+
+type run[T any] struct {
+	fn       func() (T, error)
+	value    T
+	err      error
+	returned bool
+	done     chan struct{}
+}
+
+func (r *run[T]) start() {
+	defer r.end()
+	r.value, r.err = r.fn()
+	r.returned = true
+}
+
+func (r *run[T]) end() {
+	if !r.returned {
+		r.err = &Panic{recover(), debug.Stack()}
+	}
+	close(r.done)
+}
+
+func (r *run[T]) wait(ctx context.Context) (zero T, _ error) {
 	select {
-	case <-done:
+	case <-r.done:
 	case <-ctx.Done():
 		select {
-		case <-done:
+		case <-r.done:
 		default:
-			var zero T
 			return zero, ErrAbandoned
 		}
 	}
-	return result.value, result.err
+	return r.value, r.err
 }
 
 // Within waits for done to be closed, and reports false if limit passes first.

@@ -20,7 +20,7 @@ type plainResult struct {
 	Count   uint64
 	Real    float64 `json:"real,omitzero"`
 	Short   float32 `json:"short,omitempty"`
-	Flag    bool    `json:"-,"`
+	Flag    bool    `json:"flag,omitempty"`
 	Skipped int     `json:"-"`
 	Pair    [2]uint8
 	None    [0]int `json:",omitempty"`

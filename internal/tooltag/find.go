@@ -98,11 +98,10 @@ func New(t reflect.Type) (reflect.Value, error) {
 
 // Call calls the function with in. The result is not valid if Out is nil.
 func (f *Found) Call(ctx context.Context, in reflect.Value) (result reflect.Value, err error) {
-	args := []reflect.Value{reflect.ValueOf(ctx), in}
+	args := []reflect.Value{reflect.ValueOf(&ctx).Elem(), in} // of the interface type, which spares Call a search of its methods
 	if !f.HasContext {
 		args = args[1:]
 	}
-	guard.Reserve()
 	results := f.fn.Call(args)
 	if f.HasError {
 		err, _ = reflect.TypeAssert[error](results[len(results)-1])

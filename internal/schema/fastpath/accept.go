@@ -132,7 +132,9 @@ func (c *check) text(r *rule, into target) bool {
 }
 
 func (c *check) matches(p *pattern.Pattern, s string) bool {
-	ok, _ := p.Match(s, &c.fuel) // a match that is given up is one more doubt
+	fuel := c.fuel             // a copy, or every check would be allocated
+	ok, _ := p.Match(s, &fuel) // a match that is given up is one more doubt
+	c.fuel = fuel
 	return ok
 }
 
