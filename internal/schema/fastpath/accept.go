@@ -25,6 +25,7 @@ type check struct {
 	*Plan
 	depth int
 	fuel  int
+	steps *int // lends the fuel to a pattern, which would otherwise make every check an allocation
 	// shared counts the enclosing values that more than one subschema applies to.
 	shared int
 	// filling says that the text is a default, in which no others are filled in.
@@ -121,20 +122,25 @@ func (c *check) text(r *rule, into target) bool {
 		if wanted {
 			*into.v.Addr().Interface().(*time.Time) = at
 		}
-		return (plain || !wanted) && (r.format == nil || plain && r.format.Name == "date-time" || r.format.Validate(q.text) == nil)
+		return (plain || !wanted) && (plain && r.format != nil && r.format.Name == "date-time" || r.hasFormat(q.text))
 	}
 	if into.v.Kind() == reflect.String {
 		into.v.SetString(c.owned(q))
 	} else if into.Decoder != nil {
 		return false
 	}
-	return r.format == nil || r.format.Validate(q.text) == nil
+	return r.format == nil || r.hasFormat(q.text)
 }
 
+func (r *rule) hasFormat(s string) bool { return r.format == nil || r.format.Validate(s) == nil }
+
 func (c *check) matches(p *pattern.Pattern, s string) bool {
-	fuel := c.fuel             // a copy, or every check would be allocated
-	ok, _ := p.Match(s, &fuel) // a match that is given up is one more doubt
-	c.fuel = fuel
+	if c.steps == nil {
+		c.steps = new(int)
+	}
+	*c.steps = c.fuel
+	ok, _ := p.Match(s, c.steps) // a match that is given up is one more doubt
+	c.fuel = *c.steps
 	return ok
 }
 
@@ -148,21 +154,19 @@ func (c *check) number(r *rule, into target) bool {
 	if !plain && (r.types&number == 0 || mayRewrite && jsontree.ParseDecimal(literal).IsInteger()) {
 		return false
 	}
-	var rounded float64
-	if r.bounds != nil {
-		rounded = approximate(literal, plain)
-		for _, b := range r.bounds {
-			// Rounding keeps the order of two numbers, unless it makes them equal.
-			order := cmp.Compare(rounded, b.rounded)
-			if order == 0 {
-				order = b.compare(literal)
-			}
-			if order != b.side && (order != 0 || !b.inclusive) {
-				return false
-			}
+	rounded := approximate(literal)
+	for i := range r.bounds {
+		b := &r.bounds[i]
+		// Rounding keeps the order of two numbers, unless it makes them equal.
+		order := cmp.Compare(rounded, b.rounded)
+		if order == 0 {
+			order = b.compare(literal)
+		}
+		if order != b.side && (order != 0 || !b.inclusive) {
+			return false
 		}
 	}
-	return r.among(jsontree.Number, literal) && into.setNumber(literal, plain, rounded, r.bounds != nil)
+	return r.among(jsontree.Number, literal) && into.setNumber(literal, plain, rounded)
 }
 
 func (b *bound) compare(literal string) int {
@@ -176,13 +180,25 @@ func (b *bound) compare(literal string) int {
 const maxExactDigits = 15
 
 // approximate returns the float64 nearest to a number, or an infinity.
-func approximate(literal string, plain bool) float64 {
-	if plain && len(literal) <= maxExactDigits {
-		n, _ := strconv.ParseInt(literal, 10, 64)
-		return float64(n)
+func approximate(literal string) float64 {
+	digits, negative := strings.CutPrefix(literal, "-")
+	// A float64 holds both a short number's digits and its power of ten, so one division rounds it rightly.
+	whole, scale, step := 0.0, 1.0, 1.0
+	for i := range len(digits) {
+		switch c := digits[i]; {
+		case c > '9' || i == maxExactDigits:
+			f, _ := strconv.ParseFloat(literal, 64)
+			return f
+		case c == '.':
+			step = 10
+		default:
+			whole, scale = whole*10+float64(c-'0'), scale*step
+		}
 	}
-	f, _ := strconv.ParseFloat(literal, 64)
-	return f
+	if negative {
+		scale = -scale
+	}
+	return whole / scale
 }
 
 func (c *check) enter() bool {

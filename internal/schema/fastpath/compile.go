@@ -270,7 +270,7 @@ func (r *rule) addBound(v *jsontree.Node, side int, inclusive bool) bool {
 	if v.Kind != jsontree.Number {
 		return false
 	}
-	r.bounds = append(r.bounds, bound{v.Text, jsontree.ParseDecimal(v.Text), approximate(v.Text, false), side, inclusive})
+	r.bounds = append(r.bounds, bound{v.Text, jsontree.ParseDecimal(v.Text), approximate(v.Text), side, inclusive})
 	return true
 }
 

@@ -63,14 +63,14 @@ func (t target) setBool(b bool) bool {
 	return t.Decoder == nil
 }
 
-// setNumber takes a number, and its nearest float if known says that it has been worked out.
-func (t target) setNumber(literal string, plain bool, rounded float64, known bool) bool {
+// setNumber takes a number, and the float64 nearest to it.
+func (t target) setNumber(literal string, plain bool, rounded float64) bool {
 	switch v := t.v; {
 	case t.Decoder == nil:
 		return true
 	case v.CanInt() && plain:
 		n, err := int64(rounded), error(nil)
-		if !known || len(literal) > maxExactDigits {
+		if len(literal) > maxExactDigits {
 			n, err = strconv.ParseInt(literal, 10, 64)
 		}
 		v.SetInt(n)
@@ -80,8 +80,8 @@ func (t target) setNumber(literal string, plain bool, rounded float64, known boo
 		v.SetUint(n)
 		return err == nil && !v.OverflowUint(n)
 	case v.CanFloat():
-		if !known || v.Kind() != reflect.Float64 {
-			rounded, _ = strconv.ParseFloat(literal, v.Type().Bits()) // an infinity, if it is too large
+		if v.Kind() != reflect.Float64 {
+			rounded, _ = strconv.ParseFloat(literal, 32) // an infinity, if it is too large
 		}
 		v.SetFloat(rounded)
 		// Below 2^24 even a float32 holds every integer. Zero may be an underflow.
@@ -108,7 +108,7 @@ func (t target) item(n int) target {
 		return t
 	}
 	if n == t.v.Cap() {
-		t.v.Grow(max(n, 2))
+		t.v.Grow(max(n, min(3*n, 24), 2)) // quickly at first, where each step costs more than it copies
 	}
 	t.v.SetLen(n + 1)
 	return target{t.Elem, t.v.Index(n)}
