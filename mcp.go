@@ -126,7 +126,7 @@ func (s *mcpServer) output(ctx context.Context, res *mcp.CallToolResult, hasSche
 func (s *mcpServer) failure(ctx context.Context, err error) *Error {
 	fault, message := s.ForModel(err)
 	e := &Error{Kind: ErrUnavailable, Message: message, Err: s.ForHost(err)}
-	e.notRun = fault == convert.Unsent || fault == convert.TurnedAway || fault == convert.PutOff
+	e.notRun = fault.NotRun()
 	switch fault {
 	case convert.Refused, convert.TurnedAway:
 		e.Kind = ErrToolFailed

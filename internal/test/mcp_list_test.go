@@ -1,6 +1,8 @@
 package test
 
 import (
+	"context"
+	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
@@ -200,4 +202,30 @@ func TestConnectMCPTakesOnlyTheChosenToolsOfEveryList(t *testing.T) {
 			assert.ElementsMatch(t, c.want, testkit.Names(r), "%v", c)
 		})
 	}
+}
+
+func TestConnectMCPDecodesNoToolOfAListThatItRefuses(t *testing.T) {
+	const values = 50_000 // on each page, and each would cost an allocation or more
+	tool := `{"name":"t","inputSchema":{"examples":[` + strings.Repeat(`{"a":"b"},`, values) + `{}]}}`
+	script := mcpScript{version: mcpOld, list: func(cursor *string) string {
+		if cursor != nil {
+			return `{"resultType":"later","tools":[]}`
+		}
+		return `{"tools":[` + tool + `],"nextCursor":"2"}`
+	}}
+	assert.Less(t, testing.AllocsPerRun(1, func() {
+		_, err := toolreg.New().ConnectMCP(t.Context(), script.piped())
+		assert.Error(t, err)
+	}), float64(values))
+}
+
+func TestConnectMCPSendsTheHeadersThatAToolAsksFor(t *testing.T) {
+	server, r := mcpServing("a", "b", "z"), toolreg.New()
+	schema := json.RawMessage(`{"type":"object","properties":{"region":{"type":"string","x-mcp-header":"Region"}}}`)
+	mcpHandle(server, &mcp.Tool{Name: "t", InputSchema: schema}, func(_ context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		return mcpText(req.Extra.Header.Get("Mcp-Param-Region")), nil
+	})
+	_, cfg := mcpOverHTTP(t, "stateless", server)
+	mcpConnect(t, r, cfg)
+	assert.Equal(t, "north", testkit.Send(r, `{"region":"north"}`).Text())
 }

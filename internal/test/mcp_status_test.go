@@ -321,3 +321,89 @@ func TestACallThatIsTurnedAwayFreesItsKeys(t *testing.T) {
 		assert.Equal(t, runsAgain, r.Dispatch(ctx, toolreg.Call{Name: "bad"}).Ran, code)
 	}
 }
+
+// mcpTaking serves a script, but leaves each call, and each GET that follows one up, to take.
+func mcpTaking(t *testing.T, version string, take func(http.ResponseWriter, *http.Request, mcpRequest)) string {
+	return mcpWeb(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		req := mcpPeek(r)
+		w.Header().Set("Content-Type", "application/json")
+		if req.Method == "initialize" {
+			w.Header().Set("Mcp-Session-Id", "1")
+		}
+		switch reply := (mcpScript{version: version}).answer(req); {
+		case req.Method == "tools/call", r.Header.Get("Last-Event-ID") != "", r.URL.Path == "/result":
+			take(w, r, req)
+		case r.Method != http.MethodPost:
+			w.WriteHeader(http.StatusMethodNotAllowed)
+		case reply == "":
+			w.WriteHeader(http.StatusAccepted)
+		default:
+			fmt.Fprint(w, reply)
+		}
+	})).URL
+}
+
+func TestMCPCallThatWasTakenStaysInDoubtWhateverStatusFollows(t *testing.T) {
+	for name, begin := range map[string]func(http.ResponseWriter, *http.Request, mcpRequest){
+		"its stream breaks": func(w http.ResponseWriter, _ *http.Request, _ mcpRequest) {
+			w.Header().Set("Content-Type", "text/event-stream")
+			fmt.Fprint(w, "id: 1\nretry: 1\ndata:\n\n")
+		},
+		"its result is elsewhere": func(w http.ResponseWriter, r *http.Request, _ mcpRequest) {
+			http.Redirect(w, r, "/result", http.StatusSeeOther)
+		},
+		"it needs another round": func(w http.ResponseWriter, _ *http.Request, req mcpRequest) {
+			fmt.Fprint(w, req.reply(`{"resultType":"input_required","requestState":"half done"}`))
+		},
+	} {
+		for _, version := range []string{mcpOld, mcpNew} {
+			for _, status := range []int{401, 404, 429} {
+				t.Run(fmt.Sprint(name, " ", version, " ", status), func(t *testing.T) {
+					var requests atomic.Int32
+					r := toolreg.New()
+					following := &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return nil }}
+					mcpConnect(t, r, toolreg.MCPConfig{HTTPClient: following, URL: mcpTaking(t, version, func(w http.ResponseWriter, r *http.Request, req mcpRequest) {
+						if requests.Add(1) == 1 {
+							begin(w, r, req)
+						} else {
+							w.WriteHeader(status)
+						}
+					})})
+					res := testkit.Send(r, "")
+					assert.ErrorIs(t, res.Err, toolreg.ErrInDoubt)
+					assert.NotContains(t, res.Text(), "not run")
+					assert.EqualValues(t, 2, requests.Load(), "it is not sent again")
+				})
+			}
+		}
+	}
+}
+
+func TestRegisterMCPCallWhoseStreamCannotBeResumedIsInDoubt(t *testing.T) {
+	for _, status := range []int{400, 401, 404, 429} {
+		url := mcpTaking(t, mcpOld, func(w http.ResponseWriter, r *http.Request, _ mcpRequest) {
+			if r.Method == http.MethodGet {
+				w.WriteHeader(status)
+				return
+			}
+			w.Header().Set("Content-Type", "text/event-stream")
+			fmt.Fprint(w, "id: 1\nretry: 1\ndata:\n\n")
+		})
+		session := testkit.Must(mcp.NewClient(testkit.MCPPeer, nil).Connect(t.Context(), &mcp.StreamableClientTransport{Endpoint: url}, nil))
+		r := toolreg.New()
+		testkit.Must(r.RegisterMCP(t.Context(), session))
+		assert.ErrorIs(t, testkit.Send(r, "").Err, toolreg.ErrInDoubt, status)
+		_ = session.Close() // it has failed
+	}
+}
+
+func TestMCPGatewaysInternalErrorLeavesACallInDoubt(t *testing.T) {
+	for _, status := range []int{408, 504, 524} {
+		r := toolreg.New()
+		mcpConnect(t, r, toolreg.MCPConfig{URL: mcpTaking(t, mcpNew, func(w http.ResponseWriter, _ *http.Request, req mcpRequest) {
+			w.WriteHeader(status)
+			fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%s,"error":{"code":-32603,"message":"upstream timed out"}}`, req.ID)
+		})})
+		assert.ErrorIs(t, testkit.Send(r, "").Err, toolreg.ErrInDoubt, status)
+	}
+}

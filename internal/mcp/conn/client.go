@@ -67,6 +67,9 @@ func (c *Conn) newClient(l *link) *mcp.Client {
 		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 			x := &exchange{method: method}
 			res, err := c.send(context.WithValue(ctx, exchangeKey{}, x), l, method, req, next)
+			if list, ok := res.(*mcp.ListToolsResult); ok && list != nil {
+				convert.Attach(list, x.page.Load())
+			}
 			if err != nil && method == "tools/call" && l.screened.Load() {
 				err = x.explain(ctx, err)
 			}
@@ -87,9 +90,6 @@ func (c *Conn) send(ctx context.Context, l *link, method string, req mcp.Request
 	res, err := next(ctx, method, convert.WithEmptyCursor(req))
 	if method == "initialize" {
 		l.greeter.initialized(err)
-	}
-	if list, ok := res.(*mcp.ListToolsResult); ok && list != nil {
-		convert.Uncache(list)
 	}
 	return res, err
 }
@@ -118,7 +118,7 @@ func (e exclusions) WithAttrs([]slog.Attr) slog.Handler             { return e }
 func (e exclusions) WithGroup(string) slog.Handler                  { return e }
 
 func (e exclusions) Handle(_ context.Context, r slog.Record) error {
-	if r.Message == "excluding tool from tools/list" {
+	if r.Message == convert.LoggedExclusion {
 		text := "skipped a tool:"
 		for attr := range r.Attrs {
 			text += " " + attr.String()

@@ -57,7 +57,9 @@ func (c *requester) standalone(req *http.Request) (*http.Response, error) {
 // A streamOpener makes each request of a standalone stream, which may be redirected.
 type streamOpener struct{ *requester }
 
-func (o streamOpener) RoundTrip(req *http.Request) (*http.Response, error) { return o.send(req, "") }
+func (o streamOpener) RoundTrip(req *http.Request) (*http.Response, error) {
+	return o.send(req, new(exchange))
+}
 
 // withinOrigin is the SDK's rule for redirects.
 func (c *requester) withinOrigin(req *http.Request, via []*http.Request) error {

@@ -85,7 +85,10 @@ func (c *requester) RoundTrip(req *http.Request) (*http.Response, error) {
 	if c.streamable && req.Method == http.MethodGet && method == "" {
 		return c.standalone(req)
 	}
-	resp, err := c.send(req, method)
+	resp, err := c.send(req, x)
+	if err == nil && (resp.StatusCode/100 == 2 || resp.StatusCode == http.StatusFound || resp.StatusCode == http.StatusSeeOther) {
+		x.taken.Store(true) // these redirects lead to a result, not to where the call should go
+	}
 	if err != nil || req.Method != http.MethodPost || isStream(resp) {
 		return resp, err
 	}
@@ -107,7 +110,7 @@ func (c *requester) RoundTrip(req *http.Request) (*http.Response, error) {
 		text = convert.StatusBody(text)
 	} else if err != nil {
 		return nil, err
-	} else if text, err = c.screen(text, method); err != nil || text == nil {
+	} else if text, err = c.screen(text, x); err != nil || text == nil {
 		return nil, errors.New("the server's answer is not a JSON-RPC response")
 	}
 	resp.Header.Set("Content-Type", "application/json")
@@ -116,22 +119,22 @@ func (c *requester) RoundTrip(req *http.Request) (*http.Response, error) {
 }
 
 // screen returns a message as the SDK should have it, or nil if it should not.
-func (c *requester) screen(text []byte, method string) ([]byte, error) {
+func (c *requester) screen(text []byte, x *exchange) ([]byte, error) {
 	msg, err := jsonrpc.DecodeMessage(text)
 	switch {
 	case err != nil:
 		return text, err
-	case !c.conn.screen(c.link, msg, method == methodList):
+	case !c.conn.screen(c.link, msg, x):
 		return nil, nil
-	case method == methodList:
+	case x.method == methodList:
 		return jsonrpc.EncodeMessage(msg)
 	default:
 		return text, nil
 	}
 }
 
-// send makes one request, for the JSON-RPC method if it has one.
-func (c *requester) send(req *http.Request, method string) (*http.Response, error) {
+// send makes one request, on behalf of x.
+func (c *requester) send(req *http.Request, x *exchange) (*http.Response, error) {
 	ctx, cancel := context.WithCancel(req.Context())
 	stop := context.AfterFunc(c.link.life, cancel)
 	release := func() { stop(); cancel() }
@@ -164,7 +167,7 @@ func (c *requester) send(req *http.Request, method string) (*http.Response, erro
 	resp.Body = &body{ReadCloser: resp.Body, bounded: !isStream(resp), failed: failed, release: release}
 	if c.streamable && isStream(resp) {
 		resp.Body = &events{Closer: resp.Body, lines: bufio.NewReader(resp.Body), edit: func(text []byte) []byte {
-			text, _ = c.screen(text, method) // the SDK knows what to do with an event that is no message
+			text, _ = c.screen(text, x) // the SDK knows what to do with an event that is no message
 			return text
 		}}
 	}

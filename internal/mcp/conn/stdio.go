@@ -92,17 +92,18 @@ func (s *stdio) stopAwaiting(id jsonrpc.ID) bool {
 
 // rescue takes a message from the end of a line, and reports whether it did.
 // After words, only an awaited reply counts: at once where they break off, as
-// "Downloading..." does, and otherwise if no other reply follows.
+// "Downloading..." does, unless they might introduce a quotation, as "Sending..."
+// might, and otherwise if no other reply follows.
 func (s *stdio) rescue(line []byte) bool {
 	noise, msg := afterNoise(line)
 	reply, isReply := msg.(*jsonrpc.Response)
-	brokenOff := unfinished.Match(noise)
+	brokenOff, quoted := unfinished.Match(noise), quoting.Match(noise)
 	switch {
 	case msg != nil && len(noise) == 0:
 		s.deliver(msg)
-	case !isReply || !brokenOff && quoting.Match(noise) || !s.stopAwaiting(reply.ID):
+	case !isReply || quoted && !brokenOff || !s.stopAwaiting(reply.ID):
 		return false
-	case brokenOff:
+	case brokenOff && !quoted:
 		fmt.Fprintf(s.log, "%s\n", noise)
 		s.deliver(msg)
 	default:

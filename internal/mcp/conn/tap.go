@@ -21,6 +21,9 @@ type exchange struct {
 	method string
 	sent   atomic.Bool  // some of it may have left
 	denied atomic.Int32 // the HTTP status 401 or 403, if that is the last thing that it got
+	taken  atomic.Bool  // an HTTP server has accepted it, or its first round
+
+	page atomic.Pointer[convert.Page] // the answer to tools/list, as it was sent
 }
 
 type exchangeKey struct{}
@@ -36,10 +39,16 @@ func sending(ctx context.Context) *exchange {
 	return x
 }
 
-// explain adds to the error of a call what shows that it did not run.
+// explain adds to the error of a call what shows whether it may have run.
 func (x *exchange) explain(ctx context.Context, err error) error {
 	if !x.sent.Load() {
 		return fmt.Errorf("%w: %w", convert.ErrUnsent, err)
+	}
+	if fault, _ := convert.Diagnose(err); x.taken.Load() {
+		if fault.NotRun() { // which is true of a later request only
+			return fmt.Errorf("%w: %w", convert.ErrTaken, err)
+		}
+		return err
 	}
 	// Signing in again has failed. Once ctx has ended, the status may be that of the cancellation.
 	if status := int(x.denied.Load()); status != 0 && ctx.Err() == nil && convert.Status(err) == 0 {
@@ -51,13 +60,15 @@ func (x *exchange) explain(ctx context.Context, err error) error {
 const methodList = "tools/list"
 
 // screen is the one place where messages are read before the SDK has them, over
-// any transport. It may change msg, and reports whether to pass it on. isList
-// says that a response answers tools/list.
-func (c *Conn) screen(l *link, msg jsonrpc.Message, isList bool) bool {
+// any transport. It may change msg, and reports whether to pass it on. x is the
+// request that a response answers, and may be nil unless that is tools/list.
+func (c *Conn) screen(l *link, msg jsonrpc.Message, x *exchange) bool {
 	switch msg := msg.(type) {
 	case *jsonrpc.Response:
-		if isList && msg.Error == nil {
-			msg.Result = convert.MendPage(msg.Result)
+		if x != nil && x.method == methodList && msg.Error == nil {
+			var page *convert.Page
+			msg.Result, page = convert.SetAside(msg.Result)
+			x.page.Store(page)
 		}
 	case *jsonrpc.Request:
 		if msg.IsCall() {
@@ -165,12 +176,14 @@ type screenedConn struct {
 	mcp.Connection
 	conn  *Conn
 	link  *link
-	lists sync.Map // the IDs of the requests for tools/list that await an answer
+	lists sync.Map // the *exchange of each request for tools/list that awaits an answer, by ID
 }
 
 func (s *screenedConn) Write(ctx context.Context, msg jsonrpc.Message) error {
-	if req, ok := msg.(*jsonrpc.Request); ok && req.IsCall() && sending(ctx).method == methodList {
-		s.lists.Store(req.ID, true)
+	if req, ok := msg.(*jsonrpc.Request); ok && req.IsCall() {
+		if x := sending(ctx); x.method == methodList {
+			s.lists.Store(req.ID, x)
+		}
 	}
 	return s.Connection.Write(ctx, msg)
 }
@@ -178,11 +191,12 @@ func (s *screenedConn) Write(ctx context.Context, msg jsonrpc.Message) error {
 func (s *screenedConn) Read(ctx context.Context) (jsonrpc.Message, error) {
 	for {
 		msg, err := s.Connection.Read(ctx)
-		isList := false
+		var x *exchange
 		if answer, ok := msg.(*jsonrpc.Response); ok {
-			_, isList = s.lists.LoadAndDelete(answer.ID)
+			list, _ := s.lists.LoadAndDelete(answer.ID)
+			x, _ = list.(*exchange)
 		}
-		if err != nil || s.conn.screen(s.link, msg, isList) {
+		if err != nil || s.conn.screen(s.link, msg, x) {
 			return msg, err
 		}
 	}

@@ -30,8 +30,17 @@ const (
 	Unreadable              // the server answered with something that is no result
 )
 
+// NotRun reports whether the fault shows that the server did not act on the request.
+func (f Fault) NotRun() bool { return f == Unsent || f == TurnedAway || f == PutOff }
+
 // ErrUnsent is in the error of a request that never left.
 var ErrUnsent = errors.New("the call was not sent")
+
+// ErrTaken is in the error of a call that the server had begun on, whatever a later request for it got.
+var ErrTaken = errors.New("the server had taken the call")
+
+// LoggedExclusion is the SDK's only word of a tool that it drops from a list.
+const LoggedExclusion = "excluding tool from tools/list"
 
 // rejected is on what the SDK's HTTP transport could not deliver, and on answers
 // that came with an HTTP error status. A server may use its code for anything.
@@ -46,7 +55,7 @@ func Diagnose(err error) (Fault, string) {
 	if errors.Is(err, ErrUnsent) {
 		return Unsent, ""
 	}
-	if errors.Is(err, mcp.ErrConnectionClosed) { // its cause may be another request's
+	if isAboutAnotherRequest(err) {
 		return Lost, ""
 	}
 	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
@@ -86,13 +95,18 @@ func Diagnose(err error) (Fault, string) {
 	}
 }
 
+// isAboutAnotherRequest reports whether the cause in err may not be that of the request that began the call.
+func isAboutAnotherRequest(err error) bool {
+	return errors.Is(err, mcp.ErrConnectionClosed) || errors.Is(err, ErrTaken)
+}
+
 // NoInput is said of a call that ends at a question.
 const NoInput = "the tool asked for input that this client could not give"
 
-// isVerdict reports whether a code is the server's own answer, whatever status it comes with.
+// isVerdict reports whether a code is the server's own answer, whatever status it
+// comes with. An internal error is not, since a gateway says that of a timeout.
 func isVerdict(code int64) bool {
-	return code == jsonrpc.CodeInvalidParams || code == jsonrpc.CodeMethodNotFound || code == jsonrpc.CodeInternalError ||
-		code == mcp.CodeURLElicitationRequired
+	return code == jsonrpc.CodeInvalidParams || code == jsonrpc.CodeMethodNotFound || code == mcp.CodeURLElicitationRequired
 }
 
 // turnsAway leaves out the statuses that a server or a proxy may give once work has begun.
@@ -127,7 +141,7 @@ var unsendable = regexp.MustCompile(`^calling "[^"]*": (sending "|failed to writ
 // Status returns the HTTP error status that a request got, or 0. The SDK gives it only as text.
 func Status(err error) int {
 	switch {
-	case err == nil, errors.Is(err, mcp.ErrConnectionClosed):
+	case err == nil, isAboutAnotherRequest(err):
 		return 0
 	case errors.Is(err, mcp.ErrSessionMissing):
 		return http.StatusNotFound

@@ -1,10 +1,14 @@
 package convert_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -15,28 +19,46 @@ import (
 	"github.com/toolreg/toolreg/internal/mcp/convert"
 )
 
-// sdkError returns the SDK's error for a call that is answered with a status and a result.
-func sdkError(t *testing.T, status int, result string) error {
-	peer := &mcp.Implementation{Name: "test", Version: "1"}
+var peer = &mcp.Implementation{Name: "test", Version: "1"}
+
+// connect returns a session with a server whose answer to one method is written by hand.
+func connect(t *testing.T, way, method string, status int, answer string, opts *mcp.ClientOptions) *mcp.ClientSession {
 	server := mcp.NewServer(peer, nil)
-	sdk := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{Stateless: true})
+	serve := func(*http.Request) *mcp.Server { return server }
+	var sdk http.Handler = mcp.NewStreamableHTTPHandler(serve, &mcp.StreamableHTTPOptions{Stateless: way == "stateless"})
+	if way == "sse" {
+		sdk = mcp.NewSSEHandler(serve, nil)
+	}
 	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Mcp-Method") != "tools/call" {
+		body, _ := io.ReadAll(r.Body)
+		var request struct {
+			ID     json.RawMessage
+			Method string
+		}
+		if json.Unmarshal(body, &request) != nil || request.Method != method {
+			r.Body = io.NopCloser(bytes.NewReader(body))
 			sdk.ServeHTTP(w, r)
 			return
 		}
-		var request struct{ ID json.RawMessage }
-		assert.NoError(t, json.NewDecoder(r.Body).Decode(&request))
 		w.Header().Set("Content-Type", "application/json")
 		w.WriteHeader(status)
-		fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%s,"result":%s}`, request.ID, result)
+		fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%s,%s}`, request.ID, answer)
 	}))
-	defer web.Close()
-	session, err := mcp.NewClient(peer, nil).Connect(t.Context(), &mcp.StreamableClientTransport{Endpoint: web.URL}, nil)
+	t.Cleanup(web.Close)
+	var transport mcp.Transport = &mcp.StreamableClientTransport{Endpoint: web.URL}
+	if way == "sse" {
+		transport = &mcp.SSEClientTransport{Endpoint: web.URL}
+	}
+	session, err := mcp.NewClient(peer, opts).Connect(t.Context(), transport, nil)
 	require.NoError(t, err)
-	defer func() { _ = session.Close() }()
-	_, err = session.CallTool(t.Context(), &mcp.CallToolParams{Name: "t"})
-	require.Error(t, err, result)
+	t.Cleanup(func() { _ = session.Close() })
+	return session
+}
+
+// sdkError returns the SDK's error for a call that is answered with a status and a result or an error.
+func sdkError(t *testing.T, way string, status int, answer string) error {
+	_, err := connect(t, way, "tools/call", status, answer, nil).CallTool(t.Context(), &mcp.CallToolParams{Name: "t"})
+	require.Error(t, err, answer)
 	return err
 }
 
@@ -48,7 +70,7 @@ func TestTheSDKStillWordsItsErrorsAsTheyAreMatched(t *testing.T) {
 		`{"resultType":"input_required","inputRequests":{}}`: convert.Refused,
 		`{"resultType":"input_required","inputRequests":{"a":{"method":"elicitation/create","params":{"message":"?"}}}}`: convert.Refused,
 	} {
-		err := sdkError(t, http.StatusOK, result)
+		err := sdkError(t, "stateless", http.StatusOK, `"result":`+result)
 		fault, _ := convert.Diagnose(err)
 		assert.Equal(t, want, fault, "%s: %v", result, err)
 	}
@@ -57,12 +79,31 @@ func TestTheSDKStillWordsItsErrorsAsTheyAreMatched(t *testing.T) {
 		404: convert.PutOff, 429: convert.PutOff,
 		408: convert.Lost, 500: convert.Lost, 501: convert.Lost, 502: convert.Lost, 503: convert.Lost, 504: convert.Lost,
 	} {
-		for _, err := range []error{sdkError(t, status, "{}"), convert.StatusError(status)} {
+		errs := []error{convert.StatusError(status)}
+		for _, way := range []string{"stateless", "sessions", "sse"} {
+			errs = append(errs, sdkError(t, way, status, `"result":{}`), sdkError(t, way, status, `"error":{"code":-32000,"message":"no"}`))
+		}
+		for _, err := range errs {
 			fault, _ := convert.Diagnose(err)
 			assert.Equal(t, want, fault, err)
 			assert.Equal(t, status, convert.Status(err), err)
 		}
 	}
+}
+
+func TestTheSDKStillTakesACodeForItsOwnClosing(t *testing.T) {
+	const closing = `"error":{"code":-32004,"message":"no"}`
+	assert.ErrorIs(t, sdkError(t, "stateless", http.StatusOK, closing), mcp.ErrConnectionClosed)
+	assert.NotContains(t, string(convert.StatusBody([]byte("{"+closing+"}"))), "-32004")
+}
+
+func TestTheSDKStillLogsAToolThatItDrops(t *testing.T) {
+	var log strings.Builder
+	session := connect(t, "stateless", "tools/list", http.StatusOK, `"result":{"tools":[{"name":"t","inputSchema":{"x-mcp-header":"A"}}]}`,
+		&mcp.ClientOptions{Logger: slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelError}))})
+	_, err := session.ListTools(t.Context(), nil)
+	require.NoError(t, err)
+	assert.Contains(t, log.String(), fmt.Sprintf("msg=%q", convert.LoggedExclusion))
 }
 
 func TestAServersOwnWordsAreNoStatus(t *testing.T) {

@@ -4,7 +4,6 @@ package convert
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"reflect"
@@ -45,7 +44,7 @@ func IsStateless(session *mcp.ClientSession) bool {
 
 // List reads every page of a session's list.
 func List(ctx context.Context, session *mcp.ClientSession) (Listing, error) {
-	p := pager{followed: map[string]bool{"": true}, earlier: map[string]*mcp.Tool{}}
+	p := pager{followed: map[string]bool{"": true}}
 	p.followed[EmptyCursor] = !IsStateless(session) // before, it was a way to say "no more"
 	for cursor := ""; ; {
 		if err := ctx.Err(); err != nil { // the SDK may answer from its cache
@@ -66,10 +65,10 @@ func List(ctx context.Context, session *mcp.ClientSession) (Listing, error) {
 		}
 		p.followed[cursor] = true
 	}
-	if tools := toolsOf(session); p.TTL == 0 && IsStateless(session) && tools != nil && !tools.ListChanged {
-		p.TTL = zeroTTL
+	if tools := toolsOf(session); p.ttl == 0 && IsStateless(session) && tools != nil && !tools.ListChanged {
+		p.ttl = zeroTTL
 	}
-	return p.Listing, nil
+	return Listing{p.join(), p.ttl}, nil
 }
 
 func toolsOf(session *mcp.ClientSession) *mcp.ToolCapabilities {
@@ -81,63 +80,54 @@ func toolsOf(session *mcp.ClientSession) *mcp.ToolCapabilities {
 
 // A pager joins the pages of one list.
 type pager struct {
-	Listing
-	followed            map[string]bool      // cursors
-	earlier             map[string]*mcp.Tool // of the pages before, by name
-	pages, tools, bytes int
+	followed     map[string]bool // cursors
+	pages        []Page
+	circled      bool // the last page has led back to an earlier one
+	tools, bytes int
+	ttl          time.Duration
 }
 
-func (p *pager) add(page *mcp.ListToolsResult) error {
-	size, measured := page.Meta[sizeKey].(float64)
-	if !measured {
-		size = float64(len(JSON(page)))
-	}
-	p.pages, p.tools, p.bytes = p.pages+1, p.tools+len(page.Tools), p.bytes+int(size)
+func (p *pager) add(result *mcp.ListToolsResult) error {
+	page, ms := pageOf(result)
+	p.pages, p.tools, p.bytes = append(p.pages, page), p.tools+len(page.tools), p.bytes+page.size
 	switch {
 	case p.bytes > maxListBytes:
 		return fmt.Errorf("the list has more than %d MiB; the server must offer less, or its paging needs mending", maxListBytes>>20)
 	case p.tools > maxTools:
 		return fmt.Errorf("the list has more than %d tools; the server must offer fewer, or its paging needs mending", maxTools)
-	case p.pages > maxPages:
+	case len(p.pages) > maxPages:
 		return fmt.Errorf("the list has not ended after %d pages; the server's paging needs mending", maxPages)
 	}
-	bare := *page
+	bare := *result
 	bare.Tools, bare.Meta = nil, nil
 	if err := checkResultType(JSON(&bare)); err != nil {
 		return err
 	}
 
-	if ms, _ := page.Meta[ttlKey].(int); ms > 0 {
-		if ttl := max(minTTL, time.Duration(min(ms, math.MaxInt32))*time.Millisecond); p.TTL == 0 || ttl < p.TTL {
-			p.TTL = ttl
-		}
+	if ttl := max(minTTL, time.Duration(min(ms, math.MaxInt32))*time.Millisecond); ms > 0 && (p.ttl == 0 || ttl < p.ttl) {
+		p.ttl = ttl
 	}
-	// Two different tools of one name are both kept, to be reported, unless the server is going round.
-	circling := page.NextCursor != "" && p.followed[page.NextCursor]
-	for _, t := range page.Tools {
-		if before := p.earlier[t.Name]; isForModel(t) && (before == nil || !circling && !reflect.DeepEqual(before, t)) {
-			p.Tools = append(p.Tools, t)
-		}
-	}
-	for _, t := range page.Tools {
-		p.earlier[t.Name] = t
-	}
+	p.circled = result.NextCursor != "" && p.followed[result.NextCursor]
 	return nil
 }
 
-// isForModel is false for a tool that only an app's interface may call, or that runs only as a task.
-func isForModel(t *mcp.Tool) bool {
-	ui, _ := t.Meta["ui"].(map[string]any)
-	audience, limited := ui["visibility"].([]any)
-	return (!limited || slices.Contains(audience, any("model"))) && t.Meta[taskKey] == nil
-}
-
-// Flaw returns why a listed tool could not be read, or nil.
-func Flaw(t *mcp.Tool) error {
-	if flaw, ok := t.Meta[flawKey].(string); ok {
-		return errors.New(flaw)
+// join decodes the tools, and takes one that several pages have once. Two different
+// tools of one name are both kept, to be reported, unless the server is going round.
+func (p *pager) join() (tools []*mcp.Tool) {
+	earlier := map[string]*mcp.Tool{}
+	for i, page := range p.pages {
+		circling, start := p.circled && i == len(p.pages)-1, len(tools)
+		for _, text := range page.tools {
+			t := decodeTool(text)
+			if t != nil && (earlier[t.Name] == nil || !circling && !reflect.DeepEqual(earlier[t.Name], t)) {
+				tools = append(tools, t)
+			}
+		}
+		for _, t := range tools[start:] {
+			earlier[t.Name] = t
+		}
 	}
-	return nil
+	return tools
 }
 
 // Selected returns the tools that include names, or all if it is nil, without
