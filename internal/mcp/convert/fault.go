@@ -86,7 +86,7 @@ func Diagnose(err error) (Fault, string) {
 	}
 	// The SDK has no types for these.
 	switch text := strings.TrimPrefix(err.Error(), `calling "tools/call": `); {
-	case strings.HasPrefix(text, "unrecognized content type"), text == "nil content", strings.HasPrefix(text, "json: "):
+	case strings.HasPrefix(text, "unrecognized content type"), text == "nil content":
 		return Unreadable, text
 	case strings.HasPrefix(text, "multi-round-trip: "), strings.HasPrefix(text, "multi round-trip: "):
 		return Refused, NoInput

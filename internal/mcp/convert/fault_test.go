@@ -2,7 +2,9 @@ package convert_test
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -89,6 +91,20 @@ func TestTheSDKStillWordsItsErrorsAsTheyAreMatched(t *testing.T) {
 			assert.Equal(t, status, convert.Status(err), err)
 		}
 	}
+}
+
+func TestTheSDKStillMarksAQuestionThatTheClientCouldNotAnswer(t *testing.T) {
+	const question = `"result":{"resultType":"input_required","inputRequests":{"a":{"method":"elicitation/create","params":{"message":"?"}}}}`
+	session := connect(t, "stateless", "tools/call", http.StatusOK, question, &mcp.ClientOptions{
+		ElicitationHandler: func(context.Context, *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
+			return nil, errors.New("no screen")
+		},
+	})
+	_, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: "t"})
+	require.Error(t, err)
+	fault, detail := convert.Diagnose(err)
+	assert.Equal(t, convert.Refused, fault, err)
+	assert.Equal(t, convert.NoInput, detail, err)
 }
 
 func TestTheSDKStillTakesACodeForItsOwnClosing(t *testing.T) {
