@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/toolreg/toolreg/internal/jsontree"
 	"github.com/toolreg/toolreg/internal/provider"
@@ -142,13 +141,16 @@ func (b *Binding) DispatchBatch(ctx context.Context, calls []Call, mode BatchMod
 // lookUp makes a dispatch for each plain call.
 func (b *Binding) lookUp(calls []Call) []*dispatch {
 	o, floor := b.offer(), b.registry.OutputFloor()
-	known := sync.OnceValue(o.Known)
+	var known []string
 	dispatches := make([]*dispatch, len(calls))
 	for i, call := range calls {
 		t := o.Named(call.Name)
 		if t == nil {
+			if known == nil {
+				known = o.Known()
+			}
 			dispatches[i] = b.registry.newDispatch(call, nil, floor)
-			dispatches[i].known = known()
+			dispatches[i].known = known
 			continue
 		}
 		d := b.registry.newDispatch(call, t.Handle, floor)
@@ -185,7 +187,7 @@ func (b *Binding) Messages(results []Result) []json.RawMessage {
 // they need not go through the way out again.
 func (b *Binding) messages(results []Result, from []*dispatch) []json.RawMessage {
 	o, floor := b.offer(), b.registry.OutputFloor()
-	answers := make([]message.Result, len(results))
+	answers, content := make([]message.Result, len(results)), make([]message.Part, 0, len(results))
 	for i := range results {
 		res := &results[i]
 		t, e := o.Named(res.Name), res.echo.get()
@@ -198,10 +200,10 @@ func (b *Binding) messages(results []Result, from []*dispatch) []json.RawMessage
 			sent = b.registry.newDispatch(Call{ID: res.CallID, Name: res.Name}, b.entryFor(t, res.Name), floor).resend(*res)
 			answer.Failed = answer.Failed || sent.Err != nil
 		}
-		answer.Parts = make([]message.Part, len(sent.Content))
-		for j, p := range sent.Content {
-			answer.Parts[j] = message.Part(p)
+		for _, p := range sent.Content {
+			content = append(content, message.Part(p))
 		}
+		answer.Parts = content[len(content)-len(sent.Content):]
 		if b.format.API.ByName {
 			answer.Name = sent.filter.Clean(nameUsed(res, t))
 		}

@@ -33,9 +33,7 @@ var Anthropic = define(&API{
 		types: []string{png, jpeg, webp, gif, pdf}, notInErrors: true,
 		each: 10 << 20, side: 8000, count: 100, total: 32e6, crowd: 20, crowdedSide: 2000,
 	},
-	answer: func(results []Result) []*node {
-		return []*node{object(text("role", "user"), list("content", each(results, anthropicResult)))}
-	},
+	answer: together("content", anthropicResult),
 })
 
 func anthropicTool(t Tool) *node {

@@ -33,10 +33,8 @@ var Bedrock = define(&API{
 	read:    reading(bedrockCalls),
 	prepare: func(value any) (any, error) { return fromAWS(reflect.ValueOf(value)) },
 	// A document needs a name that is unique in the conversation, which a binding cannot know.
-	media: media{types: []string{png, jpeg, webp, gif}, notInErrors: true, each: 5 << 20, side: 8000, count: 20},
-	answer: func(results []Result) []*node {
-		return []*node{object(text("role", "user"), list("content", each(results, bedrockResult)))}
-	},
+	media:  media{types: []string{png, jpeg, webp, gif}, notInErrors: true, each: 5 << 20, side: 8000, count: 20},
+	answer: together("content", bedrockResult),
 })
 
 func bedrockResult(r Result) *node {

@@ -2,6 +2,7 @@ package message
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"maps"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/toolreg/toolreg/internal/jsontree"
 	"github.com/toolreg/toolreg/internal/sanitize/parts"
 )
 
@@ -23,13 +25,19 @@ var OpenAIChat = define(&API{
 		})
 		return openAIChoice(tools, object(text("type", "allowed_tools"), member("allowed_tools", object(text("mode", "required"), list("tools", tools)))))
 	},
-	read: reading(chatCalls),
-	answer: func(results []Result) []*node {
-		return each(results, func(r Result) *node {
-			return object(text("role", "tool"), text("tool_call_id", r.ID), text("content", parts.Text(r.Parts)))
-		})
-	},
+	read:   reading(chatCalls),
+	answer: func(results []Result) []json.RawMessage { return each(results, chatResult) },
 })
+
+// chatResult builds no tree, which would cost more than the call of a quick tool.
+func chatResult(r Result) json.RawMessage {
+	const start, middle, roomForEscapes = `{"role":"tool","tool_call_id":`, `,"content":`, 32
+	content := parts.Text(r.Parts)
+	m := make([]byte, 0, len(start)+len(r.ID)+len(middle)+len(content)+len(content)/8+roomForEscapes)
+	m = jsontree.AppendQuote(append(m, start...), r.ID)
+	m = jsontree.AppendQuote(append(m, middle...), content)
+	return slices.Clip(append(m, '}'))
+}
 
 func chatTool(t Tool) *node {
 	// Some compatible servers refuse the key "strict", and here its absence means false.
@@ -151,6 +159,7 @@ func chatCalls(b body, pieces []chatPiece) ([]Call, error) {
 }
 
 func (c *chatChoice) add(calls []chatCall, reason stopReason, streamed bool) {
+	c.drafts = slices.Grow(c.drafts, len(calls))
 	for i := range calls {
 		if streamed {
 			c.join(&calls[i])
@@ -171,25 +180,32 @@ func (c *chatChoice) add(calls []chatCall, reason stopReason, streamed bool) {
 // chatTurn returns the calls of the first choice, to which the others are
 // alternatives. If it has none, the server has spread one turn over them all.
 func chatTurn(choices map[int]*chatChoice, streamed bool) ([]Call, error) {
+	first := choices[0]
+	if first != nil && first.drafts != nil {
+		return first.result(streamed && !first.ended)
+	}
 	var whole chatChoice
-	broken := choices[0] == nil
+	broken := first == nil
 	for _, i := range slices.Sorted(maps.Keys(choices)) {
 		c := choices[i]
-		if c.err != nil {
-			return nil, c.err
+		whole.err, broken = cmp.Or(whole.err, c.err), broken || streamed && !c.ended
+		if i == 0 || c.drafts != nil || c.how == called {
+			whole.drafts = append(whole.drafts, c.drafts...)
+			whole.stop(c.reason)
 		}
-		if broken = broken || streamed && !c.ended; i > 0 && c.drafts == nil && c.how != called {
-			continue
-		}
-		whole.drafts = append(whole.drafts, c.drafts...)
-		if whole.stop(c.reason); i == 0 && c.drafts != nil {
-			break
-		}
+	}
+	return whole.result(broken)
+}
+
+// result returns the calls of a choice, whose stream may have broken off.
+func (c *chatChoice) result(broken bool) ([]Call, error) {
+	if c.err != nil {
+		return nil, c.err
 	}
 	if broken {
-		whole.how = max(whole.how, cutOff)
+		c.how = max(c.how, cutOff)
 	}
-	return whole.end(whole.reason, whole.how)
+	return c.end(c.reason, c.how)
 }
 
 // A chatStream joins the fragments of calls. Servers that imitate Chat leave out

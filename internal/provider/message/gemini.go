@@ -35,11 +35,9 @@ var Gemini = define(&API{
 	choice: func(names []string) *node {
 		return object(text("mode", "ANY"), listIfAny("allowedFunctionNames", each(names, jsontree.NewString)))
 	},
-	read:  reading(geminiCalls),
-	media: media{types: []string{png, jpeg, webp, pdf}, count: 3600, total: 20e6},
-	answer: func(results []Result) []*node {
-		return []*node{object(text("role", "user"), list("parts", each(results, geminiResult)))}
-	},
+	read:   reading(geminiCalls),
+	media:  media{types: []string{png, jpeg, webp, pdf}, count: 3600, total: 20e6},
+	answer: together("parts", geminiResult),
 })
 
 func geminiResult(r Result) *node {

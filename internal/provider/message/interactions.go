@@ -24,7 +24,7 @@ var GeminiInteractions = define(&API{
 	},
 	read:   reading(interactionCalls),
 	media:  media{types: []string{png, jpeg, webp}, count: 3600, total: 20e6},
-	answer: func(results []Result) []*node { return each(results, interactionResult) },
+	answer: apart(interactionResult),
 })
 
 func interactionResult(r Result) *node {

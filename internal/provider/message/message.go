@@ -34,7 +34,7 @@ type API struct {
 
 	// For answers. Media that is left in the results is what media takes.
 	media  media
-	answer func([]Result) []*node
+	answer func([]Result) []json.RawMessage
 }
 
 // all holds each API, to tell whose format a foreign reply is in.
@@ -131,12 +131,21 @@ func (api *API) Choice(names []string) (json.RawMessage, error) {
 // It changes the results' parts.
 func (api *API) Messages(results []Result) []json.RawMessage {
 	api.media.admit(results)
-	nodes := api.answer(results)
-	messages := make([]json.RawMessage, len(nodes))
-	for i, n := range nodes {
-		messages[i] = encode(n)
+	return api.answer(results)
+}
+
+// apart answers each result in a message of its own.
+func apart(write func(Result) *node) func([]Result) []json.RawMessage {
+	return func(results []Result) []json.RawMessage {
+		return each(results, func(r Result) json.RawMessage { return encode(write(r)) })
 	}
-	return messages
+}
+
+// together answers in one message of the user's, which lists the results under key.
+func together(key string, write func(Result) *node) func([]Result) []json.RawMessage {
+	return func(results []Result) []json.RawMessage {
+		return []json.RawMessage{encode(object(text("role", "user"), list(key, each(results, write))))}
+	}
 }
 
 type node = jsontree.Node
@@ -177,12 +186,12 @@ func listIfAny(name string, items []*node) jsontree.Member {
 	return list(name, items)
 }
 
-func each[T any](items []T, write func(T) *node) []*node {
-	nodes := make([]*node, len(items))
+func each[T, U any](items []T, write func(T) U) []U {
+	written := make([]U, len(items))
 	for i, item := range items {
-		nodes[i] = write(item)
+		written[i] = write(item)
 	}
-	return nodes
+	return written
 }
 
 // encode returns JSON that a caller may append to without harm.

@@ -12,14 +12,14 @@ var Ollama = define(&API{
 	declare: chatTool,
 	read:    reading(ollamaCalls),
 	media:   media{types: []string{png, jpeg, webp}},
-	answer: func(results []Result) []*node {
-		return each(results, func(r Result) *node {
-			images := each(attachments(r.Parts), func(b block) *node { return jsontree.NewString(b.data) })
-			return object(text("role", "tool"), text("content", parts.Text(r.Parts)), listIfAny("images", images),
-				text("tool_name", r.Name), textIfAny("tool_call_id", r.ID))
-		})
-	},
+	answer:  apart(ollamaResult),
 })
+
+func ollamaResult(r Result) *node {
+	images := each(attachments(r.Parts), func(b block) *node { return jsontree.NewString(b.data) })
+	return object(text("role", "tool"), text("content", parts.Text(r.Parts)), listIfAny("images", images),
+		text("tool_name", r.Name), textIfAny("tool_call_id", r.ID))
+}
 
 // An ollamaPiece is a response, or a line of a stream, which has the same form.
 type ollamaPiece struct {

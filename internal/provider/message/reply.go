@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -225,8 +226,10 @@ func stringIn(raw jsontext.Value) string {
 	if raw.Kind() != '"' {
 		return ""
 	}
-	var room [64]byte
-	s, _ := jsontext.AppendUnquote(room[:0], raw) // the error only reports a replaced character
+	if s := raw[1 : len(raw)-1]; bytes.IndexByte(s, '\\') < 0 && utf8.Valid(s) {
+		return string(s)
+	}
+	s, _ := jsontext.AppendUnquote(nil, raw) // the error only reports a replaced character
 	return string(s)
 }
 

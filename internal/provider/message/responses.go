@@ -28,7 +28,7 @@ var OpenAIResponses = define(&API{
 	},
 	read:   reading(responsesCalls),
 	media:  media{types: []string{png, jpeg, webp, gif, pdf}, still: true, patches: 30_000, count: 1500, total: 512e6},
-	answer: func(results []Result) []*node { return each(results, responsesResult) },
+	answer: apart(responsesResult),
 })
 
 func responsesResult(r Result) *node {

@@ -93,7 +93,8 @@ func (d *draft) arguments() string {
 		return "{}"
 	case '"':
 		// A string that is not Unicode is left as it is, to be refused and not altered.
-		if s, err := jsontext.AppendUnquote(make([]byte, 0, len(raw)), raw); err == nil {
+		var room [256]byte
+		if s, err := jsontext.AppendUnquote(room[:0], raw); err == nil {
 			return string(s)
 		}
 	}
@@ -102,14 +103,14 @@ func (d *draft) arguments() string {
 
 // end returns the client's calls in a turn that stopped for the given reason.
 func (t *turn) end(reason scalar, how ending) ([]Call, error) {
-	var calls []Call
+	calls := make([]Call, 0, len(t.drafts))
 	for _, d := range t.drafts[t.void:] {
 		if !d.foreign {
 			d.Args, d.CutOff = d.arguments(), d.CutOff || how >= cutOff
 			calls = append(calls, d.Call)
 		}
 	}
-	if how == called && t.drafts == nil || how == failed && calls == nil {
+	if how == called && t.drafts == nil || how == failed && len(calls) == 0 {
 		return nil, fmt.Errorf("the turn ended with %s and holds no call to answer; send the request again", reason)
 	}
 	return calls, nil
