@@ -97,6 +97,19 @@ func TestBytesThatAreNoImageGoAsANote(t *testing.T) {
 	}
 }
 
+func TestAnImageThatIsCutShortGoesAsANote(t *testing.T) {
+	plain := pictureOf(t, "image/jpeg", 64, 64).Data
+	size := len(plain) + 2
+	withThumbnail := slices.Concat(plain[:2], []byte{0xff, 0xe1, byte(size >> 8), byte(size)}, plain, plain[2:])
+	lossy := testkit.Must(base64.StdEncoding.DecodeString("UklGRiIAAABXRUJQVlA4IBYAAAAwAQCdASoBAAEADsD+JaQAA3AAAAAA"))
+	for _, whole := range [][]byte{pictureOf(t, "image/png", 64, 64).Data, pictureOf(t, "image/gif", 64, 64).Data, plain, withThumbnail, lossy} {
+		labelled := func(data []byte) toolreg.Part { return toolreg.Part{Data: data, MIME: "image/png"} }
+		a := bedrockFormat.showing(t, labelled(whole[:len(whole)-8]), labelled(whole), labelled(slices.Concat(whole, []byte("padding"))))
+		assert.Len(t, a.Media, 2, "%.12q", whole)
+		assert.Contains(t, a.Text, "cut short")
+	}
+}
+
 func TestAnImageOverALimitGoesAsANote(t *testing.T) {
 	for _, f := range []wireFormat{anthropicFormat, bedrockFormat} {
 		for _, mime := range []string{"image/png", "image/jpeg", "image/gif", "image/webp"} {
@@ -131,6 +144,11 @@ func TestTheImagesOfATurnShareItsLimits(t *testing.T) {
 	r := testkit.Holding(t, testkit.Returning("t", toolreg.Output{Content: slices.Repeat([]toolreg.Part{small}, 12)}, nil))
 	answers := bedrockFormat.run(t, r, testkit.CallsTo("t", "t")...)
 	assert.Equal(t, []int{12, 8}, []int{len(answers[0].Media), len(answers[1].Media)})
+
+	heavy := toolreg.Part{Data: slices.Concat(small.Data, make([]byte, 3_500_000)), MIME: small.MIME}
+	for _, f := range []wireFormat{bedrockFormat, interactionsFormat} {
+		assert.Len(t, f.showing(t, slices.Repeat([]toolreg.Part{heavy}, 5)...).Media, 4, f.name)
+	}
 
 	assert.Len(t, anthropicFormat.showing(t, append(slices.Repeat([]toolreg.Part{small}, 19), wide)...).Media, 20)
 	assert.Contains(t, anthropicFormat.showing(t, append(slices.Repeat([]toolreg.Part{small}, 20), wide)...).Text, "the limit is 2000")

@@ -190,6 +190,18 @@ func TestOddStreamsAreJoined(t *testing.T) {
 			{"type":"content_block_start","index":4,"content_block":{"type":"tool_use","id":"b","name":"get","input":{}}},
 			{"type":"content_block_delta","index":2,"delta":{"partial_json":"{}"}},
 			{"type":"content_block_delta","index":3,"delta":{"partial_json":"{\"x\":1}"}},` + anthropicEnd, two},
+		"a reason of \"null\"": {chatFormat, `[{"choices":[{"delta":{"tool_calls":[{"function":{"name":"t"}}]},"finish_reason":"null"}]}]`,
+			[]toolreg.Call{{Name: "t", Args: "{}", CutOff: true}}},
+		"an id and a reason for each chunk": {chatFormat, `[{"id":"1","choices":[{"delta":{}}]},
+			{"id":"2","choices":[{"delta":{"tool_calls":[{"id":"a","function":{"name":"get","arguments":{"x":1}}}]},"finish_reason":"tool_calls"}]},
+			{"id":"3","choices":[{"delta":{"tool_calls":[{"id":"b","function":{"name":"get"}}]},"finish_reason":"tool_calls"}]}]`, two},
+		"items at one index": {responsesFormat, `[{"type":"response.output_item.done","output_index":0,"item":{"type":"function_call","call_id":"a","name":"get","arguments":{"x":1}}},
+			{"type":"response.output_item.done","output_index":0,"item":{"type":"function_call","call_id":"b","name":"get"}},{"type":"response.completed","response":{}}]`, two},
+		"a call after STOP": {geminiFormat, `[{"candidates":[{"finishReason":"STOP"}]},{"candidates":[{"content":{"parts":[{"functionCall":{"name":"t"}}]}}]}]`,
+			[]toolreg.Call{{Name: "t", Args: "{}", CutOff: true}}},
+		"STOP after the limit": {geminiFormat, `[{"candidates":[{"content":{"parts":[{"functionCall":{"name":"t"}}]},"finishReason":"MAX_TOKENS"}]},{"candidates":[{"finishReason":"STOP"}]}]`,
+			[]toolreg.Call{{Name: "t", Args: "{}", CutOff: true}}},
+		"other line ends":  {ollamaFormat, `{"done":false,"message":{"tool_calls":[{"id":"a","function":{"name":"get","arguments":{"x":1}}}]}}` + "\r\n\r\n" + `{"done":true}` + "\r\n", one},
 		"a program's call": {anthropicFormat, `[{"type":"message_start","message":{"content":[{"type":"tool_use","id":"a","name":"get","input":{"x":1}}]}},` + anthropicEnd, one},
 	} {
 		calls, err := c.read(c.events)
@@ -200,9 +212,23 @@ func TestOddStreamsAreJoined(t *testing.T) {
 
 func TestEventsThatAreNotOneStreamAreAnError(t *testing.T) {
 	turn := providercheck.Turn{Calls: streamedCalls}
-	for _, f := range []wireFormat{responsesFormat, anthropicFormat, bedrockFormat, ollamaFormat} {
+	for _, f := range []wireFormat{responsesFormat, anthropicFormat, bedrockFormat, ollamaFormat, interactionsFormat} {
 		_, events := providercheck.Reply(f.api, turn)
 		_, err := f.read(append(events, events...))
+		assert.ErrorContains(t, err, "more than one turn", f.name)
+		_, err = f.read(events[:0])
+		assert.ErrorContains(t, err, "no events", f.name)
+	}
+	for _, f := range []wireFormat{responsesFormat, anthropicFormat, bedrockFormat, interactionsFormat} {
+		_, events := providercheck.Reply(f.api, turn)
+		_, err := f.read(slices.Concat(events[:len(events)-2], events))
+		assert.ErrorContains(t, err, "more than one turn", "%s, tried again", f.name)
+	}
+	for f, reply := range map[wireFormat]string{
+		chatFormat:   `{"id":"ID","choices":[{"delta":{"tool_calls":[{"id":"ID","function":{"name":"t"}}]}}]},{"id":"ID","choices":[{"delta":{},"finish_reason":"tool_calls"}]}`,
+		geminiFormat: `{"responseId":"ID","candidates":[{"content":{"parts":[{"functionCall":{"name":"t"}}]},"finishReason":"STOP"}]}`,
+	} {
+		_, err := f.read("[" + strings.ReplaceAll(reply, "ID", "a") + "," + strings.ReplaceAll(reply, "ID", "b") + "]")
 		assert.ErrorContains(t, err, "more than one turn", f.name)
 	}
 	for _, f := range []wireFormat{anthropicFormat, bedrockFormat, interactionsFormat} {
@@ -211,6 +237,37 @@ func TestEventsThatAreNotOneStreamAreAnError(t *testing.T) {
 		assert.ErrorContains(t, err, "no event opened", f.name)
 		_, err = f.read(events[0])
 		assert.ErrorContains(t, err, "accumulate", f.name)
+	}
+}
+
+// genai continues a long turn by itself, and passes on the events of each request.
+func TestAContinuedInteractionIsOneTurn(t *testing.T) {
+	const (
+		created    = `{"event_type":"interaction.created","interaction":{"id":"i","status":"in_progress"}}`
+		stop       = `{"event_type":"step.stop","index":0}`
+		handOver   = `{"event_type":"interaction.completed","interaction":{"status":"requires_continuation","continuation_token":"k"}}`
+		checkpoint = `{"event_type":"interaction.status_update","status":"in_progress","continuation_token":"k"}`
+		completed  = `{"event_type":"interaction.completed","interaction":{"status":"requires_action"}}`
+	)
+	start := func(id string) string {
+		return `{"event_type":"step.start","index":0,"step":{"type":"function_call","name":"t","id":"` + id + `"}}`
+	}
+	a, b, cut := toolreg.Call{ID: "a", Name: "t", Args: "{}"}, toolreg.Call{ID: "b", Name: "t", Args: "{}"}, toolreg.Call{ID: "a", Name: "t", Args: "{}", CutOff: true}
+	for _, c := range []struct {
+		before []string
+		want   []toolreg.Call
+	}{
+		{[]string{created, handOver}, []toolreg.Call{b}},
+		{[]string{created, start("a"), stop, handOver}, []toolreg.Call{a, b}},
+		{[]string{created, start("a"), stop, checkpoint}, []toolreg.Call{a, b}},
+		{[]string{created, start("a"), handOver}, []toolreg.Call{cut, b}},
+	} {
+		events := slices.Concat(c.before, []string{created, start("b"), stop, completed})
+		assert.Equal(t, c.want, testkit.Must(interactionsFormat.read(events)), c.before)
+		for n := range events {
+			calls, _ := interactionsFormat.read(events[:n]) // an error runs nothing either
+			assert.False(t, slices.ContainsFunc(calls, func(c toolreg.Call) bool { return !c.CutOff }), events[:n])
+		}
 	}
 }
 

@@ -33,7 +33,7 @@ var Bedrock = define(&API{
 	read:    reading(bedrockCalls),
 	prepare: func(value any) (any, error) { return fromAWS(reflect.ValueOf(value)) },
 	// A document needs a name that is unique in the conversation, which a binding cannot know.
-	media:  media{types: []string{png, jpeg, webp, gif}, notInErrors: true, each: 5 << 20, side: 8000, count: 20},
+	media:  media{types: []string{png, jpeg, webp, gif}, notInErrors: true, each: 5 << 20, side: 8000, count: 20, total: 20e6},
 	answer: together("content", bedrockResult),
 })
 

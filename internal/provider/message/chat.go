@@ -59,6 +59,7 @@ func openAIChoice(tools []*node, several *node) *node {
 // The tags are not needed to match, but they spare the commonest format the folding of each key.
 type chatPiece struct {
 	failure
+	ID      scalar `json:"id"`
 	Choices []struct {
 		failure
 		Index        int          `json:"index"`
@@ -127,7 +128,10 @@ func (c *chatChoice) stop(reason scalar) {
 
 func chatCalls(b body, pieces []chatPiece) ([]Call, error) {
 	choices := map[int]*chatChoice{}
-	for _, piece := range pieces {
+	for n, piece := range pieces {
+		if first := choices[0]; first != nil && first.ended && opensReply(pieces, n) {
+			return nil, errTwoTurns
+		}
 		for i, given := range piece.Choices {
 			message := given.Message
 			if b.streamed {
@@ -158,6 +162,16 @@ func chatCalls(b body, pieces []chatPiece) ([]Call, error) {
 	return chatTurn(choices, b.streamed)
 }
 
+// opensReply reports whether the chunk at n has another id than the reply before
+// it. Some servers give each chunk an id of its own, which says nothing.
+func opensReply(chunks []chatPiece, n int) bool {
+	if n < 2 || len(chunks[n].Choices) == 0 || chunks[n].ID == "" {
+		return false
+	}
+	id := chunks[n-1].ID
+	return id != "" && id == chunks[n-2].ID && id != chunks[n].ID
+}
+
 func (c *chatChoice) add(calls []chatCall, reason stopReason, streamed bool) {
 	c.drafts = slices.Grow(c.drafts, len(calls))
 	for i := range calls {
@@ -181,7 +195,7 @@ func (c *chatChoice) add(calls []chatCall, reason stopReason, streamed bool) {
 // alternatives. If it has none, the server has spread one turn over them all.
 func chatTurn(choices map[int]*chatChoice, streamed bool) ([]Call, error) {
 	first := choices[0]
-	if first != nil && first.drafts != nil {
+	if first != nil && len(first.drafts) > 0 {
 		return first.result(streamed && !first.ended)
 	}
 	var whole chatChoice
@@ -189,7 +203,7 @@ func chatTurn(choices map[int]*chatChoice, streamed bool) ([]Call, error) {
 	for _, i := range slices.Sorted(maps.Keys(choices)) {
 		c := choices[i]
 		whole.err, broken = cmp.Or(whole.err, c.err), broken || streamed && !c.ended
-		if i == 0 || c.drafts != nil || c.how == called {
+		if i == 0 || len(c.drafts) > 0 || c.how == called {
 			whole.drafts = append(whole.drafts, c.drafts...)
 			whole.stop(c.reason)
 		}
@@ -258,7 +272,7 @@ const maxNameBytes = 1024
 func (s *chatStream) continued(f *chatCall) *draft {
 	d, name := s.at[f.Index], string(f.Function.Name)
 	newIndex := d == nil && f.Index != ""
-	if s.drafts == nil || newIndex && (name != "" || f.ID != "" && s.byID[f.ID] == nil) {
+	if len(s.drafts) == 0 || newIndex && (name != "" || f.ID != "" && s.byID[f.ID] == nil) {
 		return nil
 	}
 	if d == nil {

@@ -20,11 +20,12 @@ const (
 
 var knownTypes = []string{png, jpeg, gif, webp, pdf}
 
-// A file is what the headers of some media say. No pixel is decoded.
+// A file is what the structure of some media says. No pixel is decoded.
 type file struct {
 	mime          string // empty unless it is one of knownTypes, with a sound header
 	width, height int
 	animated      bool
+	cut           bool // its end is missing
 }
 
 func inspect(data []byte) file {
@@ -48,7 +49,30 @@ func inspect(data []byte) file {
 	if err != nil || config.Width <= 0 || config.Height <= 0 {
 		return file{}
 	}
-	return file{mime, config.Width, config.Height, mime == gif && gifFrames(data) > 1}
+	f := file{mime: mime, width: config.Width, height: config.Height}
+	switch mime {
+	case png:
+		f.cut = !bytes.Contains(data, []byte("\x00\x00\x00\x00IEND"))
+	case jpeg:
+		f.cut = !bytes.Contains(jpegScans(data), []byte("\xff\xd9"))
+	case gif:
+		frames := gifFrames(data)
+		f.cut, f.animated = frames == 0, frames > 1
+	case webp:
+		f.cut = int64(binary.LittleEndian.Uint32(data[4:])) > int64(len(data)-8)
+	}
+	return f
+}
+
+// jpegScans returns what follows the segments that open a JPEG file, one of which
+// may hold a whole thumbnail.
+func jpegScans(data []byte) []byte {
+	const startOfScan = 0xda
+	data = data[2:]
+	for len(data) >= 4 && data[0] == 0xff && data[1] != startOfScan && data[1] != 0xff {
+		data = data[min(2+int(binary.BigEndian.Uint16(data[2:])), len(data)):]
+	}
+	return data
 }
 
 // webpSize reads the first chunk of a WebP file, in each of the forms of RFC 9649.
@@ -70,7 +94,8 @@ func webpSize(data []byte) (width, height int) {
 	return 0, 0
 }
 
-// gifFrames counts the images in a GIF whose header is sound, by stepping over its blocks.
+// gifFrames counts the images in a GIF whose header is sound, by stepping over
+// its blocks. It returns 0 if the file ends within one.
 func gifFrames(data []byte) (frames int) {
 	palette := func(flags byte) int { return int(flags>>7) * 3 << (flags&7 + 1) }
 	for at := 13 + palette(data[10]); at+10 < len(data); at++ {
@@ -84,6 +109,9 @@ func gifFrames(data []byte) (frames int) {
 		}
 		for at < len(data) && data[at] != 0 {
 			at += int(data[at]) + 1
+		}
+		if at >= len(data) {
+			return 0
 		}
 	}
 	return frames

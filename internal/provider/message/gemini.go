@@ -56,6 +56,7 @@ func geminiResult(r Result) *node {
 // A geminiPiece is a response, or a chunk of a stream, which has the same form.
 type geminiPiece struct {
 	failure
+	ResponseID     scalar
 	PromptFeedback *struct{ BlockReason string }
 	Candidates     []geminiCandidate
 }
@@ -79,7 +80,11 @@ type geminiCandidate struct {
 
 func geminiCalls(b body, chunks []geminiPiece) ([]Call, error) {
 	var candidates []geminiCandidate
+	var id scalar
 	for _, chunk := range chunks {
+		if id = cmp.Or(id, chunk.ResponseID); !chunk.ResponseID.is("", id) {
+			return nil, errTwoTurns
+		}
 		if chunk.PromptFeedback != nil && chunk.PromptFeedback.BlockReason != "" {
 			return nil, errors.New("the provider blocked the prompt: " + chunk.PromptFeedback.BlockReason)
 		}
@@ -97,7 +102,7 @@ func geminiCalls(b body, chunks []geminiPiece) ([]Call, error) {
 		if c.Index != first || i > 0 && !b.streamed && candidates[0].Index == first {
 			continue
 		}
-		reason = cmp.Or(c.FinishReason, reason)
+		before := len(t.drafts)
 		for _, part := range c.Content.Parts {
 			switch call := part.FunctionCall; {
 			case call == nil:
@@ -106,6 +111,10 @@ func geminiCalls(b body, chunks []geminiPiece) ([]Call, error) {
 			default:
 				t.open("", newDraft(call.ID, call.Name, call.Args))
 			}
+		}
+		// A reason that cuts the turn stands, and STOP covers only the calls up to it.
+		if reason.is("", "STOP", "FINISH_REASON_UNSPECIFIED") && (c.FinishReason != "" || len(t.drafts) > before) {
+			reason = c.FinishReason
 		}
 	}
 	switch {

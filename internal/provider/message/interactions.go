@@ -56,9 +56,9 @@ type interactionPiece struct {
 }
 
 type interaction struct {
-	ID, Status, Type scalar
-	Errors, Output   jsontext.Value
-	Steps            []interactionStep
+	ID, Status, Type, ContinuationToken scalar
+	Errors, Output                      jsontext.Value
+	Steps                               []interactionStep
 }
 
 type interactionStep struct {
@@ -92,27 +92,67 @@ func (p interactionPiece) reported() string {
 }
 
 func interactionCalls(b body, pieces []interactionPiece) ([]Call, error) {
-	var t turn
+	s := interactionStream{unfinished: map[scalar]*draft{}}
 	for _, e := range pieces {
-		switch e = e.unwrapped(); {
-		case b.streamed != (e.EventType != ""):
+		if e = e.unwrapped(); b.streamed != (e.EventType != "") {
 			return nil, errStream
-		case e.EventType == "step.start":
-			e.Step.addTo(&t, e.Index)
-		case e.EventType == "step.delta" && e.Delta.Type == "arguments_delta":
-			if err := t.extend(e.Index, e.Delta.Arguments); err != nil {
-				return nil, err
-			}
-		case e.EventType.is("", "interaction.completed"):
-			if t.drafts == nil { // the fragments are the model's own text, so they come first
-				for _, step := range e.Steps {
-					step.addTo(&t, "")
-				}
-			}
-			return t.endWithStatus(e.Status)
+		}
+		if err := s.read(&e); err != nil {
+			return nil, err
 		}
 	}
-	return t.end("", cutOff)
+	if !s.ended {
+		return s.end("", cutOff)
+	}
+	return s.endWithStatus(s.status)
+}
+
+// An interactionStream reads one turn. The SDK continues a long one in further
+// interactions, and gives the events of all as one stream.
+type interactionStream struct {
+	turn
+	unfinished map[scalar]*draft // the calls that have not stopped, by index
+	streamed   bool              // this interaction has opened a call
+	resumable  bool              // another interaction may continue this one
+	ended      bool
+	status     scalar
+}
+
+func (s *interactionStream) read(e *interactionPiece) error {
+	if s.ended && !s.resumable && e.EventType.is("interaction.created", "step.start", "interaction.completed") {
+		return errTwoTurns
+	}
+	switch e.EventType {
+	case "interaction.created":
+		if len(s.drafts) > 0 && !s.resumable {
+			return errTwoTurns
+		}
+		for _, d := range s.unfinished {
+			d.CutOff = true
+		}
+		s.unfinished, s.streamed, s.ended = map[scalar]*draft{}, false, false
+	case "step.start":
+		if e.Step.addTo(&s.turn, e.Index); isCall(e.Step.Type) && e.Index != "" {
+			s.unfinished[e.Index] = s.at[e.Index]
+		}
+		s.streamed = s.streamed || isCall(e.Step.Type)
+	case "step.delta":
+		if e.Delta.Type == "arguments_delta" {
+			return s.extend(e.Index, e.Delta.Arguments)
+		}
+	case "step.stop":
+		delete(s.unfinished, e.Index)
+	case "", "interaction.completed":
+		if !s.streamed { // the fragments are the model's own text, so they come first
+			for _, step := range e.Steps {
+				step.addTo(&s.turn, "")
+			}
+		}
+		s.ended, s.status, s.resumable = true, e.Status, e.Status == "requires_continuation"
+		return nil
+	}
+	s.resumable = s.resumable || e.ContinuationToken != ""
+	return nil
 }
 
 func (s interactionStep) addTo(t *turn, index scalar) {

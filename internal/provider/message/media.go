@@ -74,6 +74,8 @@ func (m media) object(f file, bytes int, used *usage) string {
 	switch {
 	case f.mime == "":
 		return "its bytes are not of that type"
+	case f.cut:
+		return "its bytes are cut short"
 	case over(size, m.each), over(size, m.total):
 		return fmt.Sprintf("it is too large; the limit is %d bytes", base64.StdEncoding.DecodedLen(cmp.Or(m.each, m.total)))
 	case over(max(f.width, f.height), m.side):

@@ -34,6 +34,9 @@ func (api *API) Calls(reply any) ([]Call, error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(b.pieces) == 0 {
+		return nil, errors.New("it is not a whole response, and has no events; check the stream's error")
+	}
 	calls, err := api.read(b)
 	if !errors.Is(err, errForeign) {
 		return calls, err
@@ -72,12 +75,24 @@ func (api *API) bodyOf(reply any) (b body, err error) {
 		for _, event := range events {
 			b.pieces = append(b.pieces, event)
 		}
-	case bytes.IndexByte(whole, '\n') > 0 && bytes.Contains(whole, []byte("}\n{")): // an event on each line, as no single value holds that
-		b.streamed, b.pieces = true, bytes.FieldsFunc(whole, func(r rune) bool { return r == '\n' })
+	case hasLines(whole):
+		b.streamed = true
+		for line := range bytes.Lines(whole) {
+			if line = bytes.TrimSpace(line); len(line) > 0 {
+				b.pieces = append(b.pieces, line)
+			}
+		}
 	default:
 		b.pieces = [][]byte{whole}
 	}
 	return b, err
+}
+
+// hasLines reports whether there is an event on each line. No single value has
+// one object right after another.
+func hasLines(data []byte) bool {
+	first, rest, _ := bytes.Cut(data, []byte("\n"))
+	return bytes.HasSuffix(bytes.TrimSpace(first), []byte("}")) && bytes.HasPrefix(bytes.TrimSpace(rest), []byte("{"))
 }
 
 func indirect(value any) reflect.Value {
@@ -252,7 +267,9 @@ type stopReason struct {
 }
 
 func (r *stopReason) UnmarshalJSON(data []byte) error {
-	r.present = true
+	if r.present = true; string(data) == `"null"` { // as some servers write it until the turn ends
+		return nil
+	}
 	return r.text.UnmarshalJSON(data)
 }
 

@@ -103,9 +103,13 @@ func responsesCalls(b body, pieces []responsesPiece) ([]Call, error) {
 		switch e.Type {
 		case "":
 			return nil, errStream
+		case "response.created":
+			if len(t.drafts) > 0 {
+				return nil, errTwoTurns
+			}
 		case "response.output_item.added", "response.output_item.done":
 			d := e.Item.draft(b)
-			if d != nil && known != nil && e.Type == "response.output_item.done" {
+			if d != nil && known != nil && e.Type == "response.output_item.done" && (known.ID == "" || known.ID == d.ID || byID[e.Item.ID] != nil) {
 				*known = *d
 			} else if d != nil {
 				d.CutOff = false // it has only begun

@@ -110,7 +110,7 @@ func (t *turn) end(reason scalar, how ending) ([]Call, error) {
 			calls = append(calls, d.Call)
 		}
 	}
-	if how == called && t.drafts == nil || how == failed && len(calls) == 0 {
+	if how == called && len(t.drafts) == 0 || how == failed && len(calls) == 0 {
 		return nil, fmt.Errorf("the turn ended with %s and holds no call to answer; send the request again", reason)
 	}
 	return calls, nil
