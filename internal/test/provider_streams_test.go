@@ -195,6 +195,8 @@ func TestOddStreamsAreJoined(t *testing.T) {
 		"an id and a reason for each chunk": {chatFormat, `[{"id":"1","choices":[{"delta":{}}]},
 			{"id":"2","choices":[{"delta":{"tool_calls":[{"id":"a","function":{"name":"get","arguments":{"x":1}}}]},"finish_reason":"tool_calls"}]},
 			{"id":"3","choices":[{"delta":{"tool_calls":[{"id":"b","function":{"name":"get"}}]},"finish_reason":"tool_calls"}]}]`, two},
+		"another id for the usage": {chatFormat, `[{"id":"1","choices":[{"delta":{"tool_calls":[{"id":"a","function":{"name":"get","arguments":{"x":1}}}]}}]},
+			{"id":"1","choices":[{"delta":{},"finish_reason":"tool_calls"}]},{"id":"2","choices":[{"delta":{}}],"usage":{}}]`, one},
 		"items at one index": {responsesFormat, `[{"type":"response.output_item.done","output_index":0,"item":{"type":"function_call","call_id":"a","name":"get","arguments":{"x":1}}},
 			{"type":"response.output_item.done","output_index":0,"item":{"type":"function_call","call_id":"b","name":"get"}},{"type":"response.completed","response":{}}]`, two},
 		"a call after STOP": {geminiFormat, `[{"candidates":[{"finishReason":"STOP"}]},{"candidates":[{"content":{"parts":[{"functionCall":{"name":"t"}}]}}]}]`,

@@ -162,14 +162,15 @@ func chatCalls(b body, pieces []chatPiece) ([]Call, error) {
 	return chatTurn(choices, b.streamed)
 }
 
-// opensReply reports whether the chunk at n has another id than the reply before
-// it. Some servers give each chunk an id of its own, which says nothing.
+// opensReply reports whether one run of chunks that share an id gives way to
+// another at n. A lone id says nothing: some servers give each chunk its own, and
+// some gateways the last, which counts the tokens.
 func opensReply(chunks []chatPiece, n int) bool {
-	if n < 2 || len(chunks[n].Choices) == 0 || chunks[n].ID == "" {
+	if n < 2 || n+1 == len(chunks) {
 		return false
 	}
-	id := chunks[n-1].ID
-	return id != "" && id == chunks[n-2].ID && id != chunks[n].ID
+	old, next := chunks[n-1].ID, chunks[n].ID
+	return old != "" && old == chunks[n-2].ID && !next.is("", old) && next == chunks[n+1].ID
 }
 
 func (c *chatChoice) add(calls []chatCall, reason stopReason, streamed bool) {
