@@ -59,7 +59,9 @@ func (p *planner) repair(doc *jsontree.Node, faults []validate.Fault) []valueFix
 }
 
 func drop(n *jsontree.Node, dropped map[*jsontree.Node]bool) {
-	n.Members = slices.DeleteFunc(n.Members, func(m jsontree.Member) bool { return dropped[m.Value] })
+	if n.Is(jsontree.Object) { // a digit's node is shared, and must not be written to
+		n.Members = slices.DeleteFunc(n.Members, func(m jsontree.Member) bool { return dropped[m.Value] })
+	}
 	for _, m := range n.Members {
 		drop(m.Value, dropped)
 	}

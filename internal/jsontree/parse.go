@@ -46,8 +46,8 @@ func (e *ParseError) Unwrap() error { return e.Err }
 // one of them keeps all of that.
 func Parse(text string) (*Node, error) { return parse(text, false) }
 
-// ParseLean is Parse for a caller that changes no number of one digit. Equal ones
-// are then one node, so a list of them takes 4 times its text and not 40.
+// ParseLean is Parse for a caller that never writes to a number of one digit. All
+// trees share those nodes, so a list of them takes 4 times its text and not 40.
 func ParseLean(text string) (*Node, error) { return parse(text, true) }
 
 var digits = func() (nodes [10]Node) {

@@ -46,6 +46,17 @@ func TestAVerdictDoesNotDependOnLoad(t *testing.T) {
 	}
 }
 
+func TestCallsThatAreRepairedTogetherShareNothing(t *testing.T) {
+	r := costPaths(t, `{"properties":{"a":{"type":"string"},"b":{"type":"array","items":{"type":"integer"}}}}`)[0]
+	var calls sync.WaitGroup
+	for i := range 16 {
+		for _, send := range bothWays(r, fmt.Sprintf(`{"v":{"a":null,"b":"[1, '2', 3.0, %d]"}}`, i)) {
+			calls.Go(func() { assert.Equal(t, fmt.Sprintf(`{"v":{"b":[1,2,3,%d]}}`, i), echoed(t, send())) })
+		}
+	}
+	calls.Wait()
+}
+
 func TestACatastrophicPatternIsRefusedWhileTheClockStandsStill(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		for _, r := range costPaths(t, `{"pattern":"^(?=a)(a|a?)+\\1$"}`) {
