@@ -74,8 +74,18 @@ func (v *visit) contain(ctx context.Context) (_ Output, err error) {
 		v.activity.Abandon()
 		return Output{}, err
 	default:
-		return h.output(nil)
+		return v.output(h, nil)
 	}
+}
+
+// output returns what a run gave, and remembers the JSON that it wrote.
+func (v *visit) output(h handler, err error) (Output, error) {
+	out, err := h.output(err)
+	if err == nil && v.tool.plainJSON && v.jsonClaimed.CompareAndSwap(false, true) {
+		v.json = out.Content[0].Text
+		v.wroteJSON.Store(true)
+	}
+	return out, err
 }
 
 func (v *visit) runPlainly(ctx context.Context, h handler) (*Output, error) {
@@ -97,7 +107,7 @@ func (v *visit) runPlainly(ctx context.Context, h handler) (*Output, error) {
 // collect returns what a run gave, given the error that it returned.
 func (v *visit) collect(h handler, err error) (Output, *Error) {
 	guard.Reserve()
-	out, err := h.output(err)
+	out, err := v.output(h, err)
 	if err == nil {
 		return v.tool.checkOutput(out, v.args.Filter)
 	}

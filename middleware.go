@@ -222,14 +222,13 @@ func Approve(ask func(context.Context, Invocation) error) Middleware {
 		if inv.Definition.Effect == ReadOnly {
 			return next(ctx)
 		}
-		release, err := lockAsking(ctx)
+		asking, release, err := lockAsking(ctx)
 		if err != nil {
 			return Output{}, err
 		}
 		_, err = guard.Run(ctx, func() (struct{}, error) {
 			defer release()
-			// A call that ask makes must not wait for the lock that ask holds.
-			switch err := ask(context.WithValue(ctx, askLockKey{}, nil), inv); {
+			switch err := ask(asking, inv); {
 			case err == nil:
 			case asError(err).Kind != ErrPending:
 				return struct{}{}, &Error{Kind: ErrDenied, Message: asError(err).Message, Err: err}
@@ -252,21 +251,22 @@ func Approve(ask func(context.Context, Invocation) error) Middleware {
 // An askLockKey leads to the channel that is full while a call of the batch is asked about.
 type askLockKey struct{}
 
-// lockAsking waits until no other call of the batch is being asked about.
-func lockAsking(ctx context.Context) (release func(), err error) {
+// lockAsking waits until no other call of the batch is being asked about. It
+// returns a context without the lock, so that a call that ask makes does not wait for it.
+func lockAsking(ctx context.Context) (asking context.Context, release func(), err error) {
 	lock, ok := ctx.Value(askLockKey{}).(chan struct{})
 	if !ok {
-		return func() {}, ctx.Err()
+		return ctx, func() {}, ctx.Err()
 	}
 	select {
 	case lock <- struct{}{}:
 		if err := ctx.Err(); err != nil {
 			<-lock
-			return nil, err
+			return nil, nil, err
 		}
-		return func() { <-lock }, nil
+		return context.WithValue(ctx, askLockKey{}, nil), func() { <-lock }, nil
 	case <-ctx.Done():
-		return nil, ctx.Err()
+		return nil, nil, ctx.Err()
 	}
 }
 

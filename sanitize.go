@@ -167,8 +167,7 @@ func (v *visit) release(ctx context.Context, out Output, failure *Error) (o outg
 		o.Notes = append(o.Notes, o.filter.Clean(note))
 	}
 
-	ownJSON := failure == nil && len(v.stops) == 1 && len(v.middleware) == 0 && o.Ran && v.tool.plainJSON
-	if !ownJSON || !o.filter.Spares(o.Content[0].Text) {
+	if failure != nil || !v.isOwnJSON(&out) || !o.filter.Spares(o.Content[0].Text) {
 		if failure = o.scrub(failure); failure != nil {
 			o.Err = v.cleanError(failure, o.filter)
 		}
@@ -183,6 +182,16 @@ func (v *visit) release(ctx context.Context, out Output, failure *Error) (o outg
 		o.Content = parts.Wrap(o.Content, o.Sanitization.envelope(o.filter), o.filter)
 	}
 	return o
+}
+
+// isOwnJSON reports whether an output is still the JSON that was written for the
+// handler's result, as text and as Structured, and so is known to be valid.
+func (d *dispatch) isOwnJSON(out *Output) bool {
+	if !d.wroteJSON.Load() || len(out.Content) != 1 {
+		return false
+	}
+	p := &out.Content[0]
+	return p.Text == d.json && string(out.Structured) == d.json && p.Data == nil && p.MIME == "" && p.URI == "" && p.Name == ""
 }
 
 // scrub joins the text of failure to the output, and scrubs the whole. It returns

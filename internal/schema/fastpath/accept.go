@@ -17,7 +17,9 @@ import (
 const (
 	maxPasses = 8
 	spareFuel = 1 << 16
-	maxHops   = 16
+	// A match that takes longer is left to the full check, which would do the work again.
+	maxMatchSteps = 10_000_000
+	maxHops       = 16
 )
 
 type check struct {
@@ -138,9 +140,10 @@ func (c *check) matches(p *pattern.Pattern, s string) bool {
 	if c.steps == nil {
 		c.steps = new(int)
 	}
-	*c.steps = c.fuel
+	lent := min(c.fuel, maxMatchSteps)
+	*c.steps = lent
 	ok, _ := p.Match(s, c.steps) // a match that is given up is one more doubt
-	c.fuel = *c.steps
+	c.fuel -= lent - *c.steps
 	return ok
 }
 

@@ -163,8 +163,10 @@ func (c *check) member(r *rule, into target, name string, index int, given *fiel
 func (c *check) fill(into target, given *fieldSet) bool {
 	for i := 0; into.Decoder != nil && !c.filling && i < len(into.Fields); i++ {
 		if f := &into.Fields[i]; f.Absent != "" && given[i/64]&(1<<(i%64)) == 0 {
-			absent := check{scanner: scanner{s: f.Absent}, Plan: anyValue, fuel: spareFuel, filling: true}
-			if !absent.own(anything, into.at(f)) {
+			outer := *c // a second check would be an allocation
+			*c = check{scanner: scanner{s: f.Absent}, Plan: anyValue, fuel: spareFuel, filling: true}
+			ok := c.own(anything, into.at(f))
+			if *c = outer; !ok {
 				return false
 			}
 		}
