@@ -320,7 +320,10 @@ func (v *visit) runRecorded(ctx context.Context) (*Output, error) {
 func (v *visit) forJournal(out Output, failure *Error) []byte {
 	out.Meta = nil
 	o, f := newOutcome(out, failure.orNil()), scrub.Filter{Rules: v.args.Filter.Rules, Raw: true}
-	if text := string(o.Structured); text != "" && (!f.Spares(text) || !v.isOwnJSON(&out) && !fastpath.Valid(text)) {
+	if failure == nil && v.isOwnJSON(&out) && f.Spares(v.json) {
+		return o.text()
+	}
+	if text := string(o.Structured); text != "" && (!f.Spares(text) || !fastpath.Valid(text)) {
 		clean, _, err := f.JSON(out.Structured)
 		if o.Structured = jsontree.Text(clean); err != nil && failure == nil {
 			o.Error = invalidOutput("has a structured result that cannot be used", err)

@@ -51,9 +51,9 @@ func appendCanonical(dst []byte, v *jsontree.Node) []byte {
 
 // CanonicalText is Canonical for a value as text. What is not JSON stands for itself.
 func CanonicalText(text string) string {
-	v, err := jsontree.Parse(text)
+	v, err := jsontree.ParseLean(text)
 	if err != nil {
 		return "!" + text
 	}
-	return Canonical(v)
+	return string(appendCanonical(make([]byte, 0, len(text)+16), v))
 }
