@@ -318,11 +318,12 @@ func (v *visit) runRecorded(ctx context.Context) (*Output, error) {
 
 // forJournal returns an outcome as it is recorded: redacted, and without what is for the host.
 func (v *visit) forJournal(out Output, failure *Error) []byte {
-	out.Meta = nil
-	o, f := newOutcome(out, failure.orNil()), scrub.Filter{Rules: v.args.Filter.Rules, Raw: true}
-	if failure == nil && v.isOwnJSON(&out) && f.Spares(v.json) {
-		return o.text()
+	f := scrub.Filter{Rules: v.args.Filter.Rules, Raw: true}
+	if failure == nil && out.mark == nil && v.isOwnJSON(&out) && f.Spares(v.json) {
+		return (&outcome{Content: out.Content, Structured: jsontree.Text(v.json)}).text()
 	}
+	out.Meta = nil
+	o := newOutcome(out, failure.orNil())
 	if text := string(o.Structured); text != "" && (!f.Spares(text) || !fastpath.Valid(text)) {
 		clean, _, err := f.JSON(out.Structured)
 		if o.Structured = jsontree.Text(clean); err != nil && failure == nil {
