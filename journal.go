@@ -294,7 +294,7 @@ func (v *visit) runRecorded(ctx context.Context) (*Output, error) {
 	}
 	if c != nil {
 		if out, failure, proceed := v.consult(func() (journal.Verdict, error) { return c.Begin(ctx) }); !proceed {
-			return &out, failure.orNil()
+			return new(out), failure.orNil()
 		}
 	}
 	if !v.activity.Begin(ctx) {

@@ -37,7 +37,7 @@ func appendCanonical(dst []byte, v *jsontree.Node) []byte {
 		}
 		return append(dst, ']')
 	case jsontree.Object:
-		members := slices.Clone(v.Members)
+		members := append(make([]jsontree.Member, 0, 8), v.Members...)
 		slices.SortFunc(members, func(a, b jsontree.Member) int { return strings.Compare(a.Name, b.Name) })
 		dst = append(dst, '{')
 		for _, m := range members {

@@ -21,6 +21,11 @@ func (m *Memory) Get(ctx context.Context, key string) ([]byte, error) {
 
 // Swap implements Store.
 func (m *Memory) Swap(ctx context.Context, key string, prev, next []byte) (bool, error) {
+	return m.take(ctx, key, prev, bytes.Clone(next))
+}
+
+// take is Swap for a record that nothing will change, and so needs no copy.
+func (m *Memory) take(ctx context.Context, key string, prev, next []byte) (bool, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	held, present := m.records[key]
@@ -30,9 +35,9 @@ func (m *Memory) Swap(ctx context.Context, key string, prev, next []byte) (bool,
 	case next == nil:
 		delete(m.records, key)
 	case m.records == nil:
-		m.records = map[string][]byte{key: bytes.Clone(next)}
+		m.records = map[string][]byte{key: next}
 	default:
-		m.records[key] = bytes.Clone(next)
+		m.records[key] = next
 	}
 	return true, nil
 }

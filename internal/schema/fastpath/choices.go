@@ -61,7 +61,12 @@ func (c *compiler) union(r *rule, v *jsontree.Node, exclusive bool) bool {
 			others = append(others, alternatives[i])
 		}
 	}
-	if r.anyOf = others; members != nil {
+	isNumber := func(n *jsontree.Node) bool { return n.Kind == jsontree.Number } // which an alternative's type may rewrite
+	if r.anyOf = others; others == nil && members != nil && !slices.ContainsFunc(members, isNumber) {
+		if !r.addChoices(members) {
+			return false
+		}
+	} else if members != nil {
 		enum := new(*anything)
 		enum.addChoices(members)
 		r.anyOf = slices.Insert(others, 0, enum)
