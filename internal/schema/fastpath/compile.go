@@ -1,7 +1,7 @@
 // Package fastpath accepts plainly valid JSON in one pass, without building a
 // tree, and decodes it into plain Go types.
 //
-// It can only accept. On any failure or doubt the caller asks the validator,
+// It can only accept. On any failure or doubt the caller makes the full check,
 // which remains the authority and the only source of errors. What it accepts,
 // the full check would pass on byte for byte.
 package fastpath
