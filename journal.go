@@ -152,7 +152,9 @@ func (d *dispatch) scope() (digest string, failure *Error) {
 			digest, names = journal.Digest("scope", digest, name), append(names, name)
 		}
 	}
-	d.scopeDigest.Store(&digest)
+	if digest != "" {
+		d.scopeDigest.Store(new(digest))
+	}
 	return digest, nil
 }
 
@@ -187,11 +189,11 @@ func (d *dispatch) isKeyed() bool {
 
 // journalCall works out the keys of a call, given its arguments as the model and as
 // the handler know them; the latter are "" if they cannot be had.
-// It returns nil if there is no journal to keep them.
-func (v *visit) journalCall(shown, whole string) (*journal.Call, *Error) {
+// Its Store is nil if there is no journal to keep them.
+func (v *visit) journalCall(shown, whole string) (c journal.Call, _ *Error) {
 	scope, failure := v.scope()
 	if failure != nil {
-		return nil, failure
+		return c, failure
 	}
 	// A default that changes between two deliveries must not change the call's key.
 	sent := journal.CanonicalText(shown)
@@ -225,11 +227,11 @@ func (v *visit) journalCall(shown, whole string) (*journal.Call, *Error) {
 	}
 	switch v.keyed.Store(&k); {
 	case v.route.journal == nil && slices.ContainsFunc(v.stops, func(s stop) bool { return s.scopes != nil }):
-		return nil, unrecorded(errors.New("the journal given to WithJournal is nil"))
+		return c, unrecorded(errors.New("the journal given to WithJournal is nil"))
 	case v.route.journal == nil:
-		return nil, nil
+		return c, nil
 	}
-	return &journal.Call{
+	return journal.Call{
 		Store: v.route.journal, Key: k.call, Business: k.business, Idempotent: v.last().idempotent,
 		Digest: journal.Digest(about...),
 	}, nil
@@ -286,19 +288,19 @@ func (v *visit) runRecorded(ctx context.Context) (*Output, error) {
 	if err != nil {
 		return new(Output), v.first.tool.unfitValues()
 	}
-	var c *journal.Call
+	var c journal.Call
 	if v.isKeyed() {
 		if c, failure = v.journalCall(v.first.current().Args, whole); failure != nil {
 			return new(Output), failure
 		}
 	}
-	if c != nil {
+	if c.Store != nil {
 		if out, failure, proceed := v.consult(func() (journal.Verdict, error) { return c.Begin(ctx) }); !proceed {
 			return new(out), failure.orNil()
 		}
 	}
 	if !v.activity.Begin(ctx) {
-		v.record(ctx, c, journal.Withdrawn, Output{}, nil)
+		v.record(ctx, &c, journal.Withdrawn, Output{}, nil)
 		return new(Output), v.interrupted(ctx)
 	}
 	defer v.activity.End()
@@ -312,7 +314,7 @@ func (v *visit) runRecorded(ctx context.Context) (*Output, error) {
 	if how == journal.Failed && ctx.Err() != nil {
 		how = journal.Unknown // it was interrupted, so its error does not say how far it got
 	}
-	v.record(ctx, c, how, out, failure)
+	v.record(ctx, &c, how, out, failure)
 	return &out, failure.orNil()
 }
 
@@ -341,7 +343,7 @@ const recordTime = time.Minute
 
 // record writes how a run came out. If it cannot, the keys stay in doubt.
 func (v *visit) record(ctx context.Context, c *journal.Call, how journal.Ending, out Output, failure *Error) {
-	if c == nil {
+	if c.Store == nil {
 		return
 	}
 	if _, inMemory := c.Store.(*journal.Memory); inMemory {
@@ -388,7 +390,7 @@ func (v *visit) skipped(ctx context.Context) *Error {
 			return false, nil
 		}
 		c, _ := v.journalCall(checked.Args, "")
-		if c == nil || c.Key == "" {
+		if c.Store == nil || c.Key == "" {
 			return false, nil
 		}
 		record, err := c.Store.Get(ctx, c.Key)

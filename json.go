@@ -177,13 +177,17 @@ func (o *outcome) text() []byte {
 			return append(text, '}')
 		}
 	}
-	text, _ := jsontree.Marshal(o) // each of its fields can be written
+	text, _ := jsontree.Marshal(new(*o)) // each field can be written; the copy keeps o off the heap
 	return text
 }
 
 // readOutcome returns nil for what is not an outcome.
-func readOutcome(text []byte) (o *outcome) {
-	if text == nil || json.Unmarshal(text, &o) != nil {
+func readOutcome(text []byte) *outcome {
+	if text == nil {
+		return nil
+	}
+	var o *outcome
+	if json.Unmarshal(text, &o) != nil {
 		return nil
 	}
 	return o

@@ -125,7 +125,7 @@ func (v *visit) conclude(ctx context.Context, p *Pending) (Output, error) {
 			return Output{}, refusal
 		}
 		awaited := p.state.Waits == forOutcome && (!p.state.Shared || p.state.Answer == completed)
-		if c != nil {
+		if c.Store != nil {
 			first, firstFailure, proceed := v.consult(func() (journal.Verdict, error) {
 				return c.Answer(ctx, ending(failure, false), v.forJournal(out, failure), awaited)
 			})
