@@ -95,7 +95,9 @@ func NewCall(id, name string, args any) (Call, error) {
 // A Result is the answer to one call. On failure, its Content holds all that
 // the model reads: any output, and then the error's message.
 type Result struct {
-	CallID, Name string // as the call had them
+	// CallID and Name are as the call had them, except that Name is the tool's own
+	// for a call under a provider's alias or through call_tool.
+	CallID, Name string
 	Output
 	Err          error        // nil or an *Error
 	Ran          bool         // the handler was started

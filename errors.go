@@ -48,7 +48,7 @@ const (
 func (k Kind) Error() string { return string(k) }
 
 // An Error is a failure of registration or of a call. A handler may return one
-// to say apart what the model reads and what the host does.
+// to give the model a Message and keep the cause, Err, for the host.
 type Error struct {
 	Kind Kind   `json:"kind,omitempty"`
 	Tool string `json:"tool,omitempty"`

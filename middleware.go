@@ -310,8 +310,8 @@ func isTransient(kind Kind) bool {
 }
 
 // Log returns an observer that writes one record for each call: at Info for a
-// success or a pause, Error for a panic, and Warn for any other failure. A nil logger means
-// [slog.Default].
+// success or a pause, Error for a panic, and Warn for any other failure. A nil
+// logger means [slog.Default].
 //
 // The record has the tool, the call's ID, the duration, whether the handler ran,
 // the sizes of the arguments and the output, the kind of failure, and a panic's

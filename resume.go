@@ -10,8 +10,8 @@ import (
 )
 
 // Resume goes on with a paused turn, in its batch mode, and returns a new result
-// for each, in order. Finished calls stay as they are, and unanswered ones stay
-// pending. One whose turn has come goes through the whole pipeline of r.
+// for each call, in order. Finished calls stay as they are, and unanswered ones
+// stay pending. One whose turn has come goes through the whole pipeline of r.
 //
 // Give it all the results of the turn. ctx supplies the journal's scope and
 // injected values, so resume as the requester and not as the approver. Without a

@@ -35,7 +35,7 @@ func (r *Registry) Search(ctx context.Context, query string, n int) []Definition
 // [Registry.ExposeMCP], only the tools that shown accepts, or none if it is nil,
 // and two more that never change: search_tools finds the others, and call_tool
 // calls one. Those two names cannot be registered, and the other methods cover
-// the registered tools as before.
+// every registered tool, and not those two.
 //
 // A call through call_tool is the real tool's own call: that is all that
 // batches, middleware, observers and results see. Hiding is not permission, and
