@@ -71,8 +71,8 @@ func WithOutputFloor(floor Sanitization) Option {
 }
 
 // WithTimeout bounds each run of a handler whose tool has no timeout of its own.
-// The default is none, or five minutes for an MCP tool, which a negative d
-// lifts.
+// The default is none, except that an MCP tool gets five minutes. A negative d
+// lifts that too.
 func WithTimeout(d time.Duration) Option { return option(func(s *settings) { s.timeout = d }) }
 
 // WithMaxParallel sets how many calls of a batch run together. The default is
