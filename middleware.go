@@ -118,7 +118,9 @@ func (s stillRunning) Unwrap() error { return s.cause }
 // can neither crash nor outwait the caller.
 type passage struct {
 	*visit
+	outer     context.Context // as it came
 	ctx       context.Context // as the observers have made it
+	answered  atomic.Bool
 	began     time.Time
 	finishers []func(Result)
 	done      chan struct{}
@@ -130,7 +132,7 @@ type passage struct {
 
 // pass serves a call at a stop that has callbacks, and waits until it is answered.
 func (v *visit) pass(ctx context.Context) *passage {
-	p := &passage{visit: v, ctx: ctx, began: time.Now(), done: make(chan struct{})}
+	p := &passage{visit: v, outer: ctx, ctx: ctx, began: time.Now(), done: make(chan struct{})}
 	go func() {
 		guard.ReserveMore()
 		p.start(v.observers)
@@ -145,18 +147,29 @@ func (p *passage) start(observers []*Observer) {
 		guard.Then(func() { p.observe(*observers[0]) }, func(*guard.Panic) { p.start(observers[1:]) }) // watching must not change the outcome
 		return
 	}
-	// Whichever ends first answers the call: the context, or the rest of the route.
-	inTime := context.AfterFunc(p.ctx, func() { p.finish(Output{}, guard.ErrAbandoned) })
+	// Whichever ends first answers the call: a context, or the rest of the route.
+	inTime := p.watch(p.ctx)
+	if p.outer.Done() != p.ctx.Done() { // an observer's may not end with the caller's
+		defer p.watch(p.outer)()
+	}
 	var out Output
 	var failure *Error
 	guard.Then(func() { out, failure = p.serve(p.ctx) }, func(caught *guard.Panic) {
 		switch {
 		case !inTime():
 		case caught != nil:
-			p.finish(Output{}, caught)
+			p.finish(p.ctx, Output{}, caught)
 		default:
-			p.finish(out, failure.orNil())
+			p.finish(p.ctx, out, failure.orNil())
 		}
+	})
+}
+
+// watch answers the call when ctx ends, unless stop is called first.
+func (p *passage) watch(ctx context.Context) (stop func() bool) {
+	return context.AfterFunc(ctx, func() {
+		p.activity.Abandon() // before the answer, so that no write starts beside one that goes on
+		p.finish(ctx, Output{}, guard.ErrAbandoned)
 	})
 }
 
@@ -176,11 +189,15 @@ func (p *passage) observe(observer Observer) {
 	}
 }
 
-func (p *passage) finish(out Output, err error) {
+// finish answers the call, the first time. If ctx has ended, that is the call's failure.
+func (p *passage) finish(ctx context.Context, out Output, err error) {
+	if p.answered.Swap(true) {
+		return
+	}
 	if p.index == 0 {
 		p.activity.Close()
 	}
-	if p.out, p.failure = out, p.visit.failure(p.ctx, err); p.index == 0 || p.finishers != nil {
+	if p.out, p.failure = out, p.visit.failure(ctx, err); p.index == 0 || p.finishers != nil {
 		p.result = p.answer(p.ctx, p.out, p.failure)
 		p.result.Duration = time.Since(p.began)
 	}

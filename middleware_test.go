@@ -342,3 +342,39 @@ func TestAnyMiddlewareCanRetryAsRetryDoes(t *testing.T) {
 		assert.Equal(t, time.Minute, res.Duration)
 	})
 }
+
+func TestDispatchReturnsThoughAnObserversContextIsItsOwn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := testkit.Holding(t, testkit.Doing("t", func(ctx context.Context) (string, error) {
+			<-ctx.Done()
+			return "", ctx.Err()
+		}), toolreg.WithObserver(func(ctx context.Context, _ toolreg.Invocation) (context.Context, func(toolreg.Result)) {
+			own, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Hour)
+			return own, func(toolreg.Result) { cancel() }
+		}))
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		res := r.Dispatch(ctx, toolreg.Call{Name: "t"})
+		require.ErrorIs(t, res.Err, toolreg.ErrTimeout)
+		assert.Equal(t, time.Second, res.Duration)
+	})
+}
+
+func TestNoWriteStartsBesideOneThatAnObserversDeadlineLeftRunning(t *testing.T) {
+	for range 200 { // the answer and the end of the route race
+		synctest.Test(t, func(t *testing.T) {
+			stop := make(chan struct{})
+			defer close(stop)
+			r := testkit.Holding(t, testkit.Doing("t", func(context.Context) (string, error) {
+				<-stop
+				return "", nil
+			}), toolreg.WithObserver(func(ctx context.Context, _ toolreg.Invocation) (context.Context, func(toolreg.Result)) {
+				ctx, cancel := context.WithTimeout(ctx, time.Second)
+				return ctx, func(toolreg.Result) { cancel() }
+			}))
+			results := r.DispatchBatch(t.Context(), []toolreg.Call{{Name: "t"}, {Name: "t"}}, toolreg.ParallelReads)
+			require.ErrorIs(t, results[0].Err, toolreg.ErrTimeout)
+			require.ErrorIs(t, results[1].Err, toolreg.ErrSkipped)
+		})
+	}
+}
