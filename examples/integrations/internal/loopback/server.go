@@ -15,7 +15,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/aws/aws-sdk-go-v2/aws/protocol/eventstream"
+	"github.com/aws/smithy-go/eventstream"
 
 	"github.com/toolreg/toolreg/internal/test/providercheck"
 )
@@ -23,11 +23,11 @@ import (
 // Key is the API key to give a client. The server does not look at it.
 const Key = "not-a-key"
 
-// The script's terms.
-type (
-	Turn = providercheck.Turn
-	Call = providercheck.Call
-)
+// A Turn is what the model says in one reply.
+type Turn = providercheck.Turn
+
+// A Call is one of a turn's tool calls.
+type Call = providercheck.Call
 
 // A Script writes the model's turn, given its number and the tools on offer.
 type Script func(turn int, tools []providercheck.Function) Turn
