@@ -106,13 +106,13 @@ func TestConnectMCPFallsBackInTime(t *testing.T) {
 func TestMCPReplyArrivesWhateverStandsBeforeIt(t *testing.T) {
 	for _, printed := range []string{
 		"\x1b[2K\x1b[?25hREPLY", "\x1b]0;title\aREPLY\x1b[0m", "\x1b[32mDownloading... \x1b[0mREPLY", "{1/2} 10%\r{2/2} 100%REPLY",
-		"Loading the model: REPLY", "Sending telemetry... REPLY", `{"level":"info"}REPLY`,
+		"Loading the model: REPLY", "Sending telemetry... REPLY", `{"level":"info"}REPLY`, strings.Repeat("\x1b[2K\r50%", 2000) + "REPLY",
 
 		"sending WRONG\nREPLY", "Sending... WRONG\nREPLY", "[server] WRONG\nREPLY", "--> WRONG\nREPLY", "note: WRONG (cached)\nREPLY", "out: WRONG\nFetching... REPLY",
 		`{"level":"debug","out":WRONG}` + "\nREPLY", "{ raw: 'WRONG' }\nREPLY", "{app} WRONG and more\nREPLY",
 		`Handling... {"jsonrpc":"2.0","id":99,"result":{}}` + "\nREPLY",
 	} {
-		t.Run(printed, func(t *testing.T) {
+		t.Run(fmt.Sprintf("%.60s", printed), func(t *testing.T) {
 			t.Parallel()
 			r, log := mcpScripted(t, "", printed)
 			require.Equal(t, "done", testkit.Send(r, "").Text())

@@ -25,6 +25,15 @@ var (
 	quoting    = regexp.MustCompile(`(?i)\b(?:sen[dt]|rec(?:v|eiv)|respon|repl[yi]|request|messag|got\b|wr[io]t|example|debug|trace)|(?:[-=]>|<-|>>|<<|[='"])$`)
 )
 
+// lastWords returns as much of the noise as is looked at. The patterns would take
+// seconds over megabytes of it, and no reply could be read meanwhile.
+func lastWords(noise []byte) []byte { return noise[max(0, len(noise)-4<<10):] }
+
+func withoutEscapes(noise []byte) []byte {
+	end := lastWords(noise)
+	return slices.Concat(noise[:len(noise)-len(end)], escapes.ReplaceAll(end, nil))
+}
+
 // afterNoise returns the message that ends a line, if there is one, and what is printed before it.
 func afterNoise(line []byte) (noise []byte, msg jsonrpc.Message) {
 	if !bytes.Contains(line, []byte(`"jsonrpc"`)) {
@@ -32,7 +41,7 @@ func afterNoise(line []byte) (noise []byte, msg jsonrpc.Message) {
 	}
 	// A byte-order mark may stand inside a message too, so that part is left alone.
 	if first, last := bytes.IndexByte(line, '{'), bytes.LastIndexByte(line, '}'); 0 <= first && first < last {
-		line = slices.Concat(escapes.ReplaceAll(line[:first], nil), line[first:last], escapes.ReplaceAll(line[last:], nil))
+		line = slices.Concat(withoutEscapes(line[:first]), line[first:last], withoutEscapes(line[last:]))
 	}
 	for start, tries := 0, 0; tries < 8; start, tries = start+1, tries+1 {
 		brace := bytes.IndexByte(line[start:], '{')

@@ -97,7 +97,7 @@ func (s *stdio) stopAwaiting(id jsonrpc.ID) bool {
 func (s *stdio) rescue(line []byte) bool {
 	noise, msg := afterNoise(line)
 	reply, isReply := msg.(*jsonrpc.Response)
-	brokenOff, quoted := unfinished.Match(noise), quoting.Match(noise)
+	brokenOff, quoted := unfinished.Match(lastWords(noise)), quoting.Match(lastWords(noise))
 	switch {
 	case msg != nil && len(noise) == 0:
 		s.deliver(msg)
