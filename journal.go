@@ -195,8 +195,12 @@ func (v *visit) journalCall(shown, whole string) (c journal.Call, _ *Error) {
 	if failure != nil {
 		return c, failure
 	}
+	canonical := journal.CanonicalText
+	if c := v.first.checked.Load(); c == &v.first.quickly && c.Args == shown {
+		canonical = jsontree.EqualText // they were valid as they came, and need no second check
+	}
 	// A default that changes between two deliveries must not change the call's key.
-	sent := journal.CanonicalText(shown)
+	sent := canonical(shown)
 	complete := sent
 	if filled := v.first.tool.filled(shown); filled != shown {
 		complete = journal.CanonicalText(filled)
