@@ -1,7 +1,6 @@
 package pattern
 
 import (
-	"math/bits"
 	"regexp/syntax"
 	"sync"
 	"unicode/utf8"
@@ -47,50 +46,6 @@ func (a *automaton) match(s string, steps *int) bool {
 		i, last = i+width, r
 	}
 	return false
-}
-
-// A move is all that decides where the threads of a small program go next.
-type move struct {
-	from    uint64 // a bit for each instruction
-	r       rune
-	context syntax.EmptyOp
-}
-
-// matchRemembering is match for a small program, with no count of steps. It works
-// out each move once, so a character mostly costs the same however many threads
-// there are. regexp takes seconds for [a-z]{1,30}@ on a few megabytes.
-func (a *automaton) matchRemembering(s string) bool {
-	t := a.spare.Get().(*threads)
-	defer a.spare.Put(t)
-	var known [1 << 10]struct {
-		move
-		to uint64
-	}
-	set, steps := uint64(0), 0
-	for i, last := 0, rune(-1); ; {
-		if i == 0 || !a.anchored {
-			set |= 1 << a.Start
-		}
-		r, width := after(s, i)
-		m := move{set, r, syntax.EmptyOpContext(last, r)}
-		slot := &known[(set*0x9E3779B97F4A7C15>>54+uint64(r)+uint64(m.context)<<4)%uint64(len(known))]
-		if slot.move != m {
-			for t.now, t.next = t.now[:0], t.next[:0]; set != 0; set &= set - 1 {
-				t.now = append(t.now, uint32(bits.TrailingZeros64(set)))
-			}
-			if a.advance(t, last, r, &steps) {
-				return true
-			}
-			slot.move, slot.to = m, 0
-			for _, pc := range t.next {
-				slot.to |= 1 << pc
-			}
-		}
-		if set = slot.to; width == 0 || a.anchored && set == 0 {
-			return false
-		}
-		i, last = i+width, r
-	}
 }
 
 // advance takes each thread past r, and reports whether one has matched before it.

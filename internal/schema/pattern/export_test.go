@@ -14,6 +14,3 @@ func Backtracking(source string) (*Pattern, error) {
 
 // Automaton returns a program of any size as an automaton.
 func Automaton(prog *syntax.Prog) *Pattern { return &Pattern{counted: newAutomaton(prog).match} }
-
-// MatchAsLong matches a text as a small pattern matches a long one.
-func (p *Pattern) MatchAsLong(s string) bool { return p.long().matchRemembering(s) }

@@ -11,9 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"regexp/syntax"
-	"sync"
 )
 
 // A step is one instruction tried at one place in the text, and takes a few
@@ -25,11 +23,7 @@ const (
 	maxSteps     = 50_000_000
 )
 
-const (
-	smallProgram = 64 // instructions, so that a set of them is one word
-	longText     = 16 << 10
-	maxLength    = 64 << 10
-)
+const maxLength = 64 << 10
 
 // Steps returns the steps that all the matches in an input of size bytes may take.
 func Steps(size int) int {
@@ -42,9 +36,7 @@ var ErrTooCostly = errors.New("matching a pattern takes too long")
 // A Pattern is a compiled pattern. It is safe for concurrent use.
 type Pattern struct {
 	source string
-	small  *regexp.Regexp    // nil if a match can be slow
-	size   int               // of its program
-	long   func() *automaton // small, for a long text
+	small  *small // nil if a match can be slow
 	// counted matches any other. It stops once steps is negative, and its answer is then void.
 	counted func(s string, steps *int) bool
 }
@@ -76,13 +68,7 @@ func Compile(source string) (*Pattern, error) {
 	if len(prog.Inst) > smallProgram {
 		return &Pattern{source: source, counted: newAutomaton(prog).match}, nil
 	}
-	small, err := regexp.Compile(translated)
-	long := sync.OnceValue(func() *automaton { // few patterns ever meet a long text
-		parsed, _ := syntax.Parse(translated, syntax.Perl) // as above
-		prog, _ := syntax.Compile(parsed.Simplify())
-		return newAutomaton(prog)
-	})
-	return &Pattern{source: source, small: small, size: len(prog.Inst), long: long}, err
+	return &Pattern{source: source, small: newSmall(prog)}, nil
 }
 
 // String returns the pattern as it was given.
@@ -96,8 +82,8 @@ func (p *Pattern) CanBeSlow() bool { return p.small == nil }
 func (p *Pattern) Match(s string, steps *int) (ok bool, err error) {
 	if p.CanBeSlow() {
 		ok = p.counted(s, steps)
-	} else if *steps -= len(s) * p.size / 16; *steps >= 0 {
-		ok = p.matchSmall(s)
+	} else if *steps -= len(s) * len(p.small.Inst) / 16; *steps >= 0 {
+		ok = p.small.match(s)
 	}
 	if *steps < 0 {
 		return false, ErrTooCostly
@@ -105,18 +91,11 @@ func (p *Pattern) Match(s string, steps *int) (ok bool, err error) {
 	return ok, nil
 }
 
-func (p *Pattern) matchSmall(s string) bool {
-	if len(s) < longText {
-		return p.small.MatchString(s)
-	}
-	return p.long().matchRemembering(s)
-}
-
 // MatchString is Match for a validator that takes no error. It panics with
 // ErrTooCostly, because under "not" a false answer would let the value through.
 func (p *Pattern) MatchString(s string) bool {
 	if !p.CanBeSlow() {
-		return p.matchSmall(s)
+		return p.small.match(s)
 	}
 	ok, err := p.Match(s, new(Steps(math.MaxInt)))
 	if err != nil {

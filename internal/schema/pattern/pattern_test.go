@@ -91,20 +91,32 @@ func TestTheAutomatonAgreesWithRegexp(t *testing.T) {
 	})
 }
 
-func TestALongTextIsMatchedAsAShortOneIs(t *testing.T) {
+func TestASmallPatternAgreesWithRegexp(t *testing.T) {
 	testkit.Property(t, func(t *rapid.T) {
-		p, err := pattern.Compile(drawPattern(t, 1))
+		source := drawPattern(t, 2)
+		p, err := pattern.Compile(source)
 		if err != nil || p.CanBeSlow() {
 			return
 		}
+		peer := regexp.MustCompile(pattern.ToRE2(source))
 		for _, s := range texts.Draw(t, "texts") {
 			s = strings.Repeat(s, 1+len(s)%3)
-			require.Equal(t, p.MatchString(s), p.MatchAsLong(s), "%s on %q", p, s)
+			require.Equal(t, peer.MatchString(s), p.MatchString(s), "%s on %q", source, s)
 		}
 	})
 	p, long := testkit.Must(pattern.Compile(`[a-z]{1,30}@\b`)), strings.Repeat("a", 1<<20)
 	assert.True(t, p.MatchString(long+"@a"))
 	assert.False(t, p.MatchString(long+"@"))
+}
+
+func FuzzSmallPattern(f *testing.F) {
+	f.Add(`^[A-Z]+-[0-9]+$`, "CRT-12")
+	f.Add(`(?im)(^|\B)*k\b$|\pL{2}`, "\xff\n\u212a")
+	f.Fuzz(func(t *testing.T, source, s string) {
+		if p, err := pattern.Compile(source); err == nil && !p.CanBeSlow() {
+			require.Equal(t, regexp.MustCompile(pattern.ToRE2(source)).MatchString(s), p.MatchString(s))
+		}
+	})
 }
 
 func TestAPortablePatternIsEqual(t *testing.T) {

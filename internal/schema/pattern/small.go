@@ -1,0 +1,126 @@
+package pattern
+
+import (
+	"math/bits"
+	"regexp/syntax"
+	"slices"
+	"unicode/utf8"
+)
+
+// smallProgram is how many instructions a set of threads has room for.
+const smallProgram = 64
+
+// A threadSet has a bit for each instruction at which a thread waits.
+type threadSet uint64
+
+func (s threadSet) first() int { return bits.TrailingZeros64(uint64(s)) }
+
+// A small is an automaton whose threads fit in one word, so that a character
+// moves them all with a few table look-ups. It needs no memory for a match, and
+// no count of steps.
+type small struct {
+	*syntax.Prog
+	start, again threadSet // at the first character, and at each later one
+	matched      threadSet
+	assertions   threadSet   // such as $ and \b
+	within       threadSet   // those of them that can hold between two characters
+	follow       []threadSet // by instruction: where its thread waits next
+	classes      []threadSet // each of instructions that take the same characters
+	ascii        [utf8.RuneSelf]threadSet
+}
+
+func newSmall(prog *syntax.Prog) *small {
+	m := &small{Prog: prog, follow: make([]threadSet, len(prog.Inst))}
+	if m.start = m.reach(uint32(prog.Start), new(threadSet)); prog.StartCond()&syntax.EmptyBeginText == 0 {
+		m.again = m.start
+	}
+	for pc, in := range prog.Inst {
+		switch m.follow[pc] = m.reach(in.Out, new(threadSet)); in.Op {
+		case syntax.InstMatch:
+			m.matched |= 1 << pc
+		case syntax.InstEmptyWidth:
+			if m.assertions |= 1 << pc; syntax.EmptyOp(in.Arg)&(syntax.EmptyBeginText|syntax.EmptyEndText) == 0 {
+				m.within |= 1 << pc
+			}
+		case syntax.InstRune, syntax.InstRune1, syntax.InstRuneAny, syntax.InstRuneAnyNotNL:
+			alike := func(class threadSet) bool {
+				other := &prog.Inst[class.first()]
+				return other.Arg == in.Arg && slices.Equal(other.Rune, in.Rune)
+			}
+			if i := slices.IndexFunc(m.classes, alike); i >= 0 {
+				m.classes[i] |= 1 << pc
+			} else {
+				m.classes = append(m.classes, 1<<pc)
+			}
+		default: // no thread waits there
+		}
+	}
+	for r := range m.ascii {
+		m.ascii[r] = m.taking(rune(r), ^threadSet(0))
+	}
+	return m
+}
+
+// reach returns where a thread at pc comes to wait, by ways that it has not yet seen.
+func (m *small) reach(pc uint32, seen *threadSet) threadSet {
+	if *seen&(1<<pc) != 0 {
+		return 0
+	}
+	*seen |= 1 << pc
+	switch in := &m.Inst[pc]; in.Op {
+	case syntax.InstFail:
+		return 0
+	case syntax.InstAlt, syntax.InstAltMatch:
+		return m.reach(in.Out, seen) | m.reach(in.Arg, seen)
+	case syntax.InstCapture, syntax.InstNop:
+		return m.reach(in.Out, seen)
+	default:
+		return 1 << pc
+	}
+}
+
+// taking returns those of the threads that take r.
+func (m *small) taking(r rune, threads threadSet) (taken threadSet) {
+	for _, class := range m.classes {
+		if threads&class != 0 && m.Inst[class.first()].MatchRune(r) {
+			taken |= threads & class
+		}
+	}
+	return taken
+}
+
+// asserting returns the threads, with those that pass their assertions between two characters.
+func (m *small) asserting(last, r rune, threads threadSet) threadSet {
+	for tried := threadSet(0); threads&m.assertions != tried; {
+		pc := (threads & m.assertions &^ tried).first()
+		if tried |= 1 << pc; syntax.EmptyOp(m.Inst[pc].Arg)&^syntax.EmptyOpContext(last, r) == 0 {
+			threads |= m.follow[pc]
+		}
+	}
+	return threads
+}
+
+func (m *small) match(s string) bool {
+	threads, last := m.start, rune(-1)
+	var moved, arrived threadSet // the last move, which a run of like characters repeats
+	for i, r := range s {
+		if i == 0 || threads&m.within != 0 {
+			threads = m.asserting(last, r, threads)
+		}
+		switch {
+		case threads&m.matched != 0 || threads == 0:
+			return threads != 0
+		case r < utf8.RuneSelf:
+			threads &= m.ascii[r]
+		default:
+			threads = m.taking(r, threads)
+		}
+		if threads != moved {
+			for moved, arrived = threads, 0; threads != 0; threads &= threads - 1 {
+				arrived |= m.follow[threads.first()]
+			}
+		}
+		threads, last = arrived|m.again, r
+	}
+	return m.asserting(last, -1, threads)&m.matched != 0
+}
