@@ -71,6 +71,9 @@ func (e echo) noting(repairs ...string) echo {
 
 // forResult returns what a result keeps of its call's echo, and the notes that it gets.
 func (e echo) forResult(f scrub.Filter) (_ echo, notes []string) {
+	if e == (echo{}) {
+		return e, nil
+	}
 	v := e.get()
 	for line := range strings.Lines(string(v.Repairs)) {
 		notes = append(notes, f.Clean(strings.TrimSuffix(line, "\n")))
@@ -131,7 +134,9 @@ func (r Result) Text() string {
 func (r *Registry) Dispatch(ctx context.Context, call Call) Result {
 	var d [1]*dispatch
 	r.lookUp(ctx, []Call{call}, d[:])
-	return d[0].run(ctx).Result
+	var o outgoing
+	d[0].run(ctx, &o)
+	return o.Result
 }
 
 // Check looks a call up, and repairs and validates its arguments, without
@@ -199,15 +204,15 @@ type visit struct {
 	*stop
 	index   int  // of the stop
 	call    Call // as it arrived
-	checked atomic.Pointer[checkedCall]
+	checked atomic.Pointer[checkedArgs]
 
 	// Room for what nearly every call needs, which spares allocating each.
 	context callContext
-	quickly checkedCall
+	quickly checkedArgs
 }
 
-// run takes a call along its route and back. Errors leave as outputs do.
-func (d *dispatch) run(ctx context.Context) (res outgoing) {
+// run takes a call along its route and back, and puts its result in o.
+func (d *dispatch) run(ctx context.Context, o *outgoing) {
 	v := &d.first
 	if d.caller = visitFrom(ctx); d.caller != nil {
 		d.activity.Within = &d.caller.activity
@@ -218,15 +223,15 @@ func (d *dispatch) run(ctx context.Context) (res outgoing) {
 	v.context = callContext{ctx, v}
 
 	if v.hasCallbacks() {
-		return v.pass(&v.context).result
+		*o = v.pass(&v.context).result
+		return
 	}
 
 	began := time.Now()
 	out, failure := v.serve(&v.context)
 	d.activity.Close() // no handler starts from here on
-	res = v.answer(&v.context, out, failure)
-	res.Duration = time.Since(began)
-	return res
+	v.answer(&v.context, out, failure, o)
+	o.Duration = time.Since(began)
 }
 
 // serve checks a call, and runs the stop's middleware around the rest of the route.
@@ -246,13 +251,13 @@ func (v *visit) serve(ctx context.Context) (out Output, failure *Error) {
 	return out, v.failure(ctx, err)
 }
 
-// answer returns the result of a call, with all that is known of how it ran.
-func (v *visit) answer(ctx context.Context, out Output, failure *Error) (o outgoing) {
+// answer puts in o the result of a call, with all that is known of how it ran.
+func (v *visit) answer(ctx context.Context, out Output, failure *Error, o *outgoing) {
 	var pending *Pending
 	if failure != nil && failure.Kind == ErrPending {
 		pending, failure = v.pause(failure)
 	}
-	o = v.release(ctx, out, failure)
+	v.release(ctx, out, failure, o)
 	if e, failed := o.Err.(*Error); failed && pending == nil { //nolint:errorlint // release has just made it
 		e.InDoubt = e.InDoubt || v.acted.Load() || v.last().effect != ReadOnly && (v.handedOn.Load() || v.activity.Lingers())
 	}
@@ -263,7 +268,6 @@ func (v *visit) answer(ctx context.Context, out Output, failure *Error) (o outgo
 		o.Key, o.Replayed = k.decided.Key, k.decided.Ruling == journal.Replay && !o.Ran
 	}
 	o.Ran = o.Ran || v.earlier != nil && v.earlier.Ran && !o.Replayed
-	return o
 }
 
 // note adds to the notes of the call's result.
@@ -319,14 +323,18 @@ func (v *visit) admit(ctx context.Context) *Error {
 	case v.checked.Load() != nil:
 		return nil
 	}
-	if v.quickly.Call = v.call; v.tool != nil && v.tool.checkQuickly(&v.quickly, &v.args) {
+	if v.tool != nil && v.tool.checkQuickly(&v.call, &v.args, &v.quickly) {
 		v.checked.Store(&v.quickly)
 		return nil
 	}
 
-	// The other checks take time or run other people's code, so they run where
-	// they can neither crash nor outwait the caller.
-	checked, err := guard.RunDeep(ctx, func() (*checkedCall, error) {
+	// A check that takes time or runs other people's code runs where it can
+	// neither crash nor outwait the caller.
+	run := guard.RunDeep[*checkedArgs]
+	if v.tool != nil && v.tool.checksLightly(v.call.Args) {
+		run = guard.RunHere
+	}
+	checked, err := run(ctx, func() (*checkedArgs, error) {
 		if v.tool == nil {
 			return nil, v.notRegistered()
 		}
@@ -343,10 +351,11 @@ func (v *visit) admit(ctx context.Context) *Error {
 
 // current returns the call, as checked if it has been.
 func (v *visit) current() Call {
+	call := v.call
 	if checked := v.checked.Load(); checked != nil {
-		return checked.Call
+		call.Args = checked.args
 	}
-	return v.call
+	return call
 }
 
 // shownName returns the name of the call, which may be anything, fit to quote.

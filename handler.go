@@ -15,7 +15,13 @@ type handler interface {
 	run(context.Context) error
 	// output returns what the run gave, beside the error that it returned.
 	output(error) (Output, error)
+	prepare() *guard.Task[*Output]
 }
+
+// A task is the part of every handler that contains its run.
+type task struct{ state guard.Task[*Output] }
+
+func (t *task) prepare() *guard.Task[*Output] { return t.state.Prepare() }
 
 // handle runs the handler once. Its error is nil or an *Error.
 func (v *visit) handle(ctx context.Context) (Output, error) {
@@ -60,7 +66,7 @@ func (v *visit) contain(ctx context.Context) (_ Output, err error) {
 	var out *Output
 	if checked := v.checked.Load(); v.first.tool.hidden != nil || v.isKeyed() {
 		out, err = guard.RunDeep(ctx, func() (*Output, error) { return v.runRecorded(ctx) })
-	} else if h, err = v.tool.handlerFor(checked, checked.Args); err != nil {
+	} else if h, err = v.tool.handlerFor(checked, checked.args); err != nil {
 		return Output{}, asError(err)
 	} else if !v.activity.Begin(ctx) {
 		return Output{}, v.interrupted(ctx)
@@ -88,20 +94,24 @@ func (v *visit) output(h handler, err error) (Output, error) {
 	return out, err
 }
 
+// runPlainly returns no output and no error if the output is still to be made.
 func (v *visit) runPlainly(ctx context.Context, h handler) (*Output, error) {
-	run := func() (*Output, error) {
-		defer v.activity.End()
-		err := h.run(ctx)
-		if err == nil && v.tool.plainOutput {
-			return nil, nil
+	t := h.prepare()
+	go func() {
+		if v.tool.typed == nil || !v.tool.plainOutput { // a JSON codec will run
+			guard.Reserve()
 		}
-		out, failure := v.collect(h, err)
-		return &out, failure.orNil()
-	}
-	if v.tool.shallow {
-		return guard.Run(ctx, run)
-	}
-	return guard.RunDeep(ctx, run)
+		t.Do(func() (*Output, error) {
+			defer v.activity.End()
+			err := h.run(ctx)
+			if err == nil && v.tool.plainOutput {
+				return nil, nil
+			}
+			out, failure := v.collect(h, err)
+			return &out, failure.orNil()
+		})
+	}()
+	return t.Wait(ctx)
 }
 
 // collect returns what a run gave, given the error that it returned.

@@ -151,7 +151,7 @@ func (v *visit) inject(ctx context.Context, text string) (string, *Error) {
 
 // checkInjected is check for a tool behind a wrapper whose registry has injected
 // values. Those hold, whatever the wrapper has made of the arguments.
-func (e *entry) checkInjected(call Call, rules args.Rules, values *jsontree.Node) (*checkedCall, *Error) {
+func (e *entry) checkInjected(call Call, rules args.Rules, values *jsontree.Node) (*checkedArgs, *Error) {
 	if doc, err := jsontree.Parse(call.Args); err == nil {
 		doc.Members = slices.DeleteFunc(doc.Members, func(m jsontree.Member) bool { return e.injects(m.Name) })
 		call.Args = doc.String()
@@ -160,7 +160,7 @@ func (e *entry) checkInjected(call Call, rules args.Rules, values *jsontree.Node
 	if failure != nil {
 		return nil, failure
 	}
-	doc, _ := jsontree.Parse(checked.Args) // they have been checked
+	doc, _ := jsontree.Parse(checked.args) // they have been checked
 	for _, name := range e.hidden {
 		doc.Set(name, cmp.Or(values.Get(name), jsontree.NewNull()))
 	}

@@ -196,7 +196,7 @@ func (v *visit) journalCall(shown, whole string) (c journal.Call, _ *Error) {
 		return c, failure
 	}
 	canonical := journal.CanonicalText
-	if c := v.first.checked.Load(); c == &v.first.quickly && c.Args == shown {
+	if c := v.first.checked.Load(); c == &v.first.quickly && c.args == shown {
 		canonical = jsontree.EqualText // they were valid as they came, and need no second check
 	}
 	// A default that changes between two deliveries must not change the call's key.
@@ -393,7 +393,7 @@ func (v *visit) skipped(ctx context.Context) *Error {
 		if refusal != nil {
 			return false, nil
 		}
-		c, _ := v.journalCall(checked.Args, "")
+		c, _ := v.journalCall(checked.args, "")
 		if c.Store == nil || c.Key == "" {
 			return false, nil
 		}

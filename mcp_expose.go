@@ -240,12 +240,13 @@ func (r *Registry) answerInquiry(ctx context.Context, call Call, asked inquiry, 
 	d.first.context.Context = ctx
 	p.state.Scope, _ = d.scope() // the run reports a failure
 	d.earlier = &Result{Pending: p}
-	res := d.run(ctx).Result
+	var res outgoing
+	d.run(ctx, &res)
 
 	// Ask asks anew for an answer that it cannot take, and a client might give the same for ever.
 	if again := res.Pending; again != nil && len(again.state.Inputs) == last+1 && again.state.Inputs[last].Question == asked.Inputs[last].Question && again.state.Waits == forInput {
 		again.Complete(Output{}, cmp.Or(again.Provide(value), error(&Error{Kind: ErrInvalidArgs, Message: "invalid input"})))
-		return r.Resume(ctx, []Result{res})[0]
+		return r.Resume(ctx, []Result{res.Result})[0]
 	}
-	return res
+	return res.Result
 }

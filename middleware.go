@@ -198,7 +198,7 @@ func (p *passage) finish(ctx context.Context, out Output, err error) {
 		p.activity.Close()
 	}
 	if p.out, p.failure = out, p.visit.failure(ctx, err); p.index == 0 || p.finishers != nil {
-		p.result = p.answer(p.ctx, p.out, p.failure)
+		p.answer(p.ctx, p.out, p.failure, &p.result)
 		p.result.Duration = time.Since(p.began)
 	}
 	p.tell(p.finishers)

@@ -148,7 +148,7 @@ func (v *visit) forward(ctx context.Context) (Output, error) {
 		next.call.Args = v.tool.filled(next.call.Args) // an edit may have changed the defaults
 	}
 	if len(v.first.tool.hidden) > len(next.tool.hidden) {
-		next.checked.Store(&checkedCall{Call: next.call}) // it is checked once the injected values are in it
+		next.checked.Store(&checkedArgs{args: next.call.Args}) // it is checked once the injected values are in it
 	}
 	var out Output
 	var failure *Error
@@ -196,7 +196,8 @@ func (t *registeredTool) Call(ctx context.Context, args json.RawMessage) (Output
 		d.approved.Store(v.tool != nil && v.tool.asksWithin == t.entry && v.approved.Load() &&
 			journal.CanonicalText(string(args)) == journal.CanonicalText(v.current().Args))
 	}
-	res := d.run(ctx)
+	var res outgoing
+	d.run(ctx, &res)
 	if res.mark.given = res.Content; res.Pending != nil {
 		e := asError(res.Err)
 		e.Err = &PausedError{[]Result{res.Result}}

@@ -130,6 +130,7 @@ func definitionOf(tag tooltag.Tag) Definition {
 }
 
 type taggedHandler struct {
+	task
 	*tooltag.Found
 	result  *fromtype.Output
 	in, out reflect.Value
@@ -209,6 +210,7 @@ func Func[In, Out any](name, description string, fn func(context.Context, In) (O
 }
 
 type funcHandler[In, Out any] struct {
+	task
 	fn     func(context.Context, In) (Out, error)
 	result *fromtype.Output
 	in     In
@@ -321,7 +323,7 @@ func (t *typedTool) Call(ctx context.Context, text json.RawMessage) (Output, err
 	if v != nil && tighter(rules.MaxBytes, v.args.MaxBytes) == rules.MaxBytes {
 		rules.MaxBytes = v.args.MaxBytes
 	}
-	var checked *checkedCall
+	var checked *checkedArgs
 	switch call := (Call{Name: t.def.Name, Args: string(text)}); {
 	case t.def.extras != nil && (v == nil || v.tool == nil || v.tool.wrapped != e):
 		return e.callWithExtras(ctx, call.Args, rules)

@@ -236,7 +236,6 @@ type entry struct {
 	// the program's own code, and so needs no goroutine to contain it.
 	plainArgs, plainOutput bool
 	plainJSON              bool // and that output is always a Go value written as JSON
-	shallow                bool // its handler is reached with neither reflection nor a JSON codec
 
 	middleware []*Middleware // from Use
 	injections []injected    // in the order that their values are put in

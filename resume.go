@@ -90,7 +90,9 @@ func (d *dispatch) result(ctx context.Context) Result {
 		res.Pending.state.After, res.Pending.Held = d.after, p.state.answered()
 		return res
 	default:
-		return d.run(ctx).Result
+		var o outgoing
+		d.run(ctx, &o)
+		return o.Result
 	}
 }
 
@@ -149,7 +151,7 @@ func (v *visit) yield(ctx context.Context, p *Pending, out Output, failure *Erro
 		v.acted.Store(false)
 		v.approved.Store(true)
 		v.replay.Store(newOutcome(out, failure.orNil()))
-		v.checked.Store(&checkedCall{Call: v.call})
+		v.checked.Store(&checkedArgs{args: v.call.Args})
 		return v.intercept(ctx, v.middleware)
 	case ruling == journal.Replay:
 		v.acted.Store(p.state.Waits == forReview)

@@ -2,12 +2,11 @@ package toolreg
 
 import (
 	"cmp"
-	"errors"
-	"strings"
-
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/toolreg/toolreg/internal/guard"
 	"github.com/toolreg/toolreg/internal/sanitize/parts"
@@ -147,9 +146,10 @@ type outgoing struct {
 
 // release is the one way out: all text that a model reads of a call leaves by it.
 // It joins the output and the error, sanitizes them, cuts them to the cap and
-// puts the envelope around them.
-func (v *visit) release(ctx context.Context, out Output, failure *Error) (o outgoing) {
-	o.Result = Result{CallID: v.call.ID, Name: v.call.Name, Output: out}
+// puts the envelope around them. It writes to o, which must be zero, since a result
+// is too large to hand from step to step.
+func (v *visit) release(ctx context.Context, out Output, failure *Error, o *outgoing) {
+	o.CallID, o.Name, o.Output = v.call.ID, v.call.Name, out
 	o.echo, o.Notes = v.call.echo.forResult(v.args.Filter)
 	if notes := v.notes.Load(); notes != nil {
 		o.Notes = append(o.Notes, *notes...)
@@ -181,7 +181,6 @@ func (v *visit) release(ctx context.Context, out Output, failure *Error) (o outg
 	if o.Sanitization.wraps() {
 		o.Content = parts.Wrap(o.Content, o.Sanitization.envelope(o.filter), o.filter)
 	}
-	return o
 }
 
 // isOwnJSON reports whether an output is still the JSON that was written for the
@@ -286,7 +285,7 @@ func (rt *route) redact(text string) string {
 
 // resend takes a result that the host may have built or edited through the way
 // out once more. One that has come out of it, under the same rules, reads the same.
-func (d *dispatch) resend(res Result) outgoing {
+func (d *dispatch) resend(res Result) (o outgoing) {
 	rt := d.ownRoute()
 	rt.policy, rt.stops = res.Sanitization.AtLeast(rt.policy), []stop{{settings: defaults}} // which spill nothing
 
@@ -304,5 +303,6 @@ func (d *dispatch) resend(res Result) outgoing {
 	if parts.IsAllCut(out.Content) {
 		rt.maxOutput = 0
 	}
-	return d.first.release(context.Background(), out, failure)
+	d.first.release(context.Background(), out, failure, &o)
+	return o
 }

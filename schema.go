@@ -32,7 +32,6 @@ func compile(tool Tool, def Definition) (*entry, *Error) {
 			inherited.OutputSchema = t.output.Schema
 		}
 		e.plainArgs, e.plainOutput = t.input.Plain(), t.output.Plain
-		e.shallow = t.place == "" && t.output.Plain
 		e.plainJSON = t.output.Plain && t.output.Schema != nil
 	case *registeredTool:
 		e.origin, inherited = t, *t.shown()
@@ -122,9 +121,9 @@ func (e *entry) compileOutput() error {
 	return err
 }
 
-// A checkedCall is a call whose arguments its tool accepts.
-type checkedCall struct {
-	Call
+// checkedArgs are arguments that their tool accepts.
+type checkedArgs struct {
+	args  string
 	notes []string
 	first handler // for the first run; a handler may change what it is given
 	used  atomic.Bool
@@ -135,48 +134,56 @@ const maxQuickBytes = 16 << 10
 
 // checkQuickly is check, in place, for the usual call: one whose arguments are
 // short, valid as they are, and decoded by no one's methods.
-func (e *entry) checkQuickly(c *checkedCall, rules *args.Rules) (ok bool) {
-	if c.CutOff || len(c.Args) > maxQuickBytes || !e.plainArgs || e.hidden != nil {
+func (e *entry) checkQuickly(call *Call, rules *args.Rules, c *checkedArgs) (ok bool) {
+	if c.args = call.Args; call.CutOff || len(c.args) > maxQuickBytes || !e.plainArgs || e.hidden != nil {
 		return false
 	}
-	if e.onePass != nil && strings.HasPrefix(c.Args, "{") {
+	if e.onePass != nil && strings.HasPrefix(c.args, "{") {
 		return e.checkInOnePass(c, rules)
 	}
-	if c.Args, ok = rules.Accepts(e.input, c.Args); !ok {
+	if c.args, ok = rules.Accepts(e.input, c.args); !ok {
 		return false
 	}
 	var err error
-	c.first, err = e.bind(c.Args)
+	c.first, err = e.bind(c.args)
 	return err == nil
 }
 
+// maxLightBytes keeps the full check against a light schema to a few milliseconds.
+const maxLightBytes = 1 << 10
+
+// checksLightly reports whether check takes no time to speak of, and runs no one's methods.
+func (e *entry) checksLightly(args string) bool {
+	return len(args) <= maxLightBytes && e.plainArgs && e.input.IsLight()
+}
+
 // checkInOnePass checks and decodes arguments of a plain type that are valid as they are.
-func (e *entry) checkInOnePass(c *checkedCall, rules *args.Rules) bool {
+func (e *entry) checkInOnePass(c *checkedArgs, rules *args.Rules) bool {
 	var in any
 	c.first, in = e.typed.newHandler(e.typed.output)
-	return tighter(rules.MaxBytes, len(c.Args)) == len(c.Args) && e.onePass.DecodeIfValid(e.input.Plan(), c.Args, in)
+	return tighter(rules.MaxBytes, len(c.args)) == len(c.args) && e.onePass.DecodeIfValid(e.input.Plan(), c.args, in)
 }
 
 // check repairs, validates and decodes the arguments of a call.
-func (e *entry) check(call Call, rules args.Rules) (*checkedCall, *Error) {
+func (e *entry) check(call Call, rules args.Rules) (*checkedArgs, *Error) {
 	if call.CutOff {
 		return nil, &Error{Kind: ErrInvalidArgs, Tool: call.Name,
 			Message: "the call was cut off before its arguments were complete, and was not run; send it again, shorter if you can"}
 	}
-	c := &checkedCall{Call: call}
-	if len(c.Args) > maxQuickBytes && c.Args[0] == '{' && e.onePass != nil && e.hidden == nil && e.checkInOnePass(c, &rules) {
+	c := &checkedArgs{args: call.Args}
+	if len(c.args) > maxQuickBytes && c.args[0] == '{' && e.onePass != nil && e.hidden == nil && e.checkInOnePass(c, &rules) {
 		return c, nil
 	}
 	var refusal *args.Refusal
 	rules.Reserved = e.hidden
-	if c.Args, c.notes, refusal = rules.Check(e.input, call.Args); refusal != nil {
+	if c.args, c.notes, refusal = rules.Check(e.input, call.Args); refusal != nil {
 		return nil, invalidArgs(call.Name, refusal)
 	}
-	if refusal = e.refuseHidden(c.Args, &rules); refusal != nil {
+	if refusal = e.refuseHidden(c.args, &rules); refusal != nil {
 		return nil, invalidArgs(call.Name, refusal)
 	}
 	var err error
-	if c.first, err = e.bind(c.Args); err != nil {
+	if c.first, err = e.bind(c.args); err != nil {
 		unfit, _ := errors.AsType[*fromtype.DecodeError](err)
 		if c.first = nil; e.hidden != nil && len(unfit.Path) == 0 {
 			return c, nil // a type that decodes itself may be missing what is injected
@@ -193,8 +200,8 @@ func (e *entry) check(call Call, rules args.Rules) (*checkedCall, *Error) {
 }
 
 // handlerFor returns a handler whose arguments no earlier run has touched.
-func (e *entry) handlerFor(c *checkedCall, args string) (handler, error) {
-	if c.used.Swap(true) || c.first == nil || args != c.Args {
+func (e *entry) handlerFor(c *checkedArgs, args string) (handler, error) {
+	if c.used.Swap(true) || c.first == nil || args != c.args {
 		return e.bind(args)
 	}
 	return c.first, nil

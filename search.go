@@ -254,7 +254,7 @@ func (r *Registry) resolve(outer Call, via *entry, floor Sanitization) *dispatch
 		Name      string         `json:"name"`
 		Arguments jsontext.Value `json:"arguments"`
 	}
-	err := jsonv2.Unmarshal([]byte(checked.Args), &inner)
+	err := jsonv2.Unmarshal([]byte(checked.args), &inner)
 	if err != nil || inner.Name == callToolName {
 		refused.refusal = &Error{Kind: ErrInvalidArgs, Err: err,
 			Message: `"name" must be the name of the tool to run, and not call_tool; find one with search_tools`}

@@ -100,6 +100,7 @@ func (t *rawTool) Call(ctx context.Context, args json.RawMessage) (Output, error
 
 // A toolHandler runs any Tool that takes its arguments as JSON.
 type toolHandler struct {
+	task
 	tool Tool
 	args json.RawMessage
 	out  Output

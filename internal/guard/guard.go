@@ -57,53 +57,70 @@ func Then(fn func(), rest func(*Panic)) {
 // or can be left behind. It returns what fn does, or a *Panic, or ErrAbandoned
 // as soon as ctx ends.
 func Run[T any](ctx context.Context, fn func() (T, error)) (T, error) {
-	r := &run[T]{fn: fn, done: make(chan struct{})}
-	go r.start()
-	return r.wait(ctx)
+	t := new(Task[T]).Prepare()
+	go t.Do(fn)
+	return t.Wait(ctx)
 }
 
 // RunDeep is Run for a function that is sure to outgrow a new goroutine's stack.
 func RunDeep[T any](ctx context.Context, fn func() (T, error)) (T, error) {
-	r := &run[T]{fn: fn, done: make(chan struct{})}
+	t := new(Task[T]).Prepare()
 	go func() {
 		Reserve()
-		r.start()
+		t.Do(fn)
 	}()
-	return r.wait(ctx)
+	return t.Wait(ctx)
 }
 
-type run[T any] struct {
-	fn       func() (T, error)
+// RunHere is Run, on the caller's goroutine, for a quick function that calls no one else's code.
+func RunHere[T any](_ context.Context, fn func() (T, error)) (value T, err error) {
+	if caught := Catch(func() { value, err = fn() }); caught != nil {
+		return value, caught
+	}
+	return value, err
+}
+
+// A Task is Run in three steps, for a caller that has room for it and so spares
+// its allocations.
+type Task[T any] struct {
 	value    T
 	err      error
 	returned bool
 	done     chan struct{}
 }
 
-func (r *run[T]) start() {
-	defer r.end()
-	r.value, r.err = r.fn()
-	r.returned = true
+// Prepare comes before the goroutine is started. It returns t.
+func (t *Task[T]) Prepare() *Task[T] {
+	t.done = make(chan struct{})
+	return t
 }
 
-func (r *run[T]) end() {
-	if !r.returned {
-		r.err = &Panic{recover(), debug.Stack()}
+// Do calls fn, on the new goroutine.
+func (t *Task[T]) Do(fn func() (T, error)) {
+	defer t.end()
+	t.value, t.err = fn()
+	t.returned = true
+}
+
+func (t *Task[T]) end() {
+	if !t.returned {
+		t.err = &Panic{recover(), debug.Stack()}
 	}
-	close(r.done)
+	close(t.done)
 }
 
-func (r *run[T]) wait(ctx context.Context) (zero T, _ error) {
+// Wait returns what Run would.
+func (t *Task[T]) Wait(ctx context.Context) (zero T, _ error) {
 	select {
-	case <-r.done:
+	case <-t.done:
 	case <-ctx.Done():
 		select {
-		case <-r.done:
+		case <-t.done:
 		default:
 			return zero, ErrAbandoned
 		}
 	}
-	return r.value, r.err
+	return t.value, t.err
 }
 
 // Within waits for done to be closed, and reports false if limit passes first.

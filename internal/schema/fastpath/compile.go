@@ -24,7 +24,12 @@ import (
 type Plan struct {
 	root  *rule
 	names []string // of all its properties
+	slow  bool
 }
+
+// CanBeSlow reports whether the schema has a costly pattern, or a reference, by
+// which its work can multiply.
+func (p *Plan) CanBeSlow() bool { return p.slow }
 
 type typeSet uint8
 
@@ -95,6 +100,7 @@ type compiler struct {
 	rules        map[*jsontree.Node]*rule
 	references   map[*rule]*jsontree.Node // to the subschema that holds each
 	names        []string
+	slow         bool
 }
 
 // Compile returns the plan of a mended schema, or nil unless it knows every
@@ -105,7 +111,7 @@ func Compile(doc *jsontree.Node, assertFormat bool) *Plan {
 	if draft < document.Draft6 {
 		return nil
 	}
-	c := compiler{doc, assertFormat || draft < document.Draft2019, map[*jsontree.Node]*rule{}, map[*rule]*jsontree.Node{}, nil}
+	c := compiler{doc, assertFormat || draft < document.Draft2019, map[*jsontree.Node]*rule{}, map[*rule]*jsontree.Node{}, nil, false}
 	root := c.rule(doc)
 	if root == nil {
 		return nil
@@ -122,7 +128,7 @@ func Compile(doc *jsontree.Node, assertFormat bool) *Plan {
 		from.allOf = append(from.allOf, target)
 	}
 	slices.Sort(c.names)
-	return &Plan{root, slices.Compact(c.names)}
+	return &Plan{root, slices.Compact(c.names), c.slow || len(c.references) > 0}
 }
 
 func (c *compiler) rule(s *jsontree.Node) *rule {
@@ -175,6 +181,7 @@ func (c *compiler) keyword(r *rule, name string, v *jsontree.Node) bool {
 		return setCount(&r.length.most, v)
 	case "pattern":
 		r.pattern, _ = pattern.Compile(v.Text) // the validator reports one that does not compile
+		c.slow = c.slow || r.pattern != nil && r.pattern.CanBeSlow()
 		return v.Kind == jsontree.String && r.pattern != nil
 	case "format":
 		if c.assertFormat {

@@ -26,6 +26,7 @@ import (
 type Schema struct {
 	fast  *fastpath.Plan // nil if the fast path does not know the schema
 	graph func() (*graph, error)
+	light bool
 }
 
 // Compile compiles a mended schema without loading anything. With assertFormat,
@@ -37,6 +38,7 @@ type Schema struct {
 func Compile(doc *jsontree.Node, assertFormat bool) (*Schema, error) {
 	s := &Schema{fast: fastpath.Compile(doc, assertFormat)}
 	text := doc.String()
+	s.light = s.fast != nil && !s.fast.CanBeSlow() && len(text) <= maxLightBytes
 	s.graph = sync.OnceValues(func() (*graph, error) { return compileGraph(text, assertFormat) })
 	if s.fast == nil {
 		if _, err := s.graph(); err != nil {
@@ -45,6 +47,12 @@ func Compile(doc *jsontree.Node, assertFormat bool) (*Schema, error) {
 	}
 	return s, nil
 }
+
+// maxLightBytes bounds the time that compiling a schema, or wording its faults, can take.
+const maxLightBytes = 4 << 10
+
+// IsLight reports whether the full check of a short text is sure to be quick.
+func (s *Schema) IsLight() bool { return s.light }
 
 // Accepts reports whether text is certainly valid and needs no change. False
 // means only that it has to be checked in full.
