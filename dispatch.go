@@ -192,10 +192,7 @@ type dispatch struct {
 	injected    atomic.Pointer[jsontree.Node] // the arguments, with the host's values
 	adopted     atomic.Pointer[Sanitization]  // the policy of an output from another registry
 	notes       atomic.Pointer[[]string]      // of the repairs so far
-
-	// The JSON that was written for the first run's result, which needs no check.
-	jsonClaimed, wroteJSON atomic.Bool
-	json                   string
+	json        atomic.Pointer[string]        // that was written for the last run's result, and so needs no check
 }
 
 // A visit is the passage of a call through one stop of its route.

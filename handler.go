@@ -15,13 +15,16 @@ type handler interface {
 	run(context.Context) error
 	// output returns what the run gave, beside the error that it returned.
 	output(error) (Output, error)
-	prepare() *guard.Task[*Output]
+	state() *runState
 }
 
-// A task is the part of every handler that contains its run.
-type task struct{ state guard.Task[*Output] }
+// A runState is the part that every handler has, and so needs no allocation of its own.
+type runState struct {
+	task guard.Task[*Output]
+	json string // that was written for the result
+}
 
-func (t *task) prepare() *guard.Task[*Output] { return t.state.Prepare() }
+func (s *runState) state() *runState { return s }
 
 // handle runs the handler once. Its error is nil or an *Error.
 func (v *visit) handle(ctx context.Context) (Output, error) {
@@ -87,20 +90,19 @@ func (v *visit) contain(ctx context.Context) (_ Output, err error) {
 // output returns what a run gave, and remembers the JSON that it wrote.
 func (v *visit) output(h handler, err error) (Output, error) {
 	out, err := h.output(err)
-	if err == nil && v.tool.plainJSON && v.jsonClaimed.CompareAndSwap(false, true) {
-		v.json = out.Content[0].Text
-		v.wroteJSON.Store(true)
+	if err == nil && v.tool.plainJSON {
+		s := h.state()
+		s.json = out.Content[0].Text
+		v.json.Store(&s.json)
 	}
 	return out, err
 }
 
 // runPlainly returns no output and no error if the output is still to be made.
 func (v *visit) runPlainly(ctx context.Context, h handler) (*Output, error) {
-	t := h.prepare()
+	t := h.state().task.Prepare()
 	go func() {
-		if v.tool.typed == nil || !v.tool.plainOutput { // a JSON codec will run
-			guard.Reserve()
-		}
+		guard.Reserve(v.tool.stack)
 		t.Do(func() (*Output, error) {
 			defer v.activity.End()
 			err := h.run(ctx)
@@ -116,7 +118,7 @@ func (v *visit) runPlainly(ctx context.Context, h handler) (*Output, error) {
 
 // collect returns what a run gave, given the error that it returned.
 func (v *visit) collect(h handler, err error) (Output, *Error) {
-	guard.Reserve()
+	guard.Reserve(guard.CodecStack)
 	out, err := v.output(h, err)
 	if err == nil {
 		return v.tool.checkOutput(out, v.args.Filter)

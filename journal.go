@@ -325,8 +325,8 @@ func (v *visit) runRecorded(ctx context.Context) (*Output, error) {
 // forJournal returns an outcome as it is recorded: redacted, and without what is for the host.
 func (v *visit) forJournal(out Output, failure *Error) []byte {
 	f := scrub.Filter{Rules: v.args.Filter.Rules, Raw: true}
-	if failure == nil && out.mark == nil && v.isOwnJSON(&out) && f.Spares(v.json) {
-		return (&outcome{Content: out.Content, Structured: jsontree.Text(v.json)}).text()
+	if failure == nil && out.mark == nil && v.isOwnJSON(&out) && f.Spares(out.Content[0].Text) {
+		return (&outcome{Content: out.Content, Structured: jsontree.Text(out.Content[0].Text)}).text()
 	}
 	out.Meta = nil
 	o := newOutcome(out, failure.orNil())

@@ -85,7 +85,7 @@ func (s *mcpServer) prepare(reg *registration, listed []*mcp.Tool) *Error {
 			}
 		}
 		tools = append(tools, Raw(def, func(ctx context.Context, args json.RawMessage) (Output, error) {
-			guard.Reserve()                                                             // for the SDK's JSON codec
+			guard.Reserve(guard.CodecStack)                                             // for the SDK's JSON codec
 			res, err := s.call(ctx, &mcp.CallToolParams{Name: t.Name, Arguments: args}) // as text, so no integer is rounded
 			if err != nil {
 				return Output{}, s.failure(ctx, err)

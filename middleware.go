@@ -56,7 +56,7 @@ func Use(middleware ...Middleware) ToolOption {
 func (v *visit) invocation() Invocation {
 	inv := Invocation{Call: v.current()}
 	if v.tool != nil {
-		inv.Definition = *v.tool.shown(v.policy)
+		inv.Definition = *v.definition
 		inv.Definition.Effect, inv.Definition.Idempotent = v.effect, v.idempotent
 	}
 	return inv
@@ -134,7 +134,7 @@ type passage struct {
 func (v *visit) pass(ctx context.Context) *passage {
 	p := &passage{visit: v, outer: ctx, ctx: ctx, began: time.Now(), done: make(chan struct{})}
 	go func() {
-		guard.ReserveMore()
+		guard.Reserve(guard.PipelineStack)
 		p.start(v.observers)
 	}()
 	<-p.done

@@ -34,7 +34,8 @@ type route struct {
 // A stop is one registry on a route.
 type stop struct {
 	*settings
-	tool *entry // nil for an unknown name
+	tool       *entry      // nil for an unknown name
+	definition *Definition // the tool's, as it is shown under the route's policy
 
 	// These leave out what an earlier stop runs, as when a subset is registered in its origin.
 	middleware []*Middleware
@@ -80,7 +81,7 @@ func (d *dispatch) ownRoute() *route {
 
 // add extends the route by a registry, whose rules can only tighten it.
 func (rt *route) add(s *settings, tool *entry) {
-	next, scopes := stop{s, tool, s.middleware, s.observers, tool.raw.Effect, tool.raw.Idempotent}, s.scopes
+	next, scopes := stop{s, tool, tool.shown(rt.policy), s.middleware, s.observers, tool.raw.Effect, tool.raw.Idempotent}, s.scopes
 	if tool.middleware != nil {
 		next.middleware = slices.Concat(s.middleware, tool.middleware)
 	}

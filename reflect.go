@@ -101,7 +101,7 @@ func taggedTool(f *tooltag.Found) found {
 	if f.Err != nil && f.Name == "" { // with a name it is a tool, so that a Filter can leave it out
 		return found{err: fmt.Errorf("%s: %w", f.Place, f.Err)}
 	}
-	fn := &goFunc{base: definitionOf(f.Tag), place: f.Place, doc: f.Doc, fault: f.Err, in: f.In, out: f.Out}
+	fn := &goFunc{base: definitionOf(f.Tag), place: f.Place, doc: f.Doc, stack: guard.ReflectStack, fault: f.Err, in: f.In, out: f.Out}
 	if fn.opts = []ToolOption{Tags(f.Tags...)}; f.Once != nil {
 		fn.opts = append(fn.opts, Once(f.Once...))
 	}
@@ -130,7 +130,7 @@ func definitionOf(tag tooltag.Tag) Definition {
 }
 
 type taggedHandler struct {
-	task
+	runState
 	*tooltag.Found
 	result  *fromtype.Output
 	in, out reflect.Value
@@ -210,7 +210,7 @@ func Func[In, Out any](name, description string, fn func(context.Context, In) (O
 }
 
 type funcHandler[In, Out any] struct {
-	task
+	runState
 	fn     func(context.Context, In) (Out, error)
 	result *fromtype.Output
 	in     In
@@ -240,6 +240,7 @@ type goFunc struct {
 	// These are set for a tagged function.
 	place string // for errors
 	doc   func(*fromtype.Rules) string
+	stack guard.Stack
 }
 
 // A typedTool is a goFunc with its schemas.

@@ -235,7 +235,8 @@ type entry struct {
 	// Plain says that decoding the arguments, or making the output, runs none of
 	// the program's own code, and so needs no goroutine to contain it.
 	plainArgs, plainOutput bool
-	plainJSON              bool // and that output is always a Go value written as JSON
+	plainJSON              bool        // and that output is always a Go value written as JSON
+	stack                  guard.Stack // that a run of its handler needs
 
 	middleware []*Middleware // from Use
 	injections []injected    // in the order that their values are put in

@@ -186,11 +186,12 @@ func (v *visit) release(ctx context.Context, out Output, failure *Error, o *outg
 // isOwnJSON reports whether an output is still the JSON that was written for the
 // handler's result, as text and as Structured, and so is known to be valid.
 func (d *dispatch) isOwnJSON(out *Output) bool {
-	if !d.wroteJSON.Load() || len(out.Content) != 1 {
+	json := d.json.Load()
+	if json == nil || len(out.Content) != 1 {
 		return false
 	}
 	p := &out.Content[0]
-	return p.Text == d.json && string(out.Structured) == d.json && p.Data == nil && p.MIME == "" && p.URI == "" && p.Name == ""
+	return p.Text == *json && string(out.Structured) == *json && p.Data == nil && p.MIME == "" && p.URI == "" && p.Name == ""
 }
 
 // scrub joins the text of failure to the output, and scrubs the whole. It returns

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/toolreg/toolreg/internal/args"
+	"github.com/toolreg/toolreg/internal/guard"
 	"github.com/toolreg/toolreg/internal/jsontree"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 	"github.com/toolreg/toolreg/internal/schema/document"
@@ -23,7 +24,7 @@ func compile(tool Tool, def Definition) (*entry, *Error) {
 	if def.unusable != nil {
 		return nil, invalid(def.unusable.Kind, def.Name, def.unusable.Err)
 	}
-	e := &entry{tool: tool, raw: def, plainArgs: true, plainOutput: true, lastRoute: new(atomic.Pointer[route])}
+	e := &entry{tool: tool, raw: def, plainArgs: true, plainOutput: true, stack: guard.CodecStack, lastRoute: new(atomic.Pointer[route])}
 	e.raw.extras = nil
 	var inherited Definition // the schemas that need no compiling
 	switch t := tool.(type) {
@@ -32,7 +33,9 @@ func compile(tool Tool, def Definition) (*entry, *Error) {
 			inherited.OutputSchema = t.output.Schema
 		}
 		e.plainArgs, e.plainOutput = t.input.Plain(), t.output.Plain
-		e.plainJSON = t.output.Plain && t.output.Schema != nil
+		if e.plainJSON = t.output.Plain && t.output.Schema != nil; t.output.Plain {
+			e.stack = t.stack
+		}
 	case *registeredTool:
 		e.origin, inherited = t, *t.shown()
 		e.input, e.typed, e.bind, e.plainArgs = t.entry.input, t.entry.typed, t.entry.bind, t.entry.plainArgs

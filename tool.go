@@ -100,7 +100,7 @@ func (t *rawTool) Call(ctx context.Context, args json.RawMessage) (Output, error
 
 // A toolHandler runs any Tool that takes its arguments as JSON.
 type toolHandler struct {
-	task
+	runState
 	tool Tool
 	args json.RawMessage
 	out  Output

@@ -66,7 +66,7 @@ func Run[T any](ctx context.Context, fn func() (T, error)) (T, error) {
 func RunDeep[T any](ctx context.Context, fn func() (T, error)) (T, error) {
 	t := new(Task[T]).Prepare()
 	go func() {
-		Reserve()
+		Reserve(CodecStack)
 		t.Do(fn)
 	}()
 	return t.Wait(ctx)
@@ -133,13 +133,31 @@ func Within(limit time.Duration, done <-chan struct{}) bool {
 	}
 }
 
-// Reserve gives a new goroutine 8 KiB of stack while that is nearly empty. Left
-// alone it would grow twice from deep inside a JSON codec, and copying those
-// frames takes longer than all the rest of a small call.
-func Reserve() { growStack[[5 << 10]byte](false) }
+// A Stack is how deep a goroutine is sure to go.
+type Stack int8
 
-// ReserveMore is Reserve for 16 KiB, which the pipeline needs under middleware.
-func ReserveMore() { growStack[[11 << 10]byte](false) }
+// The depths.
+const (
+	SmallStack    Stack = iota // what a goroutine starts with
+	ReflectStack               // 4 KiB, for a call by reflection
+	CodecStack                 // 8 KiB, for a JSON codec
+	PipelineStack              // 16 KiB, for the pipeline under middleware
+)
+
+// Reserve grows a new goroutine's stack while that is nearly empty. Left alone it
+// would grow from deep inside, and copying those frames takes longer than all the
+// rest of a small call.
+func Reserve(s Stack) {
+	switch s {
+	case SmallStack:
+	case ReflectStack:
+		growStack[[2 << 10]byte](false)
+	case CodecStack:
+		growStack[[5 << 10]byte](false)
+	case PipelineStack:
+		growStack[[11 << 10]byte](false)
+	}
+}
 
 //go:noinline
 func growStack[Frame any](never bool) {

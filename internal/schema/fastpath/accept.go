@@ -83,7 +83,7 @@ func (r *rule) isBare() bool {
 // own reads one value, and holds it to the keywords of r itself.
 func (c *check) own(r *rule, into target) bool {
 	next := c.peek()
-	if into.Decoder != nil && next != 'n' {
+	if into.v.Kind() == reflect.Pointer && next != 'n' {
 		into = into.pointee()
 	}
 	switch next {
@@ -186,7 +186,7 @@ const maxExactDigits = 15
 func approximate(literal string) float64 {
 	digits, negative := strings.CutPrefix(literal, "-")
 	// A float64 holds both a short number's digits and its power of ten, so one division rounds it rightly.
-	whole, scale, step := 0.0, 1.0, 1.0
+	var whole, scale, step int64 = 0, 1, 1
 	for i := range len(digits) {
 		switch c := digits[i]; {
 		case c > '9' || i == maxExactDigits:
@@ -195,13 +195,13 @@ func approximate(literal string) float64 {
 		case c == '.':
 			step = 10
 		default:
-			whole, scale = whole*10+float64(c-'0'), scale*step
+			whole, scale = whole*10+int64(c-'0'), scale*step
 		}
 	}
 	if negative {
 		scale = -scale
 	}
-	return whole / scale
+	return float64(whole) / float64(scale)
 }
 
 func (c *check) enter() bool {
@@ -250,26 +250,26 @@ func (c *check) object(r *rule, into target) bool {
 		}
 		c.i = start
 		i, name, ok := c.key(&r.keys, last)
-		p := property{name: name}
+		var sub *rule
 		if i >= 0 {
-			p, last = r.properties[i], i
+			p := &r.properties[i]
+			if name, sub, last = p.name, p.rule, i; p.required {
+				required++
+			}
 		}
-		if !ok || !seen.add(p.name, i) {
+		if !ok || !seen.add(name, i) {
 			return false
 		}
-		if p.required {
-			required++
-		}
-		if p.rule == nil {
-			if p.rule = r.additional; c.resemblesProperty(p.name) {
+		if sub == nil {
+			if sub = r.additional; c.resemblesProperty(name) {
 				return false
 			}
 		}
-		if !c.member(p.rule, into, p.name, i, &given) {
+		if !c.member(sub, into, name, i, &given) {
 			return false
 		}
 	}
-	return c.leave('}') && required == r.required && r.count.holds(n) && c.fill(into, &given)
+	return c.leave('}') && required == r.required && r.count.holds(n) && (into.Decoder == nil || n == len(into.Fields) || c.fill(into, &given))
 }
 
 // resemblesProperty reports whether the full check might refuse an undeclared

@@ -161,7 +161,7 @@ func (c *check) member(r *rule, into target, name string, index int, given *fiel
 
 // fill gives the fields that were not given their defaults.
 func (c *check) fill(into target, given *fieldSet) bool {
-	for i := 0; into.Decoder != nil && !c.filling && i < len(into.Fields); i++ {
+	for i := 0; !c.filling && i < len(into.Fields); i++ {
 		if f := &into.Fields[i]; f.Absent != "" && given[i/64]&(1<<(i%64)) == 0 {
 			outer := *c // a second check would be an allocation
 			*c = check{scanner: scanner{s: f.Absent}, Plan: anyValue, fuel: spareFuel, filling: true}

@@ -23,12 +23,14 @@ type scanner struct {
 // peek skips white space and returns the next byte, or 0 at the end.
 func (s *scanner) peek() byte {
 	for ; s.i < len(s.s); s.i++ {
-		if c := s.s[s.i]; c > ' ' || c != ' ' && c != '\n' && c != '\t' && c != '\r' {
+		if c := s.s[s.i]; !isSpace[c] {
 			return c
 		}
 	}
 	return 0
 }
+
+var isSpace = [256]bool{' ': true, '\n': true, '\t': true, '\r': true}
 
 func (s *scanner) take(c byte) bool {
 	if s.peek() != c {
@@ -40,10 +42,12 @@ func (s *scanner) take(c byte) bool {
 
 // more reports whether another of n elements follows, and reads the comma before it.
 func (s *scanner) more(n int, closer byte) bool {
-	if n == 0 {
-		return s.peek() != closer
+	c := s.peek()
+	if n > 0 && c == ',' {
+		s.i++
+		return true
 	}
-	return s.take(',')
+	return n == 0 && c != closer
 }
 
 // A keyList numbers the keys that an object is expected to have.
@@ -123,11 +127,12 @@ func (s *scanner) numeral() (literal string, plain bool) {
 }
 
 func (s *scanner) digits() bool {
-	start := s.i
-	for s.i < len(s.s) && '0' <= s.s[s.i] && s.s[s.i] <= '9' {
-		s.i++
+	start, i := s.i, s.i
+	for i < len(s.s) && s.s[i]-'0' <= 9 {
+		i++
 	}
-	return s.i > start
+	s.i = i
+	return i > start
 }
 
 // maxShared is the size of the longest text whose strings are used in place. A
@@ -158,14 +163,14 @@ func ordinary(w uint64) int {
 	return bits.TrailingZeros64(special&(each*0x80)) / 8
 }
 
-// load returns the eight bytes from i on, with zeros past the end.
+// load returns the eight bytes from i on, with zeros past the end. It is small
+// enough to be inlined, and its conversion copies nothing.
 func load(s string, i int) (w uint64) {
-	if s = s[i:]; len(s) >= 8 {
-		return uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 |
-			uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
+	if i+8 <= len(s) {
+		return binary.LittleEndian.Uint64([]byte(s[i : i+8]))
 	}
-	for j := range len(s) {
-		w |= uint64(s[j]) << (8 * j)
+	for j := len(s) - 1; j >= i; j-- {
+		w = w<<8 | uint64(s[j])
 	}
 	return w
 }
@@ -175,9 +180,11 @@ func (s *scanner) quoted(unescape bool) (q quote, ok bool) {
 	text, start, wide := s.s, s.i+1, 0
 	for i := start; ; {
 		n := ordinary(load(text, i))
-		if i += n; n == 8 {
+		if n == 8 {
+			i += 8 // and not n, so that the next load need not wait for this one
 			continue
 		}
+		i += n
 		switch s.i = i; {
 		case i == len(text) || text[i] < ' ':
 			return q, false
@@ -209,9 +216,11 @@ func (s *scanner) escaped(head string, wide int, unescape bool) (q quote, ok boo
 		w := load(text, i)
 		binary.LittleEndian.PutUint64(out[end:], w)
 		n := ordinary(w)
-		if i, end = i+n, end+n; n == 8 {
+		if n == 8 {
+			i, end = i+8, end+8
 			continue
 		}
+		i, end = i+n, end+n
 		var r rune
 		switch c := byte(w >> (8 * n)); {
 		case c == '\\' && i+1 < len(text) && shortEscapes[text[i+1]] != 0:
