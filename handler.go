@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/toolreg/toolreg/internal/guard"
+	"github.com/toolreg/toolreg/internal/journal"
 )
 
 // A handler is one run of a tool, with its arguments decoded.
@@ -114,6 +116,47 @@ func (v *visit) runPlainly(ctx context.Context, h handler) (*Output, error) {
 		})
 	}()
 	return t.Wait(ctx)
+}
+
+// runRecorded is a run of the handler with what the host adds to its arguments,
+// between its intent and its outcome in the journal.
+func (v *visit) runRecorded(ctx context.Context) (*Output, error) {
+	whole, failure := v.inject(ctx, v.current().Args)
+	if failure != nil {
+		return new(Output), failure
+	}
+	h, err := v.tool.handlerFor(v.checked.Load(), whole)
+	if err != nil {
+		return new(Output), v.first.tool.unfitValues()
+	}
+	var c journal.Call
+	if v.isKeyed() {
+		if c, failure = v.journalCall(v.first.current().Args, whole); failure != nil {
+			return new(Output), failure
+		}
+	}
+	if c.Store != nil {
+		if out, failure, proceed := v.consult(func() (journal.Verdict, error) { return c.Begin(ctx) }); !proceed {
+			return new(out), failure.orNil()
+		}
+	}
+	if !v.activity.Begin(ctx) {
+		v.record(ctx, &c, journal.Withdrawn, Output{}, nil)
+		return new(Output), v.interrupted(ctx)
+	}
+	defer v.activity.End()
+
+	out, failure := v.collect(h, h.run(ctx))
+	v.adopt(&out, failure != nil)
+	how := ending(failure, v.last().idempotent)
+	if how == journal.Refused && !strings.HasSuffix(v.tool.raw.Name, failure.Tool) {
+		how = journal.Failed // it is a call of the handler's own that says that nothing happened
+	}
+	if how == journal.Failed && ctx.Err() != nil {
+		how = journal.Unknown // it was interrupted, so its error does not say how far it got
+	}
+	v.record(ctx, &c, how, out, failure)
+	return &out, failure.orNil()
 }
 
 // collect returns what a run gave, given the error that it returned.
