@@ -165,26 +165,24 @@ func CallFrom(ctx context.Context) (Call, bool) {
 type dispatch struct {
 	*route
 	first   visit
-	caller  *visit    // whose handler made this call, if one did
-	known   []string  // the names to suggest for an unknown one
-	within  *snapshot // whose names are suggested instead, under WithSearch
-	alias   string    // the name that a binding showed the model
-	turnID  *string   // from InTurn
-	earlier *Result   // that the call is resumed from
+	caller  *visit  // whose handler made this call, if one did
+	alias   string  // the name that a binding showed the model
+	turnID  *string // from InTurn
+	earlier *Result // that the call is resumed from
 
 	// The batch decides these.
 	refusal *Error
-	mode    BatchMode
-	place   int
 	after   string // the ID of the pending call that holds this one
+	place   int
+	mode    BatchMode
 
 	// Handlers and callbacks that have been left behind still use these.
-	activity    guard.Activity
 	approved    atomic.Bool
 	acted       atomic.Bool  // a write has taken effect, or may have
 	handedOn    atomic.Bool  // the handler has returned ErrPending of its own
 	blocks      atomic.Bool  // its key, or that of a call within it, is unfinished
 	questions   atomic.Int32 // how many have been asked
+	activity    guard.Activity
 	scopeDigest atomic.Pointer[string]
 	randomID    atomic.Pointer[string]
 	keyed       atomic.Pointer[keys]
@@ -292,10 +290,12 @@ func (r *Registry) lookUpNow(calls []Call, into []*dispatch) {
 	var known []string
 	for i, call := range calls {
 		d := r.newDispatch(call, r.entries[call.Name], floor)
-		if d.first.tool == nil && known == nil {
-			known = slices.Collect(maps.Keys(r.entries))
+		if into[i] = d; d.first.tool == nil {
+			if known == nil {
+				known = slices.Collect(maps.Keys(r.entries))
+			}
+			d.known = known
 		}
-		d.known, into[i] = known, d
 	}
 }
 

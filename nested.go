@@ -29,6 +29,10 @@ type route struct {
 	journal     Journal // the innermost, if any
 	journalStop int
 	scopes      []*scopeFunc
+
+	// A route to no tool is one call's own, and has one of these.
+	known  []string  // the names to suggest
+	within *snapshot // whose names are suggested, under WithSearch
 }
 
 // A stop is one registry on a route.

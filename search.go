@@ -222,9 +222,16 @@ func (r *Registry) snapshot() *snapshot {
 func (r *Registry) lookUpHidden(calls []Call, into []*dispatch) {
 	s := r.lastState()
 	for i, call := range calls {
-		into[i] = r.newDispatch(call, r.find(s, call.Name), s.floor)
-		into[i].within = s
+		into[i] = r.dispatchWithin(s, call, s.floor)
 	}
+}
+
+func (r *Registry) dispatchWithin(s *snapshot, call Call, floor Sanitization) *dispatch {
+	d := r.newDispatch(call, r.find(s, call.Name), floor)
+	if d.first.tool == nil {
+		d.within = s
+	}
+	return d
 }
 
 // suggestions returns the names to offer for that of an unknown tool.
@@ -263,8 +270,7 @@ func (r *Registry) resolve(outer Call, via *entry, floor Sanitization) *dispatch
 
 	e := outer.echo.get()
 	e.Name = cmp.Or(e.Name, callToolName)
-	d := r.newDispatch(Call{ID: outer.ID, Name: inner.Name, Args: string(inner.Arguments), echo: newEcho(e)}, r.find(via.within, inner.Name), floor)
-	d.within = via.within
+	d := r.dispatchWithin(via.within, Call{ID: outer.ID, Name: inner.Name, Args: string(inner.Arguments), echo: newEcho(e)}, floor)
 	if d.args.Exact { // which the tool's origin may ask for where r does not
 		if checked.notes != nil {
 			_, d.refusal = via.check(outer, d.args)

@@ -15,7 +15,7 @@ type Activity struct {
 	started   bool
 	closed    bool
 	abandoned bool
-	running   int
+	running   int32
 	idle      chan struct{} // closed when running drops to zero; made by a waiter
 }
 
@@ -36,7 +36,7 @@ func (a *Activity) Begin(ctx context.Context) bool {
 // End records the end of a run.
 func (a *Activity) End() { a.add(-1) }
 
-func (a *Activity) add(runs int) {
+func (a *Activity) add(runs int32) {
 	if a == nil {
 		return
 	}
