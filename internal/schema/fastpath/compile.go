@@ -27,8 +27,11 @@ type Plan struct {
 	slow  bool
 }
 
-// CanBeSlow reports whether the schema has a costly pattern, or a reference, by
-// which its work can multiply.
+// fewAlternatives is how many subschemas the unions of a quick schema may hold in all.
+const fewAlternatives = 8
+
+// CanBeSlow reports whether the schema has a costly pattern, or references or
+// unions by which the work on one value can multiply.
 func (p *Plan) CanBeSlow() bool { return p.slow }
 
 type typeSet uint8
@@ -100,7 +103,8 @@ type compiler struct {
 	rules        map[*jsontree.Node]*rule
 	references   map[*rule]*jsontree.Node // to the subschema that holds each
 	names        []string
-	slow         bool
+	alternatives int
+	slowPattern  bool
 }
 
 // Compile returns the plan of a mended schema, or nil unless it knows every
@@ -111,7 +115,7 @@ func Compile(doc *jsontree.Node, assertFormat bool) *Plan {
 	if draft < document.Draft6 {
 		return nil
 	}
-	c := compiler{doc, assertFormat || draft < document.Draft2019, map[*jsontree.Node]*rule{}, map[*rule]*jsontree.Node{}, nil, false}
+	c := compiler{root: doc, assertFormat: assertFormat || draft < document.Draft2019, rules: map[*jsontree.Node]*rule{}, references: map[*rule]*jsontree.Node{}}
 	root := c.rule(doc)
 	if root == nil {
 		return nil
@@ -128,7 +132,7 @@ func Compile(doc *jsontree.Node, assertFormat bool) *Plan {
 		from.allOf = append(from.allOf, target)
 	}
 	slices.Sort(c.names)
-	return &Plan{root, slices.Compact(c.names), c.slow || len(c.references) > 0}
+	return &Plan{root, slices.Compact(c.names), c.slowPattern || len(c.references) > 0 || c.alternatives > fewAlternatives}
 }
 
 func (c *compiler) rule(s *jsontree.Node) *rule {
@@ -181,7 +185,7 @@ func (c *compiler) keyword(r *rule, name string, v *jsontree.Node) bool {
 		return setCount(&r.length.most, v)
 	case "pattern":
 		r.pattern, _ = pattern.Compile(v.Text) // the validator reports one that does not compile
-		c.slow = c.slow || r.pattern != nil && r.pattern.CanBeSlow()
+		c.slowPattern = c.slowPattern || r.pattern != nil && r.pattern.CanBeSlow()
 		return v.Kind == jsontree.String && r.pattern != nil
 	case "format":
 		if c.assertFormat {
@@ -226,6 +230,7 @@ func (c *compiler) one(into **rule, v *jsontree.Node) bool {
 }
 
 func (c *compiler) list(into *[]*rule, v *jsontree.Node) bool {
+	c.alternatives += len(v.Items)
 	for _, item := range v.Items {
 		*into = append(*into, c.rule(item))
 	}

@@ -262,3 +262,22 @@ func FuzzDecode(f *testing.F) {
 	same := sameValue()
 	f.Fuzz(func(t *testing.T, args string) { same(t, args) })
 }
+
+// A light schema is checked on the caller's goroutine, which cannot be left behind.
+func TestOnlyASchemaWhoseWorkCannotMultiplyIsLight(t *testing.T) {
+	union := func(n int) string { return `{"anyOf":[` + strings.Repeat(`{"minimum":5},`, n-1) + `{"type":"null"}]}` }
+	for schema, light := range map[string]bool{
+		`{"properties":{"a":{"pattern":"^[a-z]+$"}}}`: true,
+		union(8): true,
+		union(9): false,
+		`{"allOf":[` + union(4) + `,` + union(4) + `]}`:   false,
+		`{"items":{"pattern":"^(?!a)"}}`:                  false,
+		`{"pattern":"a{1,900}"}`:                          false,
+		`{"items":{"$ref":"#"}}`:                          false,
+		`{"uniqueItems":true}`:                            false,
+		`{"enum":["` + strings.Repeat("a", 4<<10) + `"]}`: false,
+	} {
+		s := testkit.Must(validate.Compile(testkit.Must(document.Read([]byte(schema))), false))
+		assert.Equal(t, light, s.IsLight(), schema)
+	}
+}
