@@ -1,6 +1,7 @@
 package test
 
 import (
+	"cmp"
 	"io/fs"
 	"os"
 	"path"
@@ -47,11 +48,24 @@ func TestEachGoBlockInTheDocsIsCompiledCode(t *testing.T) {
 }
 
 func TestEachLinkInTheDocsLeadsSomewhere(t *testing.T) {
-	for page, text := range filesWith(t, ".md") {
+	pages := filesWith(t, ".md")
+	for page, text := range pages {
 		text = regexp.MustCompile("(?s)```.*?```|`[^`]*`").ReplaceAllString(text, "")
-		for _, link := range regexp.MustCompile(`\]\(([^):#\s]+)(#[^)]*)?\)`).FindAllStringSubmatch(text, -1) {
-			_, err := os.Stat(path.Join(testkit.Root(), path.Dir(page), link[1]))
-			assert.NoError(t, err, page)
+		for _, link := range regexp.MustCompile(`\]\(([^):#\s]*)(#[^)]*)?\)`).FindAllStringSubmatch(text, -1) {
+			target := path.Join(path.Dir(page), cmp.Or(link[1], path.Base(page)))
+			_, err := os.Stat(path.Join(testkit.Root(), target))
+			if assert.NoError(t, err, page); link[2] != "" {
+				assert.Contains(t, anchorsIn(pages[target]), link[2], "%s links to %s", page, target)
+			}
 		}
 	}
+}
+
+// anchorsIn returns the anchors of a page's headings, as GitHub spells them.
+func anchorsIn(page string) (anchors []string) {
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)$`).FindAllStringSubmatch(page, -1) {
+		words := regexp.MustCompile(`[^\w -]`).ReplaceAllString(strings.ToLower(heading[1]), "")
+		anchors = append(anchors, "#"+strings.ReplaceAll(words, " ", "-"))
+	}
+	return anchors
 }
