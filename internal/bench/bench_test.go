@@ -60,7 +60,7 @@ func TestFuncHasTheWorkloadsSchema(t *testing.T) {
 	})
 }
 
-// The floor shows that each fault decodes, and santhosh that it breaks the schema.
+// The baseline shows that each fault decodes, and santhosh that it breaks the schema.
 func TestOnlyValidationRefusesTheFaults(t *testing.T) {
 	eachWorkload(t, func(t *testing.T, w workload, all []contender, seen *witness) {
 		refused := map[string]int{}
@@ -70,7 +70,7 @@ func TestOnlyValidationRefusesTheFaults(t *testing.T) {
 		n := len(w.faults)
 		require.NotZero(t, n)
 		assert.Equal(t, map[string]int{
-			"floor": 0, "fantasy": 0, "eino": 0,
+			"baseline": 0, "fantasy": 0, "eino": 0,
 			"santhosh + encoding/json": n, "toolreg Func": n, "toolreg Raw": n, "go-sdk": n, "mcp-go": n,
 		}, refused)
 	})
@@ -81,7 +81,7 @@ func TestWrongResultIsNotTimed(t *testing.T) {
 	require.NoError(t, err)
 	workloads[0].Result.Count++
 	_, err = plan{rounds: 1, sample: time.Millisecond}.compare(t.Context(), workloads[0])
-	assert.ErrorContains(t, err, "floor: the result is")
+	assert.ErrorContains(t, err, "baseline: the result is")
 }
 
 func TestRatioIsTheMedianOfEachRoundsRatio(t *testing.T) {

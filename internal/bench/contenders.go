@@ -29,17 +29,17 @@ type contender struct {
 	bind       binder
 }
 
-// contenders returns the floor, and then all that are compared with it.
+// contenders returns the baseline, and then all that are compared with it.
 func contenders[In any](w workload, handle func(In) summary) ([]contender, error) {
 	var all []contender
 	for _, c := range []struct {
 		name, path string
 		setUp      func(workload, func(In) summary) (binder, error)
 	}{
-		{"floor", "`encoding/json.Unmarshal`, the handler, `Marshal`", floor[In]},
+		{"baseline", "`encoding/json.Unmarshal`, the handler, `Marshal`", baseline[In]},
 		{"toolreg Func", "`Dispatch` on a default registry, then `Result.Text`", toolregFunc[In]},
-		{"toolreg Raw", "the same, with the whole floor as its handler", toolregRaw[In]},
-		{"santhosh + encoding/json", "`UnmarshalJSON` and `Validate`, then the floor", santhosh[In]},
+		{"toolreg Raw", "the same, with the whole baseline as its handler", toolregRaw[In]},
+		{"santhosh + encoding/json", "`UnmarshalJSON` and `Validate`, then the baseline", santhosh[In]},
 		{"go-sdk", "the server's method handler for a typed tool: no transport, JSON-RPC or output schema", goSDK[In]},
 		{"mcp-go", "`HandleMessage` with `WithInputSchemaValidation`: no transport, but it parses the JSON-RPC request", mcpGo[In]},
 		{"fantasy", "`AgentTool.Run`, without the agent loop and its check of top-level required keys", fantasyTool[In]},
@@ -63,7 +63,7 @@ func roundTrip[In any](args []byte, handle func(In) summary) (string, error) {
 	return string(text), err
 }
 
-func floor[In any](_ workload, handle func(In) summary) (binder, error) {
+func baseline[In any](_ workload, handle func(In) summary) (binder, error) {
 	return func(args string) call {
 		data := []byte(args)
 		return func(context.Context) (string, error) { return roundTrip(data, handle) }

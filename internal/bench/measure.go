@@ -17,10 +17,10 @@ type plan struct {
 // A cost is that of one call.
 type cost struct {
 	nanos, bytes, allocs float64
-	ratio                float64 // of its time to the floor's in the same round
+	ratio                float64 // of its time to the baseline's in the same round
 }
 
-// measure returns the median cost of each call. The first one is the floor.
+// measure returns the median cost of each call. The first one is the baseline.
 // Each round runs them all, in a new order, so that the machine's other work
 // weighs on all alike.
 func (p plan) measure(ctx context.Context, calls []call) ([]cost, error) {

@@ -75,6 +75,7 @@ func paths(small, nested, large workload, corpus string) ([]path, error) {
 		return toolreg.Output{Structured: out}, err
 	})
 	all := []path{
+		besideGoroutine(small.Args),
 		typed("plain struct", small.Args, days),
 		typed("nested, 1 KB", nested.Args, func(a orderArgs) int { return len(a.Items) }),
 		typed("large, 64 KB", large.Args, func(a writeArgs) int { return len(a.Content) }),
@@ -91,6 +92,21 @@ func paths(small, nested, large workload, corpus string) ([]path, error) {
 	}
 	last, err := perRequest(corpus)
 	return append(all, last), err
+}
+
+// besideGoroutine has no toolreg in it. It shows what the machine charges for the
+// goroutine that each handler runs on.
+func besideGoroutine(args string) path {
+	work := byHand(args, days)
+	return path{name: "by hand, plus a bare goroutine", byHand: work, timed: func(ctx context.Context) (string, error) {
+		done := make(chan struct{})
+		go close(done)
+		select {
+		case <-done:
+		case <-ctx.Done():
+		}
+		return work(ctx)
+	}}
 }
 
 // production is the registry at the top of docs/production.md.

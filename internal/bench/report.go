@@ -23,7 +23,7 @@ var peers = []string{
 
 func report(p plan, rows []row) string {
 	var b strings.Builder
-	b.WriteString("| Call | Contender | Time (µs) | ÷ floor | Bytes | Allocations | Validates |\n|---|---|--:|--:|--:|--:|---|\n")
+	b.WriteString("| Call | Contender | Time (µs) | ÷ baseline | Bytes | Allocations | Validates |\n|---|---|--:|--:|--:|--:|---|\n")
 	for _, r := range rows {
 		fmt.Fprintf(&b, "| %s (%d B) | %s | %.2f | %.2f | %.0f | %.0f | %s |\n",
 			r.workload.ID, len(r.workload.Args), r.contender.name, r.nanos/1000, r.ratio, r.bytes, r.allocs, r.validates())

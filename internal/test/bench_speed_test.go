@@ -53,7 +53,7 @@ type (
 
 // contenders returns a workload's call without any check, through a Func, and
 // through a Raw, in a registry that has that many other tools.
-func contenders[In any](b *testing.B, w testkit.Workload, others int) (floor, typed, raw func()) {
+func contenders[In any](b *testing.B, w testkit.Workload, others int) (baseline, typed, raw func()) {
 	var result status
 	require.NoError(b, json.Unmarshal(w.Result, &result))
 	r := testkit.Holding(b, []any{
@@ -81,14 +81,14 @@ func contenders[In any](b *testing.B, w testkit.Workload, others int) (floor, ty
 }
 
 func BenchmarkDispatch(b *testing.B) {
-	for i, build := range []func(*testing.B, testkit.Workload, int) (floor, typed, raw func()){
+	for i, build := range []func(*testing.B, testkit.Workload, int) (baseline, typed, raw func()){
 		contenders[smallArgs], contenders[nestedArgs], contenders[largeArgs],
 	} {
 		w := testkit.Workloads(b)[i]
-		floor, typed, raw := build(b, w, 0)
-		b.Run(w.ID+"/func÷floor", func(b *testing.B) { compare(b, floor, typed) })
+		baseline, typed, raw := build(b, w, 0)
+		b.Run(w.ID+"/func÷baseline", func(b *testing.B) { compare(b, baseline, typed) })
 		b.Run(w.ID+"/raw÷func", func(b *testing.B) { compare(b, typed, raw) })
-		for name, call := range map[string]func(){"floor": floor, "func": typed, "raw": raw} {
+		for name, call := range map[string]func(){"baseline": baseline, "func": typed, "raw": raw} {
 			b.Run(w.ID+"/alone/"+name, func(b *testing.B) {
 				b.ReportAllocs()
 				for b.Loop() {
@@ -109,7 +109,7 @@ func BenchmarkAmong10000ToolsOver10(b *testing.B) {
 // BenchmarkOneGoroutineOverTwo reports how many times as long the same calls
 // take when one goroutine makes them all.
 func BenchmarkOneGoroutineOverTwo(b *testing.B) {
-	for i, build := range []func(*testing.B, testkit.Workload, int) (floor, typed, raw func()){
+	for i, build := range []func(*testing.B, testkit.Workload, int) (baseline, typed, raw func()){
 		contenders[smallArgs], contenders[nestedArgs], contenders[largeArgs],
 	} {
 		w := testkit.Workloads(b)[i]
