@@ -18,6 +18,14 @@ func add(found []stretch, from, to int) []stretch {
 	return append(found, stretch{from, to})
 }
 
+// edge returns the i'th of the starts and ends of stretches, which ascend once merged.
+func edge(found []stretch, i int) *int {
+	if i%2 == 0 {
+		return &found[i/2].from
+	}
+	return &found[i/2].to
+}
+
 // merge sorts stretches and unites those that overlap, as replace needs them.
 func merge(found []stretch) []stretch {
 	slices.SortFunc(found, func(a, b stretch) int { return cmp.Or(a.from-b.from, a.to-b.to) })

@@ -14,14 +14,18 @@ const (
 )
 
 // removeHidden returns s as valid UTF-8 without hidden characters, and whether
-// that changed it. White space among them leaves a space. veiled says that a blank
-// character, which stays, could be splitting a built-in token of s as it was given.
-func removeHidden(s string) (clean string, changed, veiled bool) {
+// that changed it. White space among them leaves a form feed, for showSpaces.
+// Merged stretches of s in moved are set to what is left of them. veiled says that a
+// blank character, which stays, could be splitting a built-in token of s as it was given.
+func removeHidden(s string, moved []stretch) (clean string, changed, veiled bool) {
 	var b strings.Builder
-	copied := 0
+	copied, next := 0, 0 // next counts the edges that have been moved
 	put := func(from, to int, with string) {
 		if copied == 0 {
 			b.Grow(len(s))
+		}
+		for ; next < 2*len(moved) && *edge(moved, next) < to; next++ {
+			*edge(moved, next) = b.Len() + min(*edge(moved, next), from) - copied
 		}
 		b.WriteString(s[copied:from])
 		b.WriteString(with)
@@ -35,7 +39,7 @@ func removeHidden(s string) (clean string, changed, veiled bool) {
 		case r == utf8.RuneError && n == 1:
 			put(i, i+1, "\uFFFD")
 		case IsHidden(r) && unicode.IsSpace(r):
-			put(i, i+n, " ") // not a line end, which a JSON string could not hold
+			put(i, i+n, "\f")
 		case IsHidden(r):
 			n = hiddenLen(s[i:], r, n)
 			put(i, i+n, "")
@@ -50,9 +54,19 @@ func removeHidden(s string) (clean string, changed, veiled bool) {
 	if copied == 0 {
 		return s, false, veiled
 	}
+	for ; next < 2*len(moved); next++ {
+		*edge(moved, next) += b.Len() - copied
+	}
 	b.WriteString(s[copied:])
 	return b.String(), true, veiled
 }
+
+// showSpaces finishes what removeHidden began: each form feed becomes a space, and
+// not a line end, which a JSON string could not hold. It is a step of its own
+// because a secret is seen through a form feed, but a space splits it for good.
+func showSpaces(s string) string { return strings.ReplaceAll(s, "\f", " ") }
+
+func hasFormFeed(s string) bool { return strings.Contains(s, "\f") }
 
 // skipPlain returns the offset of the first byte from i on that is not
 // printable ASCII, a tab or a line end.
@@ -157,11 +171,6 @@ var flags = func() (list [3]string) {
 
 func isFlag(s string) bool {
 	return len(s) >= flagLen && (s[:flagLen] == flags[0] || s[:flagLen] == flags[1] || s[:flagLen] == flags[2])
-}
-
-// hasHiddenSpace reports whether s has a character that is both hidden and white space.
-func hasHiddenSpace(s string) bool {
-	return strings.Contains(s, "\f") || strings.Contains(s, "\v") || strings.Contains(s, "\u0085")
 }
 
 // visible reads a text as it looks: without hidden or blank characters.

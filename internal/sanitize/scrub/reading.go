@@ -49,20 +49,30 @@ func (r reading) of(s string) (string, bool) {
 	return b.String(), true
 }
 
+// changed keeps those of the merged stretches of s that are read otherwise, even in part.
+func (r reading) changed(s string, found []stretch) []stretch {
+	kept := found[:0]
+	for at := range r.edits(s) {
+		for ; len(found) > 0 && found[0].from < at.to; found = found[1:] {
+			if found[0].to > at.from {
+				kept = append(kept, found[0])
+			}
+		}
+		if len(found) == 0 {
+			break
+		}
+	}
+	return kept
+}
+
 // back moves merged stretches from the reading of s to the earliest places in s
 // that they can stand for. It reads s again, since a list of the edits would be
 // many times the size of the text, and is seldom needed.
 func (r reading) back(s string, found []stretch) {
-	end := func(i int) *int {
-		if i%2 == 0 {
-			return &found[i/2].from
-		}
-		return &found[i/2].to
-	}
 	i, lost := 0, 0 // how much shorter the reading is so far
 	for at, with := range r.edits(s) {
-		for ; i < 2*len(found) && *end(i)+lost < at.from+max(len(with), 1); i++ {
-			*end(i) = min(*end(i)+lost, at.from)
+		for ; i < 2*len(found) && *edge(found, i)+lost < at.from+max(len(with), 1); i++ {
+			*edge(found, i) = min(*edge(found, i)+lost, at.from)
 		}
 		if i == 2*len(found) {
 			return
@@ -70,6 +80,6 @@ func (r reading) back(s string, found []stretch) {
 		lost += at.to - at.from - len(with)
 	}
 	for ; i < 2*len(found); i++ {
-		*end(i) += lost
+		*edge(found, i) += lost
 	}
 }

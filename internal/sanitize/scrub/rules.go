@@ -13,7 +13,7 @@ type Rules struct {
 	mark      string // breaks a token, after its first character
 	redaction string // stands for a secret
 
-	hasTokens, hasSecrets, hasLines bool // in any addition
+	hasTokens, hasSecrets, hasLines, beyondASCII bool // in any addition
 }
 
 // An addition is what one call of With added. Rules share it, so that joining
@@ -38,16 +38,7 @@ func (r *Rules) With(tokens, secrets []string) *Rules {
 		tokenForms = append(tokenForms, token, seen)
 	}
 	for _, secret := range secrets {
-		// A secret read from a file often has a line end that its uses lack,
-		// and a URL's query writes a space as a plus.
-		secret = strings.TrimSpace(secret)
-		shown, _, _ := removeHidden(secret)
-		forms := []string{secret, strings.ReplaceAll(secret, " ", "+"), shown, string([]rune(secret))} // the last is valid UTF-8
-		for _, form := range slices.Compact(forms) {
-			seen, _ := visible.of(form)
-			lines, _ := lineFeeds.of(seen)
-			secretForms = append(secretForms, slices.Compact([]string{form, lines})...)
-		}
+		secretForms = appendForms(secretForms, secret)
 	}
 	tokenForms, secretForms = distinct(tokenForms), distinct(secretForms)
 	if len(tokenForms)+len(secretForms) == 0 {
@@ -67,6 +58,24 @@ func (r *Rules) With(tokens, secrets []string) *Rules {
 		}
 	}
 	return newRules(append(slices.Clip(r.additions), a))
+}
+
+// appendForms appends what a secret is sought as: itself, and what the steps of
+// scrubbing and the readings of a text make of it.
+func appendForms(forms []string, secret string) []string {
+	secret = strings.TrimSpace(secret)
+	clean, _, _ := removeHidden(secret, nil)
+	for _, form := range slices.Compact([]string{secret, showSpaces(clean), string([]rune(secret))}) { // the last is valid UTF-8
+		// A secret read from a file often has a line end that its uses lack, even
+		// next to something hidden, and a URL's query writes a space as a plus.
+		seen, _ := visible.of(form)
+		seen = strings.TrimSpace(seen)
+		lines, _ := lineFeeds.of(seen)
+		for _, form := range slices.Compact([]string{form, seen, lines}) {
+			forms = append(forms, slices.Compact([]string{form, strings.ReplaceAll(form, " ", "+")})...)
+		}
+	}
+	return forms
 }
 
 // distinct sorts a list, and leaves out repeats and the empty string.
@@ -106,6 +115,7 @@ func newRules(additions []*addition) *Rules {
 		r.hasTokens = r.hasTokens || len(a.tokens) > 0
 		r.hasSecrets = r.hasSecrets || len(a.secrets.sorted) > 0
 		r.hasLines = r.hasLines || a.hasLines
+		r.beyondASCII = r.beyondASCII || len(a.runes) > 0
 		if a.clashes {
 			r.redaction = strings.Repeat(r.mark, 8)
 		}

@@ -53,7 +53,13 @@ func (f Filter) Text(s string) (string, Changes) {
 		return out, changes
 	}
 	// A secret stood in JSON as a number, say, and its redaction needs quotes.
-	if mended, _, err := f.JSON([]byte(s)); err == nil {
+	// One that takes in the JSON's punctuation is still there once that is mended,
+	// and must not be split by what removal does to the strings.
+	mended, _, err := Filter{Rules: f.Rules, Raw: true}.JSON([]byte(s))
+	if err != nil || f.findSecrets(string(mended)) == nil {
+		mended, _, err = f.JSON([]byte(s))
+	}
+	if err == nil {
 		out, _ = f.text(string(mended))
 	}
 	return out, changes
@@ -61,19 +67,27 @@ func (f Filter) Text(s string) (string, Changes) {
 
 func (f Filter) text(s string) (string, Changes) {
 	var changes Changes
+	var secrets []stretch
 	var veiled bool
 	if !f.Raw {
-		if f.hasSecrets && hasHiddenSpace(s) { // the space that it leaves would split a secret for good
-			s, changes = Filter{Rules: f.Rules, Raw: true}.text(s)
-		}
+		var clean string
 		var changed bool
-		if s, changed, veiled = removeHidden(s); changed {
-			changes |= Removed
-			_, _, veiled = removeHidden(s)
+		if clean, changed, veiled = removeHidden(s, nil); changed {
+			// What each step shows is replaced at once, since the redaction of one
+			// secret would hide another that overlaps it.
+			secrets = f.findBeforeRemoval(s)
+			if hasFormFeed(clean) {
+				secrets = append(secrets, f.findSecrets(clean)...)
+			}
+			s, changes = showSpaces(clean), Removed
+			_, _, veiled = removeHidden(s, nil)
 		}
 	}
-	if found := f.findSecrets(s); found != nil {
-		s, changes = replaceAll(s, found, f.redaction), changes|Redacted
+	if found := f.findSecrets(s); found != nil || len(secrets) > 0 {
+		s, changes = replaceAll(s, merge(append(found, secrets...)), f.redaction), changes|Redacted
+		if !f.Raw && !utf8.ValidString(s) { // a secret that is not text stood for part of a character
+			s = strings.ToValidUTF8(s, f.mark)
+		}
 	}
 	if found := f.findTokens(s, veiled); found != nil {
 		s, changes = replaceAll(s, found, f.mark), changes|Escaped
@@ -92,15 +106,21 @@ func isJSON(s string) bool {
 func (f Filter) Texts(texts []string) Changes {
 	var changes Changes
 	if len(texts) > 1 {
-		// Both before and after removal, which may join the pieces of a secret or
+		// Before and after each step of removal, which may join the pieces of a secret or
 		// leave only one; and before escaping, which would keep them from being seen.
 		changes |= across(texts, Redacted, f.redaction, f.findSecrets)
 		for i := 0; i < len(texts) && !f.Raw; i++ {
-			if clean, changed, _ := removeHidden(texts[i]); changed {
+			if clean, changed, _ := removeHidden(texts[i], nil); changed {
 				texts[i], changes = clean, changes|Removed
 			}
 		}
 		if changes != 0 {
+			changes |= across(texts, Redacted, f.redaction, f.findSecrets)
+		}
+		if changes&Removed != 0 && slices.ContainsFunc(texts, hasFormFeed) {
+			for i, s := range texts {
+				texts[i] = showSpaces(s)
+			}
 			changes |= across(texts, Redacted, f.redaction, f.findSecrets)
 		}
 	}

@@ -1,6 +1,7 @@
 package scrub
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -15,6 +16,21 @@ func (r *Rules) findSecrets(s string) []stretch {
 		return nil
 	}
 	return r.findEncoded(s, maxEncodings)
+}
+
+// findBeforeRemoval returns what removeHidden leaves of the secrets that it may
+// make unknown: an unfinished terminal escape takes the next letter, and the bytes
+// of a character that is split or half escaped are replaced.
+func (r *Rules) findBeforeRemoval(s string) (found []stretch) {
+	if r.beyondASCII && !utf8.ValidString(s) {
+		found = r.findSecrets(s)
+	} else {
+		found = visible.changed(s, merge(r.findLiteral(nil, s))) // any other is found afterwards
+	}
+	if len(found) > 0 {
+		removeHidden(s, found)
+	}
+	return slices.DeleteFunc(found, func(f stretch) bool { return f.from == f.to })
 }
 
 func (r *Rules) findEncoded(s string, layers int) []stretch {
