@@ -3,7 +3,6 @@
 package args
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -60,6 +59,7 @@ func (r *Rules) Check(s *validate.Schema, text string) (args string, notes []str
 	}
 
 	c := r.newCheck(s)
+	defer c.arena.Release()
 	doc, notes, refusal := c.read(text)
 	if refusal != nil {
 		return "", nil, refusal
@@ -67,63 +67,42 @@ func (r *Rules) Check(s *validate.Schema, text string) (args string, notes []str
 	if refusal := c.validate(doc, len(text)); refusal != nil {
 		return "", nil, refusal
 	}
-	if notes != nil || c.fixes != nil || c.rewritten {
+	if notes != nil || c.record.tallies != nil || c.rewritten {
 		text = doc.String()
 	}
-	if slices.ContainsFunc(c.fixes, func(fix valueFix) bool { return isContainer(fix.with) }) {
+	if c.record.nests {
 		// What came out of a string counts towards the depth of the whole.
 		if _, err := jsontree.ParseLean(text); err != nil {
 			return "", nil, r.unreadable(err)
 		}
 	}
-	return text, r.describe(notes, c.fixes), nil
+	return text, c.record.describe(notes, r.Filter.Clean), nil
 }
 
 // Restore returns arguments without the spelling of a provider, which undo takes
 // out of a document. Repair can bring more of that spelling to light, such as an
-// alias inside a string, so undo follows each round of it. The repairs that were
-// needed to get that far are made and noted, and the rest are left to Check.
-// Text in which there is nothing to undo comes back as it is.
-func (r *Rules) Restore(s *validate.Schema, text string, undo func(*jsontree.Node) bool) (plain string, notes []string) {
+// alias inside a string, so undo follows each round of it until it is done. The
+// repairs that were needed to get that far are made and noted, and the rest are left
+// to Check. Text in which there is nothing to undo comes back as it is.
+func (r *Rules) Restore(s *validate.Schema, text string, undo func(*jsontree.Node) (changed, done bool)) (plain string, notes []string) {
 	if r.tooLarge(text) {
 		return text, nil
 	}
 	c := r.newCheck(s)
+	defer c.arena.Release()
 	doc, mended, refusal := c.read(text)
 	if refusal != nil {
 		return text, nil
 	}
 	plain = text
 	_, _ = c.rounds(doc, len(text), func() bool {
-		if undo(doc) {
-			plain, notes = doc.String(), r.describe(slices.Clone(mended), c.fixes)
+		changed, done := undo(doc)
+		if changed {
+			plain, notes = doc.String(), c.record.describe(slices.Clone(mended), r.Filter.Clean)
 		}
-		return !r.Exact && !s.Accepts(plain)
+		return !done && !r.Exact && !s.Accepts(plain)
 	})
 	return plain, notes
-}
-
-// describe adds one note for each kind of fix, with the first few places.
-func (r *Rules) describe(notes []string, fixes []valueFix) []string {
-	const shown = 8
-	slices.SortFunc(fixes, func(a, b valueFix) int {
-		return cmp.Or(strings.Compare(a.What, b.What), validate.ComparePaths(a.Path, b.Path))
-	})
-	for len(fixes) > 0 {
-		places := make([]string, 0, shown+1)
-		n := 0
-		for ; n < len(fixes) && fixes[n].What == fixes[0].What; n++ {
-			if n < shown {
-				places = append(places, cmp.Or(validate.Pointer(fixes[n].Path, r.Filter.Clean), "the root"))
-			}
-		}
-		if n > shown {
-			places = append(places, fmt.Sprintf("and %d more", n-shown))
-		}
-		notes = append(notes, "repaired the arguments: "+fixes[0].What+" at "+strings.Join(places, ", "))
-		fixes = fixes[n:]
-	}
-	return notes
 }
 
 func (r *Rules) unreadable(err error) *Refusal {
@@ -141,7 +120,7 @@ func (r *Rules) unreadable(err error) *Refusal {
 	default:
 		refusal.Reason += err.Error()
 		if len(parse.Path) > 0 {
-			refusal.Reason += ", near " + validate.Pointer(parse.Path, r.Filter.Clean)
+			refusal.Reason += ", near " + validate.Pointer(validate.NewPath(parse.Path), r.Filter.Clean)
 		}
 		refusal.Reason += "; send one JSON object and nothing else"
 	}

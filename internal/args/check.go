@@ -19,7 +19,7 @@ type check struct {
 	*Rules
 	planner
 
-	fixes     []valueFix
+	record    record
 	rewritten bool
 }
 
@@ -29,7 +29,7 @@ func (r *Rules) newCheck(s *validate.Schema) *check {
 
 // read parses a text, with its syntax repaired if need be.
 func (c *check) read(text string) (doc *jsontree.Node, notes []string, refusal *Refusal) {
-	doc, err := jsontree.ParseLean(text)
+	doc, err := c.arena.Parse(text)
 	if err == nil {
 		return doc, nil, nil
 	}
@@ -41,7 +41,7 @@ func (c *check) read(text string) (doc *jsontree.Node, notes []string, refusal *
 		return nil, nil, c.unreadable(err)
 	}
 	// An error points at what could not be mended, and not at a slip before it.
-	doc, err = jsontree.ParseLean(mended)
+	doc, err = c.arena.Parse(mended)
 	if inside, ok := errors.AsType[*jsontree.ParseError](err); ok {
 		return nil, nil, c.unreadable(asWritten(inside, text, mended))
 	}
@@ -54,11 +54,6 @@ func (c *check) read(text string) (doc *jsontree.Node, notes []string, refusal *
 	return doc, notes, nil
 }
 
-func (c *check) beyondRepair(faults []validate.Fault) []validate.Fault {
-	_, faults = c.plan(faults)
-	return faults
-}
-
 // validate validates and repairs doc, which was size bytes long.
 func (c *check) validate(doc *jsontree.Node, size int) *Refusal {
 	faults, err := c.rounds(doc, size, func() bool { return true })
@@ -67,7 +62,7 @@ func (c *check) validate(doc *jsontree.Node, size int) *Refusal {
 		line, _, _ := strings.Cut(err.Error(), "\n")
 		return &Refusal{Reason: "the arguments were refused: " + scrub.Clip(c.Filter.Clean(line), 480), Cause: err}
 	case faults != nil:
-		return c.Refuse(asSent(faults, c.fixes)...)
+		return c.Refuse(c.record.asSent(faults)...)
 	default:
 		return nil
 	}
@@ -77,77 +72,73 @@ func (c *check) validate(doc *jsontree.Node, size int) *Refusal {
 // that are left. It returns none if goOn, which is asked before each round, says no.
 func (c *check) rounds(doc *jsontree.Node, size int, goOn func() bool) ([]validate.Fault, error) {
 	budget := validate.NewBudget(doc, size)
+	var fixes []valueFix // its memory serves every plan
+	beyondRepair := func(faults []validate.Fault) []*validate.Fault {
+		_, unanswered := c.plan(fixes[len(fixes):], faults)
+		return unanswered
+	}
 	for round := 0; goOn(); {
 		faults, changed, err := c.schema.Args(doc, budget)
 		if c.rewritten = c.rewritten || changed; faults == nil || c.Exact || round == maxRounds {
 			return faults, err
 		}
+		var unanswered []*validate.Fault
+		fixes, unanswered = c.plan(fixes[:0], faults)
 		// A check stops at many faults. Unless they seal the refusal, the next reads further.
-		widened := budget.Widen(faults, c.beyondRepair)
-		more := c.repair(doc, faults)
-		if c.fixes == nil {
-			c.fixes = more
-		} else {
-			c.fixes = append(c.fixes, more...)
-		}
+		widened := budget.Widen(faults, unanswered, beyondRepair)
+		repaired := c.repair(doc, faults, fixes)
 		if widened {
 			continue
 		}
-		if round++; more == nil {
+		if round++; !repaired {
 			return faults, nil
 		}
 	}
 	return nil, nil
 }
 
-// asSent puts back the faults of a null that was left out in vain, and of a value
-// that was moved in vain. The model knows what it sent, not what repair made of it.
-func asSent(faults []validate.Fault, fixes []valueFix) []validate.Fault {
-	if fixes == nil {
-		return faults
+// repair takes a wrapper off doc, or else makes the fixes. It reports whether doc has changed.
+func (c *check) repair(doc *jsontree.Node, faults []validate.Fault, fixes []valueFix) bool {
+	if inner := c.unwrap(doc); inner != nil {
+		c.record.count(unwrapped, validate.Path{})
+		c.record.moves = append(c.record.moves, move{sent: slices.Clone(faults)})
+		*doc, c.record.nests = *inner, true
+		return true
 	}
-	var undone pathTree
-	for _, fix := range slices.Backward(fixes) {
+	dropped, drops := jsontree.NewSet(), 0
+	for _, fix := range fixes {
+		if fix.drops() && dropped.Add(fix.Value) {
+			drops++
+		}
+	}
+	c.record.nulls = slices.Grow(c.record.nulls, drops)
+	for _, fix := range fixes {
+		c.record.count(fix.What, fix.Path)
 		if fix.drops() {
-			undone.at(fix.Path).null = &fix.Fault
-		} else if fix.sent != nil {
-			undone.at(fix.Path).moved = &fix.sent
+			c.record.nulls = append(c.record.nulls, *fix.Fault)
+			continue
 		}
+		if fix.What == listed {
+			sent := *fix.Fault
+			sent.Value = fix.with.Items[0]
+			c.record.moves = append(c.record.moves, move{fix.Path, []validate.Fault{sent}})
+		}
+		*fix.Value, c.record.nests = *fix.with, c.record.nests || isContainer(fix.with)
 	}
-	var sent []validate.Fault
-	for _, f := range faults {
-		node, rest := &undone, f.Path
-		for ; len(rest) > 0 && node.moved == nil && node.children[rest[0]] != nil; rest = rest[1:] {
-			node = node.children[rest[0]]
-		}
-		switch {
-		case node.moved != nil:
-			sent, *node.moved = append(sent, *node.moved...), nil
-		case node.null != nil && len(rest) == 0 && f.Missing():
-			sent = append(sent, *node.null)
-		default:
-			sent = append(sent, f)
-		}
+	if drops > 0 {
+		drop(doc, dropped)
 	}
-	return sent
+	return len(fixes) > 0
 }
 
-// A pathTree holds the faults that fixes have hidden, by their paths.
-type pathTree struct {
-	children map[string]*pathTree
-	null     *validate.Fault
-	moved    *[]validate.Fault
-}
-
-func (t *pathTree) at(path []string) *pathTree {
-	for _, token := range path {
-		if t.children == nil {
-			t.children = map[string]*pathTree{}
-		}
-		if t.children[token] == nil {
-			t.children[token] = &pathTree{}
-		}
-		t = t.children[token]
+func drop(n *jsontree.Node, dropped jsontree.Set) {
+	if n.Is(jsontree.Object) { // a digit's node is shared, and must not be written to
+		n.Members = slices.DeleteFunc(n.Members, func(m jsontree.Member) bool { return dropped.Has(m.Value) })
 	}
-	return t
+	for _, m := range n.Members {
+		drop(m.Value, dropped)
+	}
+	for _, item := range n.Items {
+		drop(item, dropped)
+	}
 }

@@ -24,7 +24,7 @@ var plusSign = regexp.MustCompile(`\+\d`)
 
 // resembling returns the members of the enum in f that its value matches apart
 // from letter case and the separators between words.
-func (p *planner) resembling(f validate.Fault) []string {
+func (p *planner) resembling(f *validate.Fault) []string {
 	choices := f.Choices()
 	if len(choices) == 0 || !f.Value.Is(jsontree.String) || len(f.Value.Text) > maxWords {
 		return nil

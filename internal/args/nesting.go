@@ -11,8 +11,8 @@ import (
 // isItem reports whether an object can only be the one item of the list that f
 // asks for. An empty one may as well stand for an empty list. One that has only
 // arrays and objects under unknown keys may hold the items, as {"items": […]} does.
-func (p *planner) isItem(f validate.Fault, object *jsontree.Node) bool {
-	wants, familiar := p.schema.WantsObjects(f, object)
+func (p *planner) isItem(f *validate.Fault, object *jsontree.Node) bool {
+	wants, familiar := p.schema.WantsObjects(*f, object)
 	return wants && (familiar || slices.ContainsFunc(object.Members, func(m jsontree.Member) bool { return !isContainer(m.Value) }))
 }
 
@@ -21,9 +21,9 @@ func isWrapperWord(key string) bool {
 	return slices.Contains([]string{"arguments", "args", "kwargs", "parameters", "params", "input", "inputs", "properties"}, strings.ToLower(key))
 }
 
-// unwrap returns the fix of arguments that all stand inside one undeclared key.
-// There is none if that key may be a wrong name for an argument.
-func (p *planner) unwrap(doc *jsontree.Node, faults []validate.Fault) []valueFix {
+// unwrap returns the arguments that all stand inside one undeclared key.
+// It returns nil if that key may be a wrong name for an argument.
+func (p *planner) unwrap(doc *jsontree.Node) *jsontree.Node {
 	if len(doc.Members) != 1 {
 		return nil
 	}
@@ -40,5 +40,5 @@ func (p *planner) unwrap(doc *jsontree.Node, faults []validate.Fault) []valueFix
 			return nil
 		}
 	}
-	return []valueFix{{validate.Fault{Value: doc}, unwrapped, inner, faults}}
+	return inner
 }

@@ -68,17 +68,17 @@ func asWritten(err *jsontree.ParseError, text, mended string) *jsontree.ParseErr
 }
 
 // parseLiteral returns the array or object that s holds with slips in its syntax, or nil.
-func parseLiteral(s string) *jsontree.Node {
-	t := transcoder{text: s}
-	if t.skipBlanks(); t.rest() == "" || strings.IndexByte("[{(", t.rest()[0]) < 0 {
+func parseLiteral(s string, arena *jsontree.Arena) *jsontree.Node {
+	if rest := strings.TrimLeft(s, blanks); rest == "" || strings.IndexByte("[{(", rest[0]) < 0 {
 		return nil
 	}
+	t := transcoder{text: s}
+	t.skipBlanks()
 	t.value()
 	if t.skipBlanks(); t.rest() != "" || t.foreignEscape() > 0 {
 		return nil
 	}
-	v, _ := jsontree.ParseLean(t.out.String())
-	return v
+	return arena.Try(t.out.String())
 }
 
 // open reads what stands before the object, and reports whether there is one.

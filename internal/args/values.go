@@ -1,7 +1,6 @@
 package args
 
 import (
-	"iter"
 	"slices"
 	"strings"
 
@@ -18,15 +17,13 @@ const (
 
 // A valueFix is the repair of one value.
 type valueFix struct {
-	validate.Fault
+	*validate.Fault
 	What string
 
 	with *jsontree.Node // nil: leave the property out
-	// sent holds the faults as they were, if the fix changes the paths below it.
-	sent []validate.Fault
 }
 
-// drops reports whether the fix left a property out.
+// drops reports whether the fix leaves a property out.
 func (f valueFix) drops() bool { return f.with == nil }
 
 // A planner finds the fixes of values. It starts from the faults, so it follows
@@ -34,92 +31,54 @@ func (f valueFix) drops() bool { return f.with == nil }
 type planner struct {
 	schema   *validate.Schema
 	reserved []string
+	arena    jsontree.Arena
 	enums    map[any]*enumIndex         // by their only member, or the address of their first
 	opened   map[*jsontree.Node]reading // long strings, which each alternative of a union asks about
 }
 
-// repair repairs, in doc, the values that validation found fault with.
-func (p *planner) repair(doc *jsontree.Node, faults []validate.Fault) []valueFix {
-	fixes := p.unwrap(doc, faults)
-	if fixes == nil {
-		fixes, _ = p.plan(faults)
-	}
-	dropped := map[*jsontree.Node]bool{}
-	for _, fix := range fixes {
-		if fix.drops() {
-			dropped[fix.Value] = true
+// plan appends one fix for each value that has one, and returns the faults that they do not answer.
+func (p *planner) plan(fixes []valueFix, faults []validate.Fault) (_ []valueFix, unanswered []*validate.Fault) {
+	start := len(fixes)
+	for i := range faults {
+		before := len(fixes)
+		if fixes = p.appendFixes(fixes, &faults[i]); len(fixes) == before {
+			unanswered = append(slices.Grow(unanswered, len(faults)-i), &faults[i])
 		} else {
-			*fix.Value = *fix.with
+			fixes = slices.Grow(fixes, len(faults)-i-1)
 		}
 	}
-	if len(dropped) > 0 {
-		drop(doc, dropped)
+	planned := jsontree.NewSet()
+	own := slices.DeleteFunc(fixes[start:], func(fix valueFix) bool { return !planned.Add(fix.Value) })
+	return fixes[:start+len(own)], slices.DeleteFunc(unanswered, func(f *validate.Fault) bool { return planned.Has(f.Value) })
+}
+
+func (p *planner) appendFixes(fixes []valueFix, f *validate.Fault) []valueFix {
+	switch {
+	case f.NullProperty && f.OfValue():
+		return append(fixes, valueFix{f, "left out a null", nil})
+	case f.Branches() != nil:
+		return p.planUnion(fixes, f)
+	case f.Value.Is(jsontree.Object) && p.isItem(f, f.Value):
+		return append(fixes, valueFix{f, listed, jsontree.NewArray(new(*f.Value))})
+	case !f.Value.Is(jsontree.String):
+		return fixes
+	}
+	if members := p.resembling(f); len(members) == 1 {
+		return append(fixes, valueFix{f, respelled, jsontree.NewString(members[0])})
+	}
+	if len(f.Wanted()) == 0 {
+		return fixes
+	}
+	// One object for a list goes into it in the next round.
+	if v, what := p.unquote(f.Value); v != nil && (isWanted(v, f.Wanted()) || v.Is(jsontree.Object) && p.isItem(f, v)) {
+		return append(fixes, valueFix{f, what, v})
 	}
 	return fixes
 }
 
-func drop(n *jsontree.Node, dropped map[*jsontree.Node]bool) {
-	if n.Is(jsontree.Object) { // a digit's node is shared, and must not be written to
-		n.Members = slices.DeleteFunc(n.Members, func(m jsontree.Member) bool { return dropped[m.Value] })
-	}
-	for _, m := range n.Members {
-		drop(m.Value, dropped)
-	}
-	for _, item := range n.Items {
-		drop(item, dropped)
-	}
-}
-
-// plan returns one fix for each value that has one, and the faults that they do not answer.
-func (p *planner) plan(faults []validate.Fault) (fixes []valueFix, unanswered []validate.Fault) {
-	planned := make(map[*jsontree.Node]bool, len(faults))
-	for _, f := range faults {
-		found := p.fixesFor(f)
-		if found == nil {
-			unanswered = append(unanswered, f)
-		}
-		if fixes == nil && found != nil {
-			fixes = slices.Grow(found[:0], len(faults))
-		}
-		for _, fix := range found {
-			if !planned[fix.Value] {
-				planned[fix.Value], fixes = true, append(fixes, fix)
-			}
-		}
-	}
-	return fixes, slices.DeleteFunc(unanswered, func(f validate.Fault) bool { return planned[f.Value] })
-}
-
-func (p *planner) fixesFor(f validate.Fault) []valueFix {
-	switch {
-	case f.NullProperty && f.OfValue():
-		return []valueFix{{Fault: f, What: "left out a null"}}
-	case f.Branches != nil:
-		return p.planUnion(f)
-	case f.Value.Is(jsontree.Object) && p.isItem(f, f.Value):
-		sent := f
-		sent.Value = new(*f.Value)
-		return []valueFix{{f, listed, jsontree.NewArray(sent.Value), []validate.Fault{sent}}}
-	case !f.Value.Is(jsontree.String):
-		return nil
-	}
-	if members := p.resembling(f); len(members) == 1 {
-		return []valueFix{{Fault: f, What: respelled, with: jsontree.NewString(members[0])}}
-	}
-	if len(f.Wanted) == 0 {
-		return nil
-	}
-	// One object for a list goes into it in the next round.
-	if v, what := p.unquote(f.Value); v != nil && (isWanted(v, f.Wanted) || v.Is(jsontree.Object) && p.isItem(f, v)) {
-		return []valueFix{{Fault: f, What: what, with: v}}
-	}
-	return nil
-}
-
-// planUnion returns the fixes of the alternatives that can be mended, if they
+// planUnion appends the fixes of the alternatives that can be mended, if they
 // all ask for the same ones. Otherwise there is more than one reading.
-func (p *planner) planUnion(union validate.Fault) (agreed []valueFix) {
-	with := map[*jsontree.Node]*jsontree.Node{}
+func (p *planner) planUnion(fixes []valueFix, union *validate.Fault) []valueFix {
 	var refusedByAll func(*jsontree.Node) bool
 	// An alternative that has no quarrel with a value's form is the one that it was written for.
 	overruled := func(fix valueFix) bool {
@@ -131,32 +90,43 @@ func (p *planner) planUnion(union validate.Fault) (agreed []valueFix) {
 		}
 		return !refusedByAll(fix.Value)
 	}
-	for _, branch := range union.Branches {
-		fixes, unanswered := p.plan(branch)
-		switch {
-		case len(unanswered) > 0 || slices.ContainsFunc(fixes, overruled):
-		case agreed == nil:
-			agreed = fixes
-			for _, fix := range fixes {
-				with[fix.Value] = fix.with
-			}
-		case len(fixes) != len(agreed) || slices.ContainsFunc(fixes, func(fix valueFix) bool {
-			other, ok := with[fix.Value]
-			return !ok || !isSameReading(fix.with, other)
-		}):
-			return nil
+	start := len(fixes)
+	for _, branch := range union.Branches() {
+		all, unanswered := p.plan(fixes, branch)
+		agreed, own := all[start:len(fixes)], all[len(fixes):]
+		switch fixes = all[:len(fixes)]; {
+		case len(unanswered) > 0 || slices.ContainsFunc(own, overruled):
+		case len(agreed) == 0:
+			fixes = all
+		case !areSameFixes(agreed, own):
+			return fixes[:start]
 		}
 	}
-	if agreed == nil {
-		return nil
+	if len(fixes) == start {
+		return fixes
+	}
+	fixed := jsontree.NewSet()
+	for _, fix := range fixes[start:] {
+		fixed.Add(fix.Value)
 	}
 	// A string that another alternative would take, if it were written right, may be a slip for that.
-	for f := range leaves(union.Branches...) {
-		if _, fixed := with[f.Value]; fixed && (f.OfSpelling() || len(p.resembling(f)) > 1) {
-			return nil
-		}
+	if anyLeaf(union.Branches(), func(f *validate.Fault) bool {
+		return fixed.Has(f.Value) && (f.OfSpelling() || len(p.resembling(f)) > 1)
+	}) {
+		return fixes[:start]
 	}
-	return agreed
+	return fixes
+}
+
+func areSameFixes(a, b []valueFix) bool {
+	with := make(map[*jsontree.Node]*jsontree.Node, len(a))
+	for _, fix := range a {
+		with[fix.Value] = fix.with
+	}
+	return len(a) == len(b) && !slices.ContainsFunc(b, func(fix valueFix) bool {
+		other, ok := with[fix.Value]
+		return !ok || !isSameReading(fix.with, other)
+	})
 }
 
 // isSameReading compares two fixes of one value, which has at most one reading
@@ -167,38 +137,33 @@ func isSameReading(a, b *jsontree.Node) bool {
 
 // unanimity returns a test of whether each alternative of a union that is still
 // in question wants another type for a value, or another member of an enum.
-func unanimity(union validate.Fault) func(*jsontree.Node) bool {
+func unanimity(union *validate.Fault) func(*jsontree.Node) bool {
 	inQuestion, votes := 0, map[*jsontree.Node]int{}
-	for _, branch := range union.Branches {
+	for _, branch := range union.Branches() {
 		if slices.ContainsFunc(branch, func(f validate.Fault) bool { return f.RulesOut(union.Value) }) {
 			continue
 		}
 		inQuestion++
-		for f := range leaves(branch) {
-			if (f.Wanted != nil || f.Choices() != nil) && votes[f.Value] == inQuestion-1 {
+		anyLeaf([][]validate.Fault{branch}, func(f *validate.Fault) bool {
+			if (f.Wanted() != nil || f.Choices() != nil) && votes[f.Value] == inQuestion-1 {
 				votes[f.Value]++
 			}
-		}
+			return false
+		})
 	}
 	return func(v *jsontree.Node) bool { return votes[v] == inQuestion }
 }
 
-// leaves yields faults, with those of its alternatives in place of a union's.
-func leaves(lists ...[]validate.Fault) iter.Seq[validate.Fault] {
-	return func(yield func(validate.Fault) bool) {
-		for _, faults := range lists {
-			for _, f := range faults {
-				if f.Branches == nil && !yield(f) {
-					return
-				}
-				for leaf := range leaves(f.Branches...) {
-					if !yield(leaf) {
-						return
-					}
-				}
+// anyLeaf reports whether a fault passes the test, with those of its alternatives in place of a union's.
+func anyLeaf(lists [][]validate.Fault, test func(*validate.Fault) bool) bool {
+	for _, faults := range lists {
+		for i := range faults {
+			if f := &faults[i]; f.Branches() == nil && test(f) || anyLeaf(f.Branches(), test) {
+				return true
 			}
 		}
 	}
+	return false
 }
 
 // A reading is the value that a string spells, and what a note calls that repair.
@@ -213,11 +178,11 @@ const longText = 256
 // unquote returns the value that a string spells, or nil.
 func (p *planner) unquote(s *jsontree.Node) (v *jsontree.Node, what string) {
 	if len(s.Text) < longText {
-		return unquote(s.Text)
+		return unquote(s.Text, nil) // the arena would keep every one of its readings
 	}
 	r, ok := p.opened[s]
 	if !ok {
-		if r.value, r.what = unquote(s.Text); p.opened == nil {
+		if r.value, r.what = unquote(s.Text, &p.arena); p.opened == nil {
 			p.opened = map[*jsontree.Node]reading{}
 		}
 		p.opened[s] = r
@@ -225,16 +190,14 @@ func (p *planner) unquote(s *jsontree.Node) (v *jsontree.Node, what string) {
 	return r.value, r.what
 }
 
-func unquote(s string) (v *jsontree.Node, what string) {
+func unquote(s string, arena *jsontree.Arena) (v *jsontree.Node, what string) {
 	switch s {
 	case "true", "True", "TRUE", "false", "False", "FALSE":
 		s = strings.ToLower(s)
 	}
-	v, err := jsontree.ParseLean(s)
-	if err != nil {
-		return parseLiteral(s), "read a Python literal or loose JSON inside a string"
-	}
-	switch {
+	switch v = arena.Try(s); {
+	case v == nil:
+		return parseLiteral(s, arena), "read a Python literal or loose JSON inside a string"
 	case isContainer(v):
 		return v, "read the JSON inside a string"
 	case v.Is(jsontree.Number) && v.Text == s:

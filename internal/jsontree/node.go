@@ -32,6 +32,7 @@ func (k Kind) String() string {
 // stands for an absent value, so that lookups can be chained.
 type Node struct {
 	Kind    Kind
+	set     Set    // the last that it was added to
 	Text    string // a string's contents, or the literal of any other scalar
 	Items   []*Node
 	Members []Member

@@ -44,11 +44,11 @@ func (e *ParseError) Unwrap() error { return e.Err }
 //
 // The nodes are allocated together and share their strings with text, so keeping
 // one of them keeps all of that.
-func Parse(text string) (*Node, error) { return parse(text, false) }
+func Parse(text string) (*Node, error) { return orError(build(text, false, nil), text) }
 
 // ParseLean is Parse for a caller that never writes to a number of one digit. All
 // trees share those nodes, so a list of them takes 4 times its text and not 40.
-func ParseLean(text string) (*Node, error) { return parse(text, true) }
+func ParseLean(text string) (*Node, error) { return orError(build(text, true, nil), text) }
 
 var digits = func() (nodes [10]Node) {
 	for i := range nodes {
@@ -57,18 +57,28 @@ var digits = func() (nodes [10]Node) {
 	return nodes
 }()
 
-func parse(text string, lean bool) (*Node, error) {
+func orError(doc *Node, text string) (*Node, error) {
+	if doc == nil {
+		return nil, firstError(text)
+	}
+	return doc, nil
+}
+
+// build returns the tree of text, or nil. Without an arena it allocates the nodes.
+func build(text string, lean bool, arena *Arena) *Node {
 	size, ok := measure(text)
 	if !ok || !jsontext.Value(text).IsValid() {
-		return nil, firstError(text)
+		return nil
 	}
 	b := builder{tokens: tokens{text: text}, lean: lean}
 	b.items.room, b.members.room = make([]*Node, size.values-size.members-1), make([]Member, size.members)
 	if lean {
 		size.values -= size.digits
 	}
-	b.nodes = make([]Node, size.values)
-	return b.value(b.next()), nil
+	if arena == nil {
+		arena = &Arena{free: make([]Node, size.values)}
+	}
+	return b.value(b.next(), arena)
 }
 
 // tokens splits JSON into brackets and scalars. It checks nothing.
@@ -146,28 +156,26 @@ func measure(text string) (n counts, ok bool) {
 type builder struct {
 	tokens
 	lean    bool
-	nodes   []Node
 	items   lists[*Node]
 	members lists[Member]
 }
 
-func (b *builder) value(token string) *Node {
+func (b *builder) value(token string, arena *Arena) *Node {
 	if b.lean && isDigit(token) {
 		return &digits[token[0]-'0']
 	}
-	n := &b.nodes[0]
-	b.nodes = b.nodes[1:]
+	n := arena.node()
 	switch token[0] {
 	case '[':
 		start := b.items.open
 		for token = b.next(); token != "]"; token = b.next() {
-			b.items.add(b.value(token))
+			b.items.add(b.value(token, arena))
 		}
 		n.Kind, n.Items = Array, b.items.finish(start)
 	case '{':
 		start := b.members.open
 		for token = b.next(); token != "}"; token = b.next() {
-			b.members.add(Member{unquote(token), b.value(b.next())})
+			b.members.add(Member{unquote(token), b.value(b.next(), arena)})
 		}
 		n.Kind, n.Members = Object, b.members.finish(start)
 	case '"':

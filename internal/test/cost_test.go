@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -92,11 +93,13 @@ func TestATitledEnumIsAnEnum(t *testing.T) {
 
 const textList = `{"type":"array","items":{"type":"string"}}`
 
-// wrongItems each give the arguments for a number of items. Two million make about 4 MB.
-var wrongItems = []struct {
+// A costShape gives the arguments for a number of items. Two million make about 4 MB.
+type costShape struct {
 	name, schema string
 	v            func(n int) string
-}{
+}
+
+var wrongItems = []costShape{
 	{"types", textList, listOf("[", `1,`, "1]")},
 	{"after a repair", `{"items":{"type":"integer","minimum":5}}`, listOf("[", `"1",`, "1]")},
 	{"missing keys", `{"items":{"required":["a"]}}`, listOf("[", `{},`, "{}]")},
@@ -112,6 +115,31 @@ var wrongItems = []struct {
 		return listOf("[", "1,", "")(n/2) + listOf("", "0,", "0]")(n/2)
 	}},
 	{"after a strict null", `{"type":"object","properties":{"a":{"type":"string"},"b":` + textList + `}}`, listOf(`{"a":null,"b":[`, `1,`, "1]}")},
+	{"dense, after a strict null", `{"type":"object","properties":{"a":{"type":"string"},"b":` + textList + `}}`, listOf(`{"a":null,"b":[`, `[[1]],`, "1]}")},
+}
+
+// wrongAfterRepairs make a check read on, and find more faults than an error shows.
+var wrongAfterRepairs = []costShape{
+	{"after nothing but nulls", besideAnOption(optionalText), listOf(`{"b":[`, `{"a":null},`, "0]}")},
+	{"after many quoted numbers", besideAnOption(`{"type":"integer","minimum":1}`), inHalves(`"1",`, "0,")},
+	{"after many misspelt members", besideAnOption(`{"enum":["yes","no"]}`), inHalves(`"Yes",`, "0,")},
+	{"after many nulls", besideAnOption(optionalText), inHalves(`{"a":null},`, "0,")},
+	{"beside nulls", besideAnOption(`{"type":"object","required":["z"],"properties":{"a":{"type":"string"},"z":{"type":"string"}}}`), listOf(`{"b":[`, `{"a":null},`, "0]}")},
+	{"deep, after many repairs", `{"type":["array","integer"],"minimum":1,"items":{"$ref":"#/properties/v"}}`, func(n int) string {
+		return listOf(strings.Repeat("[", 12), `"1",`, "")(n/4) + listOf("", "0,", "0"+strings.Repeat("]", 12))(n-n/4)
+	}},
+}
+
+const optionalText = `{"type":"object","properties":{"a":{"type":"string"}}}`
+
+// besideAnOption returns the schema of a list "b", in an object that a strict format spells otherwise.
+func besideAnOption(items string) string {
+	return `{"type":"object","properties":{"a":{"type":"string"},"b":{"type":"array","items":` + items + `}}}`
+}
+
+// inHalves returns a function that fills the list "b" with one item and then another.
+func inHalves(first, second string) func(n int) string {
+	return func(n int) string { return listOf(`{"b":[`, first, "")(n/2) + listOf("", second, "0]}")(n/2) }
 }
 
 // listOf returns a function that repeats an item until it takes two bytes for each of n.
@@ -151,6 +179,20 @@ func TestAFullErrorDoesNotHideARepair(t *testing.T) {
 	assert.Equal(t, "Error: invalid arguments:\n- /v/10000: expected an integer, got the string \"x\"", res.Text())
 }
 
+func TestANoteNamesTheFirstPlacesOfAnyRound(t *testing.T) {
+	r := costPaths(t, `{"items":{"type":"array","items":{"type":"integer"}}}`)[0]
+	assert.Equal(t, []string{
+		"repaired the arguments: read a quoted number at /v/0/0, /v/1/0, /v/1/1, /v/1/2, /v/1/3, /v/1/4, /v/1/5, /v/1/6, and 2994 more",
+		"repaired the arguments: read the JSON inside a string at /v/0",
+	}, testkit.Send(r, `{"v":["[\"1\"]",`+listOf("[", `"1",`, `"1"]`)(6000)+"]}").Notes)
+}
+
+func TestAStrictNullIsFoundBehindAnEscapedBrace(t *testing.T) {
+	r := costPaths(t, `{"type":"array","items":{"type":"object","properties":{"a":{"type":["string","null"]}}}}`)[0]
+	args := testkit.Must(json.Marshal(map[string]string{"v": `["\u007b\"a\":null}"]`}))
+	assert.Equal(t, `{"v":[{}]}`, echoed(t, bothWays(r, string(args))[1]()))
+}
+
 func TestAWrongResultIsCheckedOnlyUntilItsErrorIsFull(t *testing.T) {
 	tool := toolreg.Func("t", "", func(context.Context, struct{}) (toolreg.Output, error) {
 		return toolreg.Output{Structured: json.RawMessage(`{"v":[` + strings.Repeat("1,", 20_000) + "1]}")}, nil
@@ -176,7 +218,7 @@ func TestTheBeginningOfValidArgumentsIsNotHeldAgainstThem(t *testing.T) {
 
 // BenchmarkWrongItems shows what refusing 3.8 MB takes.
 func BenchmarkWrongItems(b *testing.B) {
-	for _, c := range wrongItems {
+	for _, c := range slices.Concat(wrongItems, wrongAfterRepairs) {
 		for i, send := range bothWays(costPaths(b, c.schema)[0], `{"v":`+c.v(1_900_000)+"}") {
 			b.Run([]string{"direct/", "strict/"}[i]+c.name, func(b *testing.B) {
 				b.ReportAllocs()

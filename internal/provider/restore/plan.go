@@ -21,10 +21,11 @@ type Spelling struct {
 
 // A Plan undoes the spelling of one tool. It is safe for concurrent use.
 type Plan struct {
-	root    *shape
-	names   map[string]string // by alias
-	told    map[string]string // likewise; undone wherever they stand
-	aliases map[string]string // by name
+	root     *shape
+	names    map[string]string // by alias
+	told     map[string]string // likewise; undone wherever they stand
+	aliases  map[string]string // by name
+	optional map[string]bool   // the names for which null means absent, somewhere
 }
 
 // A shape is what undoing needs of a schema.
@@ -60,7 +61,7 @@ func NewPlan(schema *jsontree.Node, s Spelling) *Plan {
 	if len(s.Names)+len(s.Absent) == 0 {
 		return nil
 	}
-	p := &Plan{names: s.Names, told: s.Told, aliases: map[string]string{}}
+	p := &Plan{names: s.Names, told: s.Told, aliases: map[string]string{}, optional: map[string]bool{}}
 	for shown, name := range s.Names {
 		p.aliases[name] = shown
 	}
@@ -169,6 +170,9 @@ func (c compiler) compileFields(s *shape, n *jsontree.Node) {
 	}
 	for _, m := range n.Get("properties").Fields() {
 		*mention(m.Name) = field{c.compile(m.Value), c.absent[m.Value]}
+		if c.absent[m.Value] {
+			c.optional[c.name(m.Name)] = true
+		}
 	}
 	for _, key := range n.Get("required").Elements() {
 		if !mention(key.Text).absent {

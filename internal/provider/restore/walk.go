@@ -2,6 +2,7 @@ package restore
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/toolreg/toolreg/internal/jsontree"
 )
@@ -14,15 +15,29 @@ const (
 )
 
 // Undo makes arguments, in place, what the tool's own schema describes, and
-// reports whether that changed them.
-func (p *Plan) Undo(doc *jsontree.Node) bool {
+// reports whether that changed them. It is done if no repair can give it more to do.
+func (p *Plan) Undo(doc *jsontree.Node) (changed, done bool) {
 	w := walk{Plan: p, steps: baseSteps + stepsPerValue*doc.Count()}
 	if w.value(doc, []reading{{p.root, true}}); !w.spend(0) {
 		w.renameAll(doc, p.names)
 	} else if len(p.told) > 0 {
 		w.renameAll(doc, p.told)
 	}
-	return w.changes > 0
+	return w.changes > 0, !p.maySpell(doc)
+}
+
+// maySpell reports whether v holds an alias, a null that may mean absent, or a string
+// that may be a literal with an object in it, if only behind an escape.
+func (p *Plan) maySpell(v *jsontree.Node) bool {
+	for _, m := range v.Members {
+		if _, alias := p.names[m.Name]; alias || m.Value.Is(jsontree.Null) && p.optional[m.Name] || p.maySpell(m.Value) {
+			return true
+		}
+	}
+	if text := strings.TrimSpace(v.Str()); text != "" {
+		return strings.ContainsAny(text[:1], "{[(") && strings.ContainsAny(text, `{\`)
+	}
+	return slices.ContainsFunc(v.Items, p.maySpell)
 }
 
 // A walk goes down a document once, with all the shapes that may describe each value.

@@ -13,7 +13,7 @@ import (
 // their verdicts, and keywords.go holds a value to the keywords of its type.
 type check struct {
 	walk
-	nulls map[*jsontree.Node]bool // as in a survey
+	nulls jsontree.Set // as in a survey
 	index memberIndex
 	key   jsontree.Node // the one that "propertyNames" is being asked about
 
@@ -27,32 +27,24 @@ type check struct {
 // forget the rest, so an alternative that fails leaves nothing behind.
 type findings struct {
 	faults []Fault
-	tokens []string // of their paths
-	found  int      // with those inside unions
-	unread bool     // a value was passed over
+	found  int  // with those inside unions
+	unread bool // a value was passed over
 }
 
 func (c *check) forget(since findings) {
-	c.findings = findings{c.faults[:len(since.faults)], c.tokens[:len(since.tokens)], since.found, since.unread}
+	c.findings = findings{c.faults[:len(since.faults)], since.found, since.unread}
 }
 
 // add adds a fault of v, the value at hand, under the subschema at hand.
 func (c *check) add(v *jsontree.Node, cause any) *Fault {
 	c.charge(len(c.path) / 8)
-	start := len(c.tokens)
-	c.tokens, c.found = c.appendPath(grow(c.tokens, len(c.path))), c.found+1
-	c.faults = append(grow(c.faults, 1), Fault{
-		Path: slices.Clip(c.tokens[start:]), Value: v, NullProperty: c.nulls[v], cause: cause, schema: c.scopes[len(c.scopes)-1].schema,
+	if c.found++; len(c.faults) == cap(c.faults) {
+		c.faults = slices.Grow(c.faults, len(c.faults)+1) // append alone would copy a long list five times over
+	}
+	c.faults = append(c.faults, Fault{
+		Path: c.pathTo(len(c.path)), Value: v, NullProperty: c.nulls.Has(v), cause: cause, schema: c.scopes[len(c.scopes)-1].schema,
 	})
 	return &c.faults[len(c.faults)-1]
-}
-
-// grow makes room for n more elements. append alone would copy a long list five times over.
-func grow[T any](list []T, n int) []T {
-	if cap(list)-len(list) >= n {
-		return list
-	}
-	return slices.Grow(list, len(list)+n)
 }
 
 // addBelow adds a fault of a member of the value at hand.
@@ -127,12 +119,13 @@ func (c *check) admit(s *jsonschema.Schema, p *prepared, v *jsontree.Node) bool 
 	}
 	if !admits(s, v.Kind) || v.Kind == jsontree.Number && s.Types != nil && *s.Types&typesOf[jsontree.Number] == integer &&
 		!isSpelledAsInteger(v.Text) && !jsontree.ParseDecimal(v.Text).IsInteger() {
-		c.add(v, wrongType).Wanted = p.types
+		c.add(v, wrongType).options = &p.types
 		return false
 	}
-	for _, e := range p.enums {
-		if !slices.Contains(e.types, v.Kind.String()) {
-			c.add(v, e.cause).Wanted = e.types
+	for i := range p.enums {
+		e := &p.enums[i]
+		if !slices.Contains(e.types.wanted, v.Kind.String()) {
+			c.add(v, e.cause).options = &e.types
 			return false
 		}
 		if !e.has[c.identify(v)] {
@@ -263,6 +256,6 @@ func (c *check) union(alternatives []*jsonschema.Schema, v *jsontree.Node, evalu
 		branches[i], start = all[start:end:end], end
 	}
 	c.faults = c.faults[:len(before.faults)]
-	c.add(v, cause).Branches = branches
+	c.add(v, cause).options = &options{branches: branches}
 	return len(alternatives)
 }

@@ -1,13 +1,10 @@
 package validate
 
 import (
-	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
@@ -65,13 +62,13 @@ func ExplainAs(faults []Fault, clean, spell func(string) string) Report {
 		faults = faults[:len(faults)-1]
 	}
 	faults = narrow(faults)
-	slices.SortFunc(faults, func(a, b Fault) int { return ComparePaths(a.Path, b.Path) })
+	slices.SortFunc(faults, func(a, b Fault) int { return a.Path.Compare(b.Path) })
 
 	w := wording{clean: clean, spell: spell}
 	size := 0
 	for len(faults) > 0 {
 		n := 1
-		for n < len(faults) && slices.Equal(faults[n].Path, faults[0].Path) {
+		for n < len(faults) && faults[n].Path.Compare(faults[0].Path) == 0 {
 			n++
 		}
 		if report.More == 0 {
@@ -86,32 +83,13 @@ func ExplainAs(faults []Fault, clean, spell func(string) string) Report {
 	return report
 }
 
-// ComparePaths orders paths by their tokens, with indexes in numeric order.
-func ComparePaths(a, b []string) int {
-	width := func(token string) int {
-		if strings.Trim(token, "0123456789") == "" {
-			return len(token)
-		}
-		return math.MaxInt
-	}
-	return slices.CompareFunc(a, b, func(x, y string) int {
-		if x == y {
-			return 0
-		}
-		return cmp.Or(cmp.Compare(width(x), width(y)), strings.Compare(x, y))
-	})
-}
-
 // Pointer returns a path as a JSON Pointer that is fit to show.
-func Pointer(path []string, clean func(string) string) string {
+func Pointer(path Path, clean func(string) string) string {
 	return (&wording{clean: clean}).pointer(path)
 }
 
-func (w *wording) pointer(path []string) string {
-	var ptr jsontext.Pointer
-	for _, token := range path {
-		ptr = ptr.AppendToken(w.clean(w.name(token)))
-	}
+func (w *wording) pointer(path Path) string {
+	ptr := path.pointer(func(token string) string { return w.clean(w.name(token)) })
 	return scrub.Clip(w.clean(string(ptr)), maxPath)
 }
 
@@ -125,12 +103,15 @@ func (w *wording) name(property string) string {
 // narrow replaces the fault of a union by the faults of the alternative that
 // was evidently meant, wherever there is one.
 func narrow(faults []Fault) []Fault {
-	if !slices.ContainsFunc(faults, func(f Fault) bool { return f.Branches != nil }) {
+	if !slices.ContainsFunc(faults, func(f Fault) bool { return f.Branches() != nil }) {
 		return faults
+	}
+	if len(faults) == 1 {
+		return narrowUnion(faults[0]) // which may be too long to copy
 	}
 	narrowed := make([]Fault, 0, len(faults))
 	for _, f := range faults {
-		if f.Branches == nil {
+		if f.Branches() == nil {
 			narrowed = append(narrowed, f)
 		} else {
 			narrowed = append(narrowed, narrowUnion(f)...)
@@ -143,20 +124,20 @@ func narrowUnion(union Fault) []Fault {
 	var ofType, meant [][]Fault // whose type the value has; whose constants it has too
 	var wanted []string
 	var tags []Fault
-	for _, branch := range union.Branches {
+	for _, branch := range union.Branches() {
 		branch = narrow(branch)
 		if i := slices.IndexFunc(branch, func(f Fault) bool {
 			_, ok := f.cause.(*kind.Type)
-			return ok && len(f.Path) == len(union.Path)
+			return ok && f.Path.depth() == union.Path.depth()
 		}); i >= 0 {
-			wanted = append(wanted, branch[i].Wanted...)
+			wanted = append(wanted, branch[i].Wanted()...)
 			continue
 		}
-		slices.SortStableFunc(branch, func(a, b Fault) int { return ComparePaths(a.Path, b.Path) })
+		slices.SortStableFunc(branch, func(a, b Fault) int { return a.Path.Compare(b.Path) })
 		ofType = append(ofType, branch)
 		if i := slices.IndexFunc(branch, func(f Fault) bool {
 			members, ok := f.cause.(choices)
-			return f.tag || ok && (len(f.Path) == len(union.Path) || len(f.Path) == len(union.Path)+1 && len(members) == 1)
+			return f.tag || ok && (f.Path.depth() == union.Path.depth() || f.Path.depth() == union.Path.depth()+1 && len(members) == 1)
 		}); i >= 0 {
 			tags = append(tags, branch[i])
 		} else {
@@ -167,14 +148,14 @@ func narrowUnion(union Fault) []Fault {
 	switch {
 	case len(ofType) == 0:
 		slices.Sort(wanted)
-		union.cause, union.Wanted, union.Branches = &kind.Type{}, slices.Compact(wanted), nil
+		union.cause, union.options = wrongType, &options{wanted: slices.Compact(wanted)}
 	case len(ofType) == 1:
 		return ofType[0]
 	case len(meant) == 1:
 		return meant[0]
 	case len(meant) > 1:
-		union.Branches = meant
-	case !slices.ContainsFunc(tags, func(f Fault) bool { return !slices.Equal(f.Path, tags[0].Path) }):
+		union.options = &options{branches: meant}
+	case !slices.ContainsFunc(tags, func(f Fault) bool { return f.Path.Compare(tags[0].Path) != 0 }):
 		var all choices
 		for _, f := range tags {
 			all = append(all, f.cause.(choices)...)
@@ -182,7 +163,7 @@ func narrowUnion(union Fault) []Fault {
 		union = tags[0]
 		union.cause = all
 	default:
-		union.Branches = ofType
+		union.options = &options{branches: ofType}
 	}
 	return []Fault{union}
 }

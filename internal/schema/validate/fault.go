@@ -1,8 +1,6 @@
 package validate
 
 import (
-	"slices"
-
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 
@@ -11,19 +9,39 @@ import (
 
 // A Fault is one reason why a document is refused.
 type Fault struct {
-	Path  []string
+	Path  Path
 	Value *jsontree.Node // at Path; nil if it is missing
 
-	// Wanted names the types that would do, if the value's type is the fault.
-	Wanted []string
 	// NullProperty says that the value is null and its key an optional property.
 	NullProperty bool
-	// Branches holds the faults under each alternative, if the value matches none.
-	Branches [][]Fault
 
-	tag    bool               // it rules out an alternative of a union
-	cause  any                // one of the compiler's kinds, or of those below
-	schema *jsonschema.Schema // that found it; nil if that is not known
+	tag     bool               // it rules out an alternative of a union
+	cause   any                // one of the compiler's kinds, or of those below
+	schema  *jsonschema.Schema // that found it; nil if that is not known
+	options *options           // may be nil
+}
+
+// options are what a value could have been. They stand apart, and faults may share
+// them, since a call can have very many faults.
+type options struct {
+	wanted   []string
+	branches [][]Fault
+}
+
+// Wanted names the types that would do, if the value's type is the fault.
+func (f Fault) Wanted() []string {
+	if f.options == nil {
+		return nil
+	}
+	return f.options.wanted
+}
+
+// Branches returns the faults under each alternative, if the value matches none.
+func (f Fault) Branches() [][]Fault {
+	if f.options == nil {
+		return nil
+	}
+	return f.options.branches
 }
 
 // The causes that the compiler does not have, or has once for several keys.
@@ -36,13 +54,17 @@ type (
 	unread     struct{} // it stands for all the faults after those that were found
 )
 
+var anObject = &options{wanted: []string{"object"}}
+
 // NotObject returns the fault of arguments that are not an object.
 func NotObject(doc *jsontree.Node) Fault {
-	return Fault{Value: doc, Wanted: []string{"object"}, cause: wrongType}
+	return Fault{Value: doc, cause: wrongType, options: anObject}
 }
 
 // Said returns a fault that was found elsewhere and is already in words.
-func Said(path []string, message string) Fault { return Fault{Path: path, cause: said(message)} }
+func Said(path []string, message string) Fault {
+	return Fault{Path: NewPath(path), cause: said(message)}
+}
 
 // Missing reports whether the fault is that of a required key that is absent.
 func (f Fault) Missing() bool {
@@ -78,7 +100,7 @@ func (f Fault) Choices() []any {
 
 // RulesOut reports whether the fault, found under an alternative for the value v,
 // ended the check of that alternative.
-func (f Fault) RulesOut(v *jsontree.Node) bool { return f.tag || f.Value == v && f.Wanted != nil }
+func (f Fault) RulesOut(v *jsontree.Node) bool { return f.tag || f.Value == v && f.Wanted() != nil }
 
 // isCutShort reports whether a check stopped before it had found all the faults.
 func isCutShort(faults []Fault) bool {
@@ -91,8 +113,8 @@ func isCutShort(faults []Fault) bool {
 
 // metaFaults adds the faults that the compiler has found in the text of a schema.
 func metaFaults(faults []Fault, e *jsonschema.ValidationError, doc *jsontree.Node, index *memberIndex) []Fault {
-	f := Fault{Path: e.InstanceLocation, Value: doc, cause: e.ErrorKind}
-	for _, token := range f.Path {
+	f := Fault{Path: NewPath(e.InstanceLocation), Value: doc, cause: e.ErrorKind}
+	for _, token := range e.InstanceLocation {
 		if f.Value.Is(jsontree.Object) {
 			f.Value = index.get(f.Value, token)
 		} else {
@@ -106,13 +128,14 @@ func metaFaults(faults []Fault, e *jsonschema.ValidationError, doc *jsontree.Nod
 		}
 		return faults
 	case *kind.AnyOf, *kind.OneOf:
+		f.options = new(options)
 		for _, inner := range e.Causes {
-			f.Branches = append(f.Branches, metaFaults(nil, inner, doc, index))
+			f.options.branches = append(f.options.branches, metaFaults(nil, inner, doc, index))
 		}
 	case *kind.PropertyNames:
-		f.Path = append(slices.Clip(f.Path), cause.Property)
+		f.Path = f.Path.child(cause.Property)
 	case *kind.Type:
-		f.Wanted = cause.Want
+		f.options = &options{wanted: cause.Want}
 	case *kind.Enum:
 		f.cause = choices(cause.Want)
 	}

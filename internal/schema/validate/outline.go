@@ -106,7 +106,7 @@ func (s *Schema) Takers(object *jsontree.Node) (names []string) {
 // WantsObjects reports whether f asks for a list of objects, and whether their
 // schema declares a key of the given one.
 func (s *Schema) WantsObjects(f Fault, object *jsontree.Node) (wants, familiar bool) {
-	if f.schema == nil || !slices.Contains(f.Wanted, "array") {
+	if f.schema == nil || !slices.Contains(f.Wanted(), "array") {
 		return false, false
 	}
 	g, _ := s.graph() // it has validated

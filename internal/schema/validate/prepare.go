@@ -13,7 +13,7 @@ import (
 
 // prepared holds the keywords of one subschema in the forms that are quick to apply.
 type prepared struct {
-	types     []string
+	types     options
 	enums     []enum // its const and its enum
 	bounds    []bound
 	tag       *tag                 // nil unless it is an alternative of a tagged union
@@ -23,7 +23,7 @@ type prepared struct {
 // An enum is the values that a const or an enum allows.
 type enum struct {
 	has   map[identity]bool
-	types []string
+	types options
 	cause any
 }
 
@@ -38,7 +38,7 @@ type bound struct {
 func prepare(s *jsonschema.Schema) *prepared {
 	p := &prepared{sameValue: slices.Collect(sameValue(s))}
 	if s.Types != nil {
-		p.types = slices.Clip(s.Types.ToStrings())
+		p.types.wanted = slices.Clip(s.Types.ToStrings())
 	}
 	if s.Const != nil {
 		p.enums = append(p.enums, newEnum([]any{*s.Const}))
@@ -72,8 +72,8 @@ func newEnum(members []any) enum {
 		default:
 			id.text = jsontree.Canonical(member)
 		}
-		if e.has[id] = true; !slices.Contains(e.types, id.kind.String()) {
-			e.types = slices.Clip(append(e.types, id.kind.String()))
+		if e.has[id] = true; !slices.Contains(e.types.wanted, id.kind.String()) {
+			e.types.wanted = slices.Clip(append(e.types.wanted, id.kind.String()))
 		}
 	}
 	return e

@@ -16,7 +16,7 @@ type survey struct {
 	limit int // of its faults
 
 	faults    []Fault
-	nulls     map[*jsontree.Node]bool // the null values of optional properties
+	nulls     jsontree.Set // the null values of optional properties
 	rewritten bool
 }
 
@@ -123,13 +123,10 @@ func (sv *survey) checkKey(first int, m jsontree.Member) {
 	case !declares(m.Name):
 		names := sv.spellings[Fold(m.Name)]
 		if i := slices.IndexFunc(names, declares); i >= 0 && len(sv.faults) <= sv.limit {
-			sv.faults = append(sv.faults, Fault{Path: sv.appendPath(nil), Value: m.Value, cause: wrongCase{names[i]}})
+			sv.faults = append(sv.faults, Fault{Path: sv.pathTo(len(sv.path)), Value: m.Value, cause: wrongCase{names[i]}})
 		}
 	case m.Value.Is(jsontree.Null) && sv.isOptional(first, m.Name):
-		if sv.nulls == nil {
-			sv.nulls = map[*jsontree.Node]bool{}
-		}
-		sv.nulls[m.Value] = true
+		sv.nulls.Add(m.Value)
 	}
 }
 

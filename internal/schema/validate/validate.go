@@ -77,47 +77,56 @@ const firstLimit = 1024
 // A Budget is the work that is left to one call, over all its validations.
 type Budget struct {
 	surveying, checking int
-	matching            int                     // the steps of patterns that can be slow
-	faults              int                     // of one validation
-	nulls               map[*jsontree.Node]bool // the memory of one survey, for the next
+	matching            int     // the steps of patterns that can be slow
+	faults              int     // of one validation
+	values              int     // of the document, less one for each fault that led to a wider budget
+	found               []Fault // the memory of one validation, for the next
 }
 
 // NewBudget returns the budget for a document that was size bytes long.
 func NewBudget(doc *jsontree.Node, size int) *Budget {
-	steps := min(baseSteps+stepsPerValue*doc.Count()+size/bytesPerStep, maxSteps)
-	return &Budget{steps, steps, pattern.Steps(size), firstLimit, nil}
+	values := doc.Count()
+	steps := min(baseSteps+stepsPerValue*values+size/bytesPerStep, maxSteps)
+	return &Budget{steps, steps, pattern.Steps(size), firstLimit, values, nil}
 }
 
 // Widen lets later validations find more faults, if these were cut short although
-// they do not fill an error, and reports whether it did. Only those count that
-// final keeps of a list.
-func (b *Budget) Widen(faults []Fault, final func([]Fault) []Fault) bool {
-	if !isCutShort(faults) || count(faults, final) > maxFields || b.faults > maxSteps {
+// they do not fill an error, and reports whether it did. Only those count that are
+// final, which finalOf picks from the faults of an alternative.
+func (b *Budget) Widen(faults []Fault, final []*Fault, finalOf func([]Fault) []*Fault) bool {
+	if !isCutShort(faults) || count(final, finalOf) > maxFields || b.faults > maxSteps {
 		return false
 	}
-	b.faults *= 8
+	b.faults, b.values = 8*b.faults, max(b.values-len(faults), 0)
+	// To grow the list as it fills would take up to four times the memory.
+	if room := min(b.faults, b.values) + firstLimit; room > cap(b.found) {
+		b.found = make([]Fault, 0, room)
+	}
 	return true
 }
 
 // count counts a union as its worst alternative, unless one of them may yet match.
-func count(faults []Fault, final func([]Fault) []Fault) (n int) {
-	for _, f := range final(faults) {
+func count(final []*Fault, finalOf func([]Fault) []*Fault) (n int) {
+	for _, f := range final {
 		most := 1
-		for _, branch := range f.Branches {
-			own := count(branch, final)
+		for _, branch := range f.Branches() {
+			own := count(finalOf(branch), finalOf)
 			if most = max(most, own); own == 0 {
 				most = 0
 				break
 			}
 		}
-		n += most
+		if n += most; n > maxFields {
+			break
+		}
 	}
 	return n
 }
 
 // Args returns the faults of a tool's arguments, as many as the budget allows. It
 // also rewrites a number that is wanted as an integer to be spelled as one, 5.0
-// as 5, and reports whether it did.
+// as 5, and reports whether it did. The next call with this budget writes over the
+// list of faults.
 func (s *Schema) Args(doc *jsontree.Node, budget *Budget) (faults []Fault, rewritten bool, err error) {
 	if !doc.Is(jsontree.Object) {
 		return []Fault{NotObject(doc)}, false, nil
@@ -130,8 +139,7 @@ func (s *Schema) Args(doc *jsontree.Node, budget *Budget) (faults []Fault, rewri
 	defer w.release()
 	sv, c := &w.survey, &w.check
 	sv.graph, sv.steps, sv.matching, sv.limit = g, budget.surveying, budget.matching, budget.faults
-	sv.nulls = budget.nulls
-	clear(sv.nulls)
+	sv.nulls, sv.faults = jsontree.NewSet(), budget.found[:0]
 	sv.apply(g.root, -1, doc)
 	sv.visit(doc, 0)
 
@@ -140,7 +148,7 @@ func (s *Schema) Args(doc *jsontree.Node, budget *Budget) (faults []Fault, rewri
 	faults, err = c.run(g.root, doc)
 	// A check that is cut short refuses whatever the survey missed. It may be
 	// repeated a few times with a wider budget, which costs no steps.
-	if budget.matching, budget.nulls = c.matching, sv.nulls; !c.unread {
+	if budget.matching, budget.found = c.matching, faults; !c.unread {
 		budget.surveying, budget.checking, err = sv.steps, c.steps, cmp.Or(sv.err, err)
 	}
 	if err != nil {

@@ -19,6 +19,7 @@ type walk struct {
 
 	scopes []scope
 	path   []token
+	spare  []Path // allocated together
 }
 
 // A scope is a subschema as it was reached, which is what a dynamic reference
@@ -33,6 +34,7 @@ type scope struct {
 type token struct {
 	index int
 	name  string
+	path  *Path // up to here, once a fault below has needed it
 }
 
 // emptied returns a new walk that has the memory of w, unless that has grown large.
@@ -51,19 +53,34 @@ func (w *walk) charge(steps int) {
 }
 
 func (w *walk) enterItem(i int)         { w.path = append(w.path, token{index: i}) }
-func (w *walk) enterMember(name string) { w.path = append(w.path, token{-1, name}) }
+func (w *walk) enterMember(name string) { w.path = append(w.path, token{index: -1, name: name}) }
 func (w *walk) leave()                  { w.path = w.path[:len(w.path)-1] }
 
-// appendPath appends the path of the value at hand.
-func (w *walk) appendPath(dst []string) []string {
-	for i, t := range w.path {
-		if t.index >= 0 {
-			w.path[i] = token{-1, strconv.Itoa(t.index)}
-		}
-		dst = append(dst, w.path[i].name)
+// pathTo returns the first n tokens of the path of the value at hand.
+func (w *walk) pathTo(n int) Path {
+	if n == 0 {
+		return Path{}
 	}
-	return dst
+	t := &w.path[n-1]
+	if t.index >= 0 {
+		t.index, t.name = -1, strconv.Itoa(t.index)
+	}
+	if n == 1 {
+		return Path{&rootPath, t.name}
+	}
+	above := &w.path[n-2]
+	if above.path == nil {
+		path := w.pathTo(n - 1)
+		if len(w.spare) == 0 {
+			w.spare = make([]Path, 8)
+		}
+		w.spare[0], above.path, w.spare = path, &w.spare[0], w.spare[1:]
+	}
+	return Path{above.path, t.name}
 }
+
+// rootPath is the parent that all paths of one token share.
+var rootPath Path
 
 // inCycle reports whether the way to a scope has applied s to the value at hand already.
 func (w *walk) inCycle(s *jsonschema.Schema, at int) bool {

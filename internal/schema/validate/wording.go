@@ -95,7 +95,7 @@ func (w *wording) one(f Fault) string {
 func (w *wording) expectation(f Fault) (want, got string) {
 	switch c := f.cause.(type) {
 	case *kind.Type:
-		return w.describe(f.schema, typeNames(f.Wanted)), ""
+		return w.describe(f.schema, typeNames(f.Wanted())), ""
 	case choices:
 		return w.choices(nearestFirst(c, f.Value)), ""
 	case *kind.Format:
@@ -305,7 +305,7 @@ func (w *wording) missing(f Fault, because string) string {
 		message = "required with " + w.quote(w.name(because)) + ", but missing"
 	}
 	if f.schema != nil {
-		property := f.schema.Properties[f.Path[len(f.Path)-1]]
+		property := f.schema.Properties[f.Path.last]
 		if written := contradictionOf(property); written != nil {
 			message += "; " + w.contradiction(written)
 		} else if want := w.describe(property, ""); want != "" {
@@ -326,7 +326,7 @@ func (w *wording) declared(f Fault) string {
 	if len(names) == 0 {
 		return "; leave it out"
 	}
-	names = suggest.Names(f.Path[len(f.Path)-1], names, len(names))
+	names = suggest.Names(f.Path.last, names, len(names))
 	return "; the fields are " + list(len(names), func(i int) string { return w.quote(w.name(names[i])) })
 }
 
@@ -340,14 +340,14 @@ func (w *wording) alternatives(f Fault) string {
 
 	var b strings.Builder
 	b.WriteString("matches none of the alternatives")
-	for i, branch := range f.Branches[:min(len(f.Branches), maxBranches)] {
+	for i, branch := range f.Branches()[:min(len(f.Branches()), maxBranches)] {
 		first := branch[0]
 		n := 1
-		for n < len(branch) && slices.Equal(branch[n].Path, first.Path) {
+		for n < len(branch) && branch[n].Path.Compare(first.Path) == 0 {
 			n++
 		}
 		fmt.Fprintf(&b, " (%d) ", i+1)
-		if len(first.Path) > len(f.Path) {
+		if first.Path.depth() > f.Path.depth() {
 			b.WriteString(w.pointer(first.Path) + ": ")
 		}
 		b.WriteString(w.all(branch[:n]))
