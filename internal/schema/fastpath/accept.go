@@ -220,8 +220,8 @@ func (c *check) array(r *rule, into target) bool {
 		return false
 	}
 	n := 0
-	for ; c.more(n, ']'); n++ {
-		if !c.value(r.item, 0, into.item(n)) {
+	for start := c.i; c.more(n, ']'); n++ {
+		if !c.value(r.item, 0, into.item(n, c.i-start, len(c.s)-c.i)) {
 			return false
 		}
 	}

@@ -102,13 +102,18 @@ func parseTime(s string) (time.Time, bool) {
 	return at, s[len(s)-1] == 'Z' || zone[:2] < "24" && zone[3:] < "60"
 }
 
-// item returns the target of the next item of a slice.
-func (t target) item(n int) target {
+// item returns the target of the next item of a slice. The n before it took read
+// bytes of the text, and left are still to come.
+func (t target) item(n, read, left int) target {
 	if t.Decoder == nil {
 		return t
 	}
 	if n == t.v.Cap() {
-		t.v.Grow(max(n, min(3*n, 24), 2)) // quickly at first, where each step costs more than it copies
+		room := max(n, min(3*n, 24), 2) // much at first, where each step costs more than it copies
+		if n > 0 && n < 32 {
+			room = min(room, 1+n*left/read) // but for no more such items than the text can hold
+		}
+		t.v.Grow(room)
 	}
 	t.v.SetLen(n + 1)
 	return target{t.Elem, t.v.Index(n)}

@@ -23,7 +23,7 @@ type scanner struct {
 // peek skips white space and returns the next byte, or 0 at the end.
 func (s *scanner) peek() byte {
 	for ; s.i < len(s.s); s.i++ {
-		if c := s.s[s.i]; !isSpace[c] {
+		if c := s.s[s.i]; c > ' ' || !isSpace[c] {
 			return c
 		}
 	}
