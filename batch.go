@@ -176,13 +176,13 @@ func (b batch) skip(ctx context.Context, from int, because string) {
 
 // together runs the calls from..to, as many at a time as the registry allows.
 func (b batch) together(ctx context.Context, from, to int) {
-	if from == to {
+	if to-from < 2 {
+		for i := from; i < to; i++ {
+			b.results[i] = b.calls[i].result(ctx)
+		}
 		return
 	}
-	workers := to - from
-	if limit := b.calls[from].first.maxParallel; limit > 0 {
-		workers = min(workers, limit)
-	}
+	workers := tighter(b.calls[from].first.maxParallel, to-from)
 	var taken atomic.Int64
 	work := func() {
 		for i := from + int(taken.Add(1)) - 1; i < to; i = from + int(taken.Add(1)) - 1 {
