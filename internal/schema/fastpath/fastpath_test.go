@@ -278,6 +278,8 @@ func TestOnlyASchemaWhoseWorkCannotMultiplyIsLight(t *testing.T) {
 		`{"enum":["` + strings.Repeat("a", 4<<10) + `"]}`: false,
 	} {
 		s := testkit.Must(validate.Compile(testkit.Must(document.Read([]byte(schema))), false))
+		assert.False(t, s.IsLight(), "%s is still to be compiled in full", schema)
+		require.NoError(t, s.CheckDefaults()) // which compiles it
 		assert.Equal(t, light, s.IsLight(), schema)
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
@@ -26,7 +27,7 @@ import (
 type Schema struct {
 	fast  *fastpath.Plan // nil if the fast path does not know the schema
 	graph func() (*graph, error)
-	light bool
+	light atomic.Bool
 }
 
 // Compile compiles a mended schema without loading anything. With assertFormat,
@@ -38,8 +39,11 @@ type Schema struct {
 func Compile(doc *jsontree.Node, assertFormat bool) (*Schema, error) {
 	s := &Schema{fast: fastpath.Compile(doc, assertFormat)}
 	text := doc.String()
-	s.light = s.fast != nil && !s.fast.CanBeSlow() && len(text) <= maxLightBytes
-	s.graph = sync.OnceValues(func() (*graph, error) { return compileGraph(text, assertFormat) })
+	s.graph = sync.OnceValues(func() (*graph, error) {
+		g, err := compileGraph(text, assertFormat)
+		s.light.Store(s.fast != nil && !s.fast.CanBeSlow() && len(text) <= maxLightBytes)
+		return g, err
+	})
 	if s.fast == nil {
 		if _, err := s.graph(); err != nil {
 			return nil, err
@@ -48,11 +52,13 @@ func Compile(doc *jsontree.Node, assertFormat bool) (*Schema, error) {
 	return s, nil
 }
 
-// maxLightBytes bounds the time that compiling a schema, or wording its faults, can take.
+// maxLightBytes bounds the time that applying a schema, or wording its faults, can take.
 const maxLightBytes = 4 << 10
 
-// IsLight reports whether the full check of a short text is sure to be quick.
-func (s *Schema) IsLight() bool { return s.light }
+// IsLight reports whether the full check of a short text is sure to be quick. It
+// is not until the schema has been compiled in full, since even a short pattern can
+// take seconds to compile.
+func (s *Schema) IsLight() bool { return s.light.Load() }
 
 // Accepts reports whether text is certainly valid and needs no change. False
 // means only that it has to be checked in full.
