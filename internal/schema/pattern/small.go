@@ -91,9 +91,10 @@ func (m *small) taking(r rune, threads threadSet) (taken threadSet) {
 
 // asserting returns the threads, with those that pass their assertions between two characters.
 func (m *small) asserting(last, r rune, threads threadSet) threadSet {
+	holding := syntax.EmptyOpContext(last, r)
 	for tried := threadSet(0); threads&m.assertions != tried; {
 		pc := (threads & m.assertions &^ tried).first()
-		if tried |= 1 << pc; syntax.EmptyOp(m.Inst[pc].Arg)&^syntax.EmptyOpContext(last, r) == 0 {
+		if tried |= 1 << pc; syntax.EmptyOp(m.Inst[pc].Arg)&^holding == 0 {
 			threads |= m.follow[pc]
 		}
 	}
