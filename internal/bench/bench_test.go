@@ -115,3 +115,11 @@ func TestRunPrintsARowForEachContenderAndCall(t *testing.T) {
 	})
 	assert.Contains(t, out.String(), runtime.Version())
 }
+
+func TestOnlyPicksPathsByName(t *testing.T) {
+	var out strings.Builder
+	require.NoError(t, run(&out, plan{rounds: 1, sample: time.Millisecond, only: "default"}))
+	assert.Contains(t, out.String(), "tagged function")
+	assert.NotContains(t, out.String(), "plain struct")
+	assert.ErrorContains(t, run(&out, plan{rounds: 1, sample: time.Millisecond, only: "defualt"}), `no path has "defualt"`)
+}

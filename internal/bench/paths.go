@@ -8,6 +8,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -80,7 +81,7 @@ func paths(small, nested, large workload, corpus string) ([]path, error) {
 		typed("nested, 1 KB", nested.Args, func(a orderArgs) int { return len(a.Items) }),
 		typed("large, 64 KB", large.Args, func(a writeArgs) int { return len(a.Content) }),
 		typed("a default filled in", lacksDefault, weather),
-		{name: "that, as a tagged function", byHand: byHand(lacksDefault, weather), timed: dispatching(
+		{name: "a default, in a tagged function", byHand: byHand(lacksDefault, weather), timed: dispatching(
 			toolreg.New().MustRegister(func(_ context.Context, a weatherArgs) summary { return summary{"ok", weather(a)} }), lacksDefault)},
 		typed("a `time.Time` field", `{"room":"Harbour view","at":"2026-03-14T09:30:00Z"}`, func(a meetingArgs) int { return a.At.Hour() }),
 		{name: "one quoted number repaired", byHand: byHand(small.Args, days), timed: dispatching(holding(days), strings.Replace(small.Args, `:3,`, `:"3",`, 1))},
@@ -216,11 +217,11 @@ func perRequest(corpus string) (path, error) {
 
 // reportPaths times the paths whose names hold only.
 func (p plan) reportPaths(ctx context.Context, all []path, only string) (string, error) {
+	if all = slices.DeleteFunc(all, func(path path) bool { return !strings.Contains(path.name, only) }); len(all) == 0 {
+		return "", fmt.Errorf("no path has %q in its name; the one of Subset needs TOOLREG_CORPUS", only)
+	}
 	table := "| Path | By hand (µs) | toolreg ÷ that | Bytes | Allocations |\n|---|--:|--:|--:|--:|\n"
 	for _, path := range all {
-		if !strings.Contains(path.name, only) {
-			continue
-		}
 		want, _ := path.byHand(ctx)
 		if got, err := path.timed(ctx); err != nil || got != want {
 			return "", errors.Join(fmt.Errorf("%s gives %s, and should give %s", path.name, got, want), err)
