@@ -64,6 +64,23 @@ func sdkError(t *testing.T, way string, status int, answer string) error {
 	return err
 }
 
+// statusError is sdkError for a status that may end the session. The SDK then races
+// to fail the call for that status, or as one of all that the session had. The
+// latter may be about another request, so it tries until it gets the former.
+func statusError(t *testing.T, way string, status int, answer string) error {
+	for range 50 {
+		err := sdkError(t, way, status, answer)
+		if !errors.Is(err, mcp.ErrConnectionClosed) {
+			return err
+		}
+		fault, _ := convert.Diagnose(err)
+		assert.Equal(t, convert.Lost, fault, err)
+		assert.Zero(t, convert.Status(err), err)
+	}
+	require.FailNow(t, "the call never got an error of its own", "%s, %d", way, status)
+	return nil
+}
+
 func TestTheSDKStillWordsItsErrorsAsTheyAreMatched(t *testing.T) {
 	for result, want := range map[string]convert.Fault{
 		`{"content":[{"type":"hologram"}]}`:                  convert.Unreadable,
@@ -83,7 +100,7 @@ func TestTheSDKStillWordsItsErrorsAsTheyAreMatched(t *testing.T) {
 	} {
 		errs := []error{convert.StatusError(status)}
 		for _, way := range []string{"stateless", "sessions", "sse"} {
-			errs = append(errs, sdkError(t, way, status, `"result":{}`), sdkError(t, way, status, `"error":{"code":-32000,"message":"no"}`))
+			errs = append(errs, statusError(t, way, status, `"result":{}`), statusError(t, way, status, `"error":{"code":-32000,"message":"no"}`))
 		}
 		for _, err := range errs {
 			fault, _ := convert.Diagnose(err)
