@@ -161,13 +161,38 @@ func TestConnectMCPLeavesASessionThatGetsOnly400(t *testing.T) {
 	assert.Equal(t, "t", testkit.Send(r, "").Text())
 }
 
+// The failed call sets off a probe, whose own failure races with it. The server
+// offers no subscription, which could end the link before the call has begun to dial.
 func TestMCPCallThatCannotReachItsServerWasNotSent(t *testing.T) {
-	web, cfg := mcpOverHTTP(t, "stateless", mcpServing("t"))
-	cfg.HTTPClient = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
-	r := toolreg.New()
-	mcpConnect(t, r, cfg)
-	require.NoError(t, web.Listener.Close())
-	assert.Regexp(t, "was not sent$", testkit.Failure(t, testkit.Send(r, "").Err, toolreg.ErrUnavailable).Message)
+	for range 20 {
+		server := mcp.NewServer(testkit.MCPPeer, &mcp.ServerOptions{Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}}})
+		mcpAnswer(server, &mcp.Tool{Name: "t"}, mcpText("t"))
+		web, cfg := mcpOverHTTP(t, "stateless", server)
+		cfg.HTTPClient = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
+		r := toolreg.New()
+		mcpConnect(t, r, cfg)
+		require.NoError(t, web.Listener.Close())
+		e := testkit.Failure(t, testkit.Send(r, "").Err, toolreg.ErrUnavailable)
+		assert.Regexp(t, "was not sent$", e.Message)
+		assert.False(t, e.InDoubt)
+	}
+}
+
+func TestMCPCallStaysInDoubtThoughItsCancellationCannotBeSent(t *testing.T) {
+	server, begun := mcpServing(), make(chan struct{})
+	mcpHandle(server, &mcp.Tool{Name: "t"}, func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		close(begun)
+		<-t.Context().Done()
+		return mcpText("done"), nil
+	})
+	web, r := mcpWeb(t, mcpHandlers["stateless"](server)), toolreg.New()
+	mcpConnect(t, r, toolreg.MCPConfig{URL: web.URL, HTTPClient: &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}})
+	go func() {
+		<-begun
+		_ = web.Listener.Close()
+		web.CloseClientConnections()
+	}()
+	assert.True(t, testkit.Failure(t, testkit.Send(r, "").Err, toolreg.ErrUnavailable).InDoubt)
 }
 
 func TestMCPCallThatTimesOutWaitingForItsServerWasNotSent(t *testing.T) {

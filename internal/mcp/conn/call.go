@@ -65,8 +65,11 @@ func (c *Conn) callOnce(ctx context.Context, params *mcp.CallToolParams, watch f
 		c.expire(k.link)
 		return nil, true, err
 	case err != nil && ctx.Err() != nil:
-		if c.checkDeadlines(); status == 0 && !errors.Is(err, convert.ErrUnsent) {
-			err = context.Cause(ctx)
+		c.checkDeadlines()
+		if cause, unsent := context.Cause(ctx), errors.Is(err, convert.ErrUnsent); status == 0 && !unsent {
+			err = cause
+		} else if unsent && errors.Is(cause, mcp.ErrConnectionClosed) { // it was not the caller who canceled
+			err = fmt.Errorf("%w: %w", convert.ErrUnsent, cause)
 		}
 	case isUnanswered(err), status == http.StatusBadRequest: // which is how some servers say 404
 		c.doubt(k.link)

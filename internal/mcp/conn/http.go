@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"strings"
 	"sync/atomic"
@@ -157,8 +158,11 @@ func (c *requester) send(req *http.Request, x *exchange) (*http.Response, error)
 		}
 	}
 
-	resp, err := c.next.RoundTrip(req)
+	resp, unreached, err := c.deliver(req)
 	if err != nil {
+		if unreached && x.sent.Load() == 1 {
+			x.unreached.Store(true)
+		}
 		failed()
 		release()
 		return nil, err
@@ -172,6 +176,24 @@ func (c *requester) send(req *http.Request, x *exchange) (*http.Response, error)
 		}}
 	}
 	return resp, nil
+}
+
+// deliver hands a request to the transport. unreached says that it is sure to have
+// got no connection. The error cannot tell, since a link that is given up cancels
+// the requests that are still dialling.
+func (c *requester) deliver(req *http.Request) (_ *http.Response, unreached bool, _ error) {
+	if err := req.Context().Err(); err != nil {
+		if req.Body != nil {
+			_ = req.Body.Close() // as a RoundTripper must
+		}
+		return nil, true, err
+	}
+	var sought, got atomic.Bool
+	resp, err := c.next.RoundTrip(req.WithContext(httptrace.WithClientTrace(req.Context(), &httptrace.ClientTrace{
+		GetConn: func(string) { sought.Store(true) },
+		GotConn: func(httptrace.GotConnInfo) { got.Store(true) },
+	})))
+	return resp, sought.Load() && !got.Load(), err
 }
 
 type body struct {

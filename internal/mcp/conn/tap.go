@@ -18,10 +18,11 @@ import (
 
 // An exchange is a request on its way through the SDK. It rides on the context.
 type exchange struct {
-	method string
-	sent   atomic.Bool  // some of it may have left
-	denied atomic.Int32 // the HTTP status 401 or 403, if that is the last thing that it got
-	taken  atomic.Bool  // an HTTP server has accepted it, or its first round
+	method    string
+	sent      atomic.Int32 // how many messages may have left for it, its cancellation included
+	denied    atomic.Int32 // the HTTP status 401 or 403, if that is the last thing that it got
+	taken     atomic.Bool  // an HTTP server has accepted it, or its first round
+	unreached atomic.Bool  // its first message got no HTTP connection
 
 	page atomic.Pointer[convert.Page] // the answer to tools/list, as it was sent
 }
@@ -34,14 +35,14 @@ func sending(ctx context.Context) *exchange {
 	if x == nil {
 		return new(exchange)
 	}
-	x.sent.Store(true)
+	x.sent.Add(1)
 	x.denied.Store(0)
 	return x
 }
 
 // explain adds to the error of a call what shows whether it may have run.
 func (x *exchange) explain(ctx context.Context, err error) error {
-	if !x.sent.Load() {
+	if x.sent.Load() == 0 || x.unreached.Load() {
 		return fmt.Errorf("%w: %w", convert.ErrUnsent, err)
 	}
 	if fault, _ := convert.Diagnose(err); x.taken.Load() {
