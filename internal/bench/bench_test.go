@@ -121,5 +121,5 @@ func TestOnlyPicksPathsByName(t *testing.T) {
 	require.NoError(t, run(&out, plan{rounds: 1, sample: time.Millisecond, only: "default"}))
 	assert.Contains(t, out.String(), "tagged function")
 	assert.NotContains(t, out.String(), "plain struct")
-	assert.ErrorContains(t, run(&out, plan{rounds: 1, sample: time.Millisecond, only: "defualt"}), `no path has "defualt"`)
+	assert.ErrorContains(t, run(&out, plan{rounds: 1, sample: time.Millisecond, only: "no such path"}), `no path has "no such path"`)
 }
