@@ -158,11 +158,8 @@ func (c *requester) send(req *http.Request, x *exchange) (*http.Response, error)
 		}
 	}
 
-	resp, unreached, err := c.deliver(req)
+	resp, err := c.deliver(req, x)
 	if err != nil {
-		if unreached && x.sent.Load() == 1 {
-			x.unreached.Store(true)
-		}
 		failed()
 		release()
 		return nil, err
@@ -178,22 +175,32 @@ func (c *requester) send(req *http.Request, x *exchange) (*http.Response, error)
 	return resp, nil
 }
 
-// deliver hands a request to the transport. unreached says that it is sure to have
-// got no connection. The error cannot tell, since a link that is given up cancels
-// the requests that are still dialling.
-func (c *requester) deliver(req *http.Request) (_ *http.Response, unreached bool, _ error) {
+// deliver hands a request to the transport, and tells x how far one that fails has
+// come. The error cannot tell: a link that is given up cancels the requests that are
+// still dialling, and a transport that retries may fail to dial after it has delivered.
+func (c *requester) deliver(req *http.Request, x *exchange) (*http.Response, error) {
+	if req.Header["Idempotency-Key"] != nil || req.Header["X-Idempotency-Key"] != nil {
+		req.GetBody = nil // or net/http would send the call again when its connection breaks
+	}
 	if err := req.Context().Err(); err != nil {
 		if req.Body != nil {
 			_ = req.Body.Close() // as a RoundTripper must
 		}
-		return nil, true, err
+		x.failedToReach()
+		return nil, err
 	}
 	var sought, got atomic.Bool
 	resp, err := c.next.RoundTrip(req.WithContext(httptrace.WithClientTrace(req.Context(), &httptrace.ClientTrace{
 		GetConn: func(string) { sought.Store(true) },
 		GotConn: func(httptrace.GotConnInfo) { got.Store(true) },
 	})))
-	return resp, sought.Load() && !got.Load(), err
+	_, tracedWhole := c.next.(*http.Transport) // any other may make attempts of its own
+	if err != nil && got.Load() {
+		x.taken.Store(true)
+	} else if err != nil && sought.Load() && tracedWhole {
+		x.failedToReach()
+	}
+	return resp, err
 }
 
 type body struct {

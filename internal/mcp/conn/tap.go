@@ -21,7 +21,7 @@ type exchange struct {
 	method    string
 	sent      atomic.Int32 // how many messages may have left for it, its cancellation included
 	denied    atomic.Int32 // the HTTP status 401 or 403, if that is the last thing that it got
-	taken     atomic.Bool  // an HTTP server has accepted it, or its first round
+	taken     atomic.Bool  // an HTTP server may have begun on it, or on its first round
 	unreached atomic.Bool  // its first message got no HTTP connection
 
 	page atomic.Pointer[convert.Page] // the answer to tools/list, as it was sent
@@ -38,6 +38,13 @@ func sending(ctx context.Context) *exchange {
 	x.sent.Add(1)
 	x.denied.Store(0)
 	return x
+}
+
+// failedToReach notes that the last message got no connection.
+func (x *exchange) failedToReach() {
+	if x.sent.Load() == 1 {
+		x.unreached.Store(true)
+	}
 }
 
 // explain adds to the error of a call what shows whether it may have run.

@@ -36,7 +36,7 @@ func (f Fault) NotRun() bool { return f == Unsent || f == TurnedAway || f == Put
 // ErrUnsent is in the error of a request that never left.
 var ErrUnsent = errors.New("the call was not sent")
 
-// ErrTaken is in the error of a call that the server had begun on, whatever a later request for it got.
+// ErrTaken is in the error of a call that the server may have begun on, whatever a later request for it got.
 var ErrTaken = errors.New("the server had taken the call")
 
 // LoggedExclusion is the SDK's only word of a tool that it drops from a list.
