@@ -1,6 +1,7 @@
 package pattern_test
 
 import (
+	"fmt"
 	"regexp"
 	"regexp/syntax"
 	"strconv"
@@ -161,6 +162,23 @@ func BenchmarkStep(b *testing.B) {
 				require.ErrorIs(b, err, pattern.ErrTooCostly)
 			}
 			b.ReportMetric(float64(b.Elapsed())/float64(b.N)/steps, "ns/step")
+		})
+	}
+}
+
+// BenchmarkClasses shows that a character costs the same, however many classes it is tried against.
+func BenchmarkClasses(b *testing.B) {
+	text := strings.Repeat("漢字", 1<<16)
+	for _, n := range []int{1, 58} {
+		var source strings.Builder
+		for i := range n {
+			fmt.Fprintf(&source, `[\pL\x{%x}]`, 0x2190+i)
+		}
+		p := testkit.Must(pattern.Compile(source.String() + "@"))
+		b.Run(strconv.Itoa(n), func(b *testing.B) {
+			for b.Loop() {
+				require.False(b, p.MatchString(text))
+			}
 		})
 	}
 }

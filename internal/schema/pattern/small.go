@@ -1,9 +1,12 @@
 package pattern
 
 import (
+	"maps"
 	"math/bits"
 	"regexp/syntax"
 	"slices"
+	"sort"
+	"unicode"
 	"unicode/utf8"
 )
 
@@ -25,8 +28,14 @@ type small struct {
 	assertions   threadSet   // such as $ and \b
 	within       threadSet   // those of them that can hold between two characters
 	follow       []threadSet // by instruction: where its thread waits next
-	classes      []threadSet // each of instructions that take the same characters
+	spans        []span      // all characters, in order
 	ascii        [utf8.RuneSelf]threadSet
+}
+
+// A span is the characters from its first up to that of the next span.
+type span struct {
+	first  rune
+	takers threadSet
 }
 
 func newSmall(prog *syntax.Prog) *small {
@@ -34,6 +43,7 @@ func newSmall(prog *syntax.Prog) *small {
 	if m.start = m.reach(uint32(prog.Start), new(threadSet)); prog.StartCond()&syntax.EmptyBeginText == 0 {
 		m.again = m.start
 	}
+	var classes []threadSet // each of instructions that take the same characters
 	for pc, in := range prog.Inst {
 		switch m.follow[pc] = m.reach(in.Out, new(threadSet)); in.Op {
 		case syntax.InstMatch:
@@ -47,18 +57,43 @@ func newSmall(prog *syntax.Prog) *small {
 				other := &prog.Inst[class.first()]
 				return other.Arg == in.Arg && slices.Equal(other.Rune, in.Rune)
 			}
-			if i := slices.IndexFunc(m.classes, alike); i >= 0 {
-				m.classes[i] |= 1 << pc
+			if i := slices.IndexFunc(classes, alike); i >= 0 {
+				classes[i] |= 1 << pc
 			} else {
-				m.classes = append(m.classes, 1<<pc)
+				classes = append(classes, 1<<pc)
 			}
 		default: // no thread waits there
 		}
 	}
+	m.divide(classes)
 	for r := range m.ascii {
-		m.ascii[r] = m.taking(rune(r), ^threadSet(0))
+		m.ascii[r] = m.takers(rune(r))
 	}
 	return m
+}
+
+// divide cuts the characters into spans, wherever a class starts or stops taking them.
+func (m *small) divide(classes []threadSet) {
+	changes := map[rune]threadSet{0: 0}
+	for _, class := range classes {
+		in := &m.Inst[class.first()]
+		ranges := in.Rune
+		if len(ranges) == 1 { // a letter, and perhaps its other cases
+			ranges = []rune{in.Rune[0], in.Rune[0]}
+			for r := unicode.SimpleFold(in.Rune[0]); r != in.Rune[0] && in.MatchRune(r); r = unicode.SimpleFold(r) {
+				ranges = append(ranges, r, r)
+			}
+		}
+		for ends := range slices.Chunk(ranges, 2) {
+			changes[ends[0]] ^= class
+			changes[ends[1]+1] ^= class
+		}
+	}
+	var takers threadSet
+	for _, r := range slices.Sorted(maps.Keys(changes)) {
+		takers ^= changes[r]
+		m.spans = append(m.spans, span{r, takers})
+	}
 }
 
 // reach returns where a thread at pc comes to wait, by ways that it has not yet seen.
@@ -79,14 +114,9 @@ func (m *small) reach(pc uint32, seen *threadSet) threadSet {
 	}
 }
 
-// taking returns those of the threads that take r.
-func (m *small) taking(r rune, threads threadSet) (taken threadSet) {
-	for _, class := range m.classes {
-		if threads&class != 0 && m.Inst[class.first()].MatchRune(r) {
-			taken |= threads & class
-		}
-	}
-	return taken
+// takers returns the instructions that take r.
+func (m *small) takers(r rune) threadSet {
+	return m.spans[sort.Search(len(m.spans), func(i int) bool { return m.spans[i].first > r })-1].takers
 }
 
 // asserting returns the threads, with those that pass their assertions between two characters.
@@ -114,7 +144,7 @@ func (m *small) match(s string) bool {
 		case r < utf8.RuneSelf:
 			threads &= m.ascii[r]
 		default:
-			threads = m.taking(r, threads)
+			threads &= m.takers(r)
 		}
 		if threads != moved {
 			for moved, arrived = threads, 0; threads != 0; threads &= threads - 1 {
