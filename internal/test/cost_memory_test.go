@@ -23,7 +23,7 @@ func TestARefusalAllocatesAtMostFiftyTimesItsInput(t *testing.T) {
 			runtime.GC()
 			runtime.GC() // the second empties the pools
 			var res toolreg.Result
-			allocated := secretsAllocated(func() { res = send() })
+			allocated := allocatedBy(func() { res = send() })
 			assert.ErrorIs(t, res.Err, toolreg.ErrInvalidArgs, c.name)
 			assert.LessOrEqual(t, allocated, 50*len(args), "%s, %s", c.name, []string{"direct", "strict"}[i])
 		}

@@ -83,6 +83,8 @@ func TestWhatIsLeftOutIsToldWarnedOfAndEnforced(t *testing.T) {
 		{chatStrictFormat, `{"type":"string","enum":["a\"b"]}`, "one of", "left out enum", `"a"`},
 		{chatStrictFormat, `{"type":"string","pattern":"^\\p{L}$"}`, "regular expression", "left out pattern", `"1"`},
 		{anthropicFormat, `{"properties":{"a b":{}},"propertyNames":{"maxLength":3}}`, "each key", "left out propertyNames", `{"long":1}`},
+		{anthropicFormat, `{"properties":{"a b":{}},"enum":[{"a b":1}]}`, "one of", "left out enum", `{"a b":2}`},
+		{anthropicFormat, `{"items":{"properties":{"a b":{}}},"const":[{"a b":1}]}`, "must be", "left out const", `[]`},
 		{anthropicStrictFormat, `{"type":"integer","maximum":9007199254740993}`, "at most 9007199254740993", "left out maximum", `9007199254740994`},
 		{anthropicStrictFormat, `{"type":"array","items":{"type":"integer"},"minItems":2}`, "items at least 2", "left out minItems", `[1]`},
 		{anthropicStrictFormat, `{"type":"string","pattern":"\\bx"}`, "regular expression", "left out pattern", `"ax"`},
@@ -130,6 +132,7 @@ func TestAToolThatCannotBeStrictGoesOutWithoutIt(t *testing.T) {
 		{chatStrictFormat, `{"properties":{"a":{"type":"string"}},"additionalProperties":true}`, "keys that its schema does not name"},
 		{chatStrictFormat, `{"anyOf":[{"properties":{"a":{"type":"string"}}},{"additionalProperties":{"type":"string"}}]}`, "keys that its schema does not name"},
 		{chatStrictFormat, `{"properties":{"a":{"type":"string"}},"required":["b"]}`, "/b: the tool is not strict, because this value may be of any type"},
+		{chatStrictFormat, `{"if":{"required":["a"]},"then":{"properties":{"b":{"const":1}}},"else":{"required":["b"]}}`, "/b: the tool is not strict, because this value may be of any type"},
 		{chatStrictFormat, `{"properties":{"a\"":{"type":"string"}}}`, "a quote"},
 		{chatStrictFormat, withProperty(deep), "11 levels"},
 		{chatStrictFormat, withProperty(`{"enum":[` + numbered(1001, "%d") + `]}`), "1001 enum members"},
@@ -212,6 +215,50 @@ func TestInliningIsBounded(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAnExportCostsInProportionToItsSchema(t *testing.T) {
+	alternatives := `"anyOf":[` + numbered(1000, `{"maxLength":%d}`) + `]`
+	for name, schema := range map[string]string{
+		"a pattern beside alternatives": withProperty(`{"type":"string","pattern":"` + strings.Repeat("[a-c]x", 2000) + `",` + alternatives + `}`),
+		"an enum that is left out":      withProperty(`{"type":"string","enum":["","\"",` + numbered(10_000, `"v%d"`) + `],` + alternatives + `}`),
+		"a chain of references": `{"properties":{"v":{"$ref":"#/$defs/d0"}},"$defs":{` +
+			joined(1000, func(i int) string { return fmt.Sprintf(`"d%d":{"$ref":"#/$defs/d%d"}`, i, i+1) }) + `,"d1000":{` + numbered(10_000, `"x%d":1`) + `}}}`,
+	} {
+		r := testkit.Holding(t, testkit.Echo("t", schema))
+		for _, f := range []wireFormat{chatStrictFormat, geminiFormat} {
+			assert.Less(t, allocatedBy(func() { r.For(f.Format).Tools() }), 64<<20, "%s, %s", name, f.name)
+			assert.Less(t, len(f.offered(t, r)[0].Schema), 1<<20, "%s, %s", name, f.name)
+		}
+	}
+}
+
+func TestTheOutlineOfALargeSchemaNamesEveryArgument(t *testing.T) {
+	parts := numbered(1000, `{"properties":{"p%[1]d":{"type":"string","description":"number %[1]d"}},"required":["p%[1]d"]}`)
+	for _, schema := range []string{`{"allOf":[` + parts + `]}`, `{"$ref":"#/$defs/all","$defs":{"all":{"anyOf":[{"allOf":[` + parts + `]},{"required":["p0"]}]}}}`} {
+		r := testkit.Holding(t, testkit.Echo("t", schema))
+		properties := parseTree(t, chatFormat.offered(t, r)[0].Schema).Get("properties")
+		assert.Contains(t, chatFormat.warned(r), "too large")
+		assert.Len(t, properties.Fields(), 1000)
+		assert.Equal(t, "number 999", properties.Get("p999").Get("description").Str())
+	}
+}
+
+func TestBothKindsOfDependenciesAreShown(t *testing.T) {
+	r := testkit.Holding(t, testkit.Echo("t", withProperty(`{"dependencies":{"a":["b"],"e":{"required":["f"]}},"dependentRequired":{"c":["d"]},"dependentSchemas":{"g":false}}`)))
+	for _, rule := range []string{`{"a":["b"]}`, `{"c":["d"]}`, `{"e":{"required":["f"]}}`, `{"g":`} {
+		assert.Contains(t, string(anthropicFormat.offered(t, r)[0].Schema), rule)
+	}
+}
+
+func TestARecursiveFormWithinAnotherIsShown(t *testing.T) {
+	r := testkit.Holding(t, testkit.Echo("t", `{"properties":{"f":{"$ref":"#/$defs/Filter"}},"$defs":{
+		"Filter":{"type":"object","properties":{"sub":{"$ref":"#/$defs/Filter"},"test":{"$ref":"#/$defs/Test"}},"required":["test"]},
+		"Test":{"type":"object","properties":{"operator":{"type":"string"},"not":{"$ref":"#/$defs/Test"}},"required":["operator"]}}}`))
+	for _, f := range wireFormats {
+		assert.Contains(t, string(f.offered(t, r)[0].Schema), `"operator"`, f.name)
+	}
+	assert.Empty(t, geminiFormat.warned(r))
 }
 
 func TestMergingGivesNoMeaningToAnIdleKeyword(t *testing.T) {

@@ -101,6 +101,6 @@ func TestSecretsAmongHiddenCharactersCostWhatTheirInputDoes(t *testing.T) {
 	for _, unit := range []string{"\x1b[0mline\\n%20 ", "page\\n%20\f", "text\\n%20 \xff"} {
 		text := strings.Repeat(unit, 1<<20/len(unit)) + "sk-4242"
 		r := testkit.Holding(t, testkit.Returning("t", text, nil), toolreg.WithSecrets("sk-4242"))
-		assert.Less(t, secretsAllocated(func() { assert.NotContains(t, testkit.Send(r, "").Text(), "sk-4242") }), 15*len(text), "%q", unit)
+		assert.Less(t, allocatedBy(func() { assert.NotContains(t, testkit.Send(r, "").Text(), "sk-4242") }), 15*len(text), "%q", unit)
 	}
 }

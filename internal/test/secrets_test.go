@@ -94,7 +94,7 @@ func TestManySecretsAreFoundAsFewAre(t *testing.T) {
 	})
 }
 
-func secretsAllocated(do func()) int {
+func allocatedBy(do func()) int {
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	do()
@@ -113,17 +113,17 @@ func TestSecretsCostWhatTheirInputDoes(t *testing.T) {
 	for _, unit := range []string{`\n`, `%20`, `\u00e9`, `100% o`, `{\"a\":\"b\\n%2520\"},`, "a\u200b"} {
 		text := strings.Repeat(unit, 1<<20/len(unit)) + "sk-4242"
 		r := testkit.Holding(t, testkit.Returning("t", text, nil), toolreg.WithSecrets("sk-4242"))
-		assert.Less(t, secretsAllocated(func() { assert.NotContains(t, testkit.Send(r, "").Text(), "sk-4242") }), 10*len(text), unit)
+		assert.Less(t, allocatedBy(func() { assert.NotContains(t, testkit.Send(r, "").Text(), "sk-4242") }), 10*len(text), unit)
 	}
 
 	var inner *toolreg.Registry
 	const n = 5000
 	opts := numberedSecrets("a", n)
-	assert.Less(t, secretsAllocated(func() { inner = toolreg.New(opts...) }), 1000*n)
+	assert.Less(t, allocatedBy(func() { inner = toolreg.New(opts...) }), 1000*n)
 	outer := testkit.Holding(t, testkit.Doing("t", func(ctx context.Context) (string, error) {
 		return "", inner.Dispatch(ctx, toolreg.Call{Name: "unknown"}).Err
 	}), numberedSecrets("b", n)...)
-	assert.Less(t, secretsAllocated(func() { testkit.Send(outer, "") }), 10*n, "an error inside another registry's call joins their secrets")
+	assert.Less(t, allocatedBy(func() { testkit.Send(outer, "") }), 10*n, "an error inside another registry's call joins their secrets")
 }
 
 func BenchmarkSecrets(b *testing.B) {

@@ -8,6 +8,7 @@ import (
 	"github.com/toolreg/toolreg/internal/jsontree"
 	"github.com/toolreg/toolreg/internal/provider/flatten"
 	"github.com/toolreg/toolreg/internal/provider/restore"
+	"github.com/toolreg/toolreg/internal/schema/document"
 )
 
 // An Export is a tool's schema as a provider is given it.
@@ -90,10 +91,24 @@ func (d *Dialect) write(t Tool, dropsNulls bool) *writer {
 
 // outline returns the least that is of use of a schema.
 func outline(schema *jsontree.Node) *jsontree.Node {
-	properties := jsontree.NewObject()
-	for _, m := range schema.Get("properties").Fields() {
-		m.Value = flatten.Only(m.Value, func(keyword string) bool { return keyword == "description" })
-		properties.Members = append(properties.Members, m)
+	properties, resolver := jsontree.NewObject(), document.NewResolver(schema)
+	seen, named := map[*jsontree.Node]bool{nil: true}, map[string]bool{}
+	for parts := []*jsontree.Node{schema}; len(parts) > 0; parts = parts[1:] {
+		n := parts[0]
+		if seen[n] {
+			continue
+		}
+		seen[n] = true
+		for _, m := range n.Get("properties").Fields() {
+			if !named[m.Name] {
+				m.Value = flatten.Only(m.Value, func(keyword string) bool { return keyword == "description" })
+				named[m.Name], properties.Members = true, append(properties.Members, m)
+			}
+		}
+		parts = append(parts, resolver.Target(n))
+		for _, keyword := range []string{"allOf", "anyOf", "oneOf"} {
+			parts = append(parts, n.Get(keyword).Elements()...)
+		}
 	}
 	return flatten.With(flatten.Only(schema, func(keyword string) bool { return keyword == "required" }), "properties", properties)
 }
@@ -122,7 +137,7 @@ func (w *writer) writeRoot() {
 	for len(defs.Members) < len(w.refs) { // writing one may add more
 		ref := w.refs[len(defs.Members)]
 		name := strings.TrimPrefix(ref, flatten.DefsPrefix)
-		def := w.value(w.schema.Target(ref), place{path: "$defs/" + name, inCycle: true})
+		def := w.value(w.schema.Target(ref), place{path: "$defs/" + name, partOf: ref})
 		defs.Members = append(defs.Members, jsontree.Member{Name: name, Value: def})
 		w.count.characters += len(name)
 	}

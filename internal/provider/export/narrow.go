@@ -127,14 +127,17 @@ func (w *writer) anyOf(alternatives []*jsontree.Node, n *jsontree.Node, at place
 	return out
 }
 
+// maxUnrolledDepth ends a chain of definitions that each hold the next.
+const maxUnrolledDepth = 16
+
 // reference writes a reference with nothing beside it, or what little can be
 // said in its place.
 func (w *writer) reference(n *jsontree.Node, at place) *jsontree.Node {
 	ref, rest := n.Get("$ref"), flatten.Without(n, "$ref")
 	target := w.schema.Target(ref.Text)
 	switch {
-	case w.recursion == unrolled && !at.inlined:
-		at.inlined = true
+	case w.recursion == unrolled && (!at.inlined || !w.referred[ref.Text] && at.depth < maxUnrolledDepth):
+		at.inlined, w.referred[ref.Text] = true, true
 		out := w.value(flatten.Annotated(w.schema.Merge(target, rest), n), at)
 		w.describe(out, []string{"this form is called " + ref.Text[len(flatten.DefsPrefix):]})
 		return out
@@ -147,7 +150,7 @@ func (w *writer) reference(n *jsontree.Node, at place) *jsontree.Node {
 	if rest.Get("type").Str() == target.Get("type").Str() && rest.Get("type").Str() != "" {
 		rest.Delete("type")
 	}
-	if !flatten.IsAny(rest) || w.recursion == underOptional && at.inCycle || w.recursion == unrolled {
+	if !flatten.IsAny(rest) || w.recursion == underOptional && w.closesLoop(at.partOf, ref.Text) || w.recursion == unrolled {
 		w.obstruct(at, "it adds constraints to a recursive reference")
 		w.loosen(at.path, "left out the reference to "+ref.Text)
 		if typ := target.Get("type"); typ != nil && !flatten.Has(rest, "type") {
@@ -165,6 +168,25 @@ func (w *writer) reference(n *jsontree.Node, at place) *jsontree.Node {
 	}
 	out.Set("anyOf", jsontree.NewArray(object("$ref", ref)))
 	return out
+}
+
+// closesLoop reports whether a definition would require itself if it required ref.
+// If not, it is from now on taken to require it.
+func (w *writer) closesLoop(definition, ref string) bool {
+	if definition == "" {
+		return false
+	}
+	seen := map[string]bool{}
+	for next := []string{ref}; len(next) > 0 && w.schema.Spend(1); next = next[1:] {
+		if next[0] == definition {
+			return true
+		}
+		if !seen[next[0]] {
+			seen[next[0]], next = true, append(next, w.needs[next[0]]...)
+		}
+	}
+	w.needs[definition] = append(w.needs[definition], ref)
+	return false
 }
 
 func (w *writer) takesChoices(n *jsontree.Node) bool {

@@ -79,7 +79,9 @@ func (w *writer) properties(n *jsontree.Node, at place) *jsontree.Node {
 			w.loosen(inner.path, "left out the property, as no value is valid for it")
 			continue
 		}
-		inner.inCycle = at.inCycle && required[m.Name]
+		if !required[m.Name] {
+			inner.partOf = ""
+		}
 		if w.allRequired && !isPlainLiteral(m.Name) {
 			w.obstruct(inner, "this name holds a quote or a line end")
 		}
@@ -92,7 +94,6 @@ func (w *writer) properties(n *jsontree.Node, at place) *jsontree.Node {
 		}
 		w.count.properties++
 		w.count.characters += len(shown)
-		w.schema.Spend(len(shown))
 		out.Members = append(out.Members, jsontree.Member{Name: shown, Value: v})
 	}
 	return out
@@ -160,7 +161,6 @@ func (w *writer) show(name string) string {
 }
 
 func (w *writer) showAll(names *jsontree.Node) *jsontree.Node {
-	w.schema.Spend(w.schema.Size(names))
 	return mapItems(names, func(name *jsontree.Node) *jsontree.Node { return jsontree.NewString(w.show(name.Text)) })
 }
 
@@ -168,6 +168,12 @@ func (w *writer) showAll(names *jsontree.Node) *jsontree.Node {
 // than it was written for.
 func (w *writer) hasAliases(n *jsontree.Node) bool {
 	return w.aliases && slices.ContainsFunc(n.Get("properties").Fields(), func(m jsontree.Member) bool { return alias.Property(m.Name) != m.Name })
+}
+
+// holdsAliases reports whether a value has a key that the model would be shown under another name.
+func (w *writer) holdsAliases(v *jsontree.Node) bool {
+	return w.aliases && (slices.ContainsFunc(v.Items, w.holdsAliases) ||
+		slices.ContainsFunc(v.Members, func(m jsontree.Member) bool { return alias.Property(m.Name) != m.Name || w.holdsAliases(m.Value) }))
 }
 
 func (w *writer) takesPatternProperties(n *jsontree.Node) bool {

@@ -23,7 +23,8 @@ type writer struct {
 	description string
 	refs        []string
 	referred    map[string]bool
-	names       map[string]string // of properties, by what is shown
+	needs       map[string][]string // the references that each definition has outside its optional properties
+	names       map[string]string   // of properties, by what is shown
 	spelling    restore.Spelling
 	count       count
 
@@ -37,7 +38,7 @@ type writer struct {
 func newWriter(d *Dialect, t Tool, schema *flatten.Schema) *writer {
 	return &writer{
 		Dialect: d, tool: t, schema: schema,
-		referred: map[string]bool{}, names: map[string]string{}, noted: map[Note]bool{},
+		referred: map[string]bool{}, needs: map[string][]string{}, names: map[string]string{}, noted: map[Note]bool{},
 		spelling: restore.Spelling{Names: map[string]string{}, Told: map[string]string{}, Absent: map[*jsontree.Node]bool{}},
 	}
 }
@@ -47,9 +48,9 @@ type place struct {
 	path    string
 	depth   int // the objects and arrays around it
 	root    bool
-	inlined bool // in a definition that has been unrolled
-	inCycle bool // in a definition, and not under an optional property of it
-	oneCase bool // under a condition or a union, where other schemas have a say in its properties
+	inlined bool   // in a definition that has been unrolled
+	partOf  string // the definition that it is in, unless it is under an optional property
+	oneCase bool   // under a condition or a union, where other schemas have a say in its properties
 }
 
 // maxPathBytes keeps the notes on a deep schema from growing with its square.
@@ -117,7 +118,7 @@ func (w *writer) keywords(n *jsontree.Node, at place) (out *jsontree.Node, told 
 
 	out = jsontree.NewObject()
 	for _, m := range n.Members {
-		if !w.takes(m, n, at) || !conditions.allow(m.Name) {
+		if w.pay(m); !w.takes(m, n, at) || !conditions.allow(m.Name) {
 			told = append(told, w.leaveOut(m, n, at)...)
 			continue
 		}
@@ -139,6 +140,17 @@ func (w *writer) keywords(n *jsontree.Node, at place) (out *jsontree.Node, told 
 	return out, told
 }
 
+// pay spends the bytes of a keyword, written or not, apart from those of its subschemas.
+func (w *writer) pay(m jsontree.Member) {
+	if document.Holds(m.Name) == document.Plain {
+		w.schema.Spend(w.schema.Size(m.Value))
+	} else if document.Holds(m.Name) == document.ByName {
+		for _, sub := range m.Value.Members {
+			w.schema.Spend(len(sub.Name))
+		}
+	}
+}
+
 func (w *writer) takes(m jsontree.Member, n *jsontree.Node, at place) bool {
 	if w.lacks(m.Name) {
 		return false
@@ -148,10 +160,10 @@ func (w *writer) takes(m jsontree.Member, n *jsontree.Node, at place) bool {
 		return false // they depend on keywords that may have moved or gone
 	case "anyOf":
 		return !at.root && !w.narrow() // a narrow dialect's unions are written apart
-	case "oneOf", "allOf", "not", "const", "$ref":
+	case "oneOf", "allOf", "not", "$ref":
 		return !at.root
-	case "enum":
-		return !at.root && w.takesChoices(n)
+	case "const", "enum":
+		return !at.root && w.takesChoices(n) && !w.holdsAliases(m.Value)
 	case "pattern":
 		_, ok := w.pattern(m.Value.Text)
 		return ok
@@ -209,7 +221,6 @@ func (w *writer) keyword(m jsontree.Member, n *jsontree.Node, at place) *jsontre
 	case document.List:
 		return mapItems(m.Value, func(sub *jsontree.Node) *jsontree.Node { return w.value(sub, at.beside()) })
 	default:
-		w.schema.Spend(w.schema.Size(m.Value))
 		return m.Value
 	}
 }

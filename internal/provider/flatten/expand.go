@@ -93,7 +93,7 @@ func (x *expander) object(n *jsontree.Node, at *document.Place) *jsontree.Node {
 	for _, part := range parts[1:] {
 		merged = x.Merge(merged, part)
 	}
-	if merged == False {
+	if merged == False || !x.Spend(workPerByte*len(merged.Members)) { // each link of a chain of references copies them
 		return False
 	}
 	if len(parts) > 1 {

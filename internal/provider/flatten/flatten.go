@@ -106,13 +106,7 @@ func Without(n *jsontree.Node, keywords ...string) *jsontree.Node {
 
 // Only returns a copy of the schema n with the keywords that keep accepts.
 func Only(n *jsontree.Node, keep func(keyword string) bool) *jsontree.Node {
-	c := jsontree.NewObject()
-	for _, m := range n.Members {
-		if keep(m.Name) {
-			c.Members = append(c.Members, m)
-		}
-	}
-	return c
+	return jsontree.NewObject(slices.DeleteFunc(slices.Clone(n.Members), func(m jsontree.Member) bool { return !keep(m.Name) })...)
 }
 
 // Has reports whether n has any of the keywords.

@@ -81,7 +81,7 @@ func (g *gatherer) gather(n *jsontree.Node, depth int) *jsontree.Node {
 // all of them ask for is asked for by n.
 func (g *gatherer) absorb(n *jsontree.Node, alternatives []*jsontree.Node, exhaustive bool) *jsontree.Node {
 	var order []string
-	declared, requiredBy := map[string][]*jsontree.Node{}, map[string]int{}
+	declared, requiredBy, specified := map[string][]*jsontree.Node{}, map[string]int{}, map[string]int{}
 	own := Properties(n)
 	for _, alt := range alternatives {
 		required := Required(alt)
@@ -97,7 +97,10 @@ func (g *gatherer) absorb(n *jsontree.Node, alternatives []*jsontree.Node, exhau
 				order = append(order, m.Name)
 			}
 			declared[m.Name] = append(declared[m.Name], m.Value)
-			if required[m.Name] && g.Admits(m.Value, jsontree.Null) {
+			if !required[m.Name] {
+				continue
+			}
+			if specified[m.Name]++; g.Admits(m.Value, jsontree.Null) {
 				g.nullable = append(g.nullable, m.Name)
 			}
 		}
@@ -111,6 +114,9 @@ func (g *gatherer) absorb(n *jsontree.Node, alternatives []*jsontree.Node, exhau
 		}
 	}
 	for _, name := range order {
+		if requiredBy[name] > specified[name] { // an alternative requires it, and takes any value
+			declared[name] = append(declared[name], jsontree.NewObject())
+		}
 		if own[name] == nil && (n.Get("additionalProperties") != False || Has(n, "patternProperties")) {
 			properties = append(properties, jsontree.Member{Name: name, Value: g.Union(declared[name])})
 		}

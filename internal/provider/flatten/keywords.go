@@ -94,8 +94,12 @@ func splitDependencies(dependencies, into *jsontree.Node) {
 		}
 	}
 	for _, m := range []jsontree.Member{{Name: "dependentRequired", Value: names}, {Name: "dependentSchemas", Value: schemas}} {
-		if len(m.Value.Members) > 0 && into.Get(m.Name) == nil {
-			into.Members = append(into.Members, m)
+		if len(m.Value.Members) == 0 {
+			continue
 		}
+		if into.Get(m.Name) != nil { // the schema has both spellings, and both hold
+			m = jsontree.Member{Name: "allOf", Value: jsontree.NewArray(jsontree.NewObject(m))}
+		}
+		into.Members = append(into.Members, m)
 	}
 }
