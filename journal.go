@@ -265,6 +265,9 @@ func (v *visit) consult(step func() (journal.Verdict, error)) (out Output, failu
 
 	switch verdict.Ruling {
 	case journal.Proceed:
+		if verdict.Repeats {
+			v.acted.Store(true)
+		}
 		return Output{}, nil, true
 	case journal.OtherArgs:
 		return Output{}, &Error{Kind: ErrInvalidArgs, Message: "this was done already, with other arguments, and was not run again"}, false

@@ -148,7 +148,7 @@ func TestWhatAHandlersErrorDoesToItsKeys(t *testing.T) {
 		{io.EOF, nil, "replayed", "in doubt"},
 		{toolreg.ErrInvalidArgs, nil, "replayed", "ran"},
 		{toolreg.ErrDenied, nil, "replayed", "ran"},
-		{io.EOF, toolreg.Idempotent(), "ran", "ran"},
+		{io.EOF, toolreg.Idempotent(), "ran, still in doubt", "ran, still in doubt"}, // the first run's business key is unfinished
 		{explosive{}, nil, "in doubt", "in doubt"},
 		{pending, nil, "pending", "pending"},
 	} {
@@ -159,7 +159,7 @@ func TestWhatAHandlersErrorDoesToItsKeys(t *testing.T) {
 		}, toolreg.Once("order"), c.opt), newJournal().option())
 		fate := func(turn string) string {
 			res := pay(inTurn(turn), r, `{"order":"1"}`)
-			return map[[4]bool]string{{true}: "ran", {1: true}: "replayed", {2: true}: "in doubt", {3: true}: "pending"}[[4]bool{
+			return map[[4]bool]string{{true}: "ran", {1: true}: "replayed", {2: true}: "in doubt", {0: true, 2: true}: "ran, still in doubt", {3: true}: "pending"}[[4]bool{
 				res.Ran, res.Replayed, errors.Is(res.Err, toolreg.ErrInDoubt), res.Pending != nil}]
 		}
 		key := pay(inTurn("a"), r, `{"order":"1"}`).Key

@@ -64,6 +64,7 @@ type Verdict struct {
 	Key     string // that decided it
 	Outcome []byte // of Replay and Waiting
 	Shared  bool   // it comes from the business key alone, which may be another call's
+	Repeats bool   // the call may proceed, though an earlier run of it is in doubt
 }
 
 // A Ruling is a kind of verdict.
@@ -98,7 +99,7 @@ func (c *Call) Begin(ctx context.Context) (Verdict, error) {
 		case v.Ruling == Waiting && !same && c.own.State != handedOn:
 			v.Ruling = InDoubt
 		case v.Ruling == InDoubt && same && c.Idempotent && r.State == started:
-			v.Ruling, c.repeats = Proceed, true
+			v.Ruling, v.Repeats, c.repeats = Proceed, true, true
 		}
 		if v.Ruling != Proceed {
 			return v, nil
@@ -216,7 +217,7 @@ func (c *Call) deciding() *record {
 
 func (c *Call) judge() Verdict {
 	r := c.deciding()
-	v := Verdict{InDoubt, cmp.Or(c.Business, c.Key), r.Outcome, c.own.State == absent}
+	v := Verdict{Ruling: InDoubt, Key: cmp.Or(c.Business, c.Key), Outcome: r.Outcome, Shared: c.own.State == absent}
 	if r == &c.own && (r.State != done || c.business.State == absent) {
 		v.Key = c.Key
 	}
