@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -196,61 +195,6 @@ func TestMCPCallStaysInDoubtThoughItsCancellationCannotBeSent(t *testing.T) {
 	assert.True(t, testkit.Failure(t, testkit.Send(r, "").Err, toolreg.ErrUnavailable).InDoubt)
 }
 
-// mcpHangingUp serves a tool, and breaks the connection of each call once it has arrived.
-func mcpHangingUp(t *testing.T, arrived func()) *httptest.Server {
-	server := mcp.NewServer(testkit.MCPPeer, &mcp.ServerOptions{Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}}})
-	mcpAnswer(server, &mcp.Tool{Name: "t"}, mcpText("t"))
-	handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true})
-	return mcpWeb(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if mcpPeek(r).Method == "tools/call" {
-			arrived()
-			panic(http.ErrAbortHandler)
-		}
-		handler.ServeHTTP(w, r)
-	}))
-}
-
-func TestMCPCallIsSentOnceWhateverItsHeaders(t *testing.T) {
-	for _, header := range []string{"Idempotency-Key", "x-idempotency-key"} {
-		var arrivals atomic.Int32
-		web, r := mcpHangingUp(t, func() { arrivals.Add(1) }), toolreg.New()
-		mcpConnect(t, r, toolreg.MCPConfig{URL: web.URL, Headers: map[string]string{header: "k"}})
-		assert.True(t, testkit.Failure(t, testkit.Send(r, "").Err, toolreg.ErrUnavailable).InDoubt, header)
-		assert.Equal(t, int32(1), arrivals.Load(), header)
-	}
-}
-
-type mcpTransportFunc func(*http.Request) (*http.Response, error)
-
-func (f mcpTransportFunc) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
-
-func TestMCPCallStaysInDoubtWhenAnotherAttemptOfItsTransportFailsToDial(t *testing.T) {
-	gone := httptest.NewServer(nil)
-	gone.Close()
-	for _, goneFirst := range []bool{false, true} {
-		web, r, plain := mcpHangingUp(t, func() {}), toolreg.New(), &http.Transport{DisableKeepAlives: true}
-		first, second := web, gone
-		if goneFirst {
-			first, second = gone, web
-		}
-		failOver := func(req *http.Request) (*http.Response, error) {
-			try := func(ctx context.Context, at *httptest.Server) (*http.Response, error) {
-				attempt := req.Clone(ctx)
-				if attempt.URL.Host = at.Listener.Addr().String(); req.GetBody != nil {
-					attempt.Body = testkit.Must(req.GetBody())
-				}
-				return plain.RoundTrip(attempt)
-			}
-			if resp, err := try(req.Context(), first); err == nil {
-				return resp, nil
-			}
-			return try(t.Context(), second)
-		}
-		mcpConnect(t, r, toolreg.MCPConfig{URL: web.URL, HTTPClient: &http.Client{Transport: mcpTransportFunc(failOver)}})
-		assert.True(t, testkit.Failure(t, testkit.Send(r, "").Err, toolreg.ErrUnavailable).InDoubt, goneFirst)
-	}
-}
-
 func TestMCPCallThatTimesOutWaitingForItsServerWasNotSent(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		line, r := &mcpLine{server: mcpServing("t")}, toolreg.New(toolreg.WithTimeout(time.Second))
@@ -405,7 +349,11 @@ func TestACallThatIsTurnedAwayFreesItsKeys(t *testing.T) {
 
 // mcpTaking serves a script, but leaves each call, and each GET that follows one up, to take.
 func mcpTaking(t *testing.T, version string, take func(http.ResponseWriter, *http.Request, mcpRequest)) string {
-	return mcpWeb(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	return mcpWeb(t, mcpTaker(version, take)).URL
+}
+
+func mcpTaker(version string, take func(http.ResponseWriter, *http.Request, mcpRequest)) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		req := mcpPeek(r)
 		w.Header().Set("Content-Type", "application/json")
 		if req.Method == "initialize" {
@@ -421,7 +369,7 @@ func mcpTaking(t *testing.T, version string, take func(http.ResponseWriter, *htt
 		default:
 			fmt.Fprint(w, reply)
 		}
-	})).URL
+	})
 }
 
 func TestMCPCallThatWasTakenStaysInDoubtWhateverStatusFollows(t *testing.T) {

@@ -47,6 +47,9 @@ func (c *Conn) newClient(l *link) *mcp.Client {
 			if method == "notifications/subscriptions/acknowledged" {
 				signal(l.changed) // a change before this moment was not announced
 			}
+			if x, ok := ctx.Value(exchangeKey{}).(*exchange); ok {
+				x.taken.Store(true) // this is the question that one of its rounds ended at
+			}
 			until := l.life
 			if strings.HasPrefix(method, "notifications/") {
 				if until = l.closing; until.Err() != nil { // closing waits for the queue
@@ -70,7 +73,7 @@ func (c *Conn) newClient(l *link) *mcp.Client {
 			if list, ok := res.(*mcp.ListToolsResult); ok && list != nil {
 				convert.Attach(list, x.page.Load())
 			}
-			if err != nil && method == "tools/call" && l.screened.Load() {
+			if err != nil && method == methodCall && (l.screened.Load() || x.taken.Load()) {
 				err = x.explain(ctx, err)
 			}
 			return res, err

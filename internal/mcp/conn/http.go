@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"net/http/httptrace"
 	"net/url"
 	"strings"
 	"sync/atomic"
@@ -89,6 +88,10 @@ func (c *requester) RoundTrip(req *http.Request) (*http.Response, error) {
 	resp, err := c.send(req, x)
 	if err == nil && (resp.StatusCode/100 == 2 || resp.StatusCode == http.StatusFound || resp.StatusCode == http.StatusSeeOther) {
 		x.taken.Store(true) // these redirects lead to a result, not to where the call should go
+	}
+	if err == nil && method == methodCall && req.Response != nil && req.Method == http.MethodGet && resp.StatusCode >= http.StatusBadRequest {
+		_ = resp.Body.Close()
+		return nil, convert.StatusError(resp.StatusCode) // or the SDK might sign in, and send the call again
 	}
 	if err != nil || req.Method != http.MethodPost || isStream(resp) {
 		return resp, err
@@ -173,34 +176,6 @@ func (c *requester) send(req *http.Request, x *exchange) (*http.Response, error)
 		}}
 	}
 	return resp, nil
-}
-
-// deliver hands a request to the transport, and tells x how far one that fails has
-// come. The error cannot tell: a link that is given up cancels the requests that are
-// still dialling, and a transport that retries may fail to dial after it has delivered.
-func (c *requester) deliver(req *http.Request, x *exchange) (*http.Response, error) {
-	if req.Header["Idempotency-Key"] != nil || req.Header["X-Idempotency-Key"] != nil {
-		req.GetBody = nil // or net/http would send the call again when its connection breaks
-	}
-	if err := req.Context().Err(); err != nil {
-		if req.Body != nil {
-			_ = req.Body.Close() // as a RoundTripper must
-		}
-		x.failedToReach()
-		return nil, err
-	}
-	var sought, got atomic.Bool
-	resp, err := c.next.RoundTrip(req.WithContext(httptrace.WithClientTrace(req.Context(), &httptrace.ClientTrace{
-		GetConn: func(string) { sought.Store(true) },
-		GotConn: func(httptrace.GotConnInfo) { got.Store(true) },
-	})))
-	_, tracedWhole := c.next.(*http.Transport) // any other may make attempts of its own
-	if err != nil && got.Load() {
-		x.taken.Store(true)
-	} else if err != nil && sought.Load() && tracedWhole {
-		x.failedToReach()
-	}
-	return resp, err
 }
 
 type body struct {

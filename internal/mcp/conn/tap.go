@@ -21,8 +21,8 @@ type exchange struct {
 	method    string
 	sent      atomic.Int32 // how many messages may have left for it, its cancellation included
 	denied    atomic.Int32 // the HTTP status 401 or 403, if that is the last thing that it got
-	taken     atomic.Bool  // an HTTP server may have begun on it, or on its first round
-	unreached atomic.Bool  // its first message got no HTTP connection
+	taken     atomic.Bool  // the server may have begun on it, or on its first round
+	unreached atomic.Bool  // its first message got no HTTP connection, or was refused by one
 
 	page atomic.Pointer[convert.Page] // the answer to tools/list, as it was sent
 }
@@ -40,7 +40,7 @@ func sending(ctx context.Context) *exchange {
 	return x
 }
 
-// failedToReach notes that the last message got no connection.
+// failedToReach notes that the last message did not reach the server.
 func (x *exchange) failedToReach() {
 	if x.sent.Load() == 1 {
 		x.unreached.Store(true)
@@ -49,7 +49,7 @@ func (x *exchange) failedToReach() {
 
 // explain adds to the error of a call what shows whether it may have run.
 func (x *exchange) explain(ctx context.Context, err error) error {
-	if x.sent.Load() == 0 || x.unreached.Load() {
+	if x.sent.Load() == 0 && !x.taken.Load() || x.unreached.Load() {
 		return fmt.Errorf("%w: %w", convert.ErrUnsent, err)
 	}
 	if fault, _ := convert.Diagnose(err); x.taken.Load() {
@@ -65,7 +65,10 @@ func (x *exchange) explain(ctx context.Context, err error) error {
 	return err
 }
 
-const methodList = "tools/list"
+const (
+	methodList = "tools/list"
+	methodCall = "tools/call"
+)
 
 // screen is the one place where messages are read before the SDK has them, over
 // any transport. It may change msg, and reports whether to pass it on. x is the

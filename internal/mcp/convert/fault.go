@@ -52,6 +52,9 @@ func HasCode(err error, code int64) bool { return errors.Is(err, &jsonrpc.Error{
 // Diagnose tells the fault from a request's error. Unless it is Lost or Unsent,
 // it also returns what is wrong, in words that name no address.
 func Diagnose(err error) (Fault, string) {
+	if atQuestion.MatchString(err.Error()) {
+		return Refused, NoInput
+	}
 	if errors.Is(err, ErrUnsent) {
 		return Unsent, ""
 	}
@@ -85,19 +88,21 @@ func Diagnose(err error) (Fault, string) {
 		return Unreadable, "its data is not base64"
 	}
 	// The SDK has no types for these.
-	switch text := strings.TrimPrefix(err.Error(), `calling "tools/call": `); {
-	case strings.HasPrefix(text, "unrecognized content type"), text == "nil content":
+	if text := strings.TrimPrefix(err.Error(), `calling "tools/call": `); strings.HasPrefix(text, "unrecognized content type") || text == "nil content" {
 		return Unreadable, text
-	case strings.HasPrefix(text, "multi-round-trip: "), strings.HasPrefix(text, "multi round-trip: "):
-		return Refused, NoInput
-	default:
-		return Lost, ""
 	}
+	return Lost, ""
 }
+
+// atQuestion matches the error of a call that got no further than a question. Its causes are a callback's.
+var atQuestion = regexp.MustCompile(`^(calling "tools/call": )?multi[- ]round-trip: `)
 
 // isAboutAnotherRequest reports whether the cause in err may not be that of the request that began the call.
 func isAboutAnotherRequest(err error) bool {
-	return errors.Is(err, mcp.ErrConnectionClosed) || errors.Is(err, ErrTaken)
+	if answer, ok := errors.AsType[*jsonrpc.Error](err); ok && answer.Message != rejected.Message && strings.Contains(answer.Message, rejected.Message) {
+		return true // the server passes on the error of a request of its own
+	}
+	return errors.Is(err, mcp.ErrConnectionClosed) || errors.Is(err, ErrTaken) || atQuestion.MatchString(err.Error())
 }
 
 // NoInput is said of a call that ends at a question.
