@@ -1,11 +1,12 @@
 package pattern
 
 import (
-	"maps"
+	"cmp"
 	"math/bits"
 	"regexp/syntax"
 	"slices"
 	"sort"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 )
@@ -28,8 +29,8 @@ type small struct {
 	assertions   threadSet   // such as $ and \b
 	within       threadSet   // those of them that can hold between two characters
 	follow       []threadSet // by instruction: where its thread waits next
-	spans        []span      // all characters, in order
 	ascii        [utf8.RuneSelf]threadSet
+	spans        func() []span // all characters, in order; most patterns never need them
 }
 
 // A span is the characters from its first up to that of the next span.
@@ -65,16 +66,20 @@ func newSmall(prog *syntax.Prog) *small {
 		default: // no thread waits there
 		}
 	}
-	m.divide(classes)
-	for r := range m.ascii {
-		m.ascii[r] = m.takers(rune(r))
+	for _, class := range classes {
+		for r := range m.ascii {
+			if m.Inst[class.first()].MatchRune(rune(r)) {
+				m.ascii[r] |= class
+			}
+		}
 	}
+	m.spans = sync.OnceValue(func() []span { return m.divide(classes) })
 	return m
 }
 
 // divide cuts the characters into spans, wherever a class starts or stops taking them.
-func (m *small) divide(classes []threadSet) {
-	changes := map[rune]threadSet{0: 0}
+func (m *small) divide(classes []threadSet) []span {
+	changes := []span{{}} // each with the instructions that start or stop there
 	for _, class := range classes {
 		in := &m.Inst[class.first()]
 		ranges := in.Rune
@@ -84,16 +89,20 @@ func (m *small) divide(classes []threadSet) {
 				ranges = append(ranges, r, r)
 			}
 		}
+		changes = slices.Grow(changes, len(ranges))
 		for ends := range slices.Chunk(ranges, 2) {
-			changes[ends[0]] ^= class
-			changes[ends[1]+1] ^= class
+			changes = append(changes, span{ends[0], class}, span{ends[1] + 1, class})
 		}
 	}
-	var takers threadSet
-	for _, r := range slices.Sorted(maps.Keys(changes)) {
-		takers ^= changes[r]
-		m.spans = append(m.spans, span{r, takers})
+	slices.SortFunc(changes, func(a, b span) int { return cmp.Compare(a.first, b.first) })
+	spans := changes[:1]
+	for _, change := range changes[1:] {
+		if last := spans[len(spans)-1]; change.first != last.first {
+			spans = append(spans, span{change.first, last.takers})
+		}
+		spans[len(spans)-1].takers ^= change.takers
 	}
+	return slices.Clone(spans)
 }
 
 // reach returns where a thread at pc comes to wait, by ways that it has not yet seen.
@@ -116,7 +125,8 @@ func (m *small) reach(pc uint32, seen *threadSet) threadSet {
 
 // takers returns the instructions that take r.
 func (m *small) takers(r rune) threadSet {
-	return m.spans[sort.Search(len(m.spans), func(i int) bool { return m.spans[i].first > r })-1].takers
+	spans := m.spans()
+	return spans[sort.Search(len(spans), func(i int) bool { return spans[i].first > r })-1].takers
 }
 
 // asserting returns the threads, with those that pass their assertions between two characters.
