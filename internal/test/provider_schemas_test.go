@@ -191,13 +191,14 @@ func TestMoreToolsThanAProviderTakesAreSentWithAWarning(t *testing.T) {
 func TestInliningIsBounded(t *testing.T) {
 	chain := func(n int, link string) string {
 		return `{"properties":{"v":{"$ref":"#/$defs/d0"}},"$defs":{` + joined(n, func(i int) string {
-			return fmt.Sprintf(`"d%d":`, i) + strings.ReplaceAll(link, "NEXT", fmt.Sprintf(`{"$ref":"#/$defs/d%d"}`, i+1))
+			return fmt.Sprintf(`"d%d":`, i) + strings.NewReplacer("SELF", fmt.Sprintf(`{"$ref":"#/$defs/d%d"}`, i), "NEXT", fmt.Sprintf(`{"$ref":"#/$defs/d%d"}`, i+1)).Replace(link)
 		}) + fmt.Sprintf(`,"d%d":{"type":"object","properties":{"end":{"type":"string"}}}}}`, n)
 	}
 	for name, schema := range map[string]string{
 		"each definition uses the next twice": chain(60, `{"type":"object","properties":{"a":NEXT,"b":NEXT}}`),
 		"through allOf":                       chain(60, `{"allOf":[NEXT,{"properties":{"a":NEXT}}]}`),
 		"through unions":                      chain(60, `{"anyOf":[NEXT,{"type":"array","items":NEXT}]}`),
+		"a long chain of unions":              chain(100, `{"anyOf":[{"type":"array","items":SELF},NEXT]}`),
 		"a long chain":                        chain(1000, `{"type":"object","properties":{"a":NEXT}}`),
 		"each refers to all": `{"$ref":"#/$defs/d0","$defs":{` + joined(25, func(i int) string {
 			return fmt.Sprintf(`"d%d":{"type":"object","properties":{%s}}`, i, numbered(25, `"p%[1]d":{"$ref":"#/$defs/d%[1]d"}`))
@@ -231,6 +232,12 @@ func TestAnExportCostsInProportionToItsSchema(t *testing.T) {
 			assert.Less(t, len(f.offered(t, r)[0].Schema), 1<<20, "%s, %s", name, f.name)
 		}
 	}
+}
+
+func TestAKeywordThatAProviderLacksCostsNothing(t *testing.T) {
+	r := testkit.Holding(t, testkit.Echo("t", `{"properties":{`+numbered(60, `"p%d":{"$ref":"#/$defs/Node"}`)+`},
+		"$defs":{"Node":{"type":"object","properties":{"next":{"$ref":"#/$defs/Node"}},"examples":[`+numbered(1000, `"example %06d"`)+`]}}}`))
+	assert.NotContains(t, ollamaFormat.warned(r), "too large")
 }
 
 func TestTheOutlineOfALargeSchemaNamesEveryArgument(t *testing.T) {

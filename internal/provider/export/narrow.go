@@ -137,7 +137,7 @@ func (w *writer) reference(n *jsontree.Node, at place) *jsontree.Node {
 	target := w.schema.Target(ref.Text)
 	switch {
 	case w.recursion == unrolled && (!at.inlined || !w.referred[ref.Text] && at.depth < maxUnrolledDepth):
-		at.inlined, w.referred[ref.Text] = true, true
+		at.inlined, at.depth, w.referred[ref.Text] = true, at.depth+1, true
 		out := w.value(flatten.Annotated(w.schema.Merge(target, rest), n), at)
 		w.describe(out, []string{"this form is called " + ref.Text[len(flatten.DefsPrefix):]})
 		return out

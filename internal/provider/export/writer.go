@@ -22,7 +22,7 @@ type writer struct {
 	root        *jsontree.Node
 	description string
 	refs        []string
-	referred    map[string]bool
+	referred    map[string]bool     // or, in a dialect without references, unrolled
 	needs       map[string][]string // the references that each definition has outside its optional properties
 	names       map[string]string   // of properties, by what is shown
 	spelling    restore.Spelling
@@ -46,7 +46,7 @@ func newWriter(d *Dialect, t Tool, schema *flatten.Schema) *writer {
 // A place is where in the arguments a schema applies.
 type place struct {
 	path    string
-	depth   int // the objects and arrays around it
+	depth   int // the objects, arrays and unrolled definitions around it
 	root    bool
 	inlined bool   // in a definition that has been unrolled
 	partOf  string // the definition that it is in, unless it is under an optional property
@@ -118,7 +118,8 @@ func (w *writer) keywords(n *jsontree.Node, at place) (out *jsontree.Node, told 
 
 	out = jsontree.NewObject()
 	for _, m := range n.Members {
-		if w.pay(m); !w.takes(m, n, at) || !conditions.allow(m.Name) {
+		w.pay(m)
+		if !w.takes(m, n, at) || !conditions.allow(m.Name) {
 			told = append(told, w.leaveOut(m, n, at)...)
 			continue
 		}
@@ -140,11 +141,13 @@ func (w *writer) keywords(n *jsontree.Node, at place) (out *jsontree.Node, told 
 	return out, told
 }
 
-// pay spends the bytes of a keyword, written or not, apart from those of its subschemas.
+// pay spends the bytes of a keyword that has to be read, apart from those of its subschemas.
 func (w *writer) pay(m jsontree.Member) {
-	if document.Holds(m.Name) == document.Plain {
+	switch holds := document.Holds(m.Name); {
+	case w.lacks(m.Name):
+	case holds == document.Plain:
 		w.schema.Spend(w.schema.Size(m.Value))
-	} else if document.Holds(m.Name) == document.ByName {
+	case holds == document.ByName:
 		for _, sub := range m.Value.Members {
 			w.schema.Spend(len(sub.Name))
 		}

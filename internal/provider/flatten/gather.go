@@ -97,10 +97,10 @@ func (g *gatherer) absorb(n *jsontree.Node, alternatives []*jsontree.Node, exhau
 				order = append(order, m.Name)
 			}
 			declared[m.Name] = append(declared[m.Name], m.Value)
-			if !required[m.Name] {
-				continue
+			if required[m.Name] {
+				specified[m.Name]++
 			}
-			if specified[m.Name]++; g.Admits(m.Value, jsontree.Null) {
+			if required[m.Name] && g.Admits(m.Value, jsontree.Null) {
 				g.nullable = append(g.nullable, m.Name)
 			}
 		}
@@ -114,7 +114,7 @@ func (g *gatherer) absorb(n *jsontree.Node, alternatives []*jsontree.Node, exhau
 		}
 	}
 	for _, name := range order {
-		if requiredBy[name] > specified[name] { // an alternative requires it, and takes any value
+		if requiredBy[name] > specified[name] { // one alternative requires it with any value; the others stay as hints
 			declared[name] = append(declared[name], jsontree.NewObject())
 		}
 		if own[name] == nil && (n.Get("additionalProperties") != False || Has(n, "patternProperties")) {
