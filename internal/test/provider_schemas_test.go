@@ -188,11 +188,16 @@ func TestMoreToolsThanAProviderTakesAreSentWithAWarning(t *testing.T) {
 	}
 }
 
+// chainOfDefinitions returns a schema of n links and then last. In a link, SELF and NEXT stand for references.
+func chainOfDefinitions(n int, link, last string) string {
+	return `{"properties":{"v":{"$ref":"#/$defs/d0"}},"$defs":{` + joined(n, func(i int) string {
+		return fmt.Sprintf(`"d%d":`, i) + strings.NewReplacer("SELF", fmt.Sprintf(`{"$ref":"#/$defs/d%d"}`, i), "NEXT", fmt.Sprintf(`{"$ref":"#/$defs/d%d"}`, i+1)).Replace(link)
+	}) + fmt.Sprintf(`,"d%d":%s}}`, n, last)
+}
+
 func TestInliningIsBounded(t *testing.T) {
 	chain := func(n int, link string) string {
-		return `{"properties":{"v":{"$ref":"#/$defs/d0"}},"$defs":{` + joined(n, func(i int) string {
-			return fmt.Sprintf(`"d%d":`, i) + strings.NewReplacer("SELF", fmt.Sprintf(`{"$ref":"#/$defs/d%d"}`, i), "NEXT", fmt.Sprintf(`{"$ref":"#/$defs/d%d"}`, i+1)).Replace(link)
-		}) + fmt.Sprintf(`,"d%d":{"type":"object","properties":{"end":{"type":"string"}}}}}`, n)
+		return chainOfDefinitions(n, link, `{"type":"object","properties":{"end":{"type":"string"}}}`)
 	}
 	for name, schema := range map[string]string{
 		"each definition uses the next twice": chain(60, `{"type":"object","properties":{"a":NEXT,"b":NEXT}}`),
@@ -223,8 +228,7 @@ func TestAnExportCostsInProportionToItsSchema(t *testing.T) {
 	for name, schema := range map[string]string{
 		"a pattern beside alternatives": withProperty(`{"type":"string","pattern":"` + strings.Repeat("[a-c]x", 2000) + `",` + alternatives + `}`),
 		"an enum that is left out":      withProperty(`{"type":"string","enum":["","\"",` + numbered(10_000, `"v%d"`) + `],` + alternatives + `}`),
-		"a chain of references": `{"properties":{"v":{"$ref":"#/$defs/d0"}},"$defs":{` +
-			joined(1000, func(i int) string { return fmt.Sprintf(`"d%d":{"$ref":"#/$defs/d%d"}`, i, i+1) }) + `,"d1000":{` + numbered(10_000, `"x%d":1`) + `}}}`,
+		"a chain of references":         chainOfDefinitions(1000, "NEXT", `{`+numbered(10_000, `"x%d":1`)+`}`),
 	} {
 		r := testkit.Holding(t, testkit.Echo("t", schema))
 		for _, f := range []wireFormat{chatStrictFormat, geminiFormat} {

@@ -17,6 +17,10 @@ const (
 	maxInlineDepth = 48 // levels of JSON
 )
 
+// workPerKeyword is about the bytes of a short keyword. Each link of a chain of
+// references copies all those of its target.
+const workPerKeyword = 8
+
 // An expander visits each subschema once, however many references lead to it.
 type expander struct {
 	*Schema
@@ -93,7 +97,7 @@ func (x *expander) object(n *jsontree.Node, at *document.Place) *jsontree.Node {
 	for _, part := range parts[1:] {
 		merged = x.Merge(merged, part)
 	}
-	if merged == False || !x.Spend(workPerByte*len(merged.Members)) { // each link of a chain of references copies them
+	if merged == False || !x.Spend(workPerKeyword*len(merged.Members)) {
 		return False
 	}
 	if len(parts) > 1 {
