@@ -28,12 +28,16 @@ func mcpHangingUp(t *testing.T, arrived func()) *httptest.Server {
 }
 
 func TestMCPCallIsSentOnceWhateverItsHeaders(t *testing.T) {
-	for _, header := range []string{"Idempotency-Key", "x-idempotency-key"} {
-		var arrivals atomic.Int32
-		web, r := mcpHangingUp(t, func() { arrivals.Add(1) }), toolreg.New()
-		mcpConnect(t, r, toolreg.MCPConfig{URL: web.URL, Headers: map[string]string{header: "k"}})
-		assert.True(t, testkit.Failure(t, testkit.Send(r, "").Err, toolreg.ErrUnavailable).InDoubt, header)
-		assert.Equal(t, int32(1), arrivals.Load(), header)
+	for client, transport := range map[string]http.RoundTripper{"default": nil, "each user's": mcpAsUser{http.DefaultTransport}} {
+		for _, header := range []string{"Idempotency-Key", "x-idempotency-key"} {
+			t.Run(client+"/"+header, func(t *testing.T) {
+				var arrivals atomic.Int32
+				web, r := mcpHangingUp(t, func() { arrivals.Add(1) }), toolreg.New()
+				mcpConnect(t, r, toolreg.MCPConfig{URL: web.URL, Headers: map[string]string{header: "k"}, HTTPClient: &http.Client{Transport: transport}})
+				assert.True(t, testkit.Failure(t, testkit.Send(r, "").Err, toolreg.ErrUnavailable).InDoubt)
+				assert.Equal(t, int32(1), arrivals.Load())
+			})
+		}
 	}
 }
 

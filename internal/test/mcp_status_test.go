@@ -284,8 +284,9 @@ type mcpTokenKey struct{}
 type mcpAsUser struct{ next http.RoundTripper }
 
 func (u mcpAsUser) RoundTrip(req *http.Request) (*http.Response, error) {
+	req = req.Clone(req.Context())
+	req.GetBody = nil // so that net/http cannot send a call twice
 	if token, ok := req.Context().Value(mcpTokenKey{}).(string); ok {
-		req = req.Clone(req.Context())
 		req.Header.Set("Authorization", "Bearer "+token)
 	}
 	return u.next.RoundTrip(req)
