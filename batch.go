@@ -7,7 +7,6 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 )
 
 // A BatchMode says which calls of a batch may run together.
@@ -50,145 +49,193 @@ func AllowDestructive(ctx context.Context) context.Context {
 	return context.WithValue(ctx, allowDestructiveKey{}, true)
 }
 
+// A turn is what the calls of one batch share. A call that is in no batch has its own.
+type turn struct {
+	id     *string // from InTurn; may be nil
+	mode   BatchMode
+	asking askLock
+}
+
+// newTurn returns the turn of the calls that are dispatched under ctx.
+func newTurn(ctx context.Context, mode BatchMode) *turn {
+	if mode == Parallel && ctx.Value(allowDestructiveKey{}) != nil {
+		mode = ParallelAllowDestructive
+	}
+	id, _ := ctx.Value(turnIDKey{}).(*string)
+	return &turn{id: id, mode: mode}
+}
+
 // DispatchBatch runs the calls of one turn, and returns one result for each, in
 // the calls' order. All of them see the same state of the registry.
 //
 // When ctx ends it returns at once, and the calls that have not started are
 // [ErrCanceled] or [ErrTimeout] in every mode.
 func (r *Registry) DispatchBatch(ctx context.Context, calls []Call, mode BatchMode) []Result {
-	dispatches := make([]*dispatch, len(calls))
-	r.lookUp(ctx, calls, dispatches)
-	return runBatch(ctx, dispatches, mode)
+	return r.newBatch(ctx, calls, newTurn(ctx, mode), nil).run(ctx)
 }
 
-// settleTime is how long a batch waits for an abandoned write to end. A handler
-// that heeds its context needs a moment to return, and should not cost the
-// calls after it their turn.
-const settleTime = 100 * time.Millisecond
-
+// A batch decides when each call of a turn runs, and which of them do not.
 type batch struct {
-	calls   []*dispatch
-	results []Result
+	mode     BatchMode
+	requests []*request
+	results  []Result
 }
 
-func runBatch(ctx context.Context, calls []*dispatch, mode BatchMode) []Result {
-	b := batch{calls, make([]Result, len(calls))}
-	ctx = context.WithValue(ctx, askLockKey{}, make(chan struct{}, 1))
-
-	if mode == Parallel && ctx.Value(allowDestructiveKey{}) != nil {
-		mode = ParallelAllowDestructive
+// newBatch resolves the calls of a turn. shown is nil unless they came through a binding.
+func (r *Registry) newBatch(ctx context.Context, calls []Call, in *turn, shown *offer) *batch {
+	targets := make([]target, len(calls))
+	for i, call := range calls {
+		targets[i].call = call
 	}
-	for i, d := range calls {
-		d.mode, d.place = mode, i
-	}
+	r.resolve(ctx, targets, shown)
 
-	switch mode {
+	b := &batch{mode: in.mode, requests: make([]*request, len(calls)), results: make([]Result, len(calls))}
+	for i, t := range targets {
+		b.requests[i] = newRequest(ctx, t, in)
+		b.requests[i].sent.place = i
+	}
+	return b
+}
+
+// run answers every call, and returns the results.
+func (b *batch) run(ctx context.Context) []Result {
+	switch b.mode {
 	case ParallelReads:
-		b.readsTogether(ctx)
+		b.runReadsTogether(ctx)
 	case Parallel:
 		b.refuseDestructive()
-		b.together(ctx, 0, len(calls))
+		b.runTogether(ctx, 0, len(b.requests))
 	case ParallelAllowDestructive:
-		b.together(ctx, 0, len(calls))
+		b.runTogether(ctx, 0, len(b.requests))
 	case SequentialStopOnError:
-		b.untilFailure(ctx)
+		b.runUntilFailure(ctx)
 	default:
-		b.skip(ctx, 0, fmt.Sprintf("the host asked for the unknown %v", mode))
+		b.skipFrom(ctx, 0, fmt.Sprintf("the host asked for the unknown %v", b.mode))
 	}
 	return b.results
 }
 
-func (b batch) readsTogether(ctx context.Context) {
-	for from := 0; from < len(b.calls); {
+func (b *batch) runReadsTogether(ctx context.Context) {
+	for from := 0; from < len(b.requests); {
 		to := from + 1
-		for !b.calls[from].writes() && to < len(b.calls) && !b.calls[to].writes() {
+		for !b.mayWrite(from) && to < len(b.requests) && !b.mayWrite(to) {
 			to++
 		}
-		b.together(ctx, from, to)
-		if b.holdsTheRest(ctx, from, to) || b.stopsTheRest(ctx, to-1) {
+		b.runTogether(ctx, from, to)
+		if b.holdTheRest(ctx, from, to) || b.skipAfterUnfinished(ctx, to-1) {
 			return
 		}
 		from = to
 	}
 }
 
-func (b batch) untilFailure(ctx context.Context) {
-	for i, d := range b.calls {
-		if b.together(ctx, i, i+1); b.holdsTheRest(ctx, i, i+1) {
+func (b *batch) runUntilFailure(ctx context.Context) {
+	for i := range b.requests {
+		b.runOne(ctx, i)
+		if b.holdTheRest(ctx, i, i+1) {
 			return
 		}
 		if b.results[i].Err != nil {
-			b.skip(ctx, i+1, fmt.Sprintf("an earlier call, to %q, failed", cmp.Or(d.alias, d.first.shownName())))
+			b.skipAfter(ctx, i, "failed")
 			return
 		}
-		if b.stopsTheRest(ctx, i) {
+		if b.skipAfterUnfinished(ctx, i) {
 			return
 		}
 	}
 }
 
-// holdsTheRest makes the calls after from..to wait, if one of those is pending.
-func (b batch) holdsTheRest(ctx context.Context, from, to int) bool {
-	i := slices.IndexFunc(b.results[from:to], func(res Result) bool { return res.Pending != nil })
-	for later := to; i >= 0 && later < len(b.calls); later++ {
-		b.calls[later].after = b.results[from+i].Pending.ID
-		b.together(ctx, later, later+1)
-	}
-	return i >= 0
+// mayWrite reports whether the i'th call may change anything. One to an unknown
+// tool cannot, unless it was paused while the tool was known.
+func (b *batch) mayWrite(i int) bool {
+	req := b.requests[i]
+	return req.stop().effect != ReadOnly || req.route.tool() == nil && req.resumed() != nil
 }
 
-// stopsTheRest skips the calls after the i'th, if that is a write which was
-// abandoned and does not end in a moment. Its result cannot tell, since a
-// middleware may have turned the timeout into a success. So does one whose key is unfinished.
-func (b batch) stopsTheRest(ctx context.Context, i int) bool {
-	d := b.calls[i]
-	if d.blocks.Load() {
-		b.skip(ctx, i+1, fmt.Sprintf("an earlier call, to %q, may still be changing things", cmp.Or(d.alias, d.first.shownName())))
-		return true
-	}
-	if i == len(b.calls)-1 || !d.writes() || !d.activity.Lingers() {
+// holdTheRest makes the calls after from..to wait if one of those is pending, and
+// reports whether it has.
+func (b *batch) holdTheRest(ctx context.Context, from, to int) bool {
+	pending := slices.IndexFunc(b.results[from:to], func(res Result) bool { return res.Pending != nil })
+	if pending < 0 {
 		return false
 	}
-	moment, cancel := context.WithTimeout(ctx, settleTime)
-	defer cancel()
-	if d.activity.Wait(moment) {
-		return false
+	for i := to; i < len(b.requests); i++ {
+		b.requests[i].sent.heldBy = b.results[from+pending].Pending.ID
+		b.runOne(ctx, i)
 	}
-	b.skip(ctx, i+1, fmt.Sprintf("an earlier call, to %q, is still running and may be changing things", cmp.Or(d.alias, d.first.shownName())))
 	return true
 }
 
-func (b batch) refuseDestructive() {
-	for _, d := range b.calls {
-		if d.first.effect == Destructive {
-			d.refusal = &Error{Kind: ErrDestructive, Message: "this call was not run: the tool is destructive, and this batch runs its calls in parallel"}
+// skipAfterUnfinished skips the calls after the i'th if that may still be changing
+// things, and reports whether it has. The call's result cannot tell, since
+// middleware may have turned a timeout into a success.
+func (b *batch) skipAfterUnfinished(ctx context.Context, i int) bool {
+	if i == len(b.requests)-1 {
+		return false
+	}
+	h := b.requests[i].history
+	f := h.read()
+	if f.blocked {
+		b.skipAfter(ctx, i, "may still be changing things")
+		return true
+	}
+	if !b.mayWrite(i) || !f.lingers() {
+		return false
+	}
+	// A handler that heeds its context should not cost the calls after it their turn.
+	moment, cancel := context.WithTimeout(ctx, graceTime)
+	defer cancel()
+	if h.waitUntilIdle(moment) {
+		return false
+	}
+	b.skipAfter(ctx, i, "is still running and may be changing things")
+	return true
+}
+
+func (b *batch) refuseDestructive() {
+	for _, req := range b.requests {
+		if req.stop().effect == Destructive {
+			req.sent.refusal = &Error{Kind: ErrDestructive,
+				Message: "this call was not run: the tool is destructive, and this batch runs its calls in parallel"}
 		}
 	}
 }
 
-// skip answers the rest of the calls without running them. Observers still see them.
-func (b batch) skip(ctx context.Context, from int, because string) {
-	for i := from; i < len(b.calls); i++ {
-		b.calls[i].refusal = &Error{Kind: ErrSkipped, Message: "this call was not run, because " + because}
-		b.together(ctx, i, i+1)
+// skipAfter skips the calls after the i'th, and tells the model what that one has done.
+func (b *batch) skipAfter(ctx context.Context, i int, deed string) {
+	req := b.requests[i]
+	name := cmp.Or(req.sent.spelling.tool, req.shownName())
+	b.skipFrom(ctx, i+1, fmt.Sprintf("an earlier call, to %q, %s", name, deed))
+}
+
+// skipFrom answers the rest of the calls without running them. Observers still see them.
+func (b *batch) skipFrom(ctx context.Context, from int, because string) {
+	for i := from; i < len(b.requests); i++ {
+		b.requests[i].sent.refusal = &Error{Kind: ErrSkipped, Message: "this call was not run, because " + because}
+		b.runOne(ctx, i)
 	}
 }
 
-// together runs the calls from..to, as many at a time as the registry allows.
-func (b batch) together(ctx context.Context, from, to int) {
-	if to-from < 2 {
-		for i := from; i < to; i++ {
-			b.results[i] = b.calls[i].result(ctx)
-		}
+// runTogether runs the calls from..to, as many at a time as the registry allows.
+func (b *batch) runTogether(ctx context.Context, from, to int) {
+	switch to - from {
+	case 0:
+		return
+	case 1:
+		b.runOne(ctx, from)
 		return
 	}
-	workers := tighter(b.calls[from].first.maxParallel, to-from)
 	var taken atomic.Int64
 	work := func() {
-		for i := from + int(taken.Add(1)) - 1; i < to; i = from + int(taken.Add(1)) - 1 {
-			b.results[i] = b.calls[i].result(ctx)
+		for {
+			i := from + int(taken.Add(1)) - 1
+			if i >= to {
+				return
+			}
+			b.runOne(ctx, i)
 		}
 	}
+	workers := tighter(b.requests[from].stop().settings.maxParallel, to-from)
 	var others sync.WaitGroup
 	for range workers - 1 {
 		others.Go(work)
@@ -197,8 +244,12 @@ func (b batch) together(ctx context.Context, from, to int) {
 	others.Wait()
 }
 
-// writes reports whether the call may change anything. That to an unknown tool cannot,
-// unless it was paused while the tool was known.
-func (d *dispatch) writes() bool {
-	return d.first.effect != ReadOnly || d.first.tool == nil && d.resumed() != nil
+// runOne answers the i'th call.
+func (b *batch) runOne(ctx context.Context, i int) {
+	req := b.requests[i]
+	if res, ok := req.standingResult(); ok {
+		b.results[i] = res
+		return
+	}
+	b.results[i] = req.answer(ctx)
 }

@@ -244,6 +244,9 @@ func TestACutOffCallIsRefusedHoweverWholeItLooks(t *testing.T) {
 	assert.Contains(t, testkit.Refused(t, res).Message, "cut off")
 }
 
+// graceTime is how long a call waits for a handler after its timeout.
+const graceTime = 100 * time.Millisecond
+
 func TestTimeouts(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := testkit.Holding(t, []any{
@@ -257,6 +260,9 @@ func TestTimeouts(t *testing.T) {
 			res := testkit.SendTo(r, name, "")
 			assert.Contains(t, testkit.Failure(t, res.Err, toolreg.ErrTimeout).Message, want.String())
 			assert.ErrorIs(t, res.Err, context.DeadlineExceeded)
+			if name == "write" || name == "read" { // These ignore their context, and are waited for in vain.
+				want += graceTime
+			}
 			assert.Equal(t, want, res.Duration)
 			assert.Equal(t, name != "read", strings.Contains(res.Text(), "may have taken effect"))
 			assert.True(t, res.Ran)

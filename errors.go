@@ -63,7 +63,8 @@ type Error struct {
 	// InDoubt says that a write may have taken effect. A handler sets it by wrapping [ErrInDoubt].
 	InDoubt bool `json:"in_doubt,omitempty"`
 
-	notRun   bool      // an MCP server surely did not run the call
+	cutShort bool      // the call did not end as planned, so this does not say how far it got
+	notRun   bool      // the tool surely did not run the call
 	paused   bool      // this is the error of a pending Result
 	question *question // of the Ask that this comes from
 }
@@ -115,30 +116,33 @@ func asError(err error) *Error {
 	return e
 }
 
+// classify returns err as an *Error of the kind that it chooses.
 func classify(err error) *Error {
-	if chosen, ok := errors.AsType[*Error](err); ok {
-		if chosen == nil {
-			return &Error{Kind: ErrToolFailed, Message: "the tool returned a nil *toolreg.Error in place of a nil error"}
-		}
-		e := *chosen
-		if e.Kind == "" && errors.Is(err, ErrPending) {
-			e.Kind = ErrPending
-		}
-		e.Kind = cmp.Or(e.Kind, ErrToolFailed)
-		e.Message = cmp.Or(e.Message, string(e.Kind))
-		wrapped := err != error(chosen) //nolint:errorlint // asks whether err wraps chosen or is it
-		if wrapped || e.Err == nil {
-			e.Err = err
-		}
-		// What a wrapper adds is the handler's own word, and may be what matters most.
-		if before, after, found := strings.Cut(err.Error(), chosen.Error()); found {
-			e.Message = before + e.Message + after
-		}
-		return &e
+	chosen, ok := errors.AsType[*Error](err)
+	if !ok {
+		kind, _ := errors.AsType[Kind](err)
+		kind = cmp.Or(kind, ErrToolFailed)
+		return &Error{Kind: kind, Message: cmp.Or(err.Error(), string(kind)), Err: err}
 	}
-	kind, _ := errors.AsType[Kind](err)
-	kind = cmp.Or(kind, ErrToolFailed)
-	return &Error{Kind: kind, Message: cmp.Or(err.Error(), string(kind)), Err: err}
+	if chosen == nil {
+		return &Error{Kind: ErrToolFailed, Message: "the tool returned a nil *toolreg.Error in place of a nil error"}
+	}
+
+	e := *chosen
+	if e.Kind == "" && errors.Is(err, ErrPending) {
+		e.Kind = ErrPending
+	}
+	e.Kind = cmp.Or(e.Kind, ErrToolFailed)
+	e.Message = cmp.Or(e.Message, string(e.Kind))
+	wrapped := err != error(chosen) //nolint:errorlint // This asks whether err wraps chosen or is it.
+	if wrapped || e.Err == nil {
+		e.Err = err
+	}
+	// What a wrapper adds is the handler's own word, and may be what matters most.
+	if before, after, found := strings.Cut(err.Error(), chosen.Error()); found {
+		e.Message = before + e.Message + after
+	}
+	return &e
 }
 
 // orNil returns e as an error that is nil if e is.
@@ -152,7 +156,8 @@ func (e *Error) orNil() error {
 // text returns what the model reads of e.
 func (e *Error) text() string {
 	var b strings.Builder
-	if lead := strings.ToLower(e.Message[:min(len(e.Message), 6)]); lead != "error:" {
+	lead := e.Message[:min(len(e.Message), len("error:"))]
+	if !strings.EqualFold(lead, "error:") {
 		b.WriteString("Error: ")
 	}
 	b.WriteString(e.Message)
@@ -173,6 +178,7 @@ func (e *Error) withFaults(report validate.Report) *Error {
 	return e
 }
 
+// invalid returns an error whose message is the text of its cause.
 func invalid(kind Kind, tool string, cause error) *Error {
 	return &Error{Kind: kind, Tool: tool, Message: cause.Error(), Err: cause}
 }
@@ -194,14 +200,3 @@ func invalidOutput(fault string, cause error) *Error {
 type notPending struct{ error }
 
 func (e notPending) As(target any) bool { return errors.As(e.error, target) }
-
-// cleaned returns a copy of e with each of its strings passed through clean.
-func (e *Error) cleaned(clean func(string) string) *Error {
-	c := *e
-	c.Kind, c.Tool, c.Fields, c.notRun = Kind(clean(string(e.Kind))), clean(e.Tool), nil, false // which says nothing of a handler that passes it on
-	c.Message = cmp.Or(clean(e.Message), string(c.Kind))                                        // or Error would fall back on the cause
-	for _, field := range e.Fields {
-		c.Fields = append(c.Fields, FieldError{clean(field.Path), clean(field.Message)})
-	}
-	return &c
-}

@@ -3,105 +3,118 @@ package toolreg
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/toolreg/toolreg/internal/args"
 	"github.com/toolreg/toolreg/internal/guard"
 	"github.com/toolreg/toolreg/internal/jsontree"
-	"github.com/toolreg/toolreg/internal/schema/document"
+	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 	"github.com/toolreg/toolreg/internal/schema/validate"
 )
 
-// Inject makes a top-level property the host's, such as a tenant, a user or a
-// token. It is taken out of the schema that a model is shown, and a call that
-// sends it, in any letter case, is [ErrInvalidArgs]. The handler gets what value
-// returns, written as JSON, and the whole is checked against the original schema.
-// If value fails, or gives what that refuses, the call is [ErrToolFailed] and does
-// not run.
-//
-// Middleware, observers, [Registry.Check], [Pending] and errors never hold the
-// value, unless the handler returns it.
-//
-// A tool without the property is left alone. A registration in which no tool has
-// it is [ErrInvalidTool], since a misspelling would hand the field to the model.
-// So is a schema from which it cannot be removed safely.
-func Inject(property string, value func(context.Context) (any, error)) ToolOption {
-	in := &injection{property, value}
-	return extraOption(func(x *extras) { x.injections = append(slices.Clip(x.injections), in) })
-}
-
-type injection struct {
-	property string
-	value    func(context.Context) (any, error)
-}
-
-// An injected is an injection as a tool has it.
-type injected struct {
-	*injection
-	whole *validate.Schema // the schema before its property was taken out; may be nil
-}
-
-// noteInjections records which of the properties that a tool is to have injected it has.
-func (reg *registration) noteInjections(def *Definition) {
-	if def.extras == nil {
-		return
-	}
-	for _, in := range def.extras.injections {
-		has := def.extras.wrapped != nil && slices.Contains(def.extras.wrapped.hidden, in.property)
-		if doc, _, err := document.ReadInput(def.InputSchema); err == nil && !has {
-			has, _ = document.RemoveProperty(doc, in.property)
+// inject is the stage that adds the host's values to the arguments of one run.
+func inject(next stage) stage {
+	return func(ctx context.Context, req *request) (Output, *Error) {
+		text, doc, failure := req.withInjected(ctx, req.call.Args)
+		if failure != nil {
+			return Output{}, failure
 		}
-		reg.injects[in.property] = reg.injects[in.property] || has
+		decoded, err := req.stop().tool.decode(text)
+		if err != nil {
+			return Output{}, req.route.tool().unfitValues()
+		}
+		req.run.args = text
+		req.run.injected = doc
+
+		inner := *req
+		inner.decoded = decoded
+		return next(ctx, &inner)
 	}
 }
 
-func (reg *registration) checkInjections() error {
-	for _, property := range slices.Sorted(maps.Keys(reg.injects)) {
-		if !reg.injects[property] {
-			return fmt.Errorf("no tool has the top-level property %q that Inject names; mend the name, or drop the option", property)
+// withInjected returns checked arguments with the values of every stop on the route,
+// as text and as a tree. Its error tells nothing of a value, not even what is wrong with it.
+func (req *request) withInjected(ctx context.Context, text string) (string, *jsontree.Node, *Error) {
+	rt := req.route
+	if !rt.injects() {
+		return text, nil, nil
+	}
+	doc, err := jsontree.Parse(text)
+	if !doc.Is(jsontree.Object) { // A person may have edited them.
+		return "", nil, notInjected(err)
+	}
+	typed := cmp.Or(rt.last().tool.wrapped, rt.last().tool).typed
+
+	added := false
+	fits := true
+	check := func(schema *validate.Schema) {
+		if fits {
+			text, fits = checkExactly(schema, doc, rt.args.Filter)
 		}
 	}
-	return nil
+	for _, stop := range rt.stops {
+		if added { // A stop behind an injection could not check the call when it arrived.
+			check(stop.tool.input)
+		}
+		for _, in := range stop.tool.injections {
+			value, err := in.option.valueFor(ctx, typed)
+			if err != nil {
+				return "", nil, notInjected(fmt.Errorf("injecting %q: %w", in.option.property, err))
+			}
+			doc.Set(in.option.property, value)
+			added = true
+			check(in.whole)
+		}
+	}
+	if !fits {
+		return "", nil, rt.tool().unfitValues()
+	}
+	return text, doc, nil
 }
 
-// hide takes an injected property out of the entry's input schema, if that has it.
-func (e *entry) hide(in *injection) *Error {
-	doc, _, err := document.ReadInput(e.raw.InputSchema)
-	var found bool
-	switch i := slices.IndexFunc(e.injections, func(other injected) bool { return other.property == in.property }); {
-	case in.value == nil:
-		err = errors.New("its function is nil")
-	case i >= 0 && e.injections[i].injection != in:
-		err = errors.New("another Inject has it already")
-	case err == nil:
-		found, err = document.RemoveProperty(doc, in.property)
+// checkExactly returns the text of arguments, and whether a schema accepts them
+// without repair. A nil schema accepts all.
+func checkExactly(schema *validate.Schema, doc *jsontree.Node, f scrub.Filter) (string, bool) {
+	if schema == nil {
+		return doc.String(), true
 	}
-	if err == nil && found {
-		e.injections, e.hidden = append([]injected{{in, e.input}}, e.injections...), append(slices.Clip(e.hidden), in.property)
-		e.raw.InputSchema = doc.Append(nil)
-		err = e.compileInput()
-	}
-	if err != nil {
-		return invalid(ErrInvalidTool, e.raw.Name, fmt.Errorf("its property %q cannot be injected: %w; mend the schema or the option", in.property, err))
-	}
-	return nil
+	rules := args.Rules{Exact: true, Filter: f}
+	text, _, refusal := rules.Check(schema, doc.String())
+	return text, refusal == nil
 }
 
-// injects reports whether a key is an injected property, in any letter case.
-func (e *entry) injects(key string) bool {
-	return slices.ContainsFunc(e.hidden, func(name string) bool { return strings.EqualFold(name, key) })
+// valueFor calls the host's function, and returns its value as JSON. typed, which
+// may be nil, is the tool that will decode it.
+func (in *injection) valueFor(ctx context.Context, typed *typedTool) (node *jsontree.Node, err error) {
+	marshal := jsontree.Marshal
+	if typed != nil {
+		marshal = typed.input.Marshal
+	}
+	caught := guard.Catch(func() {
+		var value any
+		value, err = in.value(ctx)
+		if err != nil {
+			return
+		}
+		text, _ := marshal(value) // Its error may quote the value, and no text does not parse.
+		node, err = jsontree.Parse(string(text))
+		if err != nil {
+			err = fmt.Errorf("the %T cannot be written as JSON", value)
+		}
+	})
+	if caught != nil {
+		return nil, caught
+	}
+	return node, err
 }
 
-// refuseHidden returns the refusal of checked arguments that have an injected property.
-func (e *entry) refuseHidden(text string, rules *args.Rules) *args.Refusal {
-	if e.hidden == nil {
+// refuseInjected returns the refusal of valid arguments that have an injected property.
+func (e *entry) refuseInjected(text string, rules *args.Rules) *args.Refusal {
+	if e.injected == nil {
 		return nil
 	}
-	doc, _ := jsontree.Parse(text) // they have been checked
+	doc, _ := jsontree.Parse(text) // They have been checked.
 	for _, m := range doc.Members {
 		if e.injects(m.Name) {
 			return rules.Refuse(validate.Said([]string{m.Name}, "this field is not yours to set; leave it out"))
@@ -110,91 +123,39 @@ func (e *entry) refuseHidden(text string, rules *args.Rules) *args.Refusal {
 	return nil
 }
 
-// inject returns checked arguments with the values of every stop on the route.
-// Its error tells nothing of a value, not even what is wrong with it.
-func (v *visit) inject(ctx context.Context, text string) (string, *Error) {
-	if v.first.tool.hidden == nil {
-		return text, nil
-	}
-	doc, err := jsontree.Parse(text)
-	if !doc.Is(jsontree.Object) { // as a person may have left them
-		return "", notInjected(err)
-	}
-	added, broken := false, false
-	check := func(s *validate.Schema) {
-		if text = doc.String(); s != nil && !broken {
-			var refusal *args.Refusal
-			text, _, refusal = (&args.Rules{Exact: true, Filter: v.args.Filter}).Check(s, text)
-			broken = refusal != nil
-		}
-	}
-	for _, s := range v.stops {
-		if added { // a stop behind an injection could not check the call when it arrived
-			check(s.tool.input)
-		}
-		for _, in := range s.tool.injections {
-			value, err := in.get(ctx, cmp.Or(v.last().tool.wrapped, v.last().tool).typed)
-			if err != nil {
-				return "", notInjected(fmt.Errorf("injecting %q: %w", in.property, err))
-			}
-			doc.Set(in.property, value)
-			check(in.whole)
-			added = true
-		}
-	}
-	if broken {
-		return "", v.first.tool.unfitValues()
-	}
-	v.injected.Store(doc)
-	return text, nil
-}
-
-// checkInjected is check for a tool behind a wrapper whose registry has injected
+// checkBehindWrapper is check for a tool behind a wrapper whose run has injected
 // values. Those hold, whatever the wrapper has made of the arguments.
-func (e *entry) checkInjected(call Call, rules args.Rules, values *jsontree.Node) (*checkedArgs, *Error) {
+func (e *entry) checkBehindWrapper(call Call, rules args.Rules, wrapper *run) (checkedArgs, *Error) {
+	if wrapper == nil { // The wrapper's middleware has called the tool, before there are any values.
+		return checkedArgs{}, e.unfitValues()
+	}
 	if doc, err := jsontree.Parse(call.Args); err == nil {
 		doc.Members = slices.DeleteFunc(doc.Members, func(m jsontree.Member) bool { return e.injects(m.Name) })
 		call.Args = doc.String()
 	}
 	checked, failure := e.check(call, rules)
 	if failure != nil {
-		return nil, failure
+		return checkedArgs{}, failure
 	}
-	doc, _ := jsontree.Parse(checked.args) // they have been checked
-	for _, name := range e.hidden {
-		doc.Set(name, cmp.Or(values.Get(name), jsontree.NewNull()))
-	}
-	if text, _, refusal := (&args.Rules{Exact: true, Filter: rules.Filter}).Check(e.injections[len(e.injections)-1].whole, doc.String()); refusal == nil {
-		var err error
-		if checked.first, err = e.bind(text); err == nil {
-			return checked, nil
-		}
-	}
-	return nil, e.unfitValues()
-}
 
-func (in *injection) get(ctx context.Context, typed *typedTool) (node *jsontree.Node, err error) {
-	if caught := guard.Catch(func() {
-		var value any
-		if value, err = in.value(ctx); err != nil {
-			return
-		}
-		marshal := jsontree.Marshal
-		if typed != nil {
-			marshal = typed.input.Marshal
-		}
-		text, _ := marshal(value) // nothing, if it fails; that error may quote the value
-		if node, err = jsontree.Parse(string(text)); err != nil {
-			err = fmt.Errorf("the %T cannot be written as JSON", value)
-		}
-	}); caught != nil {
-		return nil, caught
+	doc, _ := jsontree.Parse(checked.args) // They have been checked.
+	for _, name := range e.injected {
+		doc.Set(name, cmp.Or(wrapper.injected.Get(name), jsontree.NewNull()))
 	}
-	return node, err
+	text, fits := checkExactly(e.injections[len(e.injections)-1].whole, doc, rules.Filter)
+	if !fits {
+		return checkedArgs{}, e.unfitValues()
+	}
+	decoded, err := e.decode(text)
+	if err != nil {
+		return checkedArgs{}, e.unfitValues()
+	}
+	checked.decoded = decoded
+	return checked, nil
 }
 
 func (e *entry) unfitValues() *Error {
-	return notInjected(fmt.Errorf("with the values of %q, the arguments do not fit the tool", e.hidden))
+	return notInjected(fmt.Errorf("with the values of %q, the arguments do not fit the tool", e.injected))
 }
 
 func notInjected(cause error) *Error {

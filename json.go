@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"unicode/utf8"
 
 	"github.com/toolreg/toolreg/internal/jsontree"
 )
@@ -104,7 +103,8 @@ func (r *Result) UnmarshalJSON(data []byte) error {
 			Pending: s.Pending, Key: s.Key, Replayed: s.Replayed,
 		}
 		if s.Error != nil {
-			r.Err, s.Error.paused = s.Error, s.Pending != nil
+			s.Error.paused = s.Pending != nil
+			r.Err = s.Error
 		}
 	})
 }
@@ -134,78 +134,10 @@ func (p *Pending) UnmarshalJSON(data []byte) error {
 	err := json.Unmarshal(data, &s)
 	*p = Pending{ID: s.ID, Call: s.Call, Reason: string(s.Reason), Schema: s.Schema.UnlessNull(), Held: s.Held, state: s.pauseState}
 	if err != nil || s.Version != 1 {
-		p.state, p.unreadable = pauseState{Version: s.Version}, slices.Clone(data)
+		p.state = pauseState{Version: s.Version}
+		p.unreadable = slices.Clone(data)
 	}
 	return nil
-}
-
-// An outcome is an output and an error before their way out, as a Pending and the
-// journal store them.
-type outcome struct {
-	Content    []Part         `json:"content,omitempty"`
-	Structured jsontree.Text  `json:"structured,omitempty"` // which need not be valid yet
-	Meta       map[string]any `json:"meta,omitempty"`
-	Error      *Error         `json:"error,omitempty"`
-
-	// These are the rules of the registry that the output came from, if any.
-	Policy *Sanitization `json:"policy,omitempty"`
-	Limit  int           `json:"limit,omitzero"`
-	Quiet  bool          `json:"quiet,omitzero"`
-}
-
-func newOutcome(out Output, err error) *outcome {
-	o := &outcome{Structured: jsontree.Text(out.Structured), Meta: out.Meta}
-	if out.mark != nil {
-		out.unpack(err != nil)
-		o.Policy, o.Limit, o.Quiet = &out.mark.policy, out.mark.limit, out.mark.quiet
-	}
-	if o.Content = slices.Clone(out.Content); err != nil {
-		o.Error = asError(err)
-	}
-	return o
-}
-
-// text returns an outcome that has no Meta as JSON. It writes the usual one, a
-// single text, by hand, since encoding/json would take longer than the whole call.
-func (o *outcome) text() []byte {
-	if len(o.Content) == 1 && o.Error == nil && o.Policy == nil {
-		if p := o.Content[0]; p.Data == nil && p.MIME+p.URI+p.Name == "" && utf8.ValidString(p.Text) && utf8.ValidString(string(o.Structured)) {
-			text := jsontree.AppendQuote(append(make([]byte, 0, 64+2*len(p.Text)+2*len(o.Structured)), `{"content":[{"text":`...), p.Text)
-			if text = append(text, "}]"...); o.Structured != "" {
-				text = jsontree.AppendQuote(append(text, `,"structured":`...), string(o.Structured))
-			}
-			return append(text, '}')
-		}
-	}
-	text, _ := jsontree.Marshal(new(*o)) // each field can be written; the copy keeps o off the heap
-	return text
-}
-
-// readOutcome returns nil for what is not an outcome.
-func readOutcome(text []byte) *outcome {
-	if text == nil {
-		return nil
-	}
-	var o *outcome
-	if json.Unmarshal(text, &o) != nil {
-		return nil
-	}
-	return o
-}
-
-// open returns an output and an error that are the caller's to change.
-func (o *outcome) open() (out Output, failure *Error) {
-	out = Output{Content: slices.Clone(o.Content), Meta: o.Meta}
-	if o.Structured != "" {
-		out.Structured = json.RawMessage(o.Structured)
-	}
-	if o.Policy != nil {
-		out.mark = &mark{given: o.Content, whole: o.Content, policy: *o.Policy, limit: o.Limit, quiet: o.Quiet}
-	}
-	if o.Error != nil {
-		failure = asError(o.Error)
-	}
-	return out, failure
 }
 
 type storedPart struct {

@@ -241,7 +241,7 @@ func TestRetryWaitsForARunThatTimedOut(t *testing.T) {
 		for _, src := range []any{tool, testkit.Holding(t, tool)} {
 			res := testkit.Send(testkit.Holding(t, src, toolreg.WithMiddleware(toolreg.Retry(3, 0))), "")
 			testkit.Failure(t, res.Err, toolreg.ErrTimeout)
-			assert.Equal(t, 2*time.Minute+time.Second, res.Duration)
+			assert.Equal(t, 2*time.Minute+time.Second+graceTime, res.Duration)
 			time.Sleep(time.Hour)
 		}
 	})

@@ -68,14 +68,17 @@ func (p Permissions) compile() (rules permissionRules) {
 	list := func(patterns []string, orGraver bool) (compiled []toolPattern) {
 		for _, text := range patterns {
 			pattern := parsePattern(text, orGraver)
-			if compiled = append(compiled, pattern); pattern == nil {
+			compiled = append(compiled, pattern)
+			if pattern == nil {
 				rules.err = fmt.Errorf("the permission %q cannot be read; write a tool's name, tag:x, "+
 					"effect:read_only, effect:mutating or effect:destructive", text)
 			}
 		}
 		return compiled
 	}
-	rules.allow, rules.ask, rules.deny = list(p.Allow, false), list(p.Ask, true), list(p.Deny, true)
+	rules.allow = list(p.Allow, false)
+	rules.ask = list(p.Ask, true)
+	rules.deny = list(p.Deny, true)
 	return rules
 }
 
@@ -105,7 +108,8 @@ func matchesGlob(glob, name string) bool {
 	head, glob, starred := strings.Cut(glob, "*")
 	name, ok := strings.CutPrefix(name, head)
 	for ok && starred {
-		if head, glob, starred = strings.Cut(glob, "*"); !starred {
+		head, glob, starred = strings.Cut(glob, "*")
+		if !starred {
 			return strings.HasSuffix(name, head)
 		}
 		_, name, ok = strings.Cut(name, head)

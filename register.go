@@ -5,15 +5,10 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
-
-	"encoding/json"
 	"slices"
-	"strings"
 
 	"github.com/toolreg/toolreg/internal/guard"
-	"github.com/toolreg/toolreg/internal/provider"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
-	"github.com/toolreg/toolreg/internal/schema/document"
 	"github.com/toolreg/toolreg/internal/schema/fromtype"
 )
 
@@ -91,7 +86,7 @@ func (reg *registration) fail(err *Error) *Error {
 func (reg *registration) reportSkipped() {
 	for _, err := range reg.skipped {
 		if reg.report != nil {
-			_ = guard.Catch(func() { reg.report(err) }) // the tools are in; there is no one else to tell
+			_ = guard.Catch(func() { reg.report(err) }) // The tools are in, and there is no one else to tell.
 		}
 	}
 }
@@ -111,8 +106,8 @@ func (reg *registration) prepare(src any) *Error {
 		if err == nil {
 			continue
 		}
-		if t, ok := f.tool.(*typedTool); ok && t.place != "" {
-			err.Message = t.place + ": " + err.Message
+		if t, ok := f.tool.(*typedTool); ok && t.fn.place != "" {
+			err.Message = t.fn.place + ": " + err.Message
 		}
 		if err := reg.fail(err); err != nil {
 			return err
@@ -125,38 +120,83 @@ func (reg *registration) prepare(src any) *Error {
 	return nil
 }
 
+// add makes the entry of one tool, unless the tool is to be left out.
 func (reg *registration) add(f found) *Error {
-	var def Definition
-	switch t := f.tool.(type) { // their own method adds what only a wrapper would hide
-	case *typedTool:
-		def = t.def.clone()
-	case *registeredTool:
-		def = t.shown().clone()
-	default:
-		def = t.Definition().clone()
-	}
-	if isBlank(def.Name) {
-		if f.listed {
-			return nil
-		}
+	def := givenDefinition(f.tool)
+	givenName := def.Name
+	switch {
+	case isBlank(def.Name) && f.listed:
+		return nil
+	case isBlank(def.Name):
 		return invalid(ErrInvalidTool, "", checkName(def.Name, scrub.Builtin))
-	}
-	for _, keep := range reg.filters {
-		if !keep(def) {
-			return nil
-		}
-	}
-	if f.twin != "" {
+	case !reg.keeps(def):
+		return nil
+	case f.twin != "":
 		return invalid(ErrDuplicate, def.Name, fmt.Errorf("%s has the same name; give each its own argument struct and tag", f.twin))
 	}
-	f.tool, def = reg.retype(f.tool, def)
-	var inner []*Middleware
+
+	tool, def := reg.retype(f.tool, def)
+	var ownMiddleware []*Middleware
 	if def.extras != nil {
-		inner = def.extras.middleware
+		ownMiddleware = def.extras.middleware
 	}
+	if err := reg.edit(&def); err != nil {
+		return err
+	}
+	reg.noteInjections(&def)
+	if !reg.registry.settings().permissions.admit(&def) {
+		return nil
+	}
+
+	e, err := compile(tool, def.clone())
+	if err != nil {
+		return err
+	}
+	e.givenName = givenName
+	// The registration's middleware goes around the tool's own.
+	e.middleware = slices.Concat(e.middleware[len(ownMiddleware):], ownMiddleware)
+	inherited := scrub.Builtin
+	if e.origin != nil {
+		inherited = e.origin.entry.rules
+	}
+	if err := e.sanitize(reg.rules(inherited)); err != nil {
+		return err
+	}
+	if err := e.checkOnce(reg.registry); err != nil {
+		return invalid(ErrInvalidTool, def.Name, err)
+	}
+	reg.entries = append(reg.entries, e)
+	return nil
+}
+
+// givenDefinition returns a copy of a tool's definition. It passes over the method
+// of the library's own tools, which adds what only a wrapper would hide.
+func givenDefinition(tool Tool) Definition {
+	switch t := tool.(type) {
+	case *typedTool:
+		return t.def.clone()
+	case *registeredTool:
+		return t.shown().clone()
+	default:
+		return t.Definition().clone()
+	}
+}
+
+// keeps reports whether a tool passes every filter.
+func (reg *registration) keeps(def Definition) bool {
+	for _, keep := range reg.filters {
+		if !keep(def) {
+			return false
+		}
+	}
+	return true
+}
+
+// edit applies the tool options and the prefix to a definition.
+func (reg *registration) edit(def *Definition) *Error {
 	for _, edit := range reg.edits {
 		policy := def.Sanitization
-		edit.applyTool(&def)
+		edit.applyTool(def)
 		def.Sanitization = def.Sanitization.AtLeast(policy)
 	}
 	if !isBlank(def.Name) {
@@ -168,28 +208,6 @@ func (reg *registration) add(f found) *Error {
 	if effectNames[def.Effect] == "" {
 		return invalid(ErrInvalidTool, def.Name, fmt.Errorf("it has the unknown %v; use ReadOnly, Mutating or Destructive", def.Effect))
 	}
-	if reg.noteInjections(&def); !reg.registry.settings().permissions.admit(&def) {
-		return nil
-	}
-
-	e, err := compile(f.tool, def.clone())
-	if err != nil {
-		return err
-	}
-	e.middleware = slices.Concat(e.middleware[len(inner):], inner) // the registration's go around the tool's own
-	inherited := scrub.Builtin
-	if e.origin != nil {
-		inherited = e.origin.entry.rules
-	}
-	if err := e.sanitize(reg.rules(inherited)); err != nil {
-		return err
-	}
-	if e.once != nil {
-		if err := e.checkOnce(reg.registry); err != nil {
-			return invalid(ErrInvalidTool, def.Name, err)
-		}
-	}
-	reg.entries = append(reg.entries, e)
 	return nil
 }
 
@@ -205,6 +223,7 @@ func (r *Registry) commit(reg *registration) (int, error) {
 	return n, nil
 }
 
+// commitLocked adds the prepared tools, or none of them. The registry is locked.
 func (r *Registry) commitLocked(reg *registration) (int, *Error) {
 	added := make(map[string]*entry, len(reg.entries))
 	for _, e := range reg.entries {
@@ -228,51 +247,6 @@ func (r *Registry) commitLocked(reg *registration) (int, *Error) {
 }
 
 var errTaken = errors.New("the name is taken; rename the tool, or register it with Prefix or Overwrite")
-
-const maxNameBytes = 256
-
-// sanitize makes both forms of the definition fit to show under rules.
-func (e *entry) sanitize(rules *scrub.Rules) (err *Error) {
-	defer e.keepMemo(e.clean)
-	e.rules, e.exports = rules, new(provider.Exports)
-	if err := checkName(e.raw.Name, rules); err != nil {
-		return invalid(ErrInvalidTool, scrub.Clip(scrub.Filter{Rules: rules}.Clean(e.raw.Name), maxNameBytes), err)
-	}
-	if e.clean, err = scrubbed(e.raw, scrub.Filter{Rules: rules}); err != nil || rules == scrub.Builtin {
-		return err
-	}
-	e.raw, err = scrubbed(e.raw, scrub.Filter{Rules: rules, Raw: true})
-	return err
-}
-
-func scrubbed(def Definition, f scrub.Filter) (Definition, *Error) {
-	def.Description, def.Tags = f.Clean(def.Description), slices.Clip(def.Tags)
-	for _, schema := range []*json.RawMessage{&def.InputSchema, &def.OutputSchema} {
-		clean, err := document.Scrub(*schema, f)
-		if err != nil {
-			return def, &Error{Kind: ErrInvalidSchema, Tool: def.Name, Message: "its schema: " + f.Clean(err.Error())}
-		}
-		*schema = slices.Clip(clean)
-	}
-	return def, nil
-}
-
-func isBlank(name string) bool { return strings.TrimSpace(name) == "" }
-
-func checkName(name string, rules *scrub.Rules) error {
-	switch {
-	case isBlank(name):
-		return errors.New("it has no name; give it one")
-	case len(name) > maxNameBytes:
-		return fmt.Errorf("its name has %d bytes; shorten it to %d", len(name), maxNameBytes)
-	case strings.ContainsAny(name, "\n\r\u2028\u2029"):
-		return errors.New("its name holds a line end; keep it to one line")
-	case scrub.Filter{Rules: rules}.Clean(name) != name:
-		return errors.New("its name holds a control token, a hidden character or a secret; take that out")
-	default:
-		return nil
-	}
-}
 
 // joiner returns a function that joins own to the rules of other registries,
 // once for each of them.

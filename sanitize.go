@@ -2,13 +2,8 @@ package toolreg
 
 import (
 	"cmp"
-	"context"
-	"errors"
-	"fmt"
-	"slices"
 	"strings"
 
-	"github.com/toolreg/toolreg/internal/guard"
 	"github.com/toolreg/toolreg/internal/sanitize/parts"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 )
@@ -80,7 +75,8 @@ func (s Sanitization) AtLeast(floor Sanitization) Sanitization {
 // is given, even text that looks wrapped already.
 func (s Sanitization) Apply(text string) string {
 	f := s.filter(scrub.Builtin)
-	if text = f.Clean(text); s.wraps() {
+	text = f.Clean(text)
+	if s.wraps() {
 		return s.envelope(f).Around(text)
 	}
 	return text
@@ -98,6 +94,7 @@ func (s Sanitization) String() string {
 
 func (s Sanitization) wraps() bool { return s.level == levelQuarantine }
 
+// filter returns what applies the policy, together with a registry's tokens and secrets.
 func (s Sanitization) filter(rules *scrub.Rules) scrub.Filter {
 	f := scrub.Filter{Rules: rules, Raw: s.level == levelNone}
 	if s.wraps() {
@@ -135,175 +132,4 @@ func (r *Registry) EffectiveSanitization(name string) (Sanitization, bool) {
 		return Sanitization{}, false
 	}
 	return e.policy(r.OutputFloor()), true
-}
-
-// An outgoing is a result on its way to a model.
-type outgoing struct {
-	Result
-	mark   mark // what another registry would start from
-	filter scrub.Filter
-}
-
-// release is the one way out: all text that a model reads of a call leaves by it.
-// It joins the output and the error, sanitizes them, cuts them to the cap and
-// puts the envelope around them. It writes to o, which must be zero, since a result
-// is too large to hand from step to step.
-func (v *visit) release(ctx context.Context, out Output, failure *Error, o *outgoing) {
-	o.CallID, o.Name, o.Output = v.call.ID, v.call.Name, out
-	o.echo, o.Notes = v.call.echo.forResult(v.args.Filter)
-	if notes := v.notes.Load(); notes != nil {
-		o.Notes = append(o.Notes, *notes...)
-	}
-	o.Ran, _ = v.activity.State()
-	if o.Output.mark = nil; out.mark != nil {
-		o.mark = *out.mark
-	}
-	o.Sanitization = v.policy
-	if adopted := v.adopted.Load(); adopted != nil {
-		o.Sanitization = v.policy.AtLeast(*adopted)
-	}
-	o.filter = o.Sanitization.filter(v.args.Filter.Rules)
-	for _, note := range o.mark.notes {
-		o.Notes = append(o.Notes, o.filter.Clean(note))
-	}
-
-	if failure != nil || !v.isOwnJSON(&out) || !o.filter.Spares(o.Content[0].Text) {
-		if failure = o.scrub(failure); failure != nil {
-			o.Err = v.cleanError(failure, o.filter)
-		}
-	}
-	o.limitData(v.maxData)
-	o.mark.limit = tighter(o.mark.limit, v.maxOutput)
-	o.mark.whole, o.mark.joined, o.mark.policy, o.mark.notes = o.Content, failure != nil, o.Sanitization, slices.Clip(o.Notes)
-	if o.mark.limit > 0 && parts.Size(o.Content) > o.mark.limit {
-		o.cap(ctx, v)
-	}
-	if o.Sanitization.wraps() {
-		o.Content = parts.Wrap(o.Content, o.Sanitization.envelope(o.filter), o.filter)
-	}
-}
-
-// isOwnJSON reports whether an output is still the JSON that was written for the
-// handler's result, as text and as Structured, and so is known to be valid.
-func (d *dispatch) isOwnJSON(out *Output) bool {
-	json := d.json.Load()
-	if json == nil || len(out.Content) != 1 {
-		return false
-	}
-	p := &out.Content[0]
-	return p.Text == *json && string(out.Structured) == *json && p.Data == nil && p.MIME == "" && p.URI == "" && p.Name == ""
-}
-
-// scrub joins the text of failure to the output, and scrubs the whole. It returns
-// the call's failure, which a Structured that cannot be scrubbed is too.
-func (o *outgoing) scrub(failure *Error) *Error {
-	var changes, more scrub.Changes
-	var err error
-	if o.Content, o.Structured, changes, err = parts.ScrubJSON(o.Content, o.Structured, !o.mark.quiet, o.filter); err != nil {
-		failure = cmp.Or(failure, invalidOutput("has a structured result that cannot be used", err))
-	}
-	if failure != nil {
-		if parts.Size(o.Content) == 0 {
-			o.Content = nil
-		}
-		o.Content = append(slices.Clip(o.Content), Part{Text: failure.text()})
-	}
-	o.Content, more = parts.Scrub(o.Content, o.filter)
-	o.Notes = (changes | more).Note(o.Notes)
-	return failure
-}
-
-// limitData drops Structured and the media if together they pass a limit.
-func (o *outgoing) limitData(limit int) {
-	if limit <= 0 {
-		return
-	}
-	if rest, size := parts.WithoutMedia(o.Content); size+len(o.Structured) > limit {
-		o.Notes = append(o.Notes, fmt.Sprintf("dropped the structured result and media: %d bytes, and the limit is %d", size+len(o.Structured), limit))
-		o.Content, _ = parts.Scrub(rest, o.filter)
-		o.Structured = nil
-	}
-}
-
-// cleanError returns a copy of e whose strings are sanitized and capped.
-func (v *visit) cleanError(e *Error, f scrub.Filter) *Error {
-	f = quoting(f, v.caller)
-	c := e.cleaned(func(s string) string { return parts.Short(s, v.maxOutput, f) })
-	c.Kind, c.Tool = Kind(f.Clean(string(e.Kind))), v.shownName()
-	return c
-}
-
-// cap cuts the middle out of the text. The innermost registry whose own cap is
-// passed spills the whole first, or else the next one out that can.
-func (o *outgoing) cap(ctx context.Context, v *visit) {
-	o.mark.ref = o.filter.Clean(o.mark.ref)
-	size, over := parts.Size(o.Content), false
-	for i, s := range slices.Backward(v.stops) {
-		over = over || i == 0 || 0 < s.maxOutputBytes && s.maxOutputBytes < size
-		if over && s.spill != nil && o.mark.ref == "" && v.index == 0 {
-			call := v.current()
-			if i > 0 {
-				call.Name = s.tool.raw.Name
-			}
-			o.spill(ctx, s.spill, Call{ID: v.redact(call.ID), Name: v.redact(call.Name), Args: v.redact(call.Args), CutOff: call.CutOff})
-		}
-	}
-	o.mark.notes = slices.Clip(o.Notes)
-	var cut int
-	if o.Content, cut = parts.Cap(o.Content, o.mark.limit, o.mark.ref, o.filter); cut > 0 {
-		o.Notes = append(o.Notes, fmt.Sprintf("truncated the output: cut %d bytes from its middle", cut))
-	}
-}
-
-// maxRefBytes bounds the reference to a spilled output.
-const maxRefBytes = 1024
-
-func (o *outgoing) spill(ctx context.Context, spill func(context.Context, Call, string) (string, error), call Call) {
-	full, f := parts.Text(o.Content), o.filter
-	said, err := guard.Run(ctx, func() (string, error) {
-		ref, err := spill(ctx, call, full)
-		if err != nil {
-			return err.Error(), ErrUnavailable // the method is called where a panic is contained
-		}
-		return ref, nil
-	})
-	switch said = scrub.Clip(f.Clean(said), maxRefBytes); {
-	case err == nil:
-		o.mark.ref = said
-		return
-	case errors.Is(err, guard.ErrAbandoned):
-		said = "the context ended"
-	case !errors.Is(err, ErrUnavailable):
-		said = "it panicked"
-	}
-	o.Notes = append(o.Notes, "the spill failed: "+said)
-}
-
-// redact takes the route's secrets out of text that is for the host.
-func (rt *route) redact(text string) string {
-	return scrub.Filter{Rules: rt.args.Filter.Rules, Raw: true}.Clean(text)
-}
-
-// resend takes a result that the host may have built or edited through the way
-// out once more. One that has come out of it, under the same rules, reads the same.
-func (d *dispatch) resend(res Result) (o outgoing) {
-	rt := d.ownRoute()
-	rt.policy, rt.stops = res.Sanitization.AtLeast(rt.policy), []stop{{settings: defaults}} // which spill nothing
-
-	out := Output{Content: res.Content}
-	var failure *Error
-	switch {
-	case res.Err != nil && strings.TrimSpace(out.Text()) == "": // Anthropic refuses a failure that says nothing
-		out.Content, failure = nil, &Error{Kind: ErrPanic, Message: "the tool failed with an internal error"}
-		_ = guard.Catch(func() { failure = asError(res.Err) })
-	case len(out.Content) == 0:
-		out.Structured = res.Structured
-	case res.Sanitization.wraps(): // the envelope comes off, or it would be escaped with the text inside
-		out.Content = parts.Unwrap(out.Content, d.policy.envelope(d.policy.filter(d.args.Filter.Rules)))
-	}
-	if parts.IsAllCut(out.Content) {
-		rt.maxOutput = 0
-	}
-	d.first.release(context.Background(), out, failure, &o)
-	return o
 }

@@ -285,7 +285,9 @@ func TestCallToolIsTheRealToolsCall(t *testing.T) {
 	want := []toolreg.Kind{toolreg.ErrDestructive, "", toolreg.ErrInvalidArgs, toolreg.ErrInvalidArgs}
 	assert.Equal(t, want, testkit.Kinds(r.DispatchBatch(t.Context(), calls, toolreg.Parallel)))
 	b := r.For(toolreg.Anthropic)
-	r.Clear() // a binding keeps its snapshot
+	assert.Equal(t, want, testkit.Kinds(b.DispatchBatch(t.Context(), calls, toolreg.Parallel)))
+	r.Clear()
+	want[0], want[1] = toolreg.ErrNotRegistered, toolreg.ErrNotRegistered
 	assert.Equal(t, want, testkit.Kinds(b.DispatchBatch(t.Context(), calls, toolreg.Parallel)))
 }
 

@@ -52,7 +52,9 @@ type Definition struct {
 }
 
 func (d Definition) clone() Definition {
-	d.InputSchema, d.OutputSchema, d.Tags = slices.Clone(d.InputSchema), slices.Clone(d.OutputSchema), slices.Clone(d.Tags)
+	d.InputSchema = slices.Clone(d.InputSchema)
+	d.OutputSchema = slices.Clone(d.OutputSchema)
+	d.Tags = slices.Clone(d.Tags)
 	return d
 }
 
@@ -100,18 +102,11 @@ func (t *rawTool) Call(ctx context.Context, args json.RawMessage) (Output, error
 
 // A toolHandler runs any Tool that takes its arguments as JSON.
 type toolHandler struct {
-	runState
 	tool Tool
 	args json.RawMessage
-	out  Output
 }
 
-func (h *toolHandler) run(ctx context.Context) (err error) {
-	h.out, err = h.tool.Call(ctx, h.args)
-	return err
-}
-
-func (h *toolHandler) output(err error) (Output, error) { return h.out, err }
+func (h *toolHandler) run(ctx context.Context) (Output, error) { return h.tool.Call(ctx, h.args) }
 
 // Output is what a tool returns.
 type Output struct {

@@ -49,10 +49,10 @@ func MapType[T, Wire any](read func(Wire) (T, error), write func(T) (Wire, error
 func DocComments(source fs.FS) ToolOption { return newTypeOption(fromtype.DocsOption(source)) }
 
 // A typeOption takes part in deriving the schemas, and so has no edit to make afterwards.
-type typeOption struct{ *fromtype.Option }
+type typeOption struct{ option *fromtype.Option }
 
 func (typeOption) applyTool(*Definition)           {}
-func (o typeOption) applyRegister(r *registration) { r.types = append(r.types, o.Option) }
+func (o typeOption) applyRegister(r *registration) { r.types = append(r.types, o.option) }
 
 func newTypeOption(o *fromtype.Option) typeOption {
 	_, file, line, _ := runtime.Caller(2)
@@ -64,7 +64,7 @@ func newTypeOption(o *fromtype.Option) typeOption {
 func typesAmong(opts []ToolOption, more []*fromtype.Option) (types []*fromtype.Option) {
 	for _, opt := range opts {
 		if o, ok := opt.(typeOption); ok {
-			types = append(types, o.Option)
+			types = append(types, o.option)
 		}
 	}
 	return append(types, more...)
@@ -84,7 +84,7 @@ func (reg *registration) retype(tool Tool, def Definition) (Tool, Definition) {
 		return tool, def
 	}
 	if t, ok := tool.(*typedTool); ok {
-		t = t.withTypes(reg.types)
+		t = t.fn.withTypes(reg.types)
 		return t, t.def.clone()
 	}
 	if _, err := fromtype.NewRules(reg.types); err != nil {
@@ -108,7 +108,7 @@ func (reg *registration) misses(tool Tool, depth int) bool {
 	case *registeredTool:
 		return reg.misses(t.entry.tool, depth)
 	case *typedTool:
-		u := t.withTypes(slices.Concat(t.added, reg.types))
+		u := t.fn.withTypes(slices.Concat(t.added, reg.types))
 		return t.output == nil || u.output == nil || t.def.Description != u.def.Description ||
 			t.input.Mapped != u.input.Mapped || !bytes.Equal(t.input.Schema, u.input.Schema) ||
 			t.output.Mapped != u.output.Mapped || !bytes.Equal(t.output.Schema, u.output.Schema)

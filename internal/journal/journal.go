@@ -281,11 +281,7 @@ func (c *Call) swap(ctx context.Context, key string, held *record, next record) 
 	if key == "" || held.text == nil && next.text == nil {
 		return true, nil
 	}
-	if m, ok := c.Store.(*Memory); ok {
-		won, err = m.take(ctx, key, held.text, next.text)
-	} else {
-		won, err = c.Store.Swap(ctx, key, held.text, next.text)
-	}
+	won, err = c.Store.Swap(ctx, key, held.text, next.text)
 	if won && err == nil {
 		*held = next
 	}

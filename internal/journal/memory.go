@@ -21,11 +21,7 @@ func (m *Memory) Get(ctx context.Context, key string) ([]byte, error) {
 
 // Swap implements Store.
 func (m *Memory) Swap(ctx context.Context, key string, prev, next []byte) (bool, error) {
-	return m.take(ctx, key, prev, bytes.Clone(next))
-}
-
-// take is Swap for a record that nothing will change, and so needs no copy.
-func (m *Memory) take(ctx context.Context, key string, prev, next []byte) (bool, error) {
+	next = bytes.Clone(next)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	held, present := m.records[key]

@@ -214,17 +214,6 @@ func (o *Offer[H]) Match(written string, tokens *scrub.Rules) *Tool[H] {
 	return t
 }
 
-// Known returns the names under which the model may know the tools.
-func (o *Offer[H]) Known() []string {
-	var names []string
-	for i := range o.Tools {
-		if t := &o.Tools[i]; t.Written != nil || t.Role == Hidden {
-			names = append(names, t.Shown)
-		}
-	}
-	return names
-}
-
 // Choice returns the tool choice that makes the model call one of the tools, given
 // by their own names, which the offer must have, or any if there are none.
 func (o *Offer[H]) Choice(f *Format, opts Options, tools []string) (json.RawMessage, error) {

@@ -175,9 +175,12 @@ func TestABindingIsCachedUntilTheRegistryChanges(t *testing.T) {
 
 		r.MustRegister(testkit.Echo("b", `{}`))
 		assert.Len(t, f.offered(t, r), 2)
+		kinds := func() []toolreg.Kind {
+			return testkit.Kinds(got[0].DispatchBatch(t.Context(), testkit.CallsTo("a", "b"), toolreg.Parallel))
+		}
+		assert.Equal(t, []toolreg.Kind{"", toolreg.ErrNotRegistered}, kinds(), "an earlier binding reaches only its own tools")
 		r.Remove("a")
-		assert.Equal(t, []toolreg.Kind{"", toolreg.ErrNotRegistered}, testkit.Kinds(got[0].DispatchBatch(t.Context(), testkit.CallsTo("a", "b"), toolreg.Parallel)),
-			"an earlier binding keeps its own tools")
+		assert.Equal(t, []toolreg.Kind{toolreg.ErrNotRegistered, toolreg.ErrNotRegistered}, kinds())
 	})
 }
 

@@ -1,0 +1,103 @@
+package toolreg
+
+import (
+	"context"
+	"sync"
+
+	"github.com/toolreg/toolreg/internal/guard"
+)
+
+// Approve returns middleware that asks before each call that is not [ReadOnly].
+// It asks about one call at a time within a batch, the calls that its handlers
+// make included. An error from ask denies the call with [ErrDenied], and the
+// model reads its text. A panic in ask denies it too.
+//
+// If ask returns or wraps [ErrPending], the call is pending instead. When it is
+// resumed ask runs again, and an approval overrides that error and no other.
+//
+// The wait does not count towards the tool's timeout.
+func Approve(ask func(context.Context, Invocation) error) Middleware {
+	return func(ctx context.Context, inv Invocation, next func(context.Context) (Output, error)) (Output, error) {
+		if inv.Definition.Effect == ReadOnly {
+			return next(ctx)
+		}
+		lock := askLockOf(ctx)
+		if err := lock.acquire(ctx); err != nil {
+			return Output{}, err
+		}
+		refusal, err := guard.Run(ctx, func() (*Error, error) {
+			defer lock.release()
+			// The calls that ask itself makes get another lock, or they would wait for it.
+			asking := context.WithValue(ctx, askLockKey{}, new(askLock))
+			return refusalOf(ctx, ask(asking, inv)), nil
+		})
+		switch {
+		case err != nil:
+			return Output{}, &Error{Kind: ErrDenied, Message: notApproved, Err: err}
+		case refusal != nil:
+			return Output{}, refusal
+		default:
+			return next(ctx)
+		}
+	}
+}
+
+const notApproved = "the call was not approved"
+
+// refusalOf returns what the answer of Approve's callback makes of the call, or
+// nil if the call may run.
+func refusalOf(ctx context.Context, answer error) *Error {
+	if answer == nil {
+		return nil
+	}
+	e := asError(answer)
+	switch {
+	case e.Kind != ErrPending:
+		return &Error{Kind: ErrDenied, Message: e.Message, Err: answer}
+	case Approved(ctx):
+		return nil
+	default:
+		return e
+	}
+}
+
+// An askLock lets one question be put to a person at a time. Unlike a mutex, it
+// can be waited for under a context. The zero askLock is free.
+type askLock struct {
+	making sync.Once
+	held   chan struct{} // full while a question is open
+}
+
+type askLockKey struct{}
+
+// askLockOf returns the lock of the outermost turn that ctx is within, or that of
+// the callback which it is within.
+func askLockOf(ctx context.Context) *askLock {
+	if lock, ok := ctx.Value(askLockKey{}).(*askLock); ok {
+		return lock
+	}
+	req := requestFrom(ctx)
+	if req == nil {
+		return new(askLock)
+	}
+	for req.sent.parent != nil {
+		req = req.sent.parent
+	}
+	return &req.sent.turn.asking
+}
+
+func (l *askLock) acquire(ctx context.Context) error {
+	l.making.Do(func() { l.held = make(chan struct{}, 1) })
+	select {
+	case l.held <- struct{}{}:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if err := ctx.Err(); err != nil {
+		l.release()
+		return err
+	}
+	return nil
+}
+
+func (l *askLock) release() { <-l.held }

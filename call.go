@@ -1,0 +1,68 @@
+package toolreg
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/toolreg/toolreg/internal/jsontree"
+	"github.com/toolreg/toolreg/internal/sanitize/parts"
+)
+
+// A Call is a model's request to run a tool.
+type Call struct {
+	ID   string // comes back as the result's CallID
+	Name string
+	Args string // the model's text, which need not be valid JSON
+	// CutOff says that the model's turn ended early. The call is refused, since
+	// arguments that look whole may be missing their end.
+	CutOff bool
+
+	echo echo
+}
+
+// NewCall returns a call whose arguments are args written as JSON. A
+// [json.RawMessage] is taken as it is; a string is a JSON string like any other.
+func NewCall(id, name string, args any) (Call, error) {
+	if text, ok := args.(json.RawMessage); ok {
+		return Call{ID: id, Name: name, Args: string(text)}, nil
+	}
+	text, err := jsontree.Marshal(args)
+	if err != nil {
+		return Call{}, invalid(ErrInvalidArgs, name, fmt.Errorf("the arguments cannot be written as JSON: %w", err))
+	}
+	return Call{ID: id, Name: name, Args: string(text)}, nil
+}
+
+// A Result is the answer to one call. On failure, its Content holds all that
+// the model reads: any output, and then the error's message.
+type Result struct {
+	// CallID and Name are as the call had them, except that Name is the tool's own
+	// for a call under a provider's alias or through call_tool.
+	CallID, Name string
+	Output
+	Err          error        // nil or an *Error
+	Ran          bool         // the handler was started
+	Sanitization Sanitization // the policy that was applied
+	Notes        []string     // what the pipeline changed, for people: repairs, neutralised tokens, truncation
+	Duration     time.Duration
+
+	Pending *Pending // set exactly when Err is [ErrPending]
+	// Key is the journal's key for the call. For one in doubt it is the key that stood in the way.
+	Key      string
+	Replayed bool // the outcome is one that the journal had stored
+
+	echo echo
+}
+
+// Text returns what the model should read, on success or failure.
+func (r Result) Text() string {
+	if text := parts.Text(r.Content); text != "" {
+		return text
+	}
+	// Only a result that the host built has an error or a Structured without text.
+	if r.Err != nil {
+		return asError(r.Err).text()
+	}
+	return string(r.Structured)
+}

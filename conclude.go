@@ -1,0 +1,71 @@
+package toolreg
+
+import (
+	"context"
+	"slices"
+	"strings"
+)
+
+// conclude makes the result of a call from what the stages returned and what has
+// happened. It decides pauses and doubt, and sanitizes all that a model will read.
+func conclude(ctx context.Context, req *request, out Output, failure *Error, f facts) Result {
+	res := Result{CallID: req.call.ID, Name: req.call.Name, Output: out, Ran: f.started, Key: f.keys.deciding}
+	res.Replayed = f.keys.replayed && !f.started
+	res.echo, res.Notes = req.call.echo.forResult(req.route.args.Filter)
+	res.Notes = append(res.Notes, f.notes...)
+
+	if failure != nil && failure.Kind == ErrPending {
+		res.Pending, failure = pause(req, failure, f)
+	}
+
+	policy := req.route.policy
+	if f.policy != nil {
+		policy = policy.AtLeast(*f.policy)
+	}
+	way := req.exit(policy)
+	unusable := way.scrubStructured(&res)
+	if failure == nil {
+		failure = unusable
+	}
+	if failure != nil {
+		failure = judge(req, failure, f)
+	}
+	way.release(&res, failure, req.spiller(ctx))
+
+	if earlier := req.sent.earlier; earlier != nil {
+		res.Notes = slices.Concat(without(earlier.Notes, res.Notes), res.Notes)
+		res.Ran = res.Ran || earlier.Ran && !res.Replayed
+	}
+	return res
+}
+
+// The words by which a failure tells the model what became of its call.
+const (
+	saysNotRun  = "the tool was not run"
+	saysInDoubt = "may have taken effect"
+)
+
+// judge returns a copy of a call's failure that says whether a write may have taken
+// effect. Nothing else decides that. It may be given an error that it has returned.
+func judge(req *request, failure *Error, f facts) *Error {
+	e := *failure
+	if e.Kind == ErrPending { // The call is not finished, so nothing is in doubt yet.
+		return &e
+	}
+	unfinished := f.handedOn || f.lingers() || f.started && e.cutShort
+	e.InDoubt = e.InDoubt ||
+		f.write != wroteNothing ||
+		req.route.writes() && unfinished ||
+		req.resumesWorkDone() && !f.answerTaken
+
+	switch {
+	case strings.Contains(e.Message, saysInDoubt):
+	case e.InDoubt && e.cutShort:
+		e.Message += "; it " + saysInDoubt + ", so check before calling it again"
+	case f.repeated:
+		e.Message += "; an earlier attempt " + saysInDoubt
+	case e.cutShort && !f.started && !strings.Contains(e.Message, saysNotRun):
+		e.Message += "; " + saysNotRun
+	}
+	return &e
+}

@@ -1,0 +1,198 @@
+package toolreg
+
+import (
+	"context"
+	"crypto/rand"
+	"slices"
+	"sync"
+)
+
+// A history is the record of what has happened to one call. It is all that the
+// call's goroutines share, and they may go on adding to it after the call has
+// been answered.
+type history struct {
+	parent *history // of the call that made this one; may be nil
+
+	mu    sync.Mutex // guards the fields below
+	facts facts
+	idle  chan struct{} // closed when facts.running drops to zero; made by a waiter
+}
+
+// facts are what a history holds. Apart from running, they only grow.
+type facts struct {
+	checkedArgs string   // that the first registry has accepted; "" until then
+	notes       []string // for the result
+	approved    bool     // a person has approved the call as it will run
+
+	attempts  int   // how many have begun
+	running   int   // the attempts that have not ended, those of the handler's own calls included
+	questions int32 // that were asked outside any attempt, as by middleware
+	started   bool  // the handler has been started
+	repeated  bool  // it was started when an earlier run may have taken effect
+	write     writeState
+	handedOn  bool // the handler has returned an ErrPending of its own
+
+	keys        keys
+	replay      *outcome // stands in for each run of the handler
+	answerTaken bool     // the outcome of Deny or Complete, or an earlier one, has been accepted
+	blocked     bool     // an unfinished key has stopped this call, or one that it made
+
+	callErrors []error // of the calls that the handler has made, where they say that nothing happened
+
+	policy   *Sanitization // that an output has brought from another registry
+	randomID string
+	closed   bool // the call has been answered, so no handler may start
+}
+
+// A writeState says how far a call has changed the world.
+type writeState uint8
+
+const (
+	wroteNothing writeState = iota
+	mayHaveWritten
+	hasWritten
+)
+
+// lingers reports whether a handler that was started may still be running.
+func (f *facts) lingers() bool { return f.started && f.running > 0 }
+
+// read returns the facts so far.
+func (h *history) read() facts {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.facts
+}
+
+// add calls change with the lock held. The methods below are its only callers.
+func (h *history) add(change func(*facts)) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	change(&h.facts)
+}
+
+// close lets no handler start from now on, and returns the facts so far.
+func (h *history) close() facts {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.facts.closed = true
+	return h.facts
+}
+
+func (h *history) acceptArgs(args string) { h.add(func(f *facts) { f.checkedArgs = args }) }
+func (h *history) approve()               { h.add(func(f *facts) { f.approved = true }) }
+func (h *history) handOn()                { h.add(func(f *facts) { f.handedOn = true }) }
+func (h *history) takeAnswer()            { h.add(func(f *facts) { f.answerTaken = true }) }
+func (h *history) setKeys(k keys)         { h.add(func(f *facts) { f.keys = k }) }
+func (h *history) setReplay(o *outcome)   { h.add(func(f *facts) { f.replay = o }) }
+
+// note adds to the notes of the call's result.
+func (h *history) note(notes ...string) {
+	h.add(func(f *facts) { f.notes = slices.Concat(f.notes, notes) })
+}
+
+// addCallError records the error of a call that the handler has made.
+func (h *history) addCallError(err error) {
+	h.add(func(f *facts) { f.callErrors = append(f.callErrors, err) })
+}
+
+// wrote records that the call has come at least this far in changing the world.
+func (h *history) wrote(state writeState) {
+	h.add(func(f *facts) { f.write = max(f.write, state) })
+}
+
+// raisePolicy holds the call's result to a policy, whatever middleware makes of the output.
+func (h *history) raisePolicy(policy Sanitization) {
+	h.add(func(f *facts) {
+		if f.policy != nil {
+			policy = policy.AtLeast(*f.policy)
+		}
+		f.policy = &policy
+	})
+}
+
+// block records that an unfinished key has stopped the call. That stops the
+// batches of its ancestors too.
+func (h *history) block() {
+	for ; h != nil; h = h.parent {
+		h.add(func(f *facts) { f.blocked = true })
+	}
+}
+
+// countQuestions adds n questions that were asked outside any attempt, and returns the total.
+func (h *history) countQuestions(n int32) (total int32) {
+	h.add(func(f *facts) {
+		f.questions += n
+		total = f.questions
+	})
+	return total
+}
+
+// randomID returns an ID for the call, which is the same each time.
+func (h *history) randomID() (id string) {
+	h.add(func(f *facts) {
+		if f.randomID == "" {
+			f.randomID = rand.Text()
+		}
+		id = f.randomID
+	})
+	return id
+}
+
+// beginAttempt records that an attempt has begun, and returns how many came before it.
+// The attempt counts as running in the call's ancestors too, until endAttempt.
+func (h *history) beginAttempt() (earlier int) {
+	h.add(func(f *facts) {
+		earlier = f.attempts
+		f.attempts++
+	})
+	h.addRunning(1)
+	return earlier
+}
+
+func (h *history) endAttempt() { h.addRunning(-1) }
+
+func (h *history) addRunning(n int) {
+	for ; h != nil; h = h.parent {
+		h.mu.Lock()
+		h.facts.running += n
+		if h.facts.running == 0 && h.idle != nil {
+			close(h.idle)
+			h.idle = nil
+		}
+		h.mu.Unlock()
+	}
+}
+
+// startHandler records that the handler starts. It reports false if the handler must
+// not, because ctx has ended or the call has been answered as not run.
+func (h *history) startHandler(ctx context.Context) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.facts.closed || ctx.Err() != nil {
+		return false
+	}
+	h.facts.started = true
+	h.facts.repeated = h.facts.write != wroteNothing
+	return true
+}
+
+// waitUntilIdle waits until no attempt is running, and reports false if ctx ends first.
+func (h *history) waitUntilIdle(ctx context.Context) bool {
+	h.mu.Lock()
+	if h.facts.running == 0 {
+		h.mu.Unlock()
+		return true
+	}
+	if h.idle == nil {
+		h.idle = make(chan struct{})
+	}
+	idle := h.idle
+	h.mu.Unlock()
+
+	select {
+	case <-idle:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

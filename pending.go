@@ -1,0 +1,172 @@
+package toolreg
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/toolreg/toolreg/internal/journal"
+	"github.com/toolreg/toolreg/internal/jsontree"
+	"github.com/toolreg/toolreg/internal/schema/validate"
+)
+
+// A Pending is a call that is not finished. Its methods record an answer, which
+// survives JSON, and [Registry.Resume] acts on it. Of Approve, Deny and Complete,
+// the last holds. A Pending is not safe for concurrent use.
+//
+// It carries authority: whoever can edit a stored one can run any tool. Keep it
+// where no client can.
+type Pending struct {
+	// ID is the same until the call is finished. It is random, or derived from the
+	// id given to [InTurn].
+	ID string
+	// Call is what will run: checked, with its defaults filled in. Edit it before
+	// Approve to correct it. It is for the host, and is not sanitized.
+	Call Call
+	// Reason tells a person what the call waits for. It is sanitized.
+	Reason string
+	// Schema describes the input that [Ask] awaits, if any.
+	Schema json.RawMessage
+	// Held says that the call waits only for an earlier one.
+	Held bool
+
+	state      pauseState
+	unreadable json.RawMessage // the stored form, if this version cannot read it
+}
+
+// A pauseState is the rest of a Pending, in its stored form.
+type pauseState struct {
+	Version  int    `json:"version"`
+	Waits    string `json:"waits"`
+	Mode     string `json:"mode"`
+	After    string `json:"after,omitempty"`    // the ID of the pending call that holds this one
+	Scope    string `json:"scope,omitempty"`    // a digest
+	Business string `json:"business,omitempty"` // the key that work which was handed on holds
+	Shared   bool   `json:"shared,omitempty"`   // another call handed that work on
+
+	Answer   string   `json:"answer,omitempty"`   // to this pause
+	Outcome  *outcome `json:"outcome,omitempty"`  // of Deny or Complete
+	Approval string   `json:"approval,omitempty"` // a digest of the call as it was approved
+	Inputs   []input  `json:"inputs,omitempty"`   // the last has no value while it is awaited
+}
+
+// What a call waits for.
+const (
+	forTurn     = "turn"
+	forApproval = "approval"
+	forInput    = "input"
+	forOutcome  = "outcome" // of work that its handler has handed on
+	forReview   = "review"  // of a write that middleware has paused after it was made
+)
+
+// The answers.
+const (
+	approved  = "approved"
+	denied    = "denied"
+	completed = "completed"
+)
+
+// modeKeys holds the stored name of each batch mode.
+var modeKeys = []string{"parallel_reads", "parallel", "parallel_allow_destructive", "sequential_stop_on_error"}
+
+// Approve lets this one call run, with the name and arguments that Call has now.
+// Editing them afterwards voids the approval. It satisfies [Permissions.Ask] and
+// overrides an [ErrPending] from the callback of [Approve]. It does not pass to
+// calls that the handler makes.
+func (p *Pending) Approve() {
+	p.state.Answer = approved
+	p.state.Outcome = nil
+	p.state.Approval = p.digest()
+}
+
+// digest returns what an approval of the call, as it is now, is stored as.
+func (p *Pending) digest() string {
+	return journal.Digest("approval", p.ID, p.Call.ID, p.Call.Name, journal.CanonicalText(p.Call.Args))
+}
+
+// Deny ends the call with [ErrDenied]. The model reads the reason.
+func (p *Pending) Deny(reason string) {
+	p.Complete(Output{}, &Error{Kind: ErrDenied, Message: cmp.Or(reason, notApproved)})
+	p.state.Answer = denied
+}
+
+// Complete ends a call that was carried out elsewhere. The output is checked,
+// sanitized and capped like a handler's.
+func (p *Pending) Complete(out Output, err error) {
+	p.state.Answer = completed
+	p.state.Outcome = newOutcome(out, err)
+	p.state.Approval = ""
+}
+
+// Provide gives the input that [Ask] awaits: a value that is written as JSON, or
+// a [json.RawMessage]. It refuses one that breaks Schema, with [ErrInvalidArgs].
+func (p *Pending) Provide(input any) error {
+	last := len(p.state.Inputs) - 1
+	if p.state.Waits != forInput || last < 0 {
+		return invalid(ErrInvalidArgs, p.Call.Name, errors.New("the call awaits no input; answer it with Approve, Deny or Complete"))
+	}
+	given, err := NewCall("", p.Call.Name, input)
+	if err != nil {
+		return err
+	}
+	faults, err := validate.Text(p.Schema, given.Args)
+	if err != nil {
+		return invalid(ErrInvalidArgs, p.Call.Name, fmt.Errorf("the input cannot be checked: %w", err))
+	}
+	if faults != nil {
+		return (&Error{Kind: ErrInvalidArgs, Tool: p.Call.Name, Message: "invalid input:"}).withFaults(validate.Explain(faults, Sanitization{}.Apply))
+	}
+	p.state.Inputs = slices.Clone(p.state.Inputs) // A copy of the Pending may share them.
+	p.state.Inputs[last].Value = jsontree.Text(given.Args)
+	return nil
+}
+
+// hasOutcome reports whether Deny or Complete has answered the call, which then will not run.
+func (s *pauseState) hasOutcome() bool { return s.Answer == denied || s.Answer == completed }
+
+// followsRun reports whether the call was paused after its handler had done its part.
+func (s *pauseState) followsRun() bool { return s.Waits == forOutcome || s.Waits == forReview }
+
+// isAnswered reports whether the call waits for nothing but its turn.
+func (s *pauseState) isAnswered() bool {
+	switch s.Waits {
+	case forTurn:
+		return true
+	case forApproval:
+		return s.Answer != ""
+	case forInput:
+		return s.hasOutcome() || s.Inputs[len(s.Inputs)-1].Value != ""
+	default:
+		return s.hasOutcome()
+	}
+}
+
+// isSound reports whether the state is one that this version could have stored.
+func (s *pauseState) isSound() bool {
+	knownWait := s.Waits == forApproval || s.followsRun() ||
+		s.Waits == forTurn && s.After != "" ||
+		s.Waits == forInput && len(s.Inputs) > 0
+	knownAnswer := s.Answer == "" || s.Answer == approved || s.hasOutcome()
+	return s.Version == 1 && slices.Contains(modeKeys, s.Mode) && knownWait && knownAnswer && s.hasOutcome() == (s.Outcome != nil)
+}
+
+// A PausedError says that a turn is not finished. It is [ErrPending].
+type PausedError struct {
+	Results []Result // to answer and give to [Registry.Resume]
+}
+
+// Error says how many calls wait.
+func (e *PausedError) Error() string {
+	waiting := 0
+	for _, res := range e.Results {
+		if res.Pending != nil {
+			waiting++
+		}
+	}
+	return fmt.Sprintf("toolreg: the turn is paused: %d of its %d calls are not finished", waiting, len(e.Results))
+}
+
+// Unwrap returns [ErrPending].
+func (e *PausedError) Unwrap() error { return ErrPending }

@@ -1,0 +1,79 @@
+package toolreg
+
+import (
+	"context"
+	"slices"
+	"time"
+)
+
+// A stage does one job for a call. It ends the call, or hands it to the stage
+// inside it. What a stage has learnt goes inward in a copy of the request, and
+// what has happened goes into the request's history.
+//
+// The error that a stage gets back is its own to change.
+type stage func(context.Context, *request) (Output, *Error)
+
+// pipeline lists the stages of a route, outermost first, and returns them as one.
+// It leaves out those that the route does not need.
+//
+// [Registry.resolve] has chosen the route by then, since a batch must know each
+// tool's effect before it starts a call. [request.answer] puts the first
+// registry's observers around the whole.
+func (rt *route) pipeline() stage {
+	var stages stageList
+	stages.add(refuse)
+	stages.add(resume)
+	stages.add(check)
+	stages.add(gate)
+	stages.addIf(rt.stops[0].middleware != nil, intercept)
+	for _, inner := range rt.stops[1:] {
+		stages.add(enterRegistry)
+		stages.addIf(inner.observers != nil, observeInner)
+		stages.add(check)
+		stages.addIf(inner.middleware != nil, intercept)
+	}
+	stages.add(attempt)
+	stages.addIf(rt.injects(), inject)
+	stages.addIf(rt.writes(), record)
+	return stages.around(runHandler)
+}
+
+// A stageList holds the functions that each put one stage around the next.
+type stageList []func(next stage) stage
+
+func (l *stageList) add(wrap func(next stage) stage) { *l = append(*l, wrap) }
+
+func (l *stageList) addIf(needed bool, wrap func(next stage) stage) {
+	if needed {
+		l.add(wrap)
+	}
+}
+
+func (l *stageList) around(innermost stage) stage {
+	whole := innermost
+	for _, wrap := range slices.Backward(*l) {
+		whole = wrap(whole)
+	}
+	return whole
+}
+
+// answer takes a request through the pipeline and returns its result. Every way
+// in that gives a Result ends here.
+func (req *request) answer(ctx context.Context) Result {
+	var res Result
+	if req.stop().observers == nil {
+		res = req.runStages(ctx, time.Now())
+	} else {
+		res = observe(ctx, req, req.runStages)
+	}
+	req.sent.parent.noteErrorOfCall(res.Err, req.route.tool(), req.sent.way)
+	return res
+}
+
+// runStages is answer without the observers.
+func (req *request) runStages(ctx context.Context, began time.Time) Result {
+	out, failure := req.route.stages(ctx, req)
+	res := conclude(ctx, req, out, failure, req.history.close())
+	res.Duration = time.Since(began)
+	return res
+}

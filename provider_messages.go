@@ -1,0 +1,128 @@
+package toolreg
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/toolreg/toolreg/internal/guard"
+	"github.com/toolreg/toolreg/internal/provider"
+	"github.com/toolreg/toolreg/internal/provider/alias"
+	"github.com/toolreg/toolreg/internal/provider/message"
+	"github.com/toolreg/toolreg/internal/sanitize/parts"
+	"github.com/toolreg/toolreg/internal/sanitize/scrub"
+)
+
+// Messages returns what to append to the conversation to answer the results'
+// calls: one answer for each, in order, or nil for no results. Media goes as
+// media where the format takes it, and as a short note where the provider would
+// refuse it for its type, its size or its bytes.
+//
+// A result may be one that the host built, edited or read back from JSON. Each
+// is held to the current floor, the secrets and the cap again, and one under a
+// quarantine gets exactly one envelope.
+func (b *Binding) Messages(results []Result) []json.RawMessage {
+	if len(results) == 0 || b.unknown != nil {
+		return nil
+	}
+	return b.messages(results, nil)
+}
+
+// messages writes the answers. requests is nil unless the results have just come from them.
+func (b *Binding) messages(results []Result, requests []*request) []json.RawMessage {
+	o := b.offer()
+	floor := b.registry.OutputFloor()
+	answers := make([]message.Result, len(results))
+	for i, res := range results {
+		offered := o.tools.Named(res.Name)
+		var rt *route
+		if requests != nil && isFitToSend(&res, requests[i].route, floor) {
+			rt = requests[i].route
+		} else {
+			rt = b.registry.route(b.entryFor(offered, res.Name), floor)
+			res.Content, res.Err = sanitizeAgain(res, rt)
+		}
+		answers[i] = b.message(&res, offered, rt.args.Filter)
+		if offered != nil && offered.Role == provider.Searcher && res.Err == nil && (b.defers() || answers[i].Kind != "") {
+			answers[i].Loads = b.With(NativeSearch()).offer().tools.Loads(results[i].Text())
+		}
+	}
+	return b.format.API.Messages(answers)
+}
+
+// message returns the answer for a result that is fit to send. offered may be nil.
+func (b *Binding) message(res *Result, offered *offeredTool, f scrub.Filter) message.Result {
+	e := res.echo.get()
+	answer := message.Result{ID: res.CallID, Caller: string(e.Caller), Kind: e.Kind, Failed: res.Err != nil}
+	answer.Parts = make([]message.Part, len(res.Content))
+	for i, p := range res.Content {
+		answer.Parts[i] = message.Part(p)
+	}
+	if b.format.API.ByName {
+		answer.Name = f.Clean(nameUsed(res, offered))
+	}
+	return answer
+}
+
+// isFitToSend reports whether a result that has just come along a route may be sent
+// as it is. A floor may have risen while the call ran.
+func isFitToSend(res *Result, rt *route, floor Sanitization) bool {
+	if rt.tool() != nil {
+		floor = rt.tool().policy(floor)
+	}
+	return floor.level <= res.Sanitization.level && !isSilentFailure(res)
+}
+
+// isSilentFailure reports whether a result is a failure without text, which Anthropic refuses.
+func isSilentFailure(res *Result) bool {
+	return res.Err != nil && strings.TrimSpace(res.Output.Text()) == ""
+}
+
+// sanitizeAgain takes a result that the host may have built or edited through the way
+// out once more. One that has come out of it, under the same rules, reads the same.
+func sanitizeAgain(res Result, rt *route) ([]Part, error) {
+	way := rt.exit(res.Sanitization.AtLeast(rt.policy), res.Name)
+	again := Result{Output: Output{Content: res.Content}, Err: res.Err}
+	var failure *Error
+	switch {
+	case isSilentFailure(&res):
+		again.Content = nil
+		failure = &Error{Kind: ErrPanic, Message: internalError}
+		_ = guard.Catch(func() { failure = asError(res.Err) })
+	case len(res.Content) == 0:
+		again.Structured = res.Structured
+	case res.Sanitization.wraps(): // The envelope comes off, or it would be escaped with the text inside.
+		again.Content = parts.Unwrap(res.Content, way.policy.envelope(way.filter))
+	}
+	if parts.IsAllCut(again.Content) {
+		way.maxOutput = 0
+	}
+	if unusable := way.scrubStructured(&again); failure == nil {
+		failure = unusable
+	}
+	way.release(&again, failure, spiller{})
+	return again.Content, again.Err
+}
+
+// entryFor returns the tool whose rules hold for a result of that name, or nil.
+// That is the one which the registry has now, unless it has been removed.
+func (b *Binding) entryFor(offered *offeredTool, name string) *entry {
+	current := b.registry.entry(name)
+	if current == nil && offered != nil && offered.Role != provider.Relay {
+		return offered.Handle
+	}
+	return current
+}
+
+// nameUsed returns the name that the model used in a call to t, which may be nil.
+func nameUsed(res *Result, t *offeredTool) string {
+	switch name := res.echo.get().Name; {
+	case name != "":
+		return string(name)
+	case t != nil:
+		return t.Shown
+	case res.Ran || res.Replayed: // The tool has since been removed.
+		return alias.Tool(res.Name)
+	default:
+		return res.Name
+	}
+}

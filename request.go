@@ -1,0 +1,175 @@
+package toolreg
+
+import (
+	"context"
+	"slices"
+
+	"github.com/toolreg/toolreg/internal/args"
+	"github.com/toolreg/toolreg/internal/sanitize/scrub"
+)
+
+// A request is a call on its way to a handler, with what the stages so far have
+// learnt about it. It does not change once it has entered the pipeline: a stage
+// that learns more passes a copy inward.
+type request struct {
+	route   *route
+	sent    *delivery
+	history *history
+
+	stopIndex int     // of the registry on the route that the call has reached
+	call      Call    // as that registry knows it
+	checked   bool    // call.Args need no check in that registry
+	decoded   handler // has the checked arguments, for the first run; may be nil
+	run       *run    // nil outside the attempt stage
+}
+
+// A delivery is how a call came in. The way in and the batch fill it in before
+// the call enters the pipeline, and all copies of the request share it.
+type delivery struct {
+	call   Call
+	parent *request // whose handler, middleware or observer made the call; may be nil
+	scope  *scope   // nil if no registry has one
+
+	turn    *turn
+	place   int    // in the turn's batch
+	refusal *Error // why the call may not run, if that is known already
+	heldBy  string // the ID of the pending call that this one waits for
+
+	earlier *Result // that the call is resumed from; may be nil
+	inputs  []input // what a person has answered to the handler's questions
+
+	spelling spelling
+	known    func() []string // the names to suggest in place of an unknown one
+	way      wayIn
+}
+
+// A wayIn is how a call reaches the pipeline.
+type wayIn uint8
+
+const (
+	byName     wayIn = iota // through a registry or a binding
+	byGetTool               // the Call of a tool from Get, whose output another registry may take
+	byFuncTool              // the Call of a tool from Func, which is a part of any call that makes it
+)
+
+// newRequest returns the request of a call that has been resolved. The request
+// that ctx is serving, if any, becomes its parent.
+func newRequest(ctx context.Context, t target, in *turn) *request {
+	parent := requestFrom(ctx)
+	scopes := t.route.scopes
+	if t.way != byName && parent != nil && parent.sent.scope != nil {
+		scopes = slices.Concat(parent.sent.scope.sources, scopes)
+	}
+
+	all := new(struct { // One allocation holds all three.
+		request  request
+		delivery delivery
+		history  history
+	})
+	all.request = request{route: t.route, sent: &all.delivery, history: &all.history, call: t.call}
+	all.delivery = delivery{call: t.call, parent: parent, turn: in, refusal: t.refusal, spelling: t.spelling, known: t.known, way: t.way}
+	if parent != nil {
+		all.history.parent = parent.history
+	}
+	if scopes != nil {
+		all.delivery.scope = newScope(all.request.carry(ctx), scopes)
+	}
+	return &all.request
+}
+
+// stop returns the registry that the call has reached.
+func (req *request) stop() *stop { return &req.route.stops[req.stopIndex] }
+
+// outerCall returns the call as the first registry knows it, with the checked
+// arguments if it has accepted them.
+func (req *request) outerCall(f facts) Call {
+	call := req.sent.call
+	if f.checkedArgs != "" {
+		call.Args = f.checkedArgs
+	}
+	return call
+}
+
+// resumed returns the Pending that the call is resumed from, or nil.
+func (req *request) resumed() *Pending {
+	if req.sent.earlier == nil {
+		return nil
+	}
+	return req.sent.earlier.Pending
+}
+
+// whole returns the request that req is a part of. That is req itself, unless
+// it is the direct call of a tool from Func within another call.
+func (req *request) whole() *request {
+	for req.sent.way == byFuncTool && req.sent.parent != nil {
+		req = req.sent.parent
+	}
+	return req
+}
+
+// argsRules returns the rules by which the call's arguments are checked.
+func (req *request) argsRules() args.Rules {
+	rules := req.route.args
+	rules.Spell = req.sent.spelling.property
+	rules.Filter = withSecretsOf(req.sent.parent, rules.Filter)
+	return rules
+}
+
+// withSecretsOf returns f with the secrets of req and its ancestors too. An error
+// shortens what it quotes, and they could no longer redact half of a secret.
+func withSecretsOf(req *request, f scrub.Filter) scrub.Filter {
+	for ; req != nil; req = req.sent.parent {
+		f.Rules = f.Join(req.route.args.Filter.Rules)
+	}
+	return f
+}
+
+// shownName returns the name of the call, which may be any text, fit to quote.
+func (req *request) shownName() string {
+	return scrub.Clip(req.route.args.Filter.Clean(req.call.Name), maxNameBytes)
+}
+
+// invocation returns what middleware is told of the call.
+func (req *request) invocation() Invocation {
+	inv := Invocation{Call: req.call}
+	if s := req.stop(); s.tool != nil {
+		inv.Definition = *s.definition
+		inv.Definition.Effect = s.effect
+		inv.Definition.Idempotent = s.idempotent
+	}
+	return inv
+}
+
+// A requestContext is the context that handlers and callbacks get. It carries
+// their request, and hides the caller's AllowDestructive and InTurn.
+type requestContext struct {
+	context.Context
+	request *request
+}
+
+type requestKey struct{}
+
+func (c *requestContext) Value(key any) any {
+	switch key.(type) {
+	case requestKey:
+		return c.request
+	case allowDestructiveKey, turnIDKey:
+		return nil
+	default:
+		return c.Context.Value(key)
+	}
+}
+
+// carry returns a context that carries req.
+func (req *request) carry(ctx context.Context) context.Context {
+	if c, ok := ctx.(*requestContext); ok && c.request == req {
+		return ctx
+	}
+	return &requestContext{ctx, req}
+}
+
+// requestFrom returns the request that ctx carries, or nil.
+func requestFrom(ctx context.Context) *request {
+	req, _ := ctx.Value(requestKey{}).(*request)
+	return req
+}
