@@ -33,7 +33,8 @@ func (a *automaton) match(s string, steps *int) bool {
 	defer a.spare.Put(t)
 	t.next = t.next[:0]
 	for i, last := 0, rune(-1); *steps >= 0; {
-		if t.now, t.next = t.next, t.now[:0]; i == 0 || !a.anchored {
+		t.now, t.next = t.next, t.now[:0]
+		if i == 0 || !a.anchored {
 			t.now = append(t.now, uint32(a.Start))
 		}
 		r, width := after(s, i)
@@ -43,7 +44,8 @@ func (a *automaton) match(s string, steps *int) bool {
 		if width == 0 || a.anchored && len(t.next) == 0 {
 			break
 		}
-		i, last = i+width, r
+		i += width
+		last = r
 	}
 	return false
 }
@@ -53,7 +55,8 @@ func (a *automaton) advance(t *threads, last, r rune, steps *int) bool {
 	t.turn++
 	for n := len(t.now); n > 0; n = len(t.now) {
 		pc := t.now[n-1]
-		if t.now = t.now[:n-1]; t.visited[pc] == t.turn {
+		t.now = t.now[:n-1]
+		if t.visited[pc] == t.turn {
 			continue
 		}
 		t.visited[pc] = t.turn
@@ -71,7 +74,8 @@ func (a *automaton) advance(t *threads, last, r rune, steps *int) bool {
 				t.now = append(t.now, in.Out)
 			}
 		default:
-			if *steps -= min(len(in.Rune)/8, 3); in.MatchRune(r) { // a long class is searched
+			*steps -= min(len(in.Rune)/8, 3) // A long class is searched.
+			if in.MatchRune(r) {
 				t.next = append(t.next, in.Out)
 				*steps--
 			}

@@ -15,12 +15,12 @@ const maxFrames = 4 << 20
 
 // A machine is one match of a program.
 type machine struct {
-	*program
-	text   string
-	steps  int
-	values []int32 // of the registers; -1 is empty
-	stack  []frame
-	skip   int // the place after which the next attempt starts
+	program *program
+	text    string
+	steps   int
+	values  []int32 // of the registers; -1 is empty
+	stack   []frame
+	skip    int // the place after which the next attempt starts
 }
 
 // A frame is a choice to come back to or, if pc is negative, the value that
@@ -40,7 +40,9 @@ func (p *program) match(s string, steps *int) (ok bool) {
 		return false
 	}
 	m := machines.Get().(*machine)
-	m.program, m.text, m.steps, m.skip = p, s, *steps-p.registers, 0
+	m.program = p
+	m.text = s
+	m.steps = *steps - p.registers
 	for range p.registers {
 		m.values = append(m.values, -1)
 	}
@@ -48,7 +50,8 @@ func (p *program) match(s string, steps *int) (ok bool) {
 		_, ok = m.run(0, start)
 		start = max(start, m.skip)
 		_, width := after(s, start)
-		if start += width; ok || width == 0 || p.anchored {
+		start += width
+		if ok || width == 0 || p.anchored {
 			break
 		}
 	}
@@ -64,17 +67,20 @@ func (p *program) match(s string, steps *int) (ok bool) {
 func (m *machine) run(pc, at int) (end int, ok bool) {
 	for base := len(m.stack); m.steps >= 0; {
 		m.steps -= 2
-		in := &m.code[pc]
-		switch pc++; in.op {
+		in := &m.program.code[pc]
+		pc++
+		switch in.op {
 		case opMatch:
 			return at, true
 		case opChars:
-			if at, ok = m.chars(pc-1, at); !ok {
+			at, ok = m.chars(pc-1, at)
+			if !ok {
 				pc = nowhere
 			}
 		case opAssert:
 			left, _ := before(m.text, at)
-			if right, _ := after(m.text, at); !in.holds(left, right) {
+			right, _ := after(m.text, at)
+			if !in.holds(left, right) {
 				pc = nowhere
 			}
 		case opFork:
@@ -91,19 +97,10 @@ func (m *machine) run(pc, at int) (end int, ok bool) {
 			entered := int(m.values[in.register+2])
 			m.set(in.register, min(entered, at))
 			m.set(in.register+1, max(entered, at))
-		case opCount:
-			if count := int(m.values[in.register]) + in.min; count >= -1 {
-				m.set(in.register, count)
-			} else {
-				pc = nowhere
-			}
 		case opRef:
-			if at, ok = m.reference(in, at); !ok {
+			at, ok = m.reference(in, at)
+			if !ok {
 				pc = nowhere
-			}
-		case opIfSet:
-			if m.values[in.register] < 0 {
-				pc = in.target
 			}
 		case opLoop:
 			pc = m.loop(pc-1, at)
@@ -114,7 +111,8 @@ func (m *machine) run(pc, at int) (end int, ok bool) {
 		}
 		if pc == nowhere {
 			m.steps--
-			if pc, at = m.back(base); pc == nowhere {
+			pc, at = m.back(base)
+			if pc == nowhere {
 				break
 			}
 		}
@@ -146,21 +144,24 @@ func (m *machine) back(base int) (pc, at int) {
 	for len(m.stack) > base {
 		f := m.stack[len(m.stack)-1]
 		m.stack = m.stack[:len(m.stack)-1]
-		pc, at, limit := int(f.pc), int(f.at), int(f.limit)
+		pc := int(f.pc)
+		at := int(f.at)
+		limit := int(f.limit)
 		switch {
 		case pc < 0:
 			m.values[^pc] = f.at
 		case limit < 0:
 			return pc, at
-		case m.code[pc].lazy:
-			if at, n := m.read(&m.code[pc], at, 1); n == 1 {
+		case m.program.code[pc].lazy:
+			if at, n := m.read(&m.program.code[pc], at, 1); n == 1 {
 				if limit > 1 {
 					m.push(pc, at, limit-1)
 				}
 				return pc + 1, at
 			}
 		default:
-			if _, at = m.next(at, !m.code[pc].has(syntax.RightToLeft)); at != limit {
+			_, at = m.next(at, !m.program.code[pc].has(syntax.RightToLeft))
+			if at != limit {
 				m.push(pc, at, limit)
 			}
 			return pc + 1, at
@@ -184,15 +185,18 @@ func (m *machine) read(in *instruction, at, most int) (end, n int) {
 	backward := in.has(syntax.RightToLeft)
 	if !backward {
 		rest := m.text[at:]
-		for rest = rest[:min(len(rest), most)]; n < len(rest) && rest[n] < utf8.RuneSelf && in.class.ascii[rest[n]]; {
+		rest = rest[:min(len(rest), most)]
+		for n < len(rest) && rest[n] < utf8.RuneSelf && in.class.ascii[rest[n]] {
 			n++
 		}
-		at, m.steps = at+n, m.steps-n
+		at += n
+		m.steps -= n
 	}
 	for ; n < most && m.steps >= 0; n++ {
 		r, beyond := m.next(at, backward)
 		if r >= utf8.RuneSelf {
-			if m.steps -= in.class.cost; !in.class.has(r) {
+			m.steps -= in.class.cost
+			if !in.class.has(r) {
 				break
 			}
 		} else if r < 0 || !in.class.ascii[r] {
@@ -204,8 +208,9 @@ func (m *machine) read(in *instruction, at, most int) (end, n int) {
 	return at, n
 }
 
+// chars runs the opChars at pc, and leaves a choice if it could read more or less.
 func (m *machine) chars(pc, at int) (end int, ok bool) {
-	in := &m.code[pc]
+	in := &m.program.code[pc]
 	least, n := m.read(in, at, in.min)
 	if n < in.min || in.min == in.max {
 		return least, n == in.min
@@ -214,16 +219,19 @@ func (m *machine) chars(pc, at int) (end int, ok bool) {
 		m.push(pc, least, in.max-in.min)
 		return least, true
 	}
-	if end, n = m.read(in, least, in.max-in.min); n > 0 && !in.possessive {
+	end, n = m.read(in, least, in.max-in.min)
+	if n > 0 && !in.possessive {
 		m.push(pc, end, least)
 	}
 	return end, true
 }
 
+// reference runs an opRef.
 func (m *machine) reference(in *instruction, at int) (end int, ok bool) {
-	from, to := int(m.values[in.register]), int(m.values[in.register+1])
+	from := int(m.values[in.register])
+	to := int(m.values[in.register+1])
 	if from < 0 {
-		return at, in.has(syntax.ECMAScript) // which reads a group that has not captured as empty
+		return at, true // ECMAScript reads a group that has not captured as empty.
 	}
 	backward := in.has(syntax.RightToLeft)
 	if backward {
@@ -233,21 +241,24 @@ func (m *machine) reference(in *instruction, at int) (end int, ok bool) {
 		var want, got rune
 		want, from = m.next(from, backward)
 		got, at = m.next(at, backward)
-		if m.steps -= 3; got == want {
+		m.steps -= 3
+		if got == want {
 			continue
 		}
 		if got < 0 || !in.has(syntax.IgnoreCase) {
 			return at, false
 		}
-		if m.steps -= 8; !syntax.IsCaseEquivalent(want, got, in.options) {
+		m.steps -= 8
+		if !syntax.IsCaseEquivalent(want, got, in.options) {
 			return at, false
 		}
 	}
 	return at, true
 }
 
+// loop runs the opLoop at pc, and returns the next instruction.
 func (m *machine) loop(pc, at int) (next int) {
-	in := &m.code[pc]
+	in := &m.program.code[pc]
 	switch turns := int(m.values[in.register]) + 1; {
 	case turns < in.min:
 		return pc + 1
@@ -262,15 +273,12 @@ func (m *machine) loop(pc, at int) (next int) {
 	}
 }
 
+// turn counts a turn of the opLoop at loop, and returns the next instruction.
 func (m *machine) turn(loop, at int) (next int) {
-	in := &m.code[loop]
+	in := &m.program.code[loop]
 	turns := int(m.values[in.register]) + 1
 	if turns >= in.min && int(m.values[in.register+1]) == at {
-		// A turn that reads nothing fails in ECMAScript, and elsewhere is the last.
-		if in.has(syntax.ECMAScript) {
-			return nowhere
-		}
-		return in.target
+		return nowhere // A turn that reads nothing fails.
 	}
 	if turns < in.min || in.max < math.MaxInt32 {
 		m.set(in.register, turns)
@@ -278,14 +286,18 @@ func (m *machine) turn(loop, at int) (next int) {
 	return loop
 }
 
+// body runs the opLook or opAtomic at pc, and returns the next instruction and place.
 func (m *machine) body(pc, at int) (next, end int) {
-	in, base := &m.code[pc], len(m.stack)
+	in := &m.program.code[pc]
+	base := len(m.stack)
 	end, ok := m.run(pc+1, at)
 	if !ok {
 		return in.otherwise, at
 	}
 	m.steps -= len(m.stack) - base
-	m.stack = m.stack[:base+len(slices.DeleteFunc(m.stack[base:], func(f frame) bool { return f.pc >= 0 }))]
+	// The body's choices are dropped. The old values of registers stay, to be put back on failure.
+	oldValues := slices.DeleteFunc(m.stack[base:], func(f frame) bool { return f.pc >= 0 })
+	m.stack = m.stack[:base+len(oldValues)]
 	if in.op == opLook {
 		end = at
 	}

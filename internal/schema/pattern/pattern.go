@@ -1,10 +1,16 @@
 // Package pattern matches the ECMAScript regular expressions of JSON Schema.
 //
-// A pattern runs in linear time wherever it can be said in RE2's syntax. Only
-// the rest (lookarounds, backreferences, counts over 1000) is backtracked. A
-// match that can be slow counts its steps and never reads a clock, so its
-// verdict is the same on any machine and under any load. No library's matcher
-// counts, so regexp and regexp2 only parse such a pattern.
+// The package's own parser checks a pattern, in linear time. For the first
+// match it translates the pattern, and regexp/syntax or regexp2 makes a tree of
+// that. One of three matchers then runs it:
+//
+//   - small takes a short pattern that RE2's syntax can say. Package regexp would
+//     need seconds for a few megabytes; see BenchmarkSmallAgainstRegexp.
+//   - automaton takes a longer one, also in linear time.
+//   - program backtracks the rest: lookarounds, backreferences, counts over 1000.
+//
+// The last two can be slow, so they count their steps, which no library's matcher
+// does. They never read a clock, so a verdict is the same under any load.
 package pattern
 
 import (
@@ -12,6 +18,7 @@ import (
 	"fmt"
 	"math"
 	"regexp/syntax"
+	"sync"
 )
 
 // A step is one instruction tried at one place in the text, and takes a few
@@ -33,57 +40,102 @@ func Steps(size int) int {
 // ErrTooCostly is the error of a match that was given up.
 var ErrTooCostly = errors.New("matching a pattern takes too long")
 
-// A Pattern is a compiled pattern. It is safe for concurrent use.
+// A Pattern is a checked pattern. It is safe for concurrent use.
 type Pattern struct {
 	source string
-	small  *small // nil if a match can be slow
-	// counted matches any other. It stops once steps is negative, and its answer is then void.
-	counted func(s string, steps *int) bool
+	groups captures
+
+	once    sync.Once // sets matcher
+	matcher matcher
 }
 
-// Compile compiles a pattern. What ECMAScript rejects, but Go or .NET accepts,
-// is read as they read it: published schemas come from many languages.
+// A matcher is a pattern that is ready to run. One of its fields is set.
+type matcher struct {
+	small *small
+	// counted stops once steps is negative, and its answer is then void.
+	counted func(s string, steps *int) bool
+	// err is a library's refusal of a translated pattern, which would be a fault
+	// of this package. Each match then fails with it.
+	err error
+}
+
+// Compile checks a pattern. Published schemas come from many languages, so it also
+// takes Go's syntax, atomic groups, possessive quantifiers and comments.
+//
+// The validator calls it for each value of the format "regex" too, and never
+// matches those. So the costly work waits for the first use of the Pattern.
 func Compile(source string) (*Pattern, error) {
 	if len(source) > maxLength {
 		return nil, fmt.Errorf("the pattern is longer than %d bytes", maxLength)
 	}
-	translated := toRE2(source)
-	parsed, err := syntax.Parse(translated, syntax.Perl)
-	if err != nil {
-		// A needless escape must not make another dialect of a pattern, with its own \s and \b.
-		plain, ok := Portable(source)
-		if !ok {
-			plain = source
-		}
-		p, err := compileBacktracking(plain)
-		if err != nil {
-			return nil, err
-		}
-		return &Pattern{source: source, counted: p.match}, nil
-	}
-	prog, err := syntax.Compile(parsed.Simplify())
+	groups, err := check(source)
 	if err != nil {
 		return nil, err
 	}
-	if len(prog.Inst) > smallProgram {
-		return &Pattern{source: source, counted: newAutomaton(prog).match}, nil
+	return &Pattern{source: source, groups: groups}, nil
+}
+
+// ready returns the pattern's matcher, which the first call builds.
+func (p *Pattern) ready() *matcher {
+	p.once.Do(func() { p.matcher = p.newMatcher() })
+	return &p.matcher
+}
+
+func (p *Pattern) newMatcher() matcher {
+	prog, err := p.compileRE2()
+	switch {
+	case err != nil:
+		return p.newBacktracker()
+	case len(prog.Inst) > smallProgram:
+		return matcher{counted: newAutomaton(prog).match}
+	default:
+		return matcher{small: newSmall(prog)}
 	}
-	return &Pattern{source: source, small: newSmall(prog)}, nil
+}
+
+// compileRE2 fails for a pattern that RE2's syntax cannot say.
+func (p *Pattern) compileRE2() (*syntax.Prog, error) {
+	translated, err := toRE2(p.source, p.groups)
+	if err != nil {
+		return nil, err
+	}
+	parsed, err := syntax.Parse(translated, syntax.Perl)
+	if err != nil {
+		return nil, err
+	}
+	return syntax.Compile(parsed.Simplify())
+}
+
+func (p *Pattern) newBacktracker() matcher {
+	translated, err := toECMAScript(p.source, p.groups)
+	if err != nil {
+		return matcher{err: err}
+	}
+	prog, err := compileBacktracking(translated)
+	if err != nil {
+		return matcher{err: err}
+	}
+	return matcher{counted: prog.match}
 }
 
 // String returns the pattern as it was given.
 func (p *Pattern) String() string { return p.source }
 
 // CanBeSlow reports whether a match can take more than a few steps for each byte.
-func (p *Pattern) CanBeSlow() bool { return p.small == nil }
+func (p *Pattern) CanBeSlow() bool { return p.ready().small == nil }
 
 // Match reports whether s holds a match, and takes its work from steps. It
 // returns ErrTooCostly if they run out.
 func (p *Pattern) Match(s string, steps *int) (ok bool, err error) {
-	if p.CanBeSlow() {
-		ok = p.counted(s, steps)
-	} else if *steps -= len(s) * len(p.small.Inst) / 16; *steps >= 0 {
-		ok = p.small.match(s)
+	m := p.ready()
+	switch {
+	case m.err != nil:
+		return false, m.err
+	case m.small != nil:
+		*steps -= len(s) * len(m.small.Inst) / 16
+		ok = *steps >= 0 && m.small.match(s)
+	default:
+		ok = m.counted(s, steps)
 	}
 	if *steps < 0 {
 		return false, ErrTooCostly
@@ -92,10 +144,10 @@ func (p *Pattern) Match(s string, steps *int) (ok bool, err error) {
 }
 
 // MatchString is Match for a validator that takes no error. It panics with
-// ErrTooCostly, because under "not" a false answer would let the value through.
+// the error, because under "not" a false answer would let the value through.
 func (p *Pattern) MatchString(s string) bool {
-	if !p.CanBeSlow() {
-		return p.small.match(s)
+	if m := p.ready(); m.small != nil {
+		return m.small.match(s)
 	}
 	ok, err := p.Match(s, new(Steps(math.MaxInt)))
 	if err != nil {

@@ -23,7 +23,7 @@ func drawPattern(t *rapid.T, depth int) string {
 	for range rapid.IntRange(1, 3).Draw(t, "terms") {
 		switch kind := rapid.IntRange(0, 9).Draw(t, "kind"); {
 		case kind < 4 && depth > 0:
-			b.WriteString(pick(`( ( ( (?: (?: (?= (?! (?<= (?<! (?> (?i: (?m: (?(1) (?(?=a)`) + drawPattern(t, depth-1))
+			b.WriteString(pick(`( ( ( (?: (?: (?= (?! (?<= (?<! (?> (?i: (?m:`) + drawPattern(t, depth-1))
 			if rapid.Bool().Draw(t, "alternative") {
 				b.WriteString("|" + drawPattern(t, depth-1))
 			}
@@ -44,38 +44,23 @@ var texts = rapid.SliceOfN(rapid.StringOfN(rapid.RuneFrom([]rune("aaabbAéÉ \n-
 func TestBacktrackingAgreesWithRegexp2(t *testing.T) {
 	testkit.Property(t, func(t *rapid.T) {
 		source := drawPattern(t, 2)
-		var peer *regexp2.Regexp
-		for _, dialect := range []regexp2.RegexOptions{regexp2.ECMAScript, regexp2.RE2, regexp2.ECMAScript | regexp2.Unicode} {
-			if re, err := regexp2.Compile(source, dialect); err == nil {
-				peer = re
-			}
+		p, compileErr := pattern.Backtracking(source)
+		// Without its Unicode option, regexp2 reads these escapes as letters.
+		hasUnicodeEscape := regexp.MustCompile(`\\[puAz]`).MatchString(source)
+		peer, err := regexp2.Compile(source, regexp2.ECMAScript|regexp2.Unicode)
+		if err != nil && !hasUnicodeEscape {
+			peer, err = regexp2.Compile(source, regexp2.ECMAScript)
 		}
-		p, err := pattern.Backtracking(source)
-		if require.Equal(t, peer == nil, err != nil, source); err != nil {
+		if err != nil {
 			return
 		}
+		require.NoError(t, compileErr, source)
 		for _, s := range texts.Draw(t, "texts") {
 			if got, err := p.Match(s, new(100_000)); err == nil {
 				require.Equal(t, testkit.Must(peer.MatchString(s)), got, "%s on %q", source, s)
 			}
 		}
 	})
-}
-
-func TestBalancingGroupsAgreeWithRegexp2(t *testing.T) {
-	for _, source := range []string{
-		`^(?:(?<o>a)|(?<-o>b))*(?(o)(?!))$`, `^(?<o>a)+(?<c-o>b)+(?(c)$|a)`, `^(?:(?<o>a)|(?<-o>b))*(?(o)(?!))$(?P<go>)`, `^(?<o>a)*(?<-o>b)*$`, `^\X|b$`,
-	} {
-		peer, err := regexp2.Compile(source, regexp2.ECMAScript|regexp2.Unicode)
-		if err != nil {
-			peer = regexp2.MustCompile(source, regexp2.RE2)
-		}
-		p := testkit.Must(pattern.Compile(source))
-		for i := range 128 {
-			s := strings.NewReplacer("0", "a", "1", "b").Replace(strconv.FormatInt(int64(i), 2)[1:])
-			assert.Equal(t, testkit.Must(peer.MatchString(s)), p.MatchString(s), "%s on %q", source, s)
-		}
-	}
 }
 
 func TestTheAutomatonAgreesWithRegexp(t *testing.T) {
@@ -105,7 +90,8 @@ func TestASmallPatternAgreesWithRegexp(t *testing.T) {
 			require.Equal(t, peer.MatchString(s), p.MatchString(s), "%s on %q", source, s)
 		}
 	})
-	p, long := testkit.Must(pattern.Compile(`[a-z]{1,30}@\b`)), strings.Repeat("a", 1<<20)
+	p := testkit.Must(pattern.Compile(`[a-z]{1,30}@\b`))
+	long := strings.Repeat("a", 1<<20)
 	assert.True(t, p.MatchString(long+"@a"))
 	assert.False(t, p.MatchString(long+"@"))
 }

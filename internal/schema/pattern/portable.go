@@ -54,6 +54,7 @@ type group struct {
 var (
 	quantifier    = regexp.MustCompile(`^(?:[*+?]|\{(?:0|[1-9]\d{0,8})(,(?:0|[1-9]\d{0,8})?)?\})\??`)
 	oddCount      = regexp.MustCompile(`^\{\d+,?\d*\}`) // one that engines read differently, such as {007}
+	posixClass    = regexp.MustCompile(`^\[:\^?[a-z]+:\]`)
 	groupOpener   = regexp.MustCompile(`^\((?:\?(?::|<?[=!]|(P?<[A-Za-z_]\w*>))?)?`)
 	backreference = regexp.MustCompile(`^\\[1-9]\d*`)
 	numbered      = regexp.MustCompile(`^\\(?:x[[:xdigit:]]{2}|u[[:xdigit:]]{4}|[ux]\{[[:xdigit:]]{1,6}\}|0[0-7]{0,2}|c[A-Za-z])`)
@@ -118,7 +119,8 @@ func (p *porter) closeGroup() bool {
 		return false
 	}
 	g := p.open[len(p.open)-1]
-	if p.open = p.open[:len(p.open)-1]; strings.HasPrefix(g.opener, "(?<") {
+	p.open = p.open[:len(p.open)-1]
+	if strings.HasPrefix(g.opener, "(?<") {
 		p.behind--
 	}
 	return p.put(")", 1, g.opener == "(" || g.opener == "(?:")

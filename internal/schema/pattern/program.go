@@ -1,7 +1,6 @@
 package pattern
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 	"unicode/utf8"
@@ -29,9 +28,7 @@ const (
 	opMark                  // stores the place in the register
 	opClear                 // empties the register
 	opCapture               // ends the group that was marked two registers on
-	opCount                 // adds min to the captures of a balanced group, and fails if it has none to take
 	opRef                   // reads again what the register's group captured
-	opIfSet                 // goes on if the register's group has captured, and else to target
 	opLoop                  // chooses between another turn and target
 	opTurn                  // ends a turn of the opLoop at target
 	opLook                  // runs its body and stays in place; goes to target if it matches, and else to otherwise
@@ -48,52 +45,45 @@ type instruction struct {
 	min, max          int
 	target, otherwise int
 	register          int
-	class             *class
+	class             *charSet
 	holds             func(before, after rune) bool
 }
 
 func (in *instruction) has(option syntax.RegexOptions) bool { return in.options&option != 0 }
 
-// A class is a set of characters.
-type class struct {
+// A charSet is the characters that an opChars reads.
+type charSet struct {
 	ascii [utf8.RuneSelf]bool
 	has   func(rune) bool
 	cost  int // the steps that has takes
 }
 
+// A compiler turns regexp2's tree of a pattern into a program.
 type compiler struct {
-	program
-	groups map[int]int // the first register of each group that is referred to
-	// balanced holds the groups that a .NET group such as (?<a-b>) names. Their
-	// first register only counts their captures, from -1.
-	balanced map[int]bool
-	letters  map[rune]*class
-	err      error
+	program program
+	groups  map[int]int // the first register of each group that is referred to
+	letters map[rune]*charSet
+	err     error
 }
 
-func compileBacktracking(source string) (*program, error) {
-	var first error
-	for _, dialect := range []syntax.RegexOptions{syntax.ECMAScript | syntax.Unicode, syntax.RE2, syntax.ECMAScript} {
-		tree, err := syntax.Parse(source, syntax.ParseOptions{RegexOptions: dialect})
-		if first = cmp.Or(first, err); err == nil {
-			c := compiler{groups: map[int]int{}, balanced: map[int]bool{}, letters: map[rune]*class{}}
-			c.findReferences(tree.Root)
-			c.node(tree.Root)
-			c.emit(tree.Root, instruction{op: opMatch})
-			return &c.program, c.err
-		}
+// compileBacktracking compiles what toECMAScript has written.
+func compileBacktracking(translated string) (*program, error) {
+	tree, err := syntax.Parse(translated, ecmaScript)
+	if err != nil {
+		return nil, err
 	}
-	return nil, first
+	c := compiler{groups: map[int]int{}, letters: map[rune]*charSet{}}
+	c.findReferences(tree.Root)
+	c.node(tree.Root)
+	c.emit(tree.Root, instruction{op: opMatch})
+	return &c.program, c.err
 }
 
 // findReferences gives three registers to each group whose capture matters: its
 // start, its end, and where it was entered.
 func (c *compiler) findReferences(n *syntax.RegexNode) {
-	if _, known := c.groups[n.M]; !known && (n.T == syntax.NtRef || n.T == syntax.NtBackRefCond) {
+	if _, known := c.groups[n.M]; !known && n.T == syntax.NtRef {
 		c.groups[n.M] = c.reserve(3)
-	}
-	if n.T == syntax.NtCapture && n.N >= 0 {
-		c.groups[n.N], c.balanced[n.N], c.balanced[n.M] = c.reserve(1), true, true
 	}
 	for _, child := range n.Children {
 		c.findReferences(child)
@@ -101,18 +91,18 @@ func (c *compiler) findReferences(n *syntax.RegexNode) {
 }
 
 func (c *compiler) reserve(n int) (first int) {
-	c.registers += n
-	return c.registers - n
+	c.program.registers += n
+	return c.program.registers - n
 }
 
 func (c *compiler) emit(n *syntax.RegexNode, in instruction) (pc int) {
 	in.options = n.Options
-	c.code = append(c.code, in)
-	return len(c.code) - 1
+	c.program.code = append(c.program.code, in)
+	return len(c.program.code) - 1
 }
 
 // land makes the next instruction the target of the one at pc.
-func (c *compiler) land(pc int) { c.code[pc].target = len(c.code) }
+func (c *compiler) land(pc int) { c.program.code[pc].target = len(c.program.code) }
 
 func (c *compiler) node(n *syntax.RegexNode) {
 	if one := c.oneCharacter(n); one != nil {
@@ -127,12 +117,12 @@ func (c *compiler) node(n *syntax.RegexNode) {
 	case syntax.NtOnelazy, syntax.NtNotonelazy, syntax.NtSetlazy:
 		c.emit(n, instruction{op: opChars, class: c.classOf(n), min: n.M, max: n.N, lazy: true})
 	case syntax.NtMulti:
-		start := len(c.code)
+		start := len(c.program.code)
 		for _, r := range n.Str {
 			c.emit(n, instruction{op: opChars, class: c.letter(r), min: 1, max: 1})
 		}
 		if n.Options&syntax.RightToLeft != 0 {
-			slices.Reverse(c.code[start:])
+			slices.Reverse(c.program.code[start:])
 		}
 	case syntax.NtEmpty, syntax.NtConcatenate, syntax.NtGroup:
 		for _, child := range n.Children {
@@ -149,9 +139,6 @@ func (c *compiler) node(n *syntax.RegexNode) {
 			c.emit(n, instruction{op: opClear, register: group})
 		}
 	case syntax.NtRef:
-		if c.balanced[n.M] {
-			c.err = errors.New("a backreference to a balancing group is not supported")
-		}
 		c.emit(n, instruction{op: opRef, register: group})
 	case syntax.NtUpdateBumpalong:
 		c.emit(n, instruction{op: opSkip})
@@ -161,16 +148,7 @@ func (c *compiler) node(n *syntax.RegexNode) {
 		c.land(c.body(n, opLook))
 	case syntax.NtNegLook:
 		look := c.body(n, opLook)
-		c.code[look].otherwise = len(c.code)
-	case syntax.NtBackRefCond:
-		test := c.emit(n, instruction{op: opIfSet, register: group})
-		otherwise := c.branches(n, n.Children)
-		c.code[test].target = otherwise
-	case syntax.NtExprCond:
-		look := c.body(n, opLook)
-		c.land(look)
-		otherwise := c.branches(n, n.Children[1:])
-		c.code[look].otherwise = otherwise
+		c.program.code[look].otherwise = len(c.program.code)
 	default:
 		c.emit(n, instruction{op: opAssert, holds: c.assertion(n)})
 	}
@@ -178,17 +156,13 @@ func (c *compiler) node(n *syntax.RegexNode) {
 
 func (c *compiler) capture(n *syntax.RegexNode) {
 	group, referred := c.groups[n.M]
-	if referred && !c.balanced[n.M] {
-		c.emit(n, instruction{op: opMark, register: group + 2})
+	if !referred {
+		c.node(n.Children[0])
+		return
 	}
-	if c.node(n.Children[0]); n.N >= 0 {
-		c.emit(n, instruction{op: opCount, register: c.groups[n.N], min: -1})
-	}
-	if referred && c.balanced[n.M] {
-		c.emit(n, instruction{op: opCount, register: group, min: 1})
-	} else if referred {
-		c.emit(n, instruction{op: opCapture, register: group})
-	}
+	c.emit(n, instruction{op: opMark, register: group + 2})
+	c.node(n.Children[0])
+	c.emit(n, instruction{op: opCapture, register: group})
 }
 
 // body compiles the first child of n as a program of its own.
@@ -197,17 +171,6 @@ func (c *compiler) body(n *syntax.RegexNode, op opcode) (pc int) {
 	c.node(n.Children[0])
 	c.emit(n, instruction{op: opMatch})
 	return pc
-}
-
-// branches compiles the one or two branches of a condition, and returns where the second starts.
-func (c *compiler) branches(n *syntax.RegexNode, branches []*syntax.RegexNode) int {
-	c.node(branches[0])
-	jump := c.emit(n, instruction{op: opJump})
-	for _, otherwise := range branches[1:] {
-		c.node(otherwise)
-	}
-	c.land(jump)
-	return jump + 1
 }
 
 func (c *compiler) alternatives(n *syntax.RegexNode) {
@@ -227,12 +190,15 @@ func (c *compiler) alternatives(n *syntax.RegexNode) {
 
 // loop gives a loop two registers: its count of turns, and where the turn began.
 func (c *compiler) loop(n *syntax.RegexNode) {
-	in, child := instruction{op: opChars, min: n.M, max: n.N, lazy: n.T == syntax.NtLazyloop}, n.Children[0]
-	if in.class = c.oneCharacter(child); in.class != nil {
-		c.emit(n, in) // one choice stands for all its turns, so (.|\n)* needs no memory
+	child := n.Children[0]
+	in := instruction{op: opChars, min: n.M, max: n.N, lazy: n.T == syntax.NtLazyloop}
+	in.class = c.oneCharacter(child)
+	if in.class != nil {
+		c.emit(n, in) // One choice stands for all its turns, so (.|\n)* needs no memory.
 		return
 	}
-	in.op, in.register = opLoop, c.reserve(2)
+	in.op = opLoop
+	in.register = c.reserve(2)
 	c.emit(n, instruction{op: opClear, register: in.register})
 	loop := c.emit(n, in)
 	if child.ComputeMinLength() == 0 {
@@ -244,7 +210,7 @@ func (c *compiler) loop(n *syntax.RegexNode) {
 }
 
 // oneCharacter returns the class of n, if all that n does is read one character.
-func (c *compiler) oneCharacter(n *syntax.RegexNode) *class {
+func (c *compiler) oneCharacter(n *syntax.RegexNode) *charSet {
 	leaves, ok := c.leaves(nil, n, 0)
 	if !ok {
 		return nil
@@ -252,13 +218,13 @@ func (c *compiler) oneCharacter(n *syntax.RegexNode) *class {
 	if len(leaves) == 1 {
 		return c.classOf(leaves[0])
 	}
-	var members []*class
+	var members []*charSet
 	cost := 0
 	for _, leaf := range leaves {
 		members = append(members, c.classOf(leaf))
 		cost += members[len(members)-1].cost
 	}
-	return newClass(cost, func(r rune) bool { return slices.ContainsFunc(members, func(m *class) bool { return m.has(r) }) })
+	return newCharSet(cost, func(r rune) bool { return slices.ContainsFunc(members, func(m *charSet) bool { return m.has(r) }) })
 }
 
 // leaves adds the characters and sets that n chooses between, and reports whether that is all it does.
@@ -270,40 +236,42 @@ func (c *compiler) leaves(found []*syntax.RegexNode, n *syntax.RegexNode, depth 
 	case syntax.NtResetCapture:
 		return found, !referred && depth > 0
 	case syntax.NtCapture:
-		ok = !referred && n.N < 0
+		ok = !referred
 	case syntax.NtAlternate, syntax.NtAtomic:
 		ok = true
-	case syntax.NtConcatenate: // as the parser writes a loop's groups: each is reset, and then comes the body
+	case syntax.NtConcatenate: // In a loop, regexp2 resets each group and then runs the body.
 		ok = !slices.ContainsFunc(n.Children[:len(n.Children)-1], func(n *syntax.RegexNode) bool { return n.T != syntax.NtResetCapture })
 	}
 	for _, child := range n.Children {
-		if ok = ok && depth < 8; ok { // looking deeper, from every node, would take quadratic time
-			found, ok = c.leaves(found, child, depth+1)
+		if !ok || depth >= 8 { // Looking deeper, from every node, would take quadratic time.
+			return found, false
 		}
+		found, ok = c.leaves(found, child, depth+1)
 	}
 	return found, ok && len(found) > 0
 }
 
-func (c *compiler) classOf(n *syntax.RegexNode) *class {
-	switch not := n.Ch; {
+func (c *compiler) classOf(n *syntax.RegexNode) *charSet {
+	switch {
 	case n.IsSetFamily():
-		return newClass(12, n.Set.Contains)
+		return newCharSet(12, n.Set.Contains)
 	case n.IsNotoneFamily():
-		return newClass(1, func(r rune) bool { return r != not })
+		excluded := n.Ch
+		return newCharSet(1, func(r rune) bool { return r != excluded })
 	default:
 		return c.letter(n.Ch)
 	}
 }
 
-func (c *compiler) letter(letter rune) *class {
+func (c *compiler) letter(letter rune) *charSet {
 	if c.letters[letter] == nil {
-		c.letters[letter] = newClass(1, func(r rune) bool { return r == letter })
+		c.letters[letter] = newCharSet(1, func(r rune) bool { return r == letter })
 	}
 	return c.letters[letter]
 }
 
-func newClass(cost int, has func(rune) bool) *class {
-	c := &class{has: has, cost: cost}
+func newCharSet(cost int, has func(rune) bool) *charSet {
+	c := &charSet{has: has, cost: cost}
 	for r := range c.ascii {
 		c.ascii[r] = has(rune(r))
 	}
@@ -312,13 +280,13 @@ func newClass(cost int, has func(rune) bool) *class {
 
 // assertion returns the test of a place by the characters around it, which are -1 past an end.
 func (c *compiler) assertion(n *syntax.RegexNode) func(before, after rune) bool {
-	kind, options := n.T, n.Options
-	isWord := func(r rune) bool { return r >= 0 && syntax.IsWordChar(r) }
+	kind := n.T
+	options := n.Options
 	switch kind {
 	case syntax.NtNothing:
 		return func(_, _ rune) bool { return false }
 	case syntax.NtBeginning, syntax.NtStart:
-		c.anchored = c.anchored || len(c.code) == 0
+		c.program.anchored = c.program.anchored || len(c.program.code) == 0
 		return func(before, _ rune) bool { return before < 0 }
 	case syntax.NtEnd, syntax.NtEndZ:
 		return func(_, after rune) bool { return after < 0 }
@@ -326,12 +294,14 @@ func (c *compiler) assertion(n *syntax.RegexNode) func(before, after rune) bool 
 		return func(before, _ rune) bool { return before < 0 || syntax.IsLineBreak(options, before) }
 	case syntax.NtEol:
 		return func(_, after rune) bool { return after < 0 || syntax.IsLineBreak(options, after) }
-	case syntax.NtECMABoundary, syntax.NtNonECMABoundary:
-		isWord = func(r rune) bool { return r >= 0 && syntax.IsECMAWordCharWithOptions(options, r) }
-	case syntax.NtBoundary, syntax.NtNonboundary:
+	case syntax.NtECMABoundary:
+		return func(before, after rune) bool { return isWordChar(before) != isWordChar(after) }
+	case syntax.NtNonECMABoundary:
+		return func(before, after rune) bool { return isWordChar(before) == isWordChar(after) }
 	default:
 		c.err = errors.New("the pattern has a construct that is not supported")
+		return nil
 	}
-	wanted := kind == syntax.NtBoundary || kind == syntax.NtECMABoundary
-	return func(before, after rune) bool { return (isWord(before) != isWord(after)) == wanted }
 }
+
+func isWordChar(r rune) bool { return syntax.IsECMAWordCharWithOptions(ecmaScript.RegexOptions, r) }

@@ -41,16 +41,19 @@ type span struct {
 
 func newSmall(prog *syntax.Prog) *small {
 	m := &small{Prog: prog, follow: make([]threadSet, len(prog.Inst))}
-	if m.start = m.reach(uint32(prog.Start), new(threadSet)); prog.StartCond()&syntax.EmptyBeginText == 0 {
+	m.start = m.reach(uint32(prog.Start), new(threadSet))
+	if prog.StartCond()&syntax.EmptyBeginText == 0 {
 		m.again = m.start
 	}
 	var classes []threadSet // each of instructions that take the same characters
 	for pc, in := range prog.Inst {
-		switch m.follow[pc] = m.reach(in.Out, new(threadSet)); in.Op {
+		m.follow[pc] = m.reach(in.Out, new(threadSet))
+		switch in.Op {
 		case syntax.InstMatch:
 			m.matched |= 1 << pc
 		case syntax.InstEmptyWidth:
-			if m.assertions |= 1 << pc; syntax.EmptyOp(in.Arg)&(syntax.EmptyBeginText|syntax.EmptyEndText) == 0 {
+			m.assertions |= 1 << pc
+			if syntax.EmptyOp(in.Arg)&(syntax.EmptyBeginText|syntax.EmptyEndText) == 0 {
 				m.within |= 1 << pc
 			}
 		case syntax.InstRune, syntax.InstRune1, syntax.InstRuneAny, syntax.InstRuneAnyNotNL:
@@ -134,7 +137,8 @@ func (m *small) asserting(last, r rune, threads threadSet) threadSet {
 	holding := syntax.EmptyOpContext(last, r)
 	for tried := threadSet(0); threads&m.assertions != tried; {
 		pc := (threads & m.assertions &^ tried).first()
-		if tried |= 1 << pc; syntax.EmptyOp(m.Inst[pc].Arg)&^holding == 0 {
+		tried |= 1 << pc
+		if syntax.EmptyOp(m.Inst[pc].Arg)&^holding == 0 {
 			threads |= m.follow[pc]
 		}
 	}
@@ -157,11 +161,14 @@ func (m *small) match(s string) bool {
 			threads &= m.takers(r)
 		}
 		if threads != moved {
-			for moved, arrived = threads, 0; threads != 0; threads &= threads - 1 {
+			moved = threads
+			arrived = 0
+			for ; threads != 0; threads &= threads - 1 {
 				arrived |= m.follow[threads.first()]
 			}
 		}
-		threads, last = arrived|m.again, r
+		threads = arrived | m.again
+		last = r
 	}
 	return m.asserting(last, -1, threads)&m.matched != 0
 }

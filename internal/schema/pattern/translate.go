@@ -1,77 +1,162 @@
 package pattern
 
 import (
-	"regexp"
+	"fmt"
+	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
 )
 
-// What ECMAScript means by \s, \S and a dot, as the insides of RE2 classes.
-const (
-	space    = `\t-\r \xA0\x{1680}\x{2000}-\x{200A}\x{2028}\x{2029}\x{202F}\x{205F}\x{3000}\x{FEFF}`
-	notSpace = `\x00-\x08\x0E-\x1F!-\x9F\xA1-\x{167F}\x{1681}-\x{1FFF}\x{200B}-\x{2027}\x{202A}-\x{202E}` +
-		`\x{2030}-\x{205E}\x{2060}-\x{2FFF}\x{3001}-\x{FEFE}\x{FF00}-\x{10FFFF}`
-	lineEnd  = `\n\r\x{2028}\x{2029}`
-	anything = `\x00-\x{10FFFF}`
-)
+// A translator writes a pattern anew for regexp/syntax or regexp2. It uses the
+// little syntax that both read alike: each flag is set on the one term that it
+// changes, and each shorthand is spelled out. What RE2 cannot match, such as a
+// lookaround, is written in a form that its parser refuses.
+type translator struct {
+	out    []byte
+	last   int            // where the latest term or group starts in out
+	groups []writtenGroup // those that are open
 
-var (
-	// Surrogates are left out, and so left to the other engine, which pairs them.
-	codePoint  = regexp.MustCompile(`^\\u(?:([0-9A-Ca-cEFef][[:xdigit:]]{3}|[Dd][0-7][[:xdigit:]]{2})|\{([[:xdigit:]]+)\})`)
-	posixClass = regexp.MustCompile(`^\[:\^?[a-z]+:\]`)
-	dotAllFlag = regexp.MustCompile(`\(\?[imU]*s[imU]*[:)]`)
-)
-
-// toRE2 rewrites the constructs that RE2 reads differently or spells otherwise.
-// Those that it lacks are left for its compiler to refuse.
-func toRE2(source string) string {
-	dotAll := strings.Contains(source, "(?") && dotAllFlag.MatchString(source)
-	var b strings.Builder
-	inClass := false
-	for s := source; s != ""; {
-		with, n := s[:1], 1
-		switch {
-		case s[0] == '\\' && len(s) > 1:
-			with, n = escapeToRE2(s, inClass)
-		case inClass:
-			if s[0] == '[' && posixClass.MatchString(s) {
-				with = posixClass.FindString(s)
-				n = len(with)
-			}
-			inClass = s[0] != ']'
-		case strings.HasPrefix(s, "[^]"):
-			with, n = "["+anything+"]", 3
-		case strings.HasPrefix(s, "[]"):
-			with, n = "[^"+anything+"]", 2
-		case s[0] == '[':
-			inClass = true
-		case s[0] == '.' && !dotAll:
-			with = "[^" + lineEnd + "]"
-		}
-		b.WriteString(with)
-		s = s[n:]
-	}
-	return b.String()
+	lookUp propertyLookUp
 }
 
-func escapeToRE2(s string, inClass bool) (with string, n int) {
-	switch c := s[1]; {
-	case c == 's' && inClass:
-		// Between RE2's own \s, a subset, so that a hyphen beside it starts no range.
-		return `\s` + space + `\s`, 2
-	case c == 'S' && inClass:
-		return `\d` + notSpace + `\d`, 2
-	case c == 's':
-		return "[" + space + "]", 2
-	case c == 'S':
-		return "[" + notSpace + "]", 2
-	case c == 'b' && inClass:
-		return `\x08`, 2
-	case c == 'u':
-		if m := codePoint.FindStringSubmatch(s); m != nil {
-			return `\x{` + m[1] + m[2] + `}`, len(m[0])
-		}
-	case '1' <= c && c <= '9':
-		return `\k`, 2 // a backreference, which RE2 might take for an octal code
+// A writtenGroup is a group whose start has been written.
+type writtenGroup struct {
+	start  int // in out
+	closer string
+}
+
+// A propertyLookUp returns a property's name for one parser, or "" if it is unknown.
+// It also returns the property's ranges, if those are to be written in its place.
+type propertyLookUp func(name string) (known string, ranges []charRange)
+
+// toRE2 returns a checked pattern as regexp/syntax reads it.
+func toRE2(source string, groups captures) (string, error) {
+	return translate(source, groups, func(name string) (string, []charRange) { return name, nil })
+}
+
+func translate(source string, groups captures, lookUp propertyLookUp) (string, error) {
+	t := translator{lookUp: lookUp}
+	err := parse(source, groups, t.writeTerm)
+	return string(t.out), err
+}
+
+func (t *translator) write(text string) { t.out = append(t.out, text...) }
+
+func (t *translator) writeTerm(next term) {
+	if next.kind == repeatTerm {
+		t.writeRepeat(next.repeat)
+		return
 	}
-	return s[:2], 2
+	t.last = len(t.out)
+	switch next.kind {
+	case charTerm:
+		t.writeLiteral(next.char, next.flags)
+	case classTerm:
+		t.writeClass(next.class, next.flags)
+	case dotTerm:
+		t.writeDot(next.flags)
+	case assertionTerm:
+		t.writeAssertion(next.text, next.flags)
+	case referenceTerm:
+		t.writeReference(next.groups, next.flags)
+	case openTerm:
+		t.openGroup(next.text)
+	case closeTerm:
+		t.closeGroup()
+	case barTerm:
+		t.write("|")
+	}
+}
+
+func (t *translator) writeRepeat(r repeat) {
+	if r.max == unbounded {
+		t.out = fmt.Appendf(t.out, "{%d,}", r.min)
+	} else {
+		t.out = fmt.Appendf(t.out, "{%d,%d}", r.min, r.max)
+	}
+	if r.lazy {
+		t.write("?")
+	}
+	if r.possessive {
+		t.out = slices.Insert(t.out, t.last, []byte("(?>")...)
+		t.write(")")
+	}
+}
+
+func (t *translator) writeLiteral(c rune, f flags) {
+	switch {
+	case utf16.IsSurrogate(c): // No text holds half of a pair.
+		t.writeSet(false, nil, nil)
+	case f&ignoreCase != 0:
+		t.write("(?i:")
+		t.writeChar(c)
+		t.write(")")
+	default:
+		t.writeChar(c)
+	}
+}
+
+// writeChar writes a character so that it stands for itself, in a class or outside one.
+func (t *translator) writeChar(c rune) {
+	if c < utf8.RuneSelf && !unicode.IsLetter(c) {
+		t.out = fmt.Appendf(t.out, `\x%02X`, c)
+		return
+	}
+	t.out = utf8.AppendRune(t.out, c)
+}
+
+func (t *translator) writeDot(f flags) {
+	if f&dotAll != 0 {
+		t.writeSet(true, nil, nil)
+		return
+	}
+	t.write("[^\n\r\u2028\u2029]")
+}
+
+// writeAssertion writes an assertion in a group, where regexp2 lets it be repeated.
+func (t *translator) writeAssertion(text string, f flags) {
+	if f&multiline != 0 {
+		t.write("(?m:" + text + ")")
+		return
+	}
+	t.write("(?:" + text + ")")
+}
+
+// writeReference writes a reference to groups that share a name. Those that have
+// not captured match the empty string.
+func (t *translator) writeReference(groups []int, f flags) {
+	t.write(caseOpener(f))
+	for _, number := range groups {
+		t.out = fmt.Appendf(t.out, `\k<%d>`, number)
+	}
+	t.write(")")
+}
+
+// caseOpener returns the start of a group that ignores case if f does.
+func caseOpener(f flags) string {
+	if f&ignoreCase != 0 {
+		return "(?i:"
+	}
+	return "(?:"
+}
+
+// openGroup starts a group. A lookaround gets a second one around it, where
+// regexp2 lets it be repeated.
+func (t *translator) openGroup(opener string) {
+	g := writtenGroup{start: len(t.out), closer: ")"}
+	if strings.ContainsAny(opener, "=!") {
+		t.write("(?:")
+		g.closer = "))"
+	}
+	t.write(opener)
+	t.groups = append(t.groups, g)
+}
+
+func (t *translator) closeGroup() {
+	innermost := t.groups[len(t.groups)-1]
+	t.groups = t.groups[:len(t.groups)-1]
+	t.last = innermost.start
+	t.write(innermost.closer)
 }
