@@ -2,24 +2,21 @@ package toolreg
 
 import (
 	"context"
+	"slices"
 
 	"github.com/toolreg/toolreg/internal/journal"
 )
 
-// resume is the stage that holds a resumed call to the scope that it was paused
-// under, and ends one that Deny or Complete has answered.
+// resume is the stage that holds a resumed call to the caller that it was paused
+// for, and ends one that Deny or Complete has answered.
 func resume(next stage) stage {
 	return func(ctx context.Context, req *request) (Output, *Error) {
 		p := req.resumed()
 		if p == nil {
 			return next(ctx, req)
 		}
-		scope, failure := req.sent.scope.digest()
-		if failure != nil {
-			return Output{}, req.route.failureOf(ctx, failure)
-		}
-		if scope != p.state.Scope {
-			return Output{}, &Error{Kind: ErrDenied, Message: "this call was not resumed: it was paused under another scope"}
+		if failure := req.checkRequester(ctx, p); failure != nil {
+			return Output{}, failure
 		}
 		if !p.state.hasOutcome() {
 			return next(ctx, req)
@@ -28,35 +25,58 @@ func resume(next stage) stage {
 	}
 }
 
+// checkRequester refuses to resume a call under another scope, or to run it with
+// other injected values.
+func (req *request) checkRequester(ctx context.Context, p *Pending) *Error {
+	scope, failure := req.sent.scope.id(ctx)
+	if failure != nil {
+		return failure
+	}
+	if p.state.Scope != scope.digest && (p.state.ExactScope || p.state.Scope != scope.former) {
+		return &Error{Kind: ErrDenied, Message: "this call was not resumed: it was paused under another scope"}
+	}
+
+	// An answer runs nothing, so anyone may bring it, unless their values would make the key that it takes.
+	tool := req.route.tool()
+	takesKey := p.state.Answer == completed && tool.once != nil && slices.ContainsFunc(tool.once[0], tool.injects)
+	if p.state.Caller == "" || p.state.hasOutcome() && !takesKey {
+		return nil
+	}
+	caller, failure := req.callerOf(ctx)
+	if failure == nil && caller != p.state.Caller {
+		return &Error{Kind: ErrDenied, Message: "this call was not resumed: it was paused with other values from the host, as for another user"}
+	}
+	return failure
+}
+
 // takeAnswer gives a resumed call the outcome of Deny or Complete, unless the
 // journal has another that came first.
 func (req *request) takeAnswer(ctx context.Context, p *Pending, next stage) (Output, *Error) {
 	out, failure := req.checkAnswer(p.state.Outcome)
-	first, refusal := req.recordAnswer(ctx, p, out, failure)
-	switch {
-	case refusal != nil:
+	verdict, refusal := req.recordAnswer(ctx, p, out, failure)
+	if refusal != nil {
 		return Output{}, refusal
-	case first.ruling == journal.Waiting:
-		req.history.handOn()
-		return req.open(first.outcome)
+	}
+	if verdict.Ruling == journal.Free || verdict.Ruling == journal.Replay {
+		req.history.takeAnswer()
+	}
+	if p.state.Waits == forReview || verdict.Unsolved {
+		req.history.wrote(mayHaveWritten)
 	}
 
-	req.history.takeAnswer()
-	if p.state.Waits == forReview {
-		req.history.wrote(hasWritten)
-	}
 	switch {
-	case first.outcome == nil:
+	case verdict.Ruling == journal.Free:
+		req.history.serve(verdict)
 		req.unpack(&out, failure != nil)
 		return out, failure
-	case p.state.followsRun(): // What came first is another answer.
-		return req.open(first.outcome)
+	case verdict.Ruling != journal.Replay || p.state.followsRun():
+		return req.serve(ctx, verdict, "")
 	}
 
 	// What came first may be a handler's own outcome, which no model may read but
 	// through the middleware. The arguments no longer matter.
 	req.history.approve()
-	req.history.setReplay(first.outcome)
+	req.history.take(verdict)
 	inner := *req
 	inner.checked = true
 	return next(ctx, &inner)
@@ -65,16 +85,8 @@ func (req *request) takeAnswer(ctx context.Context, p *Pending, next stage) (Out
 // checkAnswer holds the outcome of Complete to the tool's output schemas.
 func (req *request) checkAnswer(o *outcome) (Output, *Error) {
 	out, failure := o.open()
-	for _, stop := range req.route.stops {
-		if failure != nil {
-			break
-		}
-		tool := *stop.tool
-		// A schema from a Go type is not compiled, since a handler is sure to keep it.
-		if tool.output == nil && len(tool.raw.OutputSchema) > 0 && len(out.Structured) > 0 {
-			_ = tool.compileOutput()
-		}
-		out, failure = tool.checkOutput(out, req.route.args.Filter)
+	if failure == nil {
+		out, failure = req.route.checkGivenOutput(out)
 	}
 	if failure != nil && (failure.Kind == ErrPending || failure.Kind == ErrInvalidOutput) {
 		failure.InDoubt = req.route.writes() // The work was done, but this is no outcome of it.
@@ -83,4 +95,64 @@ func (req *request) checkAnswer(o *outcome) (Output, *Error) {
 		failure.Kind = ErrToolFailed
 	}
 	return out, failure
+}
+
+// checkGivenOutput holds an output that no handler has made to the output schemas on the route.
+func (rt *route) checkGivenOutput(out Output) (_ Output, failure *Error) {
+	for _, stop := range rt.stops {
+		tool := *stop.tool
+		// A schema from a Go type is not compiled, since a handler is sure to keep it.
+		if tool.output == nil && len(tool.raw.OutputSchema) > 0 && len(out.Structured) > 0 {
+			_ = tool.compileOutput()
+		}
+		out, failure = tool.checkOutput(out, rt.args.Filter)
+		if failure != nil {
+			break
+		}
+	}
+	return out, failure
+}
+
+// recordAnswer records the outcome of Deny or Complete. The verdict is Free unless
+// something else has come first.
+func (req *request) recordAnswer(ctx context.Context, p *Pending, out Output, failure *Error) (journal.Verdict, *Error) {
+	if !req.isKeyed() {
+		return journal.Verdict{}, nil
+	}
+	whole, _, _ := req.withInjected(ctx, p.Call.Args)
+	c, refusal := req.journalCall(ctx, keyArgs{shown: p.Call.Args, whole: whole, checked: true})
+	if refusal != nil {
+		return journal.Verdict{}, refusal
+	}
+	c.Caller = p.state.Caller
+	req.history.setKeys(c.Keys)
+
+	answer := journal.Answer{
+		How:     endingOfAnswer(failure),
+		Outcome: req.route.forJournal(out, failure),
+		ForJob:  p.state.Waits == forOutcome && (!p.state.Shared || p.state.Answer == completed),
+		Job:     p.state.Job,
+		Shared:  p.state.Shared,
+	}
+	ctx, cancel := req.route.withTimeout(ctx)
+	defer cancel()
+	verdict, err := req.askJournal(func() (journal.Verdict, error) { return c.Answer(ctx, answer) })
+	if err != nil {
+		return verdict, &Error{Kind: ErrUnavailable, Message: "this call's answer could not be recorded", Err: err}
+	}
+	return verdict, nil
+}
+
+// endingOfAnswer returns what the outcome of Deny or Complete says of the write.
+func endingOfAnswer(failure *Error) journal.Ending {
+	switch {
+	case failure == nil || failure.Kind == ErrInvalidOutput:
+		return journal.Succeeded
+	case failure.InDoubt:
+		return journal.Doubtful
+	case failure.NoEffect || failure.isRefusal():
+		return journal.Refused
+	default:
+		return journal.Failed
+	}
 }

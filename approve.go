@@ -15,10 +15,14 @@ import (
 // If ask returns or wraps [ErrPending], the call is pending instead. When it is
 // resumed ask runs again, and an approval overrides that error and no other.
 //
+// It does not ask about a call that the journal will answer, since that does not run.
 // The wait does not count towards the tool's timeout.
 func Approve(ask func(context.Context, Invocation) error) Middleware {
 	return func(ctx context.Context, inv Invocation, next func(context.Context) (Output, error)) (Output, error) {
 		if inv.Definition.Effect == ReadOnly {
+			return next(ctx)
+		}
+		if req := requestFrom(ctx); req != nil && req.isTaken(ctx) {
 			return next(ctx)
 		}
 		lock := askLockOf(ctx)

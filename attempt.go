@@ -27,10 +27,7 @@ const graceTime = 100 * time.Millisecond
 func attempt(next stage) stage {
 	return func(ctx context.Context, req *request) (Output, *Error) {
 		before := req.history.read()
-		switch {
-		case before.replay != nil:
-			return req.open(before.replay)
-		case before.handedOn:
+		if before.handedOn {
 			return Output{}, &Error{Kind: ErrPending}
 		}
 
@@ -61,28 +58,30 @@ func (req *request) runOnce(ctx context.Context, next stage) (Output, *Error) {
 // runWithTimeout is runOnce under the route's timeout. A handler that returns just
 // after that has still timed out, but its output is kept.
 func (req *request) runWithTimeout(ctx context.Context, next stage) (Output, *Error) {
-	timeout := timedOut(req.route.timeout)
-	runCtx, cancel := context.WithTimeoutCause(ctx, time.Duration(timeout), timeout)
+	runCtx, cancel := req.route.withTimeout(ctx)
 	defer cancel()
 
 	var kept Output
+	var keptFailure *Error
 	returned := make(chan struct{})
-	out, failure := req.runOnce(runCtx, func(ctx context.Context, req *request) (out Output, failure *Error) {
+	out, failure := req.runOnce(runCtx, func(ctx context.Context, req *request) (Output, *Error) {
 		defer close(returned)
-		kept, failure = next(ctx, req)
-		return kept, failure
+		kept, keptFailure = next(ctx, req)
+		return kept, keptFailure
 	})
 	if runCtx.Err() == nil || ctx.Err() != nil || failure != nil && failure.Kind == ErrPanic {
 		return out, failure
 	}
 
+	failure = interrupted(runCtx)
 	select {
 	case <-returned:
-		return kept, interrupted(runCtx)
+		failure.NoEffect = keptFailure != nil && keptFailure.NoEffect
+		return kept, failure
 	case <-time.After(graceTime):
 	case <-ctx.Done():
 	}
-	return Output{}, interrupted(runCtx)
+	return Output{}, failure
 }
 
 // A timedOut is the cause of a context that a tool's timeout has ended.

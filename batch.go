@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // A BatchMode says which calls of a batch may run together.
@@ -51,9 +52,12 @@ func AllowDestructive(ctx context.Context) context.Context {
 
 // A turn is what the calls of one batch share. A call that is in no batch has its own.
 type turn struct {
-	id     *string // from InTurn; may be nil
+	id     *turnID // may be nil
 	mode   BatchMode
 	asking askLock
+
+	contested  atomic.Bool     // another delivery of the turn may be running its calls
+	lastMoment lazy[time.Time] // until when the journal may be asked, once the context has ended
 }
 
 // newTurn returns the turn of the calls that are dispatched under ctx.
@@ -61,7 +65,7 @@ func newTurn(ctx context.Context, mode BatchMode) *turn {
 	if mode == Parallel && ctx.Value(allowDestructiveKey{}) != nil {
 		mode = ParallelAllowDestructive
 	}
-	id, _ := ctx.Value(turnIDKey{}).(*string)
+	id, _ := ctx.Value(turnIDKey{}).(*turnID)
 	return &turn{id: id, mode: mode}
 }
 

@@ -4,18 +4,23 @@ import (
 	"context"
 	"slices"
 	"strings"
+
+	"github.com/toolreg/toolreg/internal/journal"
 )
 
 // conclude makes the result of a call from what the stages returned and what has
 // happened. It decides pauses and doubt, and sanitizes all that a model will read.
 func conclude(ctx context.Context, req *request, out Output, failure *Error, f facts) Result {
-	res := Result{CallID: req.call.ID, Name: req.call.Name, Output: out, Ran: f.started, Key: f.keys.deciding}
-	res.Replayed = f.keys.replayed && !f.started
+	res := Result{CallID: req.call.ID, Name: req.call.Name, Output: out, Ran: f.started, Key: f.verdict.Key}
+	if f.journal == unanswered || f.journal == waiting {
+		res.Key = f.keys.Home()
+	}
+	res.Replayed = f.served && f.verdict.Ruling == journal.Replay && !f.started
 	res.echo, res.Notes = req.call.echo.forResult(req.route.args.Filter)
 	res.Notes = append(res.Notes, f.notes...)
 
 	if failure != nil && failure.Kind == ErrPending {
-		res.Pending, failure = pause(req, failure, f)
+		res.Pending, failure = pause(ctx, req, failure, f)
 	}
 
 	policy := req.route.policy
@@ -43,6 +48,7 @@ func conclude(ctx context.Context, req *request, out Output, failure *Error, f f
 const (
 	saysNotRun  = "the tool was not run"
 	saysInDoubt = "may have taken effect"
+	checkFirst  = ", so check before calling it again"
 )
 
 // judge returns a copy of a call's failure that says whether a write may have taken
@@ -52,18 +58,21 @@ func judge(req *request, failure *Error, f facts) *Error {
 	if e.Kind == ErrPending { // The call is not finished, so nothing is in doubt yet.
 		return &e
 	}
-	unfinished := f.handedOn || f.lingers() || f.started && e.cutShort
+	unfinished := f.handedOn || f.lingers() || f.started && e.cutShort && !e.NoEffect
 	e.InDoubt = e.InDoubt ||
 		f.write != wroteNothing ||
 		req.route.writes() && unfinished ||
-		req.resumesWorkDone() && !f.answerTaken
+		req.resumesWorkDone() && (!f.answerTaken || e.cutShort)
+	if e.InDoubt || f.runFailed && req.route.writes() {
+		e.dropNoEffect()
+	}
 
 	switch {
 	case strings.Contains(e.Message, saysInDoubt):
-	case e.InDoubt && e.cutShort:
-		e.Message += "; it " + saysInDoubt + ", so check before calling it again"
-	case f.repeated:
+	case f.repeated && !e.cutShort:
 		e.Message += "; an earlier attempt " + saysInDoubt
+	case e.InDoubt:
+		e.Message += "; it " + saysInDoubt + checkFirst
 	case e.cutShort && !f.started && !strings.Contains(e.Message, saysNotRun):
 		e.Message += "; " + saysNotRun
 	}

@@ -39,6 +39,7 @@ type entry struct {
 	injections  []ownInjection // in the order that their values are put in
 	injected    []string       // the properties that this entry or an origin injects
 	once        [][]string     // the properties of each Once, which have to agree
+	onceRoute   *route         // by which its business key was checked; nil without Once
 	wrapped     *entry         // the tool from Func inside it, whose extras it has taken over
 	approvesFor *entry         // the tool from Get inside it, for which it asks approval
 

@@ -42,6 +42,12 @@ const (
 	// ErrInDoubt is the kind of a call whose key is unfinished. errors.Is finds it
 	// in every failure after which a write may have taken effect, whatever its kind.
 	ErrInDoubt Kind = "in_doubt"
+
+	// ErrNoEffect is what a handler returns or wraps to say that its write did not
+	// happen. That frees the call's keys, and lets [Retry] run it again. Beside another
+	// kind, the other is the error's Kind, and errors.Is finds both. It counts only if it
+	// is the handler's own, and not if an earlier attempt may have taken effect.
+	ErrNoEffect Kind = "no_effect"
 )
 
 // Error returns the kind's name, such as "not_registered".
@@ -62,6 +68,8 @@ type Error struct {
 
 	// InDoubt says that a write may have taken effect. A handler sets it by wrapping [ErrInDoubt].
 	InDoubt bool `json:"in_doubt,omitempty"`
+	// NoEffect says that the write surely did not. A handler sets it by wrapping [ErrNoEffect].
+	NoEffect bool `json:"no_effect,omitempty"`
 
 	cutShort bool      // the call did not end as planned, so this does not say how far it got
 	notRun   bool      // the tool surely did not run the call
@@ -97,23 +105,58 @@ func (e *Error) Error() string {
 // Unwrap returns the cause.
 func (e *Error) Unwrap() error { return e.Err }
 
-// Is reports whether target is the error's [Kind], or [ErrInDoubt] where that holds.
+// Is reports whether target is the error's [Kind], or [ErrInDoubt] or
+// [ErrNoEffect] where that holds.
 func (e *Error) Is(target error) bool {
 	kind, ok := target.(Kind)
-	return ok && (kind == e.Kind || kind == ErrInDoubt && e.InDoubt)
+	return ok && (kind == e.Kind || kind == ErrInDoubt && e.InDoubt || kind == ErrNoEffect && e.NoEffect)
 }
 
 // asError returns err as an *Error of its own, which the caller may change.
 // It calls err's methods, and so runs other people's code.
 func asError(err error) *Error {
 	e := classify(err)
-	e.InDoubt = e.InDoubt || e.Kind == ErrInDoubt || e.Err != nil && errors.Is(e.Err, ErrInDoubt)
+	e.InDoubt = errors.Is(e, ErrInDoubt)
+	e.NoEffect = errors.Is(e, ErrNoEffect)
+	if e.Kind == ErrNoEffect {
+		e.Kind = cmp.Or(otherKind(e.Err), ErrNoEffect)
+	}
+	if e.InDoubt || e.Kind == ErrPending {
+		e.dropNoEffect()
+	}
 	if e.Kind == ErrPending {
 		e.question, _ = errors.AsType[*question](e.Err)
-	} else if errors.Is(e.Err, ErrPending) {
-		e.Err = notPending{e.Err}
+	} else {
+		e.Err = hiding(e.Err, ErrPending)
 	}
 	return e
+}
+
+// otherKind returns a kind besides ErrNoEffect that err has, or "".
+func otherKind(err error) Kind {
+	for _, kind := range []Kind{
+		ErrInDoubt, ErrPending, ErrInvalidArgs, ErrDenied, ErrNotRegistered, ErrDestructive, ErrSkipped,
+		ErrTimeout, ErrCanceled, ErrPanic, ErrUnavailable, ErrInvalidOutput, ErrToolFailed,
+	} {
+		if errors.Is(err, kind) {
+			return kind
+		}
+	}
+	return ""
+}
+
+// dropNoEffect takes from e any claim that the call had no effect.
+func (e *Error) dropNoEffect() {
+	e.NoEffect = false
+	e.Err = hiding(e.Err, ErrNoEffect)
+	if e.Kind == ErrNoEffect {
+		e.Kind = ErrToolFailed
+	}
+}
+
+// isRefusal reports whether e is of a kind which says that the call was not carried out.
+func (e *Error) isRefusal() bool {
+	return !e.InDoubt && (e.Kind == ErrInvalidArgs || e.Kind == ErrDenied)
 }
 
 // classify returns err as an *Error of the kind that it chooses.
@@ -195,8 +238,20 @@ func invalidOutput(fault string, cause error) *Error {
 	return e
 }
 
-// notPending is a cause that errors.As can see through and errors.Is cannot, so
-// that a finished call is never taken for a pending one.
-type notPending struct{ error }
+// hiding returns a cause in which errors.Is finds all that it finds in err, but for
+// one kind. A finished call is then never taken for a pending one, for example.
+func hiding(err error, kind Kind) error {
+	if !errors.Is(err, kind) {
+		return err
+	}
+	return &kindHider{err, kind}
+}
 
-func (e notPending) As(target any) bool { return errors.As(e.error, target) }
+type kindHider struct {
+	cause error
+	kind  Kind
+}
+
+func (h *kindHider) Error() string        { return h.cause.Error() }
+func (h *kindHider) As(target any) bool   { return errors.As(h.cause, target) }
+func (h *kindHider) Is(target error) bool { return target != h.kind && errors.Is(h.cause, target) } //nolint:errorlint // It is the target itself that is compared.

@@ -137,7 +137,7 @@ func (x exit) cleanError(e *Error) *Error {
 // cleaned returns a copy of e with each of its strings passed through clean, and
 // without what only the stages may know of it.
 func (e *Error) cleaned(clean func(string) string) *Error {
-	c := &Error{Kind: Kind(clean(string(e.Kind))), Tool: clean(e.Tool), Err: e.Err, InDoubt: e.InDoubt, paused: e.paused}
+	c := &Error{Kind: Kind(clean(string(e.Kind))), Tool: clean(e.Tool), Err: e.Err, InDoubt: e.InDoubt, NoEffect: e.NoEffect, paused: e.paused}
 	c.Message = cmp.Or(clean(e.Message), string(c.Kind)) // Without one, Error would show the cause.
 	for _, field := range e.Fields {
 		c.Fields = append(c.Fields, FieldError{clean(field.Path), clean(field.Message)})

@@ -14,10 +14,10 @@ func gate(next stage) stage {
 		if req.bringsApproval() {
 			req.history.approve()
 		}
-		if id := req.sent.turn.id; id != nil && *id == "" && req.isKeyed() {
+		if id := req.sent.turn.id; id != nil && id.id == "" && req.isKeyed() {
 			return Output{}, unrecorded(errors.New("the id given to InTurn is empty"))
 		}
-		if req.route.needsApproval && !req.history.read().approved {
+		if req.route.needsApproval && !req.history.read().approved && !req.isTaken(ctx) {
 			return Output{}, req.awaitsApproval()
 		}
 		if req.sent.heldBy != "" {

@@ -3,6 +3,7 @@ package toolreg
 import (
 	"context"
 
+	"github.com/toolreg/toolreg/internal/lost"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 	"github.com/toolreg/toolreg/internal/schema/validate"
 )
@@ -59,10 +60,16 @@ func (req *request) readReturn(ctx context.Context, out Output, err error) (Outp
 	}
 	failure := asError(err)
 	if failure.isPauseOfAnotherCall() { // Running the handler again would repeat the writes of its calls.
-		return Output{}, &Error{Kind: ErrToolFailed, InDoubt: true, Err: notPending{failure.Err},
+		return Output{}, &Error{Kind: ErrToolFailed, InDoubt: true, Err: hiding(failure.Err, ErrPending),
 			Message: "the tool stopped at a call of its own that needs a person; it may have taken effect, so check before calling it again"}
 	}
-	if ctx.Err() != nil { // The error of a handler that was interrupted does not say how far it got.
+	if failure.NoEffect && !req.isOwnError(failure) {
+		failure.dropNoEffect()
+	}
+	// The error of a handler that was interrupted, or whose own request got no answer,
+	// does not say how far it got.
+	saysWhatHappened := failure.NoEffect || failure.notRun || failure.isRefusal() || failure.Kind == ErrPending || failure.Kind == ErrInvalidOutput
+	if !saysWhatHappened && (ctx.Err() != nil || lost.Answer(failure.Err)) {
 		failure.cutShort = true
 	}
 	return out, failure
@@ -73,8 +80,12 @@ func (req *request) noteRun(failure *Error) {
 	if state := writeStateOf(failure, req.route.writes()); state != wroteNothing {
 		req.history.wrote(state)
 	}
-	if failure != nil && failure.Kind == ErrPending && failure.question == nil {
+	switch {
+	case failure == nil || failure.NoEffect || failure.question != nil:
+	case failure.Kind == ErrPending:
 		req.history.handOn()
+	default:
+		req.history.failRun()
 	}
 }
 

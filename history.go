@@ -5,6 +5,8 @@ import (
 	"crypto/rand"
 	"slices"
 	"sync"
+
+	"github.com/toolreg/toolreg/internal/journal"
 )
 
 // A history is the record of what has happened to one call. It is all that the
@@ -18,7 +20,7 @@ type history struct {
 	idle  chan struct{} // closed when facts.running drops to zero; made by a waiter
 }
 
-// facts are what a history holds. Apart from running, they only grow.
+// facts are what a history holds. Apart from running and the journal's last step, they only grow.
 type facts struct {
 	checkedArgs string   // that the first registry has accepted; "" until then
 	notes       []string // for the result
@@ -29,13 +31,17 @@ type facts struct {
 	questions int32 // that were asked outside any attempt, as by middleware
 	started   bool  // the handler has been started
 	repeated  bool  // it was started when an earlier run may have taken effect
+	runFailed bool  // a run has failed, and has not said that it had no effect
 	write     writeState
 	handedOn  bool // the handler has returned an ErrPending of its own
 
-	keys        keys
-	replay      *outcome // stands in for each run of the handler
-	answerTaken bool     // the outcome of Deny or Complete, or an earlier one, has been accepted
-	blocked     bool     // an unfinished key has stopped this call, or one that it made
+	keys        journal.Keys
+	journal     journalState     // of the last step
+	verdict     journal.Verdict  // of the last step that had one
+	taken       *journal.Verdict // stands in for each run of the handler
+	served      bool             // the verdict has been given as the call's answer
+	answerTaken bool             // the outcome of Deny or Complete, or an earlier one, has been accepted
+	blocked     bool             // an unfinished key has stopped this call, or one that it made
 
 	callErrors []error // of the calls that the handler has made, where they say that nothing happened
 
@@ -51,6 +57,16 @@ const (
 	wroteNothing writeState = iota
 	mayHaveWritten
 	hasWritten
+)
+
+// A journalState says how a step in the journal stands.
+type journalState uint8
+
+const (
+	notAsked   journalState = iota
+	unanswered              // it is under way, or has failed
+	waiting                 // it has found another delivery running the call
+	answered
 )
 
 // lingers reports whether a handler that was started may still be running.
@@ -82,8 +98,27 @@ func (h *history) acceptArgs(args string) { h.add(func(f *facts) { f.checkedArgs
 func (h *history) approve()               { h.add(func(f *facts) { f.approved = true }) }
 func (h *history) handOn()                { h.add(func(f *facts) { f.handedOn = true }) }
 func (h *history) takeAnswer()            { h.add(func(f *facts) { f.answerTaken = true }) }
-func (h *history) setKeys(k keys)         { h.add(func(f *facts) { f.keys = k }) }
-func (h *history) setReplay(o *outcome)   { h.add(func(f *facts) { f.replay = o }) }
+func (h *history) failRun()               { h.add(func(f *facts) { f.runFailed = true }) }
+func (h *history) setKeys(k journal.Keys) { h.add(func(f *facts) { f.keys = k }) }
+func (h *history) ask()                   { h.add(func(f *facts) { f.journal = unanswered }) }
+func (h *history) waitForTwin()           { h.add(func(f *facts) { f.journal = waiting }) }
+func (h *history) take(v journal.Verdict) { h.add(func(f *facts) { f.taken = &v }) }
+
+// hear records the verdict of a step in the journal.
+func (h *history) hear(v journal.Verdict) {
+	h.add(func(f *facts) {
+		f.journal = answered
+		f.verdict = v
+	})
+}
+
+// serve records that a verdict is the call's answer.
+func (h *history) serve(v journal.Verdict) {
+	h.add(func(f *facts) {
+		f.served = true
+		f.verdict = v
+	})
+}
 
 // note adds to the notes of the call's result.
 func (h *history) note(notes ...string) {

@@ -44,7 +44,7 @@ func (req *request) withInjected(ctx context.Context, text string) (string, *jso
 	if !doc.Is(jsontree.Object) { // A person may have edited them.
 		return "", nil, notInjected(err)
 	}
-	typed := cmp.Or(rt.last().tool.wrapped, rt.last().tool).typed
+	typed := rt.typedTool()
 
 	added := false
 	fits := true

@@ -1,15 +1,14 @@
 package toolreg
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/toolreg/toolreg/internal/journal"
-	"github.com/toolreg/toolreg/internal/jsontree"
 )
 
 // A Journal keeps a record for each key, where every replica can reach it. Its
@@ -22,12 +21,21 @@ type Journal interface {
 	Swap(ctx context.Context, key string, prev, next []byte) (swapped bool, err error)
 }
 
+// A ListableJournal is a journal that [Registry.Unsettled] can read. Those of
+// [NewMemoryJournal] and [NewSQLJournal] are.
+type ListableJournal interface {
+	Journal
+	// List calls each with every key that begins with prefix, and its record, in any
+	// order. It stops at an error of each, and returns that.
+	List(ctx context.Context, prefix string, each func(key string, record []byte) error) error
+}
+
 // NewMemoryJournal returns a journal for tests, or for one process that need not
 // remember across a restart. It forgets nothing by itself.
 func NewMemoryJournal() Journal { return new(journal.Memory) }
 
 // NewSQLJournal returns a journal in PostgreSQL or SQLite. It creates the table
-// toolreg_journal if there is none.
+// toolreg_journal if there is none in reach. SQLite's ":memory:" needs a pool of one connection.
 func NewSQLJournal(ctx context.Context, db *sql.DB) (Journal, error) {
 	if db == nil {
 		return nil, errors.New("toolreg: the journal's database is nil; pass one from sql.Open")
@@ -60,25 +68,45 @@ func WithJournal(j Journal, scope func(context.Context) string) Option {
 	})
 }
 
-// Once gives a tool a business key: its name and the values of these properties,
-// which the schema must require or [Inject] must supply. Whatever the turn, one
-// call with that key runs. A later one gets its outcome, or [ErrInvalidArgs] if
-// its other arguments differ. In a tag it is once=order_id.
-//
-// The tool needs a registry with a journal, and cannot be [ReadOnly].
-func Once(properties ...string) ToolOption {
-	properties = slices.Compact(slices.Sorted(slices.Values(properties)))
-	return extraOption(func(x *extras) { x.once = append(slices.Clip(x.once), properties) })
-}
-
-type turnIDKey struct{}
-
 // InTurn returns a context under which each write has a call key, made from id,
 // its place in the batch, its name and its arguments. id names one reply of the
 // model, and is unique within the scope. Handlers do not inherit it. Under an
 // empty id, a write is [ErrUnavailable].
+//
+// Calls that are dispatched one by one under the context all have the first place.
+// Two of them that differ only in their IDs are two writes, so call InTurn anew for
+// each delivery of a turn.
 func InTurn(ctx context.Context, id string) context.Context {
-	return context.WithValue(ctx, turnIDKey{}, &id)
+	return context.WithValue(ctx, turnIDKey{}, &turnID{id: id})
+}
+
+type turnIDKey struct{}
+
+// A turnID is what InTurn puts in a context.
+type turnID struct {
+	id string
+
+	mu    sync.Mutex                // guards calls
+	calls map[string][]callIdentity // that have come with each place, name and arguments
+}
+
+// A callIdentity tells two calls of one reply apart.
+type callIdentity struct{ id, name string }
+
+// callsBefore returns how many other calls came under the context before this one,
+// and had the same digest of their place, name and arguments.
+func (t *turnID) callsBefore(digest string, call Call) int {
+	identity := callIdentity{call.ID, call.Name}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if i := slices.Index(t.calls[digest], identity); i >= 0 {
+		return i
+	}
+	if t.calls == nil {
+		t.calls = map[string][]callIdentity{}
+	}
+	t.calls[digest] = append(t.calls[digest], identity)
+	return len(t.calls[digest]) - 1
 }
 
 // IdempotencyKey returns the key of the call that a handler is serving, to pass on
@@ -89,39 +117,5 @@ func IdempotencyKey(ctx context.Context) string {
 	if req == nil {
 		return ""
 	}
-	k := req.whole().history.read().keys
-	return cmp.Or(k.business, k.call)
-}
-
-// checkOnce returns why the tool cannot have the business key that it is given, if any.
-func (e *entry) checkOnce(r *Registry) error {
-	if e.once == nil {
-		return nil
-	}
-	rt := r.route(e, r.OutputFloor())
-	alwaysThere := slices.Clone(e.injected)
-	for _, stop := range rt.stops {
-		schema, _ := jsontree.Parse(string(stop.tool.raw.InputSchema)) // It has compiled.
-		for _, name := range schema.Get("required").Elements() {
-			alwaysThere = append(alwaysThere, name.Text)
-		}
-	}
-	for _, properties := range e.once {
-		if missing := without(properties, alwaysThere); missing != nil {
-			return fmt.Errorf("its Once names %q, which its schema does not require; name a required property", missing[0])
-		}
-		switch {
-		case !slices.Equal(properties, e.once[0]):
-			return fmt.Errorf("it has Once with both %q and %q; keep one", e.once[0], properties)
-		case len(properties) == 0:
-			return errors.New("its Once names no property, so it would run once and never again; name those that tell one write from another")
-		case rt.journal == nil:
-			return errors.New("it has Once, and the registry has no journal; give it one with WithJournal")
-		case !rt.writes():
-			return errors.New("it has Once and is read-only, so it would have no key; drop one of them")
-		case e.injected != nil && !slices.ContainsFunc(properties, e.injects) && rt.scopes == nil:
-			return errors.New("it has Once beside Inject, so one user could get another's outcome; give WithJournal a scope, or name an injected property in Once")
-		}
-	}
-	return nil
+	return req.whole().history.read().keys.Home()
 }

@@ -4,12 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"math"
-	"regexp"
 	"slices"
 	"sync"
 	"testing"
@@ -145,7 +143,8 @@ func TestWhatAHandlersErrorDoesToItsKeys(t *testing.T) {
 		opt               toolreg.ToolOption
 		sameTurn, another string
 	}{
-		{io.EOF, nil, "replayed", "in doubt"},
+		{io.EOF, nil, "replayed, in doubt", "in doubt"},
+		{toolreg.ErrNoEffect, nil, "ran", "ran"},
 		{toolreg.ErrInvalidArgs, nil, "replayed", "ran"},
 		{toolreg.ErrDenied, nil, "replayed", "ran"},
 		{io.EOF, toolreg.Idempotent(), "ran, still in doubt", "ran, still in doubt"}, // the first run's business key is unfinished
@@ -159,7 +158,7 @@ func TestWhatAHandlersErrorDoesToItsKeys(t *testing.T) {
 		}, toolreg.Once("order"), c.opt), newJournal().option())
 		fate := func(turn string) string {
 			res := pay(inTurn(turn), r, `{"order":"1"}`)
-			return map[[4]bool]string{{true}: "ran", {1: true}: "replayed", {2: true}: "in doubt", {0: true, 2: true}: "ran, still in doubt", {3: true}: "pending"}[[4]bool{
+			return map[[4]bool]string{{true}: "ran", {1: true}: "replayed", {2: true}: "in doubt", {1: true, 2: true}: "replayed, in doubt", {0: true, 2: true}: "ran, still in doubt", {3: true}: "pending"}[[4]bool{
 				res.Ran, res.Replayed, errors.Is(res.Err, toolreg.ErrInDoubt), res.Pending != nil}]
 		}
 		key := pay(inTurn("a"), r, `{"order":"1"}`).Key
@@ -246,21 +245,23 @@ func TestTheFirstAnswerWins(t *testing.T) {
 }
 
 func TestADenialIsNotToldWhileAnotherReplicaPays(t *testing.T) {
-	var r *toolreg.Registry
-	var denial []toolreg.Result
-	r = testkit.Holding(t, testkit.Doing("pay", func(context.Context) (string, error) {
-		testkit.Failure(t, r.Resume(asTenant("acme"), denial)[0].Err, toolreg.ErrInDoubt)
-		return "", pending
-	}), asking("pay"), newJournal().option())
-	approval := reloaded(pay(asTenant("acme"), r, ""))
-	denial = reloaded(approval...)
-	approval[0].Pending.Approve()
-	denial[0].Pending.Deny("no")
-	job := r.Resume(asTenant("acme"), approval)
-	assert.NotNil(t, r.Resume(asTenant("acme"), denial)[0].Pending, "the work has been handed on")
-	job[0].Pending.Complete(toolreg.Text("paid"), nil)
-	assert.Equal(t, "paid", r.Resume(asTenant("acme"), job)[0].Text())
-	assert.Equal(t, "paid", r.Resume(asTenant("acme"), denial)[0].Text())
+	synctest.Test(t, func(t *testing.T) {
+		var r *toolreg.Registry
+		var denial []toolreg.Result
+		r = testkit.Holding(t, testkit.Doing("pay", func(context.Context) (string, error) {
+			testkit.Failure(t, r.Resume(asTenant("acme"), denial)[0].Err, toolreg.ErrInDoubt)
+			return "", pending
+		}), asking("pay"), newJournal().option())
+		approval := reloaded(pay(asTenant("acme"), r, ""))
+		denial = reloaded(approval...)
+		approval[0].Pending.Approve()
+		denial[0].Pending.Deny("no")
+		job := r.Resume(asTenant("acme"), approval)
+		assert.NotNil(t, r.Resume(asTenant("acme"), denial)[0].Pending, "the work has been handed on")
+		job[0].Pending.Complete(toolreg.Text("paid"), nil)
+		assert.Equal(t, "paid", r.Resume(asTenant("acme"), job)[0].Text())
+		assert.Equal(t, "paid", r.Resume(asTenant("acme"), denial)[0].Text())
+	})
 }
 
 func TestAnAnswerSettlesTheBusinessKeyOfWorkThatWasHandedOn(t *testing.T) {
@@ -327,31 +328,6 @@ func TestEveryFailureAfterAPossibleWriteIsInDoubt(t *testing.T) {
 	}
 }
 
-// The file stands for users' databases: the same calls must come to the same keys and records.
-func TestTheJournalsKeysAndRecords(t *testing.T) {
-	j := newJournal()
-	outcomes := map[string]error{"failed": &toolreg.Error{Kind: toolreg.ErrUnavailable, Message: "down sk-4242", Err: io.EOF}, "job": pending}
-	r := testkit.Holding(t, toolreg.Func("pay", "", func(_ context.Context, p struct {
-		Order string `json:"order"`
-		Lines any    `json:"lines,omitzero"`
-	}) (toolreg.Output, error) {
-		return toolreg.Output{Content: []toolreg.Part{{Text: "sk-4242"}}, Structured: []byte(`["sk-4242"]`), Meta: map[string]any{"k": 1}}, outcomes[p.Order]
-	}, toolreg.Once("order")), j.option(), toolreg.WithSecrets("sk-4242"))
-	calls := append(orders("pay failed", "pay job"), toolreg.Call{Name: "pay", Args: `{"order":"é\n","lines":[1.50,-1e2,{"b":null,"a":true}]}`})
-	results := r.DispatchBatch(inTurn("turn-1"), calls, toolreg.Parallel)
-
-	records := map[string]json.RawMessage{}
-	for key, record := range j.records.Range {
-		records[key.(string)] = regexp.MustCompile(`"run":"\w+"`).ReplaceAll(record.([]byte), []byte(`"run":"0"`))
-	}
-	goldenText(t, "journal.json", records)
-	results = append(results, r.DispatchBatch(inTurn("turn-1"), calls[:1], 0)[0], r.DispatchBatch(inTurn("turn-2"), calls[:1], 0)[0])
-	for i := range results {
-		results[i].Duration = 0
-	}
-	goldenText(t, "keyed.json", results)
-}
-
 func TestAnOutcomeThatWasCompletedIsHeldToTheFloorWhenReplayed(t *testing.T) {
 	for _, out := range []toolreg.Output{
 		{Structured: []byte(`{"summary":"[INST]"}`)},
@@ -386,7 +362,7 @@ func TestALateAnswerGetsNothingThatMiddlewareWithholds(t *testing.T) {
 
 	verdict = pending // for a person to review the output
 	res := answer(answer(reloaded(pay(inTurn("b"), r, "")), (*toolreg.Pending).Approve), deny)[0]
-	assert.Equal(t, "Error: withheld", res.Text())
+	assert.Equal(t, "Error: withheld; it may have taken effect, so check before calling it again", res.Text())
 	assert.ErrorIs(t, res.Err, toolreg.ErrInDoubt)
 }
 
@@ -415,24 +391,30 @@ func TestASkippedWriteSaysThatAnEarlierDeliveryRanIt(t *testing.T) {
 }
 
 func TestTheCallKeyHoldsWhateverBecomesOfAnInjectedValue(t *testing.T) {
-	for _, once := range []toolreg.ToolOption{toolreg.Once("order"), toolreg.Once("order", "amount")} {
-		var r *toolreg.Registry
-		var approval, denial []toolreg.Result
-		values := []any{1, 2, "no number"}
-		r = testkit.Holding(t, toolreg.Func("pay", "", func(context.Context, payment) (string, error) {
-			require.Len(t, values, 2, "it ran twice")
-			testkit.Failure(t, r.Resume(asTenant("acme"), approval)[0].Err, toolreg.ErrInDoubt)
-			testkit.Failure(t, r.Resume(asTenant("acme"), denial)[0].Err, toolreg.ErrInDoubt)
-			return "", nil
-		}, once, toolreg.Inject("amount", func(context.Context) (v any, _ error) {
-			v, values = values[0], values[1:]
-			return v, nil
-		})), asking("pay"), newJournal().option())
-		approval = reloaded(pay(asTenant("acme"), r, `{"order":"1"}`))
-		denial = reloaded(approval...)
-		approval[0].Pending.Approve()
-		denial[0].Pending.Deny("no")
-		assert.NoError(t, r.Resume(asTenant("acme"), approval)[0].Err)
+	type tokenPayment struct {
+		Order string `json:"order"`
+		Token int    `json:"token"` // A credential does not bind the call.
+	}
+	for _, once := range []toolreg.ToolOption{toolreg.Once("order"), toolreg.Once("order", "token")} {
+		synctest.Test(t, func(t *testing.T) {
+			var r *toolreg.Registry
+			var approval, denial []toolreg.Result
+			values := []any{1, 2, "no number"}
+			r = testkit.Holding(t, toolreg.Func("pay", "", func(context.Context, tokenPayment) (string, error) {
+				require.Len(t, values, 2, "it ran twice")
+				testkit.Failure(t, r.Resume(asTenant("acme"), approval)[0].Err, toolreg.ErrInDoubt)
+				testkit.Failure(t, r.Resume(asTenant("acme"), denial)[0].Err, toolreg.ErrInDoubt)
+				return "", nil
+			}, once, toolreg.Inject("token", func(context.Context) (v any, _ error) {
+				v, values = values[0], values[1:]
+				return v, nil
+			})), asking("pay"), newJournal().option())
+			approval = reloaded(pay(asTenant("acme"), r, `{"order":"1"}`))
+			denial = reloaded(approval...)
+			approval[0].Pending.Approve()
+			denial[0].Pending.Deny("no")
+			assert.NoError(t, r.Resume(asTenant("acme"), approval)[0].Err)
+		})
 	}
 }
 

@@ -36,6 +36,13 @@ func goldenText(t *testing.T, file string, values any) {
 	assert.Equal(t, string(testkit.Must(os.ReadFile(path))), string(testkit.Must(json.MarshalIndent(values, "", "  ")))+"\n")
 }
 
+// readGolden reads a file that stands for what users have stored.
+func readGolden[T any](t *testing.T, file string) (values T) {
+	t.Helper()
+	require.NoError(t, json.Unmarshal(testkit.Must(os.ReadFile(filepath.Join("testdata", "golden", file))), &values))
+	return values
+}
+
 func TestTheStoredFormOfDefinition(t *testing.T) {
 	golden(t, "definitions.json", []toolreg.Definition{
 		{},

@@ -2,22 +2,15 @@ package toolreg
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"slices"
 	"strconv"
 
 	"github.com/toolreg/toolreg/internal/journal"
 	"github.com/toolreg/toolreg/internal/jsontree"
+	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 )
-
-// keys are those of a call, and what the journal has said of them.
-type keys struct {
-	call, business string
-
-	deciding string // the one that the verdict rests on
-	replayed bool
-	shared   bool // the call waits for work that another call has handed on
-}
 
 // isKeyed reports whether the call is a write that has a key.
 func (req *request) isKeyed() bool {
@@ -26,73 +19,193 @@ func (req *request) isKeyed() bool {
 
 func (req *request) hasCallKey() bool { return req.sent.turn.id != nil || req.sent.earlier != nil }
 
+// store returns the journal that keeps the call's keys, or nil. A registry that was
+// given none remembers resumed calls by itself.
+func (req *request) store() Journal {
+	rt := req.route
+	if rt.journal == nil && req.sent.earlier != nil {
+		return rt.last().settings.ownJournal
+	}
+	return rt.journal
+}
+
+// journalName returns the tool's name in the registry whose journal serves the call.
+func (req *request) journalName() string {
+	if tool := req.route.journalTool(); tool != nil {
+		return tool.raw.Name
+	}
+	return req.sent.call.Name
+}
+
 // callID returns what names the call until it is finished.
 func (req *request) callID(scope, canonicalArgs string) string {
 	if p := req.resumed(); p != nil {
 		return p.ID
 	}
-	turnID := req.sent.turn.id
-	if turnID == nil || *turnID == "" {
+	turn := req.sent.turn.id
+	if turn == nil || turn.id == "" {
 		return req.history.randomID()
 	}
-	return journal.Digest("id", scope, *turnID, strconv.Itoa(req.sent.place), req.route.journalName(), canonicalArgs)[:32]
+	place := strconv.Itoa(req.sent.place)
+	first := journal.Digest("id", scope, turn.id, place, req.journalName(), canonicalArgs)[:32]
+	if n := turn.callsBefore(first, req.sent.call); n > 0 {
+		return journal.Digest("id", first, strconv.Itoa(n))[:32]
+	}
+	return first
 }
 
-// journalName returns the tool's name in the registry whose journal serves the call.
-func (rt *route) journalName() string { return rt.stops[rt.journalStop].tool.raw.Name }
+// keyArgs are the arguments that a call's keys are made from.
+type keyArgs struct {
+	shown   string // as the model knows them
+	whole   string // with the injected values; "" if those cannot be had
+	checked bool   // the tool has accepted them
+}
 
-// journalCall works out the keys of a call, given its arguments as the model and as
-// the handler know them; the latter are "" if they cannot be had.
-// Its Store is nil if there is no journal to keep them.
-func (req *request) journalCall(shown, whole string) (c journal.Call, _ *Error) {
-	scope, failure := req.sent.scope.digest()
-	if failure != nil {
-		return c, failure
-	}
+// journalCall works out the keys of a call. Its Store is nil if there is no journal
+// to keep them.
+func (req *request) journalCall(ctx context.Context, args keyArgs) (*journal.Call, *Error) {
 	rt := req.route
-	tool := rt.tool()
+	if rt.journal == nil && slices.ContainsFunc(rt.stops, func(s stop) bool { return s.settings.wantsJournal }) {
+		return nil, unrecorded(errors.New("the journal given to WithJournal is nil"))
+	}
+	scope, failure := req.sent.scope.id(ctx)
+	if failure != nil {
+		return nil, failure
+	}
+	c := &journal.Call{
+		Store:      req.store(),
+		Idempotent: rt.last().idempotent,
+		About:      req.about(scope.digest),
+		Enclosing:  req.enclosingJobs(),
+		OnWait:     req.history.waitForTwin,
+	}
 
-	// A default that changes between two deliveries must not change the call's key.
-	sent := journal.CanonicalText(shown)
-	complete := sent
-	if filled := tool.withDefaults(shown); filled != shown {
-		complete = journal.CanonicalText(filled)
+	// A default that changes between two deliveries must not change the call key.
+	sent := journal.CanonicalText(args.shown)
+	c.Keys.Call = req.callKey(scope.digest, sent)
+	former := c.Keys
+	if scope.former != scope.digest {
+		former.Call = req.callKey(scope.former, sent)
 	}
-	var k keys
-	if req.hasCallKey() {
-		k.call = journal.Digest("call", scope, req.callID(scope, sent))
+	if args.checked {
+		now, before := req.describeWrite(scope, args, sent)
+		c.Keys.Business = now.business
+		former.Business = before.business
+		c.Digests = without(slices.Compact([]string{now.digest, before.digest}), []string{""})
 	}
-	about := []string{"arguments", rt.journalName(), complete}
-	if tool.once != nil {
-		k.business = businessKey(scope, rt.journalName(), tool.once[0], cmp.Or(whole, shown))
-		// The journal takes calls with one digest to have one business key.
-		if slices.ContainsFunc(tool.once[0], tool.injects) {
-			if whole == "" {
-				k.business = ""
+
+	switch p := req.resumed(); {
+	case p != nil && p.state.Waits == forOutcome:
+		c.Keys.Business = p.state.Business
+	case p != nil && p.state.Waits == forReview: // The run has its record, and the answer gets another.
+		c.Keys = journal.Keys{Call: journal.Digest("review", p.state.Scope, p.ID)}
+	case former != c.Keys:
+		if former.Call == c.Keys.Call {
+			former.Call = ""
+		}
+		c.Former = []journal.Keys{former}
+	}
+	return c, nil
+}
+
+// callKey returns "" for a call that has none.
+func (req *request) callKey(scope, canonicalArgs string) string {
+	if !req.hasCallKey() {
+		return ""
+	}
+	if p := req.resumed(); p != nil {
+		scope = p.state.Scope
+	}
+	return journal.Digest("call", scope, req.callID(scope, canonicalArgs))
+}
+
+// A write is how the journal knows what a call does. A field is "" if it needs
+// injected values that cannot be had.
+type write struct {
+	business string // the key; "" without Once
+	digest   string // of the tool's name and all the arguments
+}
+
+// describeWrite returns the write of a call with checked arguments, and the same as
+// earlier versions had it. They took each value of a business key as it was spelled.
+func (req *request) describeWrite(scope scopeID, args keyArgs, canonicalArgs string) (now, before write) {
+	tool := req.route.tool()
+	name := req.journalName()
+	filled := tool.withDefaults(args.shown)
+	if filled != args.shown {
+		canonicalArgs = journal.CanonicalText(filled)
+	}
+	if tool.once == nil {
+		now.digest = journal.Digest("arguments", name, canonicalArgs)
+		return now, now
+	}
+
+	properties := tool.once[0]
+	keyIsInjected := slices.ContainsFunc(properties, tool.injects)
+	if keyIsInjected && args.whole == "" {
+		return write{}, write{}
+	}
+	describe := func(scope string, values *jsontree.Node, canonicalArgs string) write {
+		texts := []string{"once", scope, name}
+		for _, property := range properties {
+			texts = append(texts, property, journal.Canonical(cmp.Or(values.Get(property), jsontree.NewNull())))
+		}
+		w := write{business: journal.Digest(texts...)}
+		about := []string{"arguments", name, canonicalArgs}
+		if keyIsInjected { // The journal takes calls with one digest to have one business key.
+			about = append(about, w.business)
+		}
+		w.digest = journal.Digest(about...)
+		return w
+	}
+
+	whole := cmp.Or(args.whole, args.shown)
+	values, _ := jsontree.Parse(whole) // It is nil for arguments that a person has spoilt.
+	before = describe(scope.former, values, canonicalArgs)
+	shown, _ := jsontree.Parse(filled)
+	decoder := cmp.Or(req.route.last().tool.wrapped, req.route.last().tool).decoder
+	if decoder == nil || !values.Is(jsontree.Object) || !shown.Is(jsontree.Object) {
+		return describe(scope.digest, values, canonicalArgs), before
+	}
+	for _, property := range properties {
+		if value := decoder.Respell(whole, property); value != nil {
+			values.Set(property, value)
+			if shown.Get(property) != nil {
+				shown.Set(property, value)
 			}
-			about = append(about, k.business)
 		}
 	}
-	switch p := req.resumed(); {
-	case p == nil:
-	case p.state.Waits == forOutcome:
-		k.business = p.state.Business
-	case p.state.Waits == forReview: // The run has its record, and the answer gets another.
-		k = keys{call: journal.Digest("review", scope, p.ID)}
-	}
-	req.history.setKeys(k)
-
-	if rt.journal == nil && slices.ContainsFunc(rt.stops, func(s stop) bool { return s.settings.wantsJournal }) {
-		return c, unrecorded(errors.New("the journal given to WithJournal is nil"))
-	}
-	return journal.Call{Store: rt.journal, Key: k.call, Business: k.business, Idempotent: rt.last().idempotent, Digest: journal.Digest(about...)}, nil
+	return describe(scope.digest, values, journal.Canonical(shown)), before
 }
 
-func businessKey(scope, tool string, properties []string, args string) string {
-	doc, _ := jsontree.Parse(args) // It is nil for arguments that a person has spoilt.
-	texts := []string{"once", scope, tool}
-	for _, name := range properties {
-		texts = append(texts, name, journal.Canonical(cmp.Or(doc.Get(name), jsontree.NewNull())))
+// about returns what an operator is told of the call's write.
+func (req *request) about(scope string) journal.About {
+	rt := req.route
+	return journal.About{
+		Scope:  scope,
+		Tool:   req.sent.call.Name,
+		TurnID: req.turnID(),
+		CallID: scrub.Clip(rt.redact(req.sent.call.ID), maxNameBytes),
 	}
-	return journal.Digest(texts...)
+}
+
+// turnID returns the id that was given to InTurn when the call first came, or "".
+func (req *request) turnID() string {
+	if p := req.resumed(); p != nil {
+		return string(p.state.Turn)
+	}
+	if turn := req.sent.turn.id; turn != nil {
+		return turn.id
+	}
+	return ""
+}
+
+// enclosingJobs returns the jobs that the call's ancestors are running.
+func (req *request) enclosingJobs() (jobs []string) {
+	for parent := req.sent.parent; parent != nil; parent = parent.sent.parent {
+		if f := parent.history.read(); f.verdict.Ruling == journal.Free && f.verdict.Job != "" {
+			jobs = append(jobs, f.verdict.Job)
+		}
+	}
+	return jobs
 }

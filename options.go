@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/toolreg/toolreg/internal/journal"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 )
 
@@ -31,13 +32,24 @@ type settings struct {
 	scopes     []*scopeFunc
 
 	journal      Journal
-	wantsJournal bool // WithJournal was given, if only a nil one
+	ownJournal   Journal // in memory, for resumed calls where there is no other
+	wantsJournal bool    // WithJournal was given, if only a nil one
 	permissions  permissions
 
 	tokens, secrets []string // as options give them, until they are all added to rules at once
 }
 
 var defaults = &settings{maxParallel: 16, maxArgsBytes: 8 << 20, maxOutputBytes: 128 << 10, rules: scrub.Builtin}
+
+// ownJournalBytes bounds what a registry without a journal remembers.
+const ownJournalBytes = 64 << 20
+
+// newSettings returns the settings of a registry that is no subset.
+func newSettings(opts []Option) *settings {
+	s := defaults.with(opts)
+	s.ownJournal = &journal.Memory{MaxBytes: ownJournalBytes}
+	return s
+}
 
 // with returns a copy of s that has the options too.
 func (s settings) with(opts []Option) *settings {

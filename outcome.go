@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/toolreg/toolreg/internal/jsontree"
+	"github.com/toolreg/toolreg/internal/sanitize/parts"
+	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 )
 
 // An outcome is an output and an error before their way out, as a Pending and the
@@ -58,4 +60,24 @@ func (o *outcome) open() (out Output, failure *Error) {
 		failure = asError(o.Error)
 	}
 	return out, failure
+}
+
+// forJournal returns an outcome as it is recorded: redacted, and without what is for the host.
+func (rt *route) forJournal(out Output, failure *Error) []byte {
+	f := scrub.Filter{Rules: rt.args.Filter.Rules, Raw: true}
+	out.Meta = nil
+	o := newOutcome(out, failure.orNil())
+	if len(out.Structured) > 0 {
+		clean, _, err := f.JSON(out.Structured)
+		o.Structured = jsontree.Text(clean)
+		if err != nil && failure == nil {
+			o.Error = invalidOutput("has a structured result that cannot be used", err)
+		}
+	}
+	o.Content, _ = parts.Scrub(o.Content, f)
+	if o.Error != nil {
+		o.Error = o.Error.cleaned(f.Clean)
+	}
+	text, _ := jsontree.Marshal(o) // Each field can be written.
+	return text
 }

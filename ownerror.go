@@ -10,7 +10,7 @@ import (
 
 // saysNothingHappened reports whether an error is of a kind that frees a key.
 func saysNothingHappened(err error) bool {
-	return errors.Is(err, ErrInvalidArgs) || errors.Is(err, ErrDenied)
+	return errors.Is(err, ErrInvalidArgs) || errors.Is(err, ErrDenied) || errors.Is(err, ErrNoEffect)
 }
 
 // noteErrorOfCall records the error of a call that req's handler has made to a

@@ -2,26 +2,34 @@ package toolreg
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"strings"
 
 	"github.com/toolreg/toolreg/internal/journal"
+	"github.com/toolreg/toolreg/internal/jsontree"
 	"github.com/toolreg/toolreg/internal/sanitize/parts"
 )
 
 // pause returns the Pending of a call whose error is ErrPending, and the error
 // that the model reads. If the call cannot be paused, it returns only why.
-func pause(req *request, e *Error, f facts) (*Pending, *Error) {
-	scope, failure := req.sent.scope.digest()
+func pause(ctx context.Context, req *request, e *Error, f facts) (*Pending, *Error) {
+	scope, failure := req.sent.scope.id(ctx)
 	if failure != nil {
 		return nil, failure
 	}
 	sent := req.sent
 	call := req.outerCall(f)
 	p := &Pending{
-		ID:    req.callID(scope, journal.CanonicalText(call.Args)),
+		ID:    req.callID(scope.digest, journal.CanonicalText(call.Args)),
 		Call:  call,
-		state: pauseState{Version: 1, Mode: modeKeys[sent.turn.mode], After: sent.heldBy, Scope: scope, Inputs: sent.inputs},
+		state: pauseState{Version: 1, Mode: modeKeys[sent.turn.mode], After: sent.heldBy, Inputs: sent.inputs, Turn: jsontree.Text(req.turnID())},
+	}
+	p.state.Scope = scope.digest
+	p.state.ExactScope = scope.several
+	if earlier := req.resumed(); earlier != nil { // Its call key is made from these.
+		p.state.Scope = earlier.state.Scope
+		p.state.ExactScope = earlier.state.ExactScope
 	}
 	p.Call.Args = req.route.tool().withDefaults(call.Args)
 	if f.approved && req.resumed() != nil && req.resumed().state.Approval != "" {
@@ -36,14 +44,26 @@ func pause(req *request, e *Error, f facts) (*Pending, *Error) {
 		p.Schema = e.question.schema
 		reason = e.question.text
 	case forOutcome:
-		p.state.Business = f.keys.business
-		p.state.Shared = f.keys.shared
+		p.state.Job = f.verdict.Job
+		p.state.Shared = f.verdict.Ruling == journal.Waiting && !f.verdict.Own
+		if req.route.tool().once != nil {
+			p.state.Business = f.verdict.Key
+		}
 	case forTurn:
 		p.Held = true
 	}
 	reason = cmp.Or(reason, "it waits for its "+p.state.Waits)
 	p.Reason = parts.Short(reason, req.route.maxOutput, req.route.args.Filter)
-	return p, &Error{Kind: ErrPending, Message: "this call is not finished: " + reason, Err: e.Err, paused: true}
+	message := "this call is not finished: " + reason
+	if p.state.followsRun() {
+		message += "; the work has started, so do not call it again"
+	} else {
+		p.state.Caller, failure = req.callerOf(ctx)
+	}
+	if failure != nil {
+		return nil, failure
+	}
+	return p, &Error{Kind: ErrPending, Message: message, Err: e.Err, paused: true}
 }
 
 // awaited returns what a pending call waits for. A write that may have been made
@@ -57,7 +77,7 @@ func awaited(req *request, e *Error, f facts) string {
 		return forOutcome
 	case written:
 		return forReview
-	case req.sent.heldBy != "" && !req.route.needsApproval:
+	case req.sent.heldBy != "" && (!req.route.needsApproval || f.taken != nil):
 		return forTurn
 	default:
 		return forApproval

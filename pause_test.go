@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -217,6 +216,9 @@ func TestAnApprovalOverridesOnlyThePause(t *testing.T) {
 	assert.Equal(t, "over 100 [·INST]", results[0].Pending.Reason)
 	results[0].Pending.Approve()
 	assert.NoError(t, r.Resume(t.Context(), results)[0].Err)
+
+	results = r.DispatchBatch(t.Context(), orders("pay 2"), 0)
+	results[0].Pending.Approve()
 	verdict = &toolreg.Error{Kind: toolreg.ErrDenied, Message: "frozen", Err: pending}
 	res := r.Resume(t.Context(), results)[0]
 	testkit.Failure(t, res.Err, toolreg.ErrDenied)
@@ -259,7 +261,11 @@ func TestWorkThatIsHandedOnNeverRunsAgain(t *testing.T) {
 	runs := 0
 	job := testkit.Doing("t", func(context.Context) (forecast, error) { runs++; return forecast{}, pending },
 		toolreg.Edit(func(d *toolreg.Definition) { d.OutputSchema = []byte(`{"required":["summary"]}`) }))
-	r := testkit.Holding(t, testkit.Holding(t, job, toolreg.WithSecrets("sk-4242")))
+	// A registry remembers the first answer, so each of the others goes to a new one.
+	registry := func() *toolreg.Registry {
+		return testkit.Holding(t, testkit.Holding(t, job, toolreg.WithSecrets("sk-4242")))
+	}
+	r := registry()
 	results := reloaded(testkit.Send(r, ""))
 	results[0].Pending.Approve()
 	assert.Error(t, results[0].Pending.Provide(1))
@@ -271,10 +277,10 @@ func TestWorkThatIsHandedOnNeverRunsAgain(t *testing.T) {
 	assert.True(t, res.Ran)
 	for _, structured := range []string{`{}`, `{"cut`} {
 		results[0].Pending.Complete(toolreg.Output{Structured: []byte(structured)}, nil)
-		testkit.Failure(t, r.Resume(t.Context(), reloaded(results...))[0].Err, toolreg.ErrInvalidOutput)
+		testkit.Failure(t, registry().Resume(t.Context(), reloaded(results...))[0].Err, toolreg.ErrInvalidOutput)
 	}
 	results[0].Pending.Complete(toolreg.Text("half"), toolreg.ErrUnavailable)
-	assert.Equal(t, "half\nError: unavailable", r.Resume(t.Context(), reloaded(results...))[0].Text())
+	assert.Equal(t, "half\nError: unavailable", registry().Resume(t.Context(), reloaded(results...))[0].Text())
 	assert.Equal(t, 1, runs)
 }
 
@@ -370,11 +376,12 @@ func TestAPendingCallThroughCallToolResumes(t *testing.T) {
 
 func TestAStoredTurnGoesOn(t *testing.T) {
 	var l till
-	r := l.registry(asking("pay"), toolreg.WithJournal(toolreg.NewMemoryJournal(), tenantOf)).MustRegister(testkit.Doing("seat", func(ctx context.Context) (int, error) {
-		return toolreg.Ask[int](ctx, "Which row?")
-	}))
+	seat := testkit.Doing("seat", func(ctx context.Context) (int, error) { return toolreg.Ask[int](ctx, "Which row?") })
+	registry := func() *toolreg.Registry {
+		return l.registry(asking("pay"), toolreg.WithJournal(toolreg.NewMemoryJournal(), tenantOf)).MustRegister(seat)
+	}
 	ctx := toolreg.InTurn(asTenant("acme"), "turn-1")
-	results := r.DispatchBatch(ctx, append([]toolreg.Call{{ID: "s", Name: "seat"}}, orders("pay 1", "pay 2", "pay 3", "note 4")...), toolreg.ParallelReads)
+	results := registry().DispatchBatch(ctx, append([]toolreg.Call{{ID: "s", Name: "seat"}}, orders("pay 1", "pay 2", "pay 3", "note 4")...), toolreg.ParallelReads)
 	require.NoError(t, results[0].Pending.Provide(12))
 	results[1].Pending.Approve()
 	results[2].Pending.Deny("No.")
@@ -382,13 +389,13 @@ func TestAStoredTurnGoesOn(t *testing.T) {
 	for i := range results {
 		results[i].Duration = 0
 	}
-	goldenText(t, "paused.json", results)
+	goldenText(t, "paused-3.json", results)
 
-	var read []toolreg.Result
-	require.NoError(t, json.Unmarshal(testkit.Must(os.ReadFile("testdata/golden/paused.json")), &read))
-	var texts []string
-	for _, res := range r.Resume(asTenant("acme"), read) {
-		texts = append(texts, res.Text())
+	for _, file := range []string{"paused.json", "paused-3.json"} {
+		var texts []string
+		for _, res := range registry().Resume(asTenant("acme"), readGolden[[]toolreg.Result](t, file)) {
+			texts = append(texts, res.Text())
+		}
+		assert.Equal(t, []string{"12", "{1 0 EUR}", "Error: No.", "By hand.", "{4 0 EUR}"}, texts, file)
 	}
-	assert.Equal(t, []string{"12", "{1 0 EUR}", "Error: No.", "By hand.", "{4 0 EUR}"}, texts)
 }

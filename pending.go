@@ -38,13 +38,17 @@ type Pending struct {
 
 // A pauseState is the rest of a Pending, in its stored form.
 type pauseState struct {
-	Version  int    `json:"version"`
-	Waits    string `json:"waits"`
-	Mode     string `json:"mode"`
-	After    string `json:"after,omitempty"`    // the ID of the pending call that holds this one
-	Scope    string `json:"scope,omitempty"`    // a digest
-	Business string `json:"business,omitempty"` // the key that work which was handed on holds
-	Shared   bool   `json:"shared,omitempty"`   // another call handed that work on
+	Version    int           `json:"version"`
+	Waits      string        `json:"waits"`
+	Mode       string        `json:"mode"`
+	After      string        `json:"after,omitempty"`       // the ID of the pending call that holds this one
+	Scope      string        `json:"scope,omitempty"`       // a digest
+	ExactScope bool          `json:"exact_scope,omitempty"` // it does not also stand for scopes that repeat a name
+	Caller     string        `json:"caller,omitempty"`      // a digest of the injected values
+	Turn       jsontree.Text `json:"turn,omitempty"`        // the id given to InTurn
+	Business   string        `json:"business,omitempty"`    // the key that work which was handed on holds
+	Job        string        `json:"job,omitempty"`         // names that work in the journal
+	Shared     bool          `json:"shared,omitempty"`      // another call handed that work on
 
 	Answer   string   `json:"answer,omitempty"`   // to this pause
 	Outcome  *outcome `json:"outcome,omitempty"`  // of Deny or Complete

@@ -21,6 +21,7 @@ type stage func(context.Context, *request) (Output, *Error)
 // registry's observers around the whole.
 func (rt *route) pipeline() stage {
 	var stages stageList
+	stages.addIf(rt.writes() || rt.tool() == nil, recall)
 	stages.add(refuse)
 	stages.add(resume)
 	stages.add(check)

@@ -2,13 +2,9 @@ package toolreg
 
 import (
 	"context"
-	"time"
+	"errors"
 
-	"github.com/toolreg/toolreg/internal/guard"
 	"github.com/toolreg/toolreg/internal/journal"
-	"github.com/toolreg/toolreg/internal/jsontree"
-	"github.com/toolreg/toolreg/internal/sanitize/parts"
-	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 )
 
 // record is the stage of the journal. It records the intent of a write that has a
@@ -18,187 +14,159 @@ func record(next stage) stage {
 		if !req.isKeyed() {
 			return next(ctx, req)
 		}
-		c, failure := req.journalCall(req.history.read().checkedArgs, req.run.args)
+		f := req.history.read()
+		caller := req.route.callerDigest(req.run.injected.Get)
+		if f.taken != nil {
+			return req.serve(ctx, *f.taken, caller)
+		}
+		c, failure := req.journalCall(ctx, keyArgs{shown: f.checkedArgs, whole: req.run.args, checked: true})
 		if failure != nil {
 			return Output{}, failure
 		}
+		req.history.setKeys(c.Keys)
 		if c.Store == nil {
 			return next(ctx, req)
 		}
-		first, failure := req.takeStep(func() (journal.Verdict, error) { return c.Begin(ctx) })
-		if failure != nil {
-			return Output{}, failure
-		}
-		if first.outcome != nil {
-			out, failure := req.open(first.outcome)
-			req.noteRun(failure)
-			return out, failure
-		}
 
-		out, failure := next(ctx, req)
-		req.recordEnd(ctx, &c, out, failure)
-		return out, failure
+		c.Caller = caller
+		var run *journal.Run
+		verdict, err := req.askJournal(func() (verdict journal.Verdict, err error) {
+			run, verdict, err = c.Begin(ctx)
+			return verdict, err
+		})
+		switch {
+		case errors.Is(err, journal.ErrNeverBegun):
+			req.history.hear(verdict)
+			return Output{}, unrecorded(err)
+		case err != nil:
+			return Output{}, &Error{Kind: ErrUnavailable, Message: "the journal cannot be reached, so this call was not started now", Err: err}
+		case verdict.Ruling == journal.Enclosed && req.isInsideItsWrapper():
+			return next(ctx, req) // The wrapper holds the key for both.
+		case run == nil:
+			return req.serve(ctx, verdict, caller)
+		}
+		return req.runRecorded(ctx, run, next)
 	}
 }
 
-// An earlierOutcome is what the journal has in place of a run or an answer. It is
-// zero if the call may proceed.
-type earlierOutcome struct {
-	ruling  journal.Ruling
-	outcome *outcome
-}
-
-// takeStep takes a step in the journal, and adds its verdict to the history.
-func (req *request) takeStep(step func() (journal.Verdict, error)) (earlierOutcome, *Error) {
-	var verdict journal.Verdict
-	var err error
-	if caught := guard.Catch(func() { verdict, err = step() }); caught != nil {
-		err = caught
+// askJournal takes a step in the journal, and adds its verdict to the history.
+func (req *request) askJournal(step func() (journal.Verdict, error)) (journal.Verdict, error) {
+	req.history.ask()
+	verdict, err := step()
+	if err == nil {
+		req.history.hear(verdict)
 	}
-	if err != nil {
-		return earlierOutcome{}, unrecorded(err)
-	}
-	stored := readOutcome(verdict.Outcome)
-	if stored == nil && (verdict.Ruling == journal.Replay || verdict.Ruling == journal.Waiting) {
-		verdict.Ruling = journal.InDoubt
-	}
-	k := req.history.read().keys
-	k.deciding = verdict.Key
-	k.replayed = verdict.Ruling == journal.Replay
-	k.shared = verdict.Ruling == journal.Waiting && verdict.Shared
-	req.history.setKeys(k)
-
-	switch verdict.Ruling {
-	case journal.Proceed:
-		if verdict.Repeats {
-			req.history.wrote(mayHaveWritten)
-		}
-		return earlierOutcome{}, nil
-	case journal.OtherArgs:
-		return earlierOutcome{}, &Error{Kind: ErrInvalidArgs, Message: "this was done already, with other arguments, and was not run again"}
-	case journal.InDoubt:
-		req.history.block()
-		req.history.wrote(mayHaveWritten)
-		return earlierOutcome{}, &Error{Kind: ErrInDoubt,
-			Message: "this call was begun before and its outcome is not known, so it was not run again; it may have taken effect, so check before calling it again"}
-	default:
-		return earlierOutcome{verdict.Ruling, stored}, nil
-	}
+	return verdict, err
 }
 
 func unrecorded(cause error) *Error {
 	return &Error{Kind: ErrUnavailable, Message: "this call was not run, because it could not be recorded; try again later", Err: cause}
 }
 
-// recordTime bounds the recording of an outcome, which outlasts the call's context.
-const recordTime = time.Minute
+// isInsideItsWrapper reports whether a wrapper is calling the tool that it stands for.
+func (req *request) isInsideItsWrapper() bool {
+	return req.sent.way != byName && req.sent.parent != nil && req.sent.parent.wraps(req.route.tool())
+}
 
-// recordEnd writes how a run came out. If it cannot, the keys stay in doubt.
-func (req *request) recordEnd(ctx context.Context, c *journal.Call, out Output, failure *Error) {
-	if failure != nil && failure.cutShort && ctx.Err() == nil {
-		failure.InDoubt = true
+// runRecorded calls next for a call that holds its keys, and records how that ends.
+func (req *request) runRecorded(ctx context.Context, run *journal.Run, next stage) (out Output, failure *Error) {
+	if run.Repeats {
+		req.history.wrote(mayHaveWritten)
 	}
-	how := ending(failure, req.route.last().idempotent)
-	if how == journal.Refused && !req.isOwnError(failure) {
-		how = journal.Failed
-	}
-	if how == journal.Failed && ctx.Err() != nil {
-		how = journal.Unknown // The run was interrupted, so its error does not say how far it got.
-	}
+	returned := false
+	defer func() {
+		if !returned { // The handler has panicked or called Goexit.
+			req.recordEnd(ctx, run, journal.Doubtful, nil)
+		}
+	}()
+	out, failure = next(ctx, req)
 
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordTime)
-	defer cancel()
-	var err error
-	caught := guard.Catch(func() { err = c.End(ctx, how, req.forJournal(out, failure)) })
-	if caught != nil || err != nil {
+	how := req.endingOf(failure)
+	var stored []byte
+	// The error of a run that was interrupted is not its outcome.
+	if how != journal.NoEffect && (how != journal.Doubtful || ctx.Err() == nil) {
+		stored = req.route.forJournal(out, failure)
+	}
+	returned = true
+	if recorded := req.recordEnd(ctx, run, how, stored); !recorded && failure != nil && failure.question != nil {
+		return Output{}, &Error{Kind: ErrUnavailable, Message: "the tool has a question, which could not be recorded"}
+	}
+	return out, failure
+}
+
+// recordEnd ends a run in the journal, and reports whether it could.
+func (req *request) recordEnd(ctx context.Context, run *journal.Run, how journal.Ending, stored []byte) bool {
+	inDoubt, err := run.End(ctx, how, stored)
+	if inDoubt {
+		req.history.wrote(mayHaveWritten)
+	}
+	switch {
+	case errors.Is(err, journal.ErrOvertaken):
+		req.history.note("the outcome was not recorded: " + err.Error())
+	case err != nil:
 		req.history.note("the outcome could not be recorded, so this call is in doubt if it comes again")
 	}
+	return err == nil
 }
 
-// recordAnswer records the outcome of Deny or Complete, unless another has come first.
-func (req *request) recordAnswer(ctx context.Context, p *Pending, out Output, failure *Error) (earlierOutcome, *Error) {
-	if !req.isKeyed() {
-		return earlierOutcome{}, nil
-	}
-	whole, _, _ := req.withInjected(ctx, p.Call.Args)
-	c, refusal := req.journalCall(p.Call.Args, whole)
-	if refusal != nil || c.Store == nil {
-		return earlierOutcome{}, refusal
-	}
-	awaited := p.state.Waits == forOutcome && (!p.state.Shared || p.state.Answer == completed)
-	first, refusal := req.takeStep(func() (journal.Verdict, error) {
-		return c.Answer(ctx, ending(failure, false), req.forJournal(out, failure), awaited)
-	})
-	if refusal != nil && refusal.Kind == ErrUnavailable {
-		refusal.Message = "this call's answer could not be recorded"
-	}
-	return first, refusal
-}
-
-// forJournal returns an outcome as it is recorded: redacted, and without what is for the host.
-func (req *request) forJournal(out Output, failure *Error) []byte {
-	f := scrub.Filter{Rules: req.route.args.Filter.Rules, Raw: true}
-	out.Meta = nil
-	o := newOutcome(out, failure.orNil())
-	if len(out.Structured) > 0 {
-		clean, _, err := f.JSON(out.Structured)
-		o.Structured = jsontree.Text(clean)
-		if err != nil && failure == nil {
-			o.Error = invalidOutput("has a structured result that cannot be used", err)
-		}
-	}
-	o.Content, _ = parts.Scrub(o.Content, f)
-	if o.Error != nil {
-		o.Error = o.Error.cleaned(f.Clean)
-	}
-	text, _ := jsontree.Marshal(o) // Each field can be written.
-	return text
-}
-
-// ending returns what the outcome of a run says of its write.
-func ending(failure *Error, idempotent bool) journal.Ending {
+// endingOf returns what the end of a run says of its write.
+func (req *request) endingOf(failure *Error) journal.Ending {
 	switch {
-	case failure == nil || failure.Kind == ErrInvalidOutput:
+	case failure == nil || failure.Kind == ErrInvalidOutput && !failure.cutShort:
 		return journal.Succeeded
-	case failure.InDoubt && idempotent:
-		return journal.Unknown
 	case failure.InDoubt:
-		return journal.Failed
-	case failure.notRun:
-		return journal.Withdrawn
-	case failure.Kind == ErrInvalidArgs || failure.Kind == ErrDenied:
-		return journal.Refused
-	case failure.Kind != ErrPending:
-		return journal.Failed
-	case failure.question != nil:
-		return journal.Withdrawn
-	default:
+		return journal.Doubtful
+	case failure.NoEffect || failure.notRun || failure.question != nil:
+		return journal.NoEffect
+	case failure.Kind == ErrPending:
 		return journal.HandedOn
+	case failure.isRefusal() && req.isOwnError(failure):
+		return journal.Refused
+	case failure.cutShort:
+		return journal.Doubtful
+	default:
+		return journal.Failed
 	}
 }
 
-// skipped returns the error of a call that its batch skips, which says so if an
-// earlier delivery of the turn did not.
-func (req *request) skipped(ctx context.Context) *Error {
-	if req.route.journal == nil || !req.isKeyed() {
-		return req.sent.refusal
+// serve returns what stands in for the run of a call whose key is taken.
+func (req *request) serve(ctx context.Context, v journal.Verdict, caller string) (Output, *Error) {
+	req.history.serve(v)
+	stored := readOutcome(v.Outcome)
+	hasOutcome := stored != nil && (v.Ruling == journal.Replay || v.Ruling == journal.Waiting)
+	switch {
+	case v.Ruling == journal.OtherArgs:
+		return Output{}, &Error{Kind: ErrInvalidArgs, Message: "this was done already, with other arguments, and was not run again"}
+	case !hasOutcome:
+		return Output{}, req.stopAtUnfinished(v, ctx.Err())
+	case req.isAnotherCallers(v, caller):
+		req.history.wrote(mayHaveWritten)
+		return Output{}, &Error{Kind: ErrDenied,
+			Message: "a call with this key has already run, with other values from the host, so this one was not started; it " + saysInDoubt}
 	}
-	recorded, _ := guard.Run(ctx, func() (bool, error) {
-		checked, refusal := req.route.tool().check(req.call, req.route.args)
-		if refusal != nil {
-			return false, nil
-		}
-		c, _ := req.journalCall(checked.args, "")
-		if c.Store == nil || c.Key == "" {
-			return false, nil
-		}
-		record, err := c.Store.Get(ctx, c.Key)
-		return record != nil, err
-	})
-	if !recorded {
-		return req.sent.refusal
+
+	out, failure := req.open(stored)
+	req.noteRun(failure)
+	if v.Unsolved {
+		req.history.wrote(mayHaveWritten)
+		req.sent.turn.contested.Store(true)
 	}
+	return out, failure
+}
+
+// isAnotherCallers reports whether a record was made for other injected values. Under a
+// scope, the host has said that callers share the outcome of a business key.
+func (req *request) isAnotherCallers(v journal.Verdict, caller string) bool {
+	return v.Caller != "" && caller != "" && v.Caller != caller && (v.Own || req.sent.scope == nil)
+}
+
+// stopAtUnfinished returns the error of a call whose key is unfinished, and stops its batch.
+func (req *request) stopAtUnfinished(v journal.Verdict, cause error) *Error {
+	req.history.block()
 	req.history.wrote(mayHaveWritten)
-	return &Error{Kind: ErrSkipped,
-		Message: "this call was skipped now, but an earlier delivery of it may have taken effect, so check before calling it again"}
+	if v.Ruling == journal.Running || v.Own && v.Job != "" {
+		req.sent.turn.contested.Store(true)
+	}
+	return &Error{Kind: ErrInDoubt, Err: cause,
+		Message: "this call was begun before and its outcome is not known, so it was not run again; it may have taken effect, so check before calling it again"}
 }

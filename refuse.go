@@ -15,8 +15,6 @@ func refuse(next stage) stage {
 		switch refusal := req.sent.refusal; {
 		case ctx.Err() != nil:
 			return Output{}, interrupted(ctx)
-		case refusal != nil && refusal.Kind == ErrSkipped:
-			return Output{}, req.skipped(ctx)
 		case refusal != nil:
 			return Output{}, refusal
 		case req.route.tool() == nil:

@@ -1,6 +1,7 @@
 package toolreg
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -228,9 +229,13 @@ func (r *Registry) commitLocked(reg *registration) (int, *Error) {
 	added := make(map[string]*entry, len(reg.entries))
 	for _, e := range reg.entries {
 		name := e.raw.Name
+		clash := errTaken
 		if reg.overwrite || added[name] == nil && r.entries[name] == nil {
+			clash = cmp.Or(e.checkOwnKeys(added), e.checkOwnKeys(r.entries))
+		}
+		if clash == nil {
 			added[name] = e
-		} else if err := reg.fail(invalid(ErrDuplicate, name, errTaken)); err != nil {
+		} else if err := reg.fail(invalid(ErrDuplicate, name, clash)); err != nil {
 			return 0, err
 		}
 	}

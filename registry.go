@@ -17,8 +17,9 @@ import (
 // Every method is safe for concurrent use, from inside a handler too: no lock
 // is held while a handler or a callback runs.
 type Registry struct {
-	options *settings
-	floor   atomic.Pointer[Sanitization]
+	options     *settings // nil in the zero Registry
+	zeroOptions lazy[*settings]
+	floor       atomic.Pointer[Sanitization]
 
 	mu      sync.RWMutex // guards entries, current and watchers
 	entries map[string]*entry
@@ -33,14 +34,14 @@ type Registry struct {
 
 // New returns an empty registry.
 func New(opts ...Option) *Registry {
-	r := &Registry{options: defaults.with(opts)}
+	r := &Registry{options: newSettings(opts)}
 	r.floor.Store(r.options.floor)
 	return r
 }
 
 func (r *Registry) settings() *settings {
 	if r.options == nil {
-		return defaults
+		return r.zeroOptions.get(func() *settings { return newSettings(nil) })
 	}
 	return r.options
 }

@@ -2,7 +2,6 @@ package toolreg
 
 import (
 	"context"
-	"slices"
 
 	"github.com/toolreg/toolreg/internal/args"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
@@ -58,7 +57,10 @@ func newRequest(ctx context.Context, t target, in *turn) *request {
 	parent := requestFrom(ctx)
 	scopes := t.route.scopes
 	if t.way != byName && parent != nil && parent.sent.scope != nil {
-		scopes = slices.Concat(parent.sent.scope.sources, scopes)
+		scopes = parent.sent.scope.sources
+		for _, registry := range t.route.scopes {
+			scopes = scopes.with(registry)
+		}
 	}
 
 	all := new(struct { // One allocation holds all three.
@@ -72,7 +74,7 @@ func newRequest(ctx context.Context, t target, in *turn) *request {
 		all.history.parent = parent.history
 	}
 	if scopes != nil {
-		all.delivery.scope = newScope(all.request.carry(ctx), scopes)
+		all.delivery.scope = &scope{sources: scopes, caller: all.request.carry(ctx)}
 	}
 	return &all.request
 }

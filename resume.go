@@ -11,8 +11,9 @@ import (
 // stay pending. One whose turn has come goes through the whole pipeline of r.
 //
 // Give it all the results of the turn. ctx supplies the journal's scope and
-// injected values, so resume as the requester and not as the approver. Without a
-// journal, resuming the same results twice runs their calls twice.
+// injected values, so resume as the requester and not as the approver: under others
+// the call is [ErrDenied]. Resuming the same results again replays their writes. That
+// holds across processes only with a journal.
 func (r *Registry) Resume(ctx context.Context, results []Result) []Result {
 	calls := make([]Call, len(results))
 	faults := make([]string, len(results))

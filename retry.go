@@ -13,8 +13,8 @@ import (
 const maxBackoff = time.Minute
 
 // Retry returns middleware that runs a call up to attempts times in all. It
-// reruns only a [ReadOnly] or idempotent tool, and only after [ErrToolFailed],
-// [ErrUnavailable] or [ErrTimeout].
+// reruns only after [ErrToolFailed], [ErrUnavailable], [ErrTimeout] or [ErrNoEffect], and only
+// if the tool is [ReadOnly] or idempotent, or its handler has wrapped ErrNoEffect.
 //
 // It first waits for a run that timed out to end, so runs never overlap, and
 // then for backoff, which doubles each time up to a minute. Each wait is
@@ -44,7 +44,7 @@ func Retry(attempts int, backoff time.Duration) Middleware {
 
 // mayRetry reports whether another run is safe, and may end otherwise.
 func mayRetry(def *Definition, failure *Error) bool {
-	repeatable := def.Effect == ReadOnly || def.Idempotent
-	transient := failure.Kind == ErrToolFailed || failure.Kind == ErrUnavailable || failure.Kind == ErrTimeout
+	repeatable := def.Effect == ReadOnly || def.Idempotent || failure.NoEffect
+	transient := failure.Kind == ErrToolFailed || failure.Kind == ErrUnavailable || failure.Kind == ErrTimeout || failure.Kind == ErrNoEffect
 	return repeatable && transient
 }

@@ -2,6 +2,7 @@ package toolreg
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"time"
 
@@ -25,7 +26,7 @@ type route struct {
 
 	journal     Journal // the innermost, if any
 	journalStop int     // the index of the stop that has it
-	scopes      []*scopeFunc
+	scopes      scopeSources
 }
 
 // A stop is one registry on a route.
@@ -83,6 +84,9 @@ func routeToNoTool(s *settings, floor Sanitization) *route {
 		args:      args.Rules{MaxBytes: s.maxArgsBytes, Exact: s.exactArgs, Filter: policy.filter(s.rules)},
 		maxOutput: s.maxOutputBytes,
 		maxData:   s.maxDataBytes,
+		timeout:   s.timeout,
+		journal:   s.journal,
+		scopes:    scopeSources(nil).with(s.scopes),
 	}
 	rt.stages = rt.pipeline()
 	return rt
@@ -110,7 +114,7 @@ func (rt *route) addStop(s *settings, tool *entry) {
 		rt.journalStop = len(rt.stops)
 	}
 	rt.stops = append(rt.stops, next)
-	rt.scopes = append(rt.scopes, without(s.scopes, rt.scopes)...)
+	rt.scopes = rt.scopes.with(s.scopes)
 
 	if tool.approvesFor != nil || s.permissions.ask(&tool.raw, next.effect) {
 		rt.needsApproval = true
@@ -133,6 +137,14 @@ func (rt *route) writes() bool { return rt.last().effect != ReadOnly }
 
 // injects reports whether the host adds values to the arguments.
 func (rt *route) injects() bool { return rt.tool() != nil && rt.tool().injected != nil }
+
+// withTimeout returns ctx under the route's timeout, if it has one.
+func (rt *route) withTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
+	if rt.timeout <= 0 {
+		return ctx, func() {}
+	}
+	return context.WithTimeoutCause(ctx, rt.timeout, timedOut(rt.timeout))
+}
 
 // redact takes the route's secrets out of text that is for the host.
 func (rt *route) redact(text string) string {

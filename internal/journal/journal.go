@@ -1,26 +1,28 @@
-// Package journal holds the rules by which a write runs at most once. A key is
-// absent, or holds a record in one of three states:
+// Package journal holds the rules by which a write runs at most once.
 //
-//	absent ──Begin──► started ──End──► done, handed on, or absent again
-//	absent or handed on ──Answer──► done
+// A write has one home, the record that says how it stands. That is under its
+// business key if it has one, and otherwise under its call key. Every decision is
+// one compare-and-swap of the home:
 //
-// Every step is a compare-and-swap, so of two processes that take the same one,
-// one wins and the other reads what it wrote.
+//	absent ──Begin──► running ──End──► done, handed on, in doubt, or absent again
+//	running ──its lease lapses──► in doubt
+//	absent or handed on ──Answer──► done, in doubt or released
+//	in doubt or handed on ──Settle──► done or absent
 //
-// A call may have two keys. The business key is taken first and given up last,
-// so it alone decides whether an unfinished run stands in the way, and deleting
-// it is enough to settle a doubt.
+// A write with both keys takes the business key first, and then puts a link to it
+// under the call key. It runs only once it has both. A link means nothing unless
+// the home still holds the same job, so deleting the home frees both keys.
+//
+// What follows a decision only tidies up, and whoever comes next can do without it
+// or finish it. A done home is copied over its link. A released home holds a refusal
+// that frees the business key: the refusal is moved to the call key, and then the
+// home is deleted.
 package journal
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"math/rand/v2"
-	"strconv"
-
-	json "github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
+	"slices"
+	"time"
 )
 
 // A Store is the public Journal, which this package cannot import.
@@ -29,42 +31,52 @@ type Store interface {
 	Swap(ctx context.Context, key string, prev, next []byte) (bool, error)
 }
 
-// The states of a record. One that cannot be read has none of them.
-const (
-	absent   = "absent"
-	started  = "started"
-	handedOn = "handed_on"
-	done     = "done"
-)
+// Keys are those of one call. Either may be empty.
+type Keys struct{ Call, Business string }
 
-// A record is what a key holds.
-type record struct {
-	Version int            `json:"version"`
-	State   string         `json:"state"`
-	Call    string         `json:"call"` // a digest of the tool's name and the arguments
-	Outcome jsontext.Value `json:"outcome"`
-
-	text []byte // as stored
+// Home returns the key whose record says how the write stands.
+func (k Keys) Home() string {
+	if k.Business != "" {
+		return k.Business
+	}
+	return k.Call
 }
 
-// A Call is one attempt to run a call, or to answer it. It is not safe for concurrent use.
+// A Call is one delivery of a write.
 type Call struct {
-	Store         Store
-	Key, Business string // either may be empty
-	Digest        string // of the tool's name and the arguments, in hexadecimal
-	Idempotent    bool
+	Store Store
+	Keys  Keys
+	// Former are the keys that earlier versions gave the same call, where they differ.
+	Former []Keys
 
-	own, business record // what the keys held when they were last read or written
-	repeats       bool   // an earlier run is in doubt, so nothing frees the keys
+	// Digests stand for the tool's name and the arguments. The first is recorded, and
+	// any other is what an earlier version would have recorded. With none, any record matches.
+	Digests    []string
+	Caller     string // a digest of the host's own values in the arguments; may be empty
+	Idempotent bool
+	About      About
+
+	// Enclosing are the jobs of the calls that this one is made within. It does not wait for them.
+	Enclosing []string
+	// OnWait, if set, is called before each wait for another delivery.
+	OnWait func()
+}
+
+// About is what an operator is told of a write.
+type About struct {
+	Scope, Tool, TurnID, CallID string
 }
 
 // A Verdict says what is to become of a call.
 type Verdict struct {
 	Ruling  Ruling
 	Key     string // that decided it
-	Outcome []byte // of Replay and Waiting
-	Shared  bool   // it comes from the business key alone, which may be another call's
-	Repeats bool   // the call may proceed, though an earlier run of it is in doubt
+	Job     string // that the record is of
+	Caller  string // as the record has it
+	Outcome []byte // nil if the record has none
+
+	Own      bool // the record is this call's, and not another's with the same business key
+	Unsolved bool // the record is still in doubt
 }
 
 // A Ruling is a kind of verdict.
@@ -72,218 +84,169 @@ type Ruling uint8
 
 // The rulings.
 const (
-	Proceed   Ruling = iota // the keys are this call's
-	Replay                  // the call is finished
+	Free      Ruling = iota // no record stands in the way
+	Replay                  // the call has an outcome
 	Waiting                 // its handler has handed the work on
 	OtherArgs               // it was finished with other arguments
-	InDoubt                 // a run is unfinished, or a record cannot be read
+	Running                 // another delivery is running it
+	Enclosed                // a call that this one is made within is running it
+	InDoubt                 // a run was lost, or a record cannot be read
 )
 
-// maxRaces bounds the retries of a step that loses its swap, which a sound store
-// allows only when another process has made progress.
-const maxRaces = 16
+// A standing is what a call's keys hold.
+type standing struct {
+	link record // under the call key, which may itself be the home
+	home record
+	own  bool
+}
 
-var errRaces = errors.New("the journal refuses each swap of what it has just returned")
+// nothingRecorded returns the standing of keys that are both absent.
+func nothingRecorded(k Keys) standing {
+	return standing{link: record{key: k.Call}, home: record{key: k.Home()}}
+}
 
-// Begin records the intent to run the call, unless the verdict is that it may not run.
-func (c *Call) Begin(ctx context.Context) (Verdict, error) {
+// read returns what keys hold now.
+func (c *Call) read(ctx context.Context, k Keys) (standing, error) {
 	for range maxRaces {
-		if err := c.read(ctx); err != nil {
-			return Verdict{}, err
+		s, err := c.findHome(ctx, k)
+		if err != nil || s.home.State != released {
+			return s, err
 		}
-		v := c.judge()
-		r := c.deciding()
-		switch same := r.Call == c.Digest; {
-		case v.Ruling == Replay && !same:
-			v.Ruling = OtherArgs
-		case v.Ruling == Waiting && !same && c.own.State != handedOn:
-			v.Ruling = InDoubt
-		case v.Ruling == InDoubt && same && c.Idempotent && r.State == started:
-			v.Ruling, v.Repeats, c.repeats = Proceed, true, true
-		}
-		if v.Ruling != Proceed {
-			return v, nil
-		}
-		if won, err := c.claim(ctx); won || err != nil {
-			return v, err
+		if err := finishRelease(ctx, c.Store, s.home); err != nil {
+			return s, err
 		}
 	}
-	return Verdict{}, errRaces
+	return standing{}, errRaces
 }
 
-func (c *Call) claim(ctx context.Context) (won bool, err error) {
-	intent := c.record(started, nil)
-	if c.repeats {
-		intent = c.repeated()
+// findHome reads the call key, and then the business key that matters.
+func (c *Call) findHome(ctx context.Context, k Keys) (standing, error) {
+	link, err := get(ctx, c.Store, k.Call)
+	if err != nil {
+		return standing{}, err
 	}
-	if won, err = c.swap(ctx, c.Business, &c.business, intent); won {
-		won, err = c.swap(ctx, c.Key, &c.own, intent)
-	}
-	// A swap that failed may have been stored all the same, and must not be left to raise a doubt.
-	for _, key := range []string{c.Key, c.Business} {
-		if !won && !c.repeats && key != "" {
-			_, _ = c.Store.Swap(context.WithoutCancel(ctx), key, intent.text, nil)
-		}
-	}
-	c.repeats = c.repeats && won
-	return won, err
-}
-
-// An Ending is how a run, or an answer in its place, came out.
-type Ending uint8
-
-// The endings.
-const (
-	Succeeded Ending = iota // the write was made
-	Failed                  // it may have been
-	Refused                 // it surely was not
-	HandedOn                // it goes on elsewhere
-	Withdrawn               // it has not been tried, and may be later
-	Unknown                 // the keys stay as they are
-)
-
-// End records how the run came out that Begin allowed.
-func (c *Call) End(ctx context.Context, how Ending, outcome []byte) error {
-	free, own := record{State: absent}, c.record(done, outcome)
-	if how == HandedOn {
-		own = c.record(handedOn, outcome)
-	}
-	if how == Succeeded || how == HandedOn {
-		return errors.Join(c.finish(ctx, c.Business, &c.business, own), c.finish(ctx, c.Key, &c.own, own))
-	}
-	if c.repeats || how == Unknown {
-		return nil
-	}
-	if how == Withdrawn || c.Idempotent {
-		own = free
-	}
-	_, err := c.swap(ctx, c.Key, &c.own, own)
-	if err == nil && how != Failed {
-		_, err = c.swap(ctx, c.Business, &c.business, free)
-	}
-	return err
-}
-
-// finish stores an outcome over the run's intent, or over that of a run which repeats it.
-func (c *Call) finish(ctx context.Context, key string, held *record, next record) error {
-	won, err := c.swap(ctx, key, held, next)
-	if !won && err == nil && c.Idempotent {
-		_, err = c.swap(ctx, key, new(c.repeated()), next)
-	}
-	return err
-}
-
-// Answer records an outcome that a person or another system gave, unless the
-// verdict is that another came first. awaited says that the caller knows the
-// work to have been handed on, and may speak for it; no other can call it off.
-func (c *Call) Answer(ctx context.Context, how Ending, outcome []byte, awaited bool) (Verdict, error) {
-	for range maxRaces {
-		if err := c.read(ctx); err != nil {
-			return Verdict{}, err
-		}
-		v := c.judge()
-		// What another call did under the business key does not overrule an answer to this one.
-		others := c.own.State == absent && !awaited
-		if !others && v.Ruling != Proceed && (v.Ruling != Waiting || how == Refused && !awaited) {
-			return v, nil
-		}
-		answer := c.record(done, outcome)
-		if won, err := c.swap(ctx, c.Key, &c.own, answer); err != nil {
-			return v, err
-		} else if !won {
-			continue
-		}
-		if !others || v.Ruling == Proceed {
-			// The answer stands even if this fails, and the key then keeps other calls from running.
-			_, _ = c.swap(ctx, c.Business, &c.business, [...]record{Succeeded: answer, Failed: c.record(started, nil), Refused: {}}[how])
-		}
-		return Verdict{Key: v.Key}, nil
-	}
-	return Verdict{}, errRaces
-}
-
-// deciding returns the record that says how the call stands.
-func (c *Call) deciding() *record {
 	switch {
-	case c.Business == "", c.own.State == done, c.own.State == "":
-		return &c.own
-	case c.business.State == absent && c.own.State == handedOn,
-		c.own.State == started && c.own.Call != c.Digest && c.business.Call != c.own.Call:
-		return &c.own // other arguments may have had another business key
+	case link.isLegacy() && k.Business != "":
+		return c.findLegacyHome(ctx, k, link)
+	case link.isLink():
+		home, err := get(ctx, c.Store, link.Business)
+		if err != nil || home.State == unreadable || home.exists() && home.Job == link.Job {
+			return standing{link: link, home: home, own: true}, err
+		}
+	case link.exists():
+		return standing{link: link, home: link, own: true}, nil
+	}
+
+	if k.Business == "" {
+		return standing{link: link, home: record{key: k.Call, text: link.text}}, nil
+	}
+	home, err := get(ctx, c.Store, k.Business)
+	return standing{link: link, home: home, own: k.Call != "" && home.Owner == k.Call}, err
+}
+
+// findLegacyHome is findHome for a call key from before there were links. Both keys
+// then had a copy of the record, except that a failure left the business key unfinished.
+func (c *Call) findLegacyHome(ctx context.Context, k Keys, link record) (standing, error) {
+	home, err := get(ctx, c.Store, k.Business)
+	if err != nil {
+		return standing{}, err
+	}
+	sameWrite := home.exists() && home.Job == "" && home.Digest == link.Digest
+	switch {
+	case sameWrite && link.State == done && home.State == started && home.Outcome == nil:
+		home.Outcome = link.Outcome
+		return standing{link: link, home: home, own: true}, nil
+	case sameWrite && (link.State != done || home.Settled):
+		return standing{link: link, home: home, own: true}, nil
+	case link.State == started && c.hasDigest(link.Digest): // Its business key was deleted.
+		return standing{link: link, home: home}, nil
 	default:
-		return &c.business
+		return standing{link: link, home: link, own: true}, nil
 	}
 }
 
-func (c *Call) judge() Verdict {
-	r := c.deciding()
-	v := Verdict{Ruling: InDoubt, Key: cmp.Or(c.Business, c.Key), Outcome: r.Outcome, Shared: c.own.State == absent}
-	if r == &c.own && (r.State != done || c.business.State == absent) {
-		v.Key = c.Key
-	}
-	switch r.State {
-	case absent:
-		v.Ruling = Proceed
-	case done:
+// hasDigest reports whether a record with this digest is of a call with the same arguments.
+func (c *Call) hasDigest(digest string) bool {
+	return digest == "" || c.Digests == nil || slices.Contains(c.Digests, digest)
+}
+
+// judge returns the verdict on a call whose keys stand so. running says whether
+// the home's lease holds.
+func (c *Call) judge(s standing, running bool) Verdict {
+	home := &s.home
+	v := Verdict{Key: home.key, Job: home.Job, Caller: home.Caller, Outcome: home.Outcome, Own: s.own, Unsolved: home.isInDoubt(running)}
+	sameArgs := c.hasDigest(home.Digest)
+	switch {
+	case home.State == absent:
+		v.Ruling = Free
+		v.Key = c.Keys.Home()
+	case running && slices.Contains(c.Enclosing, home.Job):
+		v.Ruling = Enclosed
+	case running:
+		v.Ruling = Running
+	case home.State == done && sameArgs:
 		v.Ruling = Replay
-	case handedOn:
+		if s.own && c.Keys.Business != "" && !home.Refusal && !v.Unsolved {
+			v.Key = c.Keys.Business
+		}
+	case home.State == done:
+		v.Ruling = OtherArgs
+	case home.State == handedOn && (sameArgs || s.own):
 		v.Ruling = Waiting
+	case home.State == started && sameArgs && s.own && home.Outcome != nil && !c.Idempotent:
+		v.Ruling = Replay
+	default:
+		v.Ruling = InDoubt
 	}
 	return v
 }
 
-func (c *Call) read(ctx context.Context) (err error) {
-	if c.own, err = c.get(ctx, c.Key); err == nil {
-		c.business, err = c.get(ctx, c.Business)
-	}
-	return err
+// mayRepeat reports whether the call may run although an earlier run is in doubt.
+func (c *Call) mayRepeat(s standing, v Verdict) bool {
+	home := &s.home
+	return c.Idempotent && v.Ruling == InDoubt && home.State == started && c.hasDigest(home.Digest) &&
+		(home.Caller == "" || c.Caller == "" || home.Caller == c.Caller)
 }
 
-func (c *Call) get(ctx context.Context, key string) (record, error) {
-	if key == "" {
-		return record{State: absent}, nil
+// Peek returns the verdict on the call as things stand, and takes no key.
+func (c *Call) Peek(ctx context.Context) (Verdict, error) {
+	if v, _, err := c.readFormer(ctx); err != nil || v.Ruling != Free {
+		return v, err
 	}
-	text, err := c.Store.Get(ctx, key)
-	if err != nil || text == nil {
-		return record{State: absent}, err
-	}
-	var r record
-	if json.Unmarshal(text, &r) != nil || r.Version != 1 || r.State != started && (r.State != done && r.State != handedOn || r.Outcome == nil) {
-		r = record{}
-	}
-	r.text = text
-	return r, nil
+	s, err := c.read(ctx, c.Keys)
+	return c.judge(s, s.home.isRunning(time.Now())), err
 }
 
-// record returns a record of the call. An intent has a random mark, so that a run
-// whose key was deleted and taken again cannot end the new one.
-func (c *Call) record(state string, outcome []byte) record {
-	text := make([]byte, 0, 144+len(outcome))
-	for _, piece := range [...]string{`{"version":1,"state":"`, state, `","call":"`, c.Digest} {
-		text = append(text, piece...)
+// Await is Peek after any wait for another delivery. Its verdict is Free for a
+// call that Begin would let run.
+func (c *Call) Await(ctx context.Context) (Verdict, error) {
+	if v, _, err := c.readFormer(ctx); err != nil || v.Ruling != Free {
+		return v, err
 	}
-	if state == started {
-		text = append(strconv.AppendUint(append(text, `","run":"`...), rand.Uint64(), 16), '"')
-	} else {
-		text = append(append(text, `","outcome":`...), outcome...)
+	s, v, err := c.await(ctx, new(waiter))
+	if c.mayRepeat(s, v) {
+		v.Ruling = Free
 	}
-	return record{State: state, text: append(text, '}')}
+	return v, err
 }
 
-// repeated returns the intent that all repeats of a call share. It takes the place
-// of the first run's, which then cannot free the keys while a repeat is running.
-func (c *Call) repeated() record {
-	return record{State: started, text: []byte(`{"version":1,"state":"started","call":"` + c.Digest + `","run":"repeated"}`)}
-}
-
-// swap replaces what key holds, if that is still held.
-func (c *Call) swap(ctx context.Context, key string, held *record, next record) (won bool, err error) {
-	if key == "" || held.text == nil && next.text == nil {
-		return true, nil
+// readFormer returns the verdict of the first former keys that are taken, and
+// reports whether one of them holds a lost run that the call may repeat.
+func (c *Call) readFormer(ctx context.Context) (v Verdict, repeats bool, err error) {
+	for _, k := range c.Former {
+		s, err := c.read(ctx, k)
+		if err != nil {
+			return Verdict{}, false, err
+		}
+		// A former key may be the present key of a call under another scope.
+		if s.home.State == absent || s.home.Tool != "" && s.home.Scope != c.About.Scope {
+			continue
+		}
+		v := c.judge(s, s.home.isRunning(time.Now()))
+		if !c.mayRepeat(s, v) {
+			return v, false, nil
+		}
+		repeats = true
 	}
-	won, err = c.Store.Swap(ctx, key, held.text, next.text)
-	if won && err == nil {
-		*held = next
-	}
-	return won && err == nil, err
+	return Verdict{}, repeats, nil
 }

@@ -1,0 +1,129 @@
+package journal
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/toolreg/toolreg/internal/guard"
+)
+
+// maxTries bounds how often one operation of the store is tried, if it fails.
+const maxTries = 3
+
+// maxRaces bounds the retries of a step that loses its swap, which a sound store
+// allows only when another process has made progress.
+const maxRaces = 16
+
+var errRaces = errors.New("the journal refuses each swap of what it has just returned")
+
+// afterTime bounds each step that outlasts the context of its call.
+const afterTime = time.Minute
+
+// outlasting returns a context with the values of ctx, for a step that must be
+// taken even if ctx has ended.
+func outlasting(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), afterTime)
+}
+
+// caught calls an operation of the store, which is the host's code, and returns its panic as an error.
+func caught[T any](operation func() (T, error)) (value T, err error) {
+	if panicked := guard.Catch(func() { value, err = operation() }); panicked != nil {
+		return value, panicked
+	}
+	return value, err
+}
+
+// get reads a key. The empty key is always absent.
+func get(ctx context.Context, store Store, key string) (record, error) {
+	if key == "" {
+		return record{}, nil
+	}
+	for try := 1; ; try++ {
+		text, err := caught(func() ([]byte, error) { return store.Get(ctx, key) })
+		if err == nil {
+			return parse(key, text), nil
+		}
+		if try == maxTries || ctx.Err() != nil {
+			return record{}, err
+		}
+	}
+}
+
+// put replaces prev by next, and reports false if the key holds something else. A
+// swap that failed may have been stored all the same, so put reads the key to find out.
+func put(ctx context.Context, store Store, prev, next record) (bool, error) {
+	swap := func() (bool, error) { return store.Swap(ctx, prev.key, prev.text, next.text) }
+	won, err := caught(swap)
+	if err == nil {
+		return won, nil
+	}
+	for try := 1; ctx.Err() == nil; try++ {
+		held, readErr := get(ctx, store, prev.key)
+		switch {
+		case readErr != nil:
+			return false, err
+		case bytes.Equal(held.text, next.text) && held.exists() == next.exists():
+			return true, nil
+		case !bytes.Equal(held.text, prev.text) || (held.text == nil) != (prev.text == nil):
+			return false, nil
+		case try == maxTries:
+			return false, err
+		}
+		if won, err := caught(swap); won && err == nil {
+			return true, nil
+		}
+	}
+	return false, err
+}
+
+// decide replaces a home by next, and then tidies up. It reports false if the home
+// has changed since it was read.
+func decide(ctx context.Context, store Store, home, next record) (bool, error) {
+	won, err := put(ctx, store, home, next)
+	if !won || home.Owner == "" && next.Owner == "" {
+		return won, err
+	}
+	// The decision stands even if the rest fails.
+	switch next.State {
+	case absent:
+		_ = replaceLink(ctx, store, home, record{})
+	case done:
+		_ = replaceLink(ctx, store, next, next.copyFor(next.Owner))
+	case released:
+		_ = finishRelease(ctx, store, next)
+	}
+	return true, nil
+}
+
+// finishRelease moves a refusal from a released home to its owner's call key, and
+// then frees the business key.
+func finishRelease(ctx context.Context, store Store, home record) error {
+	if err := replaceLink(ctx, store, home, home.copyFor(home.Owner)); err != nil {
+		return err
+	}
+	_, err := put(ctx, store, home, record{})
+	return err
+}
+
+// replaceLink puts next under the call key of a home's owner, unless that has moved on.
+func replaceLink(ctx context.Context, store Store, home, next record) error {
+	held := home.link()
+	for range maxRaces {
+		won, err := put(ctx, store, held, next)
+		if won || err != nil {
+			return err
+		}
+		held, err = get(ctx, store, home.Owner)
+		if err != nil {
+			return err
+		}
+		linked := held.isLink() && held.Business == home.key && held.Job == home.Job
+		legacyCopy := held.isLegacy() && held.State != done && held.Digest == home.Digest
+		if !linked && !legacyCopy && (held.exists() || !next.exists()) {
+			return nil
+		}
+	}
+	return errRaces
+}
