@@ -27,7 +27,7 @@ linters:
           deny: &upward [{pkg: github.com/toolreg/toolreg, desc: "imports point down; see docs/architecture.md"}]
         text:
           list-mode: lax
-          files: ["**/internal/sanitize/scrub/**", "**/internal/suggest/**", "!$test"]
+          files: ["**/internal/sanitize/scrub/**", "**/internal/suggest/**", "**/internal/lost/**", "!$test"]
           deny: *upward
           allow:
             - github.com/toolreg/toolreg/internal/jsontree

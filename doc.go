@@ -78,6 +78,7 @@
 // its whole state: store them as JSON, record the answers, and give them to
 // [Registry.Resume] in any process. With [WithJournal] and a key from [InTurn] or
 // [Once], a write runs at most once however often its turn is delivered.
+// [Registry.Unsettled] lists those that a crash has left in doubt.
 //
 // # In production
 //

@@ -98,6 +98,7 @@ func (req *request) afterRefusing(out Output, failure *Error, v journal.Verdict)
 // alreadyRun returns what stands for the refusal of a call that has an outcome. It
 // holds nothing of that outcome, which only the middleware may let through.
 func (req *request) alreadyRun(refusal *Error, stored *outcome) *Error {
+	req.sent.turn.contested.Store(true) // The delivery that was not refused goes on.
 	e := &Error{Kind: refusal.Kind, Err: hiding(refusal.Err, ErrPending)}
 	if e.Kind == ErrPending {
 		e.Kind = ErrDenied

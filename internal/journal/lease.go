@@ -33,7 +33,7 @@ func (r *Run) keepLease(ctx context.Context) {
 
 // renew extends the lease, and reports whether the run has lost its home.
 func (r *Run) renew(ctx context.Context) (lost bool, err error) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaseTime)
+	ctx, cancel := outlasting(ctx, leaseTime)
 	defer cancel()
 	home := r.lastHome()
 	for range maxRaces {

@@ -110,7 +110,7 @@ func (c *Call) claim(ctx context.Context, s standing, intent record) (bool, erro
 		won, err = put(ctx, c.Store, s.link, intent.link())
 	}
 	if !won {
-		ctx, cancel := outlasting(ctx)
+		ctx, cancel := outlasting(ctx, withdrawTime)
 		defer cancel()
 		_, _ = put(ctx, c.Store, intent, s.home) // If this fails too, the key is listed as in doubt.
 	}
@@ -165,7 +165,7 @@ func (r *Run) End(ctx context.Context, how Ending, outcome []byte) (inDoubt bool
 	r.renewal.Stop()
 	r.mu.Unlock()
 
-	ctx, cancel := outlasting(ctx)
+	ctx, cancel := outlasting(ctx, endTime)
 	defer cancel()
 	how = r.endingToRecord(how)
 	home := r.lastHome()

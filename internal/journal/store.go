@@ -18,13 +18,17 @@ const maxRaces = 16
 
 var errRaces = errors.New("the journal refuses each swap of what it has just returned")
 
-// afterTime bounds each step that outlasts the context of its call.
-const afterTime = time.Minute
+// These bound the steps that outlast the context of their call. Taking back an intent
+// gets less time, since it is wanted most when the database is stuck.
+const (
+	endTime      = time.Minute
+	withdrawTime = 2 * time.Second
+)
 
 // outlasting returns a context with the values of ctx, for a step that must be
 // taken even if ctx has ended.
-func outlasting(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.WithoutCancel(ctx), afterTime)
+func outlasting(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), limit)
 }
 
 // caught calls an operation of the store, which is the host's code, and returns its panic as an error.

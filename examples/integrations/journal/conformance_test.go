@@ -5,6 +5,7 @@ package journal_test
 import (
 	"bytes"
 	"context"
+	"io"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -93,6 +94,28 @@ func conforms(t *testing.T, j toolreg.Journal) {
 		_, err = j.Get(ctx, "canceled")
 		assert.ErrorIs(t, err, context.Canceled)
 		assert.Nil(t, get(t, "canceled"))
+	})
+
+	t.Run("a listing has each key with the prefix once", func(t *testing.T) {
+		want := map[string]string{"list%é": ""}
+		for i := range 600 {
+			want["list%é"+strconv.Itoa(i)] = strconv.Itoa(i)
+		}
+		for key, record := range want {
+			require.True(t, swap(t, key, nil, []byte(record)))
+		}
+		for _, other := range []string{"list", "listxé", "LIST%é", "list%e"} {
+			require.True(t, swap(t, other, nil, []byte("x")))
+		}
+		listable := j.(toolreg.ListableJournal)
+		assert.NoError(t, listable.List(t.Context(), "list%é", func(key string, record []byte) error {
+			assert.Contains(t, want, key)
+			assert.Equal(t, []byte(want[key]), record)
+			delete(want, key)
+			return nil
+		}))
+		assert.Empty(t, want)
+		assert.Equal(t, io.EOF, listable.List(t.Context(), "", func(string, []byte) error { return io.EOF }))
 	})
 
 	const racers, rounds = 8, 10

@@ -8,8 +8,10 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -22,6 +24,7 @@ import (
 var (
 	turns = flag.Int("turns", 40, "how many turns the killed replicas take")
 	seed  = flag.Uint64("seed", 1, "the seed of the points at which they are killed")
+	crews = flag.Int("crews", 10, "how many crews of three replicas take turns at once, since each waits out the leases of its dead")
 )
 
 // Three processes take each turn at the same moment, and one that is killed is
@@ -30,18 +33,31 @@ func TestKilledReplicasRunNoWriteTwice(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, create func() database) {
 		config := replicaConfig{create(), filepath.Join(t.TempDir(), "ledger")}
 		f := &fleet{t: t, ledger: config.Ledger, answers: map[int][][]toolreg.Result{}, harmed: map[int]bool{}, kills: map[point]int{}}
-		for range 3 {
+		for range 3 * *crews {
 			f.replicas = append(f.replicas, startReplica(t, config))
 		}
-		for turn := 0; turn < *turns && !t.Failed(); turn++ {
-			if turn == *turns/6*3 && config.Database.Driver == "pgx" { // in the middle, and in ParallelReads
-				f.outage(turn)
-			}
-			f.race(turn)
+		if config.Database.Driver == "pgx" {
+			f.outage(*turns / 6 * 3) // That turn is in ParallelReads.
 		}
+		f.inCrews(f.race)
 		require.False(t, t.Failed())
 		f.audit()
+		f.settle(config.Database)
 	})
+}
+
+// inCrews calls take for each turn, with three replicas that have nothing else to do.
+func (f *fleet) inCrews(take func(crew []*replica, turn int)) {
+	var taken atomic.Int64
+	var all sync.WaitGroup
+	for crew := range slices.Chunk(f.replicas, 3) {
+		all.Go(func() {
+			for turn := int(taken.Add(1)) - 1; turn < *turns && !f.t.Failed(); turn = int(taken.Add(1)) - 1 {
+				take(crew, turn)
+			}
+		})
+	}
+	all.Wait()
 }
 
 type fleet struct {
@@ -55,14 +71,14 @@ type fleet struct {
 	kills   map[point]int
 }
 
-func (f *fleet) race(turn int) {
+func (f *fleet) race(crew []*replica, turn int) {
 	points := []point{beforeIntent, afterIntent, inHandler, beforeOutcome, afterOutcome, beforeIntent, inHandler, beforeOutcome, anyMoment}
 	var all sync.WaitGroup
-	for i, r := range f.replicas {
-		random := rand.New(rand.NewPCG(*seed, uint64(turn*len(f.replicas)+i)))
+	for i, r := range crew {
+		random := rand.New(rand.NewPCG(*seed, uint64(turn*len(crew)+i)))
 		all.Go(func() {
 			for life := range 3 {
-				j := job{Turn: turn}
+				j := job{Turn: turn, Quota: turn%4 < 2}
 				if life < 2 && random.IntN(5) < 2 {
 					j.KillAt, j.Passes = points[random.IntN(len(points))], random.Int32N(3)
 					j.Delay = time.Duration(random.Int64N(int64(20 * time.Millisecond)))
@@ -93,6 +109,9 @@ func (f *fleet) deliver(r *replica, j job) []toolreg.Result {
 // turn after it meanwhile, and starts the server again. The replicas live through it.
 func (f *fleet) outage(turn int) {
 	t, first := f.t, f.replicas[0]
+	for _, r := range f.replicas[:3] {
+		f.deliver(r, job{Turn: 0}) // A replica opens the journal at its first job.
+	}
 	require.Nil(t, first.take(job{Turn: turn, Hold: true}))
 	postgres.stop()
 	defer func() {
@@ -107,12 +126,12 @@ func (f *fleet) outage(turn int) {
 	assert.Equal(t, before[subject(turn, 0)], []string{results[0].Text()}, "the write that was made is reported")
 	assert.Contains(t, strings.Join(results[0].Notes, "\n"), "could not be recorded")
 	unrecorded := results[1:]
-	for _, r := range f.replicas {
+	for _, r := range f.replicas[:3] {
 		unrecorded = append(unrecorded, r.take(job{Turn: turn + 1})...)
 	}
 	for _, res := range unrecorded {
 		assert.ErrorIs(t, res.Err, toolreg.ErrUnavailable)
-		assert.NotErrorIs(t, res.Err, toolreg.ErrInDoubt)
+		assert.ErrorIs(t, res.Err, toolreg.ErrInDoubt, "no replica can tell whether another has run it")
 	}
 	assert.Equal(t, before, f.effects(), "nothing runs without its intent")
 }
@@ -133,9 +152,7 @@ func (f *fleet) effects() map[string][]string {
 func (f *fleet) audit() {
 	t := f.t
 	last := make([][]toolreg.Result, *turns)
-	for turn := range last {
-		last[turn] = f.deliver(f.replicas[0], job{Turn: turn})
-	}
+	f.inCrews(func(crew []*replica, turn int) { last[turn] = f.deliver(crew[0], job{Turn: turn}) })
 	effects := f.effects()
 	for subject, receipts := range effects {
 		assert.Len(t, receipts, 1, "the runs of %s", subject)
@@ -155,6 +172,7 @@ func (f *fleet) audit() {
 				default:
 					assert.ErrorIs(t, res.Err, toolreg.ErrSkipped, "turn %d, call %d", turn, i)
 					assert.True(t, doubted && mode(turn) != toolreg.Parallel, "turn %d skips call %d", turn, i)
+					assert.Empty(t, effects[subject(turn, i)], "turn %d was told that call %d did not run", turn, i)
 				}
 			}
 		}
@@ -175,4 +193,32 @@ func (f *fleet) audit() {
 	}
 	assert.NotEmpty(t, f.kills)
 	t.Logf("%d turns, %d whole deliveries, %d writes made\nkills: %v\nhow the calls end: %v", *turns, deliveries, len(effects), f.kills, endings)
+}
+
+// settle does what an operator would: it holds each listed write against the ledger. Every
+// turn must then come to its end, with each write made once.
+func (f *fleet) settle(d database) {
+	t := f.t
+	_, j := d.open(t)
+	registry := toolreg.New(toolreg.WithJournal(j, nil))
+	listed, err := registry.Unsettled(t.Context())
+	require.NoError(t, err)
+	before := f.effects()
+	for _, u := range listed {
+		var outcome error = toolreg.ErrNoEffect
+		if before[u.CallID] != nil {
+			outcome = nil
+		}
+		require.NoError(t, registry.Settle(t.Context(), u.Key, toolreg.Text(strings.Join(before[u.CallID], "")), outcome))
+	}
+
+	last := make([][]toolreg.Result, *turns)
+	f.inCrews(func(crew []*replica, turn int) { last[turn] = f.deliver(crew[0], job{Turn: turn}) })
+	effects := f.effects()
+	for turn, results := range last {
+		for i, res := range results {
+			assert.Equal(t, effects[subject(turn, i)], []string{res.Text()}, "turn %d, call %d", turn, i)
+		}
+	}
+	t.Logf("%d writes were listed and settled; %d writes are then made, each once", len(listed), len(effects))
 }

@@ -3,6 +3,7 @@
 package journal_test
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"database/sql"
@@ -38,6 +39,7 @@ type job struct {
 	KillAt point
 	Passes int32         // how often the process passes that point first
 	Delay  time.Duration // for anyMoment
+	Quota  bool          // middleware refuses a write that the ledger has already
 	Hold   bool          // the first write waits, after its effect, for one more job
 }
 
@@ -107,7 +109,7 @@ func serve(configJSON string) error {
 type delivery struct {
 	job
 	toolreg.Journal
-	ledger io.Writer
+	ledger *os.File
 	hold   func() error
 	passed atomic.Int32
 }
@@ -117,14 +119,15 @@ func (d *delivery) run(ctx context.Context) []toolreg.Result {
 		time.AfterFunc(d.Delay, die)
 		defer time.Sleep(patience) // so that it dies in this job and not the next
 	}
-	registry := toolreg.New(toolreg.WithJournal(d, nil), toolreg.WithPermissions(toolreg.Permissions{Ask: []string{"refund"}})).MustRegister([]toolreg.Tool{
+	asking := toolreg.WithPermissions(toolreg.Permissions{Ask: []string{"refund"}})
+	registry := toolreg.New(toolreg.WithJournal(d, nil), asking, toolreg.WithMiddleware(d.quota)).MustRegister([]toolreg.Tool{
 		toolreg.Func("charge", "", d.write),
 		toolreg.Func("refund", "", d.write, toolreg.Once("subject")),
 		toolreg.Func("notify", "", d.write),
 	})
 	var calls []toolreg.Call
 	for i, name := range tools {
-		calls = append(calls, toolreg.Call{Name: name, Args: fmt.Sprintf(`{"subject":%q}`, subject(d.Turn, i))})
+		calls = append(calls, toolreg.Call{ID: subject(d.Turn, i), Name: name, Args: fmt.Sprintf(`{"subject":%q}`, subject(d.Turn, i))})
 	}
 	results := registry.DispatchBatch(toolreg.InTurn(ctx, fmt.Sprint("turn ", d.Turn)), calls, mode(d.Turn))
 	for _, res := range results {
@@ -133,6 +136,19 @@ func (d *delivery) run(ctx context.Context) []toolreg.Result {
 		}
 	}
 	return registry.Resume(ctx, results)
+}
+
+// quota is middleware with state that all replicas share. It allows one write for each
+// subject, and so refuses a turn that comes again.
+func (d *delivery) quota(ctx context.Context, inv toolreg.Invocation, next func(context.Context) (toolreg.Output, error)) (toolreg.Output, error) {
+	made, err := os.ReadFile(d.ledger.Name())
+	if err != nil {
+		return toolreg.Output{}, err
+	}
+	if d.Quota && bytes.Contains(made, []byte(inv.Call.ID+" ")) {
+		return toolreg.Output{}, fmt.Errorf("%w: the quota is used up; try again later", toolreg.ErrUnavailable)
+	}
+	return next(ctx)
 }
 
 type writeArgs struct {

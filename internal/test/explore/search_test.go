@@ -1,0 +1,141 @@
+package explore
+
+import (
+	"crypto/sha256"
+	"errors"
+	"flag"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/toolreg/toolreg"
+)
+
+var moreFaults = flag.Int("faults", 0, "how many faults an execution may have beyond its scenario's own bound")
+
+func TestEveryInterleaving(t *testing.T) {
+	for name, sc := range scenarios {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newSearch(sc, sc.faults+*moreFaults)
+			assert.NoError(t, s.run(t))
+			t.Logf("%d faults at most: %d states, %d whole executions", s.maxFaults, len(s.visited), s.whole)
+		})
+	}
+}
+
+func TestTheSearchFindsAStoreThatDoesNotCompare(t *testing.T) {
+	s := newSearch(scenarios["one turn twice"], 0)
+	s.brokenStore = true
+	assert.ErrorContains(t, s.run(t), "made twice")
+}
+
+// A search is a depth-first search of a scenario. It reaches a state again by making
+// the same choices in a new execution.
+type search struct {
+	scenario    scenario
+	registry    *toolreg.Registry
+	maxFaults   int
+	brokenStore bool
+
+	todo    [][]int // lists of choices that lead to states which may be new
+	visited map[[sha256.Size]byte]bool
+	whole   int // how many executions came to their end
+}
+
+func newSearch(sc scenario, maxFaults int) *search {
+	return &search{scenario: sc, registry: sc.registry(), maxFaults: maxFaults, todo: [][]int{nil}, visited: map[[sha256.Size]byte]bool{}}
+}
+
+// run returns the first broken promise, with the steps that led to it.
+func (s *search) run(t *testing.T) (broken error) {
+	for len(s.todo) > 0 && broken == nil {
+		choices := s.todo[len(s.todo)-1]
+		s.todo = s.todo[:len(s.todo)-1]
+		synctest.Test(t, func(*testing.T) { broken = s.execute(choices) })
+	}
+	return broken
+}
+
+// A move is one thing that can happen next. Without a step, it is a stall of every
+// actor for longer than a lease.
+type move struct {
+	step *step
+	fate fate
+}
+
+func movesAmong(steps []*step, mayFault bool) (moves []move) {
+	for _, s := range steps {
+		moves = append(moves, move{s, succeeds})
+		if mayFault {
+			moves = append(moves, move{s, crashes})
+		}
+		if mayFault && s.canFail {
+			moves = append(moves, move{s, fails})
+		}
+		if mayFault && s.canCommit {
+			moves = append(moves, move{s, losesReply})
+		}
+	}
+	if mayFault && len(steps) > 0 {
+		moves = append(moves, move{})
+	}
+	return moves
+}
+
+// execute makes the given choices, and then the first at each new state. It leaves
+// the other choices to later executions.
+func (s *search) execute(choices []int) error {
+	w := &world{began: time.Now(), records: map[string][]byte{}, broken: s.brokenStore}
+	defer func() {
+		for _, a := range w.actors {
+			w.kill(a)
+		}
+		time.Sleep(time.Hour)
+	}()
+	for i, d := range s.scenario.deliveries(desk{registry: s.registry, world: w}) {
+		w.start(string(rune('A'+i)), d)
+	}
+
+	faults := 0
+	for depth := 0; ; depth++ {
+		moves := movesAmong(w.waitingSteps(), faults < s.maxFaults)
+		if depth >= len(choices) {
+			state := sha256.Sum256([]byte(w.state(faults)))
+			if s.visited[state] {
+				return nil
+			}
+			s.visited[state] = true
+			if len(moves) == 0 {
+				break
+			}
+			for other := 1; other < len(moves); other++ {
+				s.todo = append(s.todo, append(slices.Clone(choices), other))
+			}
+			choices = append(choices, 0)
+		}
+
+		m := moves[choices[depth]]
+		if m.fate != succeeds {
+			faults++
+		}
+		if m.step == nil {
+			w.trace = append(w.trace, "all stall")
+			time.Sleep(lapse)
+		} else {
+			w.take(m.step, m.fate)
+		}
+	}
+
+	s.whole++
+	d := desk{registry: s.registry, world: w}
+	if err := errors.Join(s.scenario.checkWrites(w), s.scenario.checkAnswers(w), s.scenario.checkSettling(d)); err != nil {
+		return fmt.Errorf("%w\n%s", err, strings.Join(w.trace, "\n"))
+	}
+	return nil
+}
