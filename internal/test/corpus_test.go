@@ -13,6 +13,7 @@ import (
 )
 
 func TestBFCLVerdictsMatch(t *testing.T) {
+	t.Parallel()
 	turns, calls, invalid := testkit.Turns(t), 0, 0
 	for _, turn := range turns {
 		r := toolreg.New(toolreg.WithExactArgs())
@@ -38,6 +39,7 @@ func TestBFCLVerdictsMatch(t *testing.T) {
 }
 
 func TestPublishedMCPToolsRegister(t *testing.T) {
+	testkit.Sweep(t)
 	tools, registered := testkit.MCPTools(t), 0
 	for _, tool := range tools {
 		r := toolreg.New()
@@ -67,6 +69,7 @@ var suiteRefusals = map[string]string{
 }
 
 func TestJSONSchemaSuite(t *testing.T) {
+	testkit.Sweep(t)
 	var passed, remote, byDesign int
 	used := map[string]bool{}
 	for _, g := range testkit.Suite(t) {
@@ -93,6 +96,7 @@ func TestJSONSchemaSuite(t *testing.T) {
 }
 
 func TestModelsCallsRunIfTheyHaveOneMeaning(t *testing.T) {
+	testkit.Sweep(t)
 	type modelCall struct {
 		ID, Name, Args string
 		Tool           struct {

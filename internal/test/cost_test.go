@@ -26,6 +26,7 @@ func costPaths(tb testing.TB, schema string) []*toolreg.Registry {
 }
 
 func TestAVerdictDoesNotDependOnLoad(t *testing.T) {
+	t.Parallel()
 	const email = `^(?!\\.)(?!.*\\.\\.)([A-Za-z0-9_'+\\-\\.]*)[A-Za-z0-9_+-]@([A-Za-z0-9][A-Za-z0-9\\-]*\\.)+[A-Za-z]{2,}$`
 	text := `"` + strings.Repeat(`a line of text\n`, 60_000) + `"`
 	for _, c := range []struct {
@@ -159,6 +160,7 @@ func bothWays(r *toolreg.Registry, args string) []func() toolreg.Result {
 }
 
 func TestARefusalStopsOnceItsErrorIsFull(t *testing.T) {
+	testkit.Sweep(t)
 	for _, c := range wrongItems {
 		for _, r := range costPaths(t, c.schema) {
 			for _, send := range bothWays(r, `{"v":`+c.v(100_000)+"}") {
@@ -169,6 +171,7 @@ func TestARefusalStopsOnceItsErrorIsFull(t *testing.T) {
 }
 
 func TestAFullErrorDoesNotHideARepair(t *testing.T) {
+	testkit.Sweep(t)
 	const numbers = `{"type":"array","items":{"type":"integer"}}`
 	quoted := listOf("[", `"1",`, `"1"]`)(150_000)
 	for _, schema := range []string{numbers, `{"anyOf":[{"type":"null"},` + numbers + `]}`, `{"oneOf":[{"items":{"type":"boolean"}},` + numbers + `]}`} {
@@ -201,6 +204,7 @@ func TestAWrongResultIsCheckedOnlyUntilItsErrorIsFull(t *testing.T) {
 }
 
 func TestTheBeginningOfValidArgumentsIsNotHeldAgainstThem(t *testing.T) {
+	testkit.Sweep(t)
 	list := func(item string) string { return "[" + strings.Repeat(item+",", 20_000) + item + "]" }
 	const texts, numbers = `{"properties":{"list":{"items":{"type":"string"}}}}`, `{"properties":{"list":{"items":{"type":"integer"}}}}`
 	for schema, v := range map[string]string{

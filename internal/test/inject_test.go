@@ -199,6 +199,7 @@ func TestAModelCannotSetAnInjectedProperty(t *testing.T) {
 }
 
 func TestInjectWorksOnPublishedTools(t *testing.T) {
+	testkit.Sweep(t)
 	tried, worked := 0, 0
 	for _, tool := range testkit.MCPTools(t) {
 		schema, _ := jsontree.Parse(string(tool.InputSchema))

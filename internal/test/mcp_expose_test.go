@@ -223,6 +223,7 @@ func TestExposeMCPNamesAToolThatTheSDKRefuses(t *testing.T) {
 }
 
 func TestCorpusToolsSurviveMCP(t *testing.T) {
+	t.Parallel()
 	registries := map[string]*toolreg.Registry{}
 	for _, tool := range testkit.MCPTools(t) {
 		if r := registries[tool.Server]; r != nil && r.Contains(tool.Name) {

@@ -74,6 +74,7 @@ func TestMCPConnCloseCancelsTheCallsInFlight(t *testing.T) {
 }
 
 func TestConnectMCPOverHTTPTakesMoreThanTheSDKsLimit(t *testing.T) {
+	t.Parallel()
 	server := mcpServing()
 	mcpAnswer(server, &mcp.Tool{Name: "t"}, mcpText(strings.Repeat("x", 17<<20)))
 	for _, way := range []string{"streamable", "sse"} {

@@ -105,6 +105,7 @@ func TestMCPToolsThatAreNotForAModelAreNotOffered(t *testing.T) {
 }
 
 func TestMCPListHasLimits(t *testing.T) {
+	t.Parallel()
 	endless := func(tool string) func(*string) string {
 		return func(cursor *string) string {
 			page := 0

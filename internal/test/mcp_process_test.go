@@ -157,6 +157,7 @@ func TestMCPChildsCredentialsAreRedactedHoweverTheyAreGiven(t *testing.T) {
 }
 
 func TestMCPChildThatFailsIsStartedAgain(t *testing.T) {
+	t.Parallel()
 	for tool, cause := range map[string]string{
 		"die":    "exit status 3); the end of its stderr:\n[INFO] a banner, where it should not be\ndying with [REDACTED]",
 		"flood":  "more than 64 MiB",
@@ -179,8 +180,12 @@ func TestMCPChildThatFailsIsStartedAgain(t *testing.T) {
 	}
 }
 
+// A silent server keeps its place for 30 seconds while a call waits, and a real process cannot run on a fake clock.
 func TestMCPChildThatHangsIsReplaced(t *testing.T) {
-	t.Parallel()
+	testkit.HeadStart(t, replaceAChildThatHangs)
+}
+
+func replaceAChildThatHangs(t *testing.T) {
 	r := toolreg.New()
 	mcpConnect(t, r, mcpChild(t))
 	pid := mcpPID(t, testkit.SendTo(r, "pid", "").Text())

@@ -57,6 +57,7 @@ func mcpNotingPID(tb testing.TB, cfg *toolreg.MCPConfig) func() int {
 }
 
 func TestRealFilesystemServer(t *testing.T) {
+	t.Parallel()
 	dir, r := t.TempDir(), toolreg.New()
 	mcpConnect(t, r, toolreg.MCPConfig{Command: npmProgram(t, "mcp-server-filesystem"), Args: []string{dir}}, toolreg.TrustHints())
 	assert.Equal(t, toolreg.ReadOnly, testkit.DefinitionOf(t, r, "read_text_file").Effect)
@@ -80,6 +81,7 @@ func TestRealFilesystemServer(t *testing.T) {
 }
 
 func TestRealMemoryServerStoresEveryEntityOfABatch(t *testing.T) {
+	t.Parallel()
 	for name, hints := range map[string]toolreg.RegisterOption{"by default": nil, "with its hints": toolreg.TrustHints()} {
 		t.Run(name, func(t *testing.T) {
 			r := toolreg.New()
@@ -124,6 +126,7 @@ func exerciseEverything(t *testing.T, cfg toolreg.MCPConfig, kill, revive func()
 }
 
 func TestRealEverythingServerUnderNpx(t *testing.T) {
+	t.Parallel()
 	npmProgram(t, "mcp-server-everything")
 	cfg := toolreg.MCPConfig{Command: "npx", Args: []string{"--offline", "--no", "mcp-server-everything"}, Dir: os.Getenv("TOOLREG_MCP_SERVERS"),
 		Env: map[string]string{"npm_config_update_notifier": "false"}}
@@ -143,6 +146,7 @@ func TestRealEverythingServerUnderNpx(t *testing.T) {
 }
 
 func TestRealEverythingServerOverHTTP(t *testing.T) {
+	t.Parallel()
 	for mode, path := range map[string]string{"streamableHttp": "/mcp", "sse": "/sse"} {
 		t.Run(mode, func(t *testing.T) {
 			program := npmProgram(t, "mcp-server-everything")
@@ -176,6 +180,7 @@ func TestRealEverythingServerOverHTTP(t *testing.T) {
 }
 
 func TestRealConformanceSuite(t *testing.T) {
+	t.Parallel()
 	program := npmProgram(t, "conformance")
 	text, image := toolreg.Part{Text: "This is a simple text response for testing."}, toolreg.Part{Data: []byte("\x89PNG\r\n\x1a\n"), MIME: "image/png"}
 	resource := toolreg.Part{URI: "test://embedded-resource", MIME: "text/plain", Text: "This is an embedded resource content."}
@@ -223,6 +228,7 @@ func TestRealConformanceSuite(t *testing.T) {
 }
 
 func TestRealClientsAcceptOurResults(t *testing.T) {
+	t.Parallel()
 	r := toolreg.New()
 	for name, c := range map[string]struct{ top, schema, value string }{
 		"flag":          {"", `{"type":"string","pattern":"(?i)^abc$"}`, `"ABC"`},
@@ -282,6 +288,7 @@ func TestRealClientsAcceptOurResults(t *testing.T) {
 }
 
 func TestRealServerGetsAnInjectedArgument(t *testing.T) {
+	t.Parallel()
 	dir, r := t.TempDir(), toolreg.New()
 	path := filepath.Join(dir, "only-this")
 	mcpConnect(t, r, toolreg.MCPConfig{Command: npmProgram(t, "mcp-server-filesystem"), Args: []string{dir}}, injecting("path", path))

@@ -60,6 +60,7 @@ func mcpScripted(tb testing.TB, habit, printed string) (*toolreg.Registry, mcpLo
 }
 
 func TestConnectMCPReachesAnOlderProcess(t *testing.T) {
+	t.Parallel()
 	for habit, starts := range map[string]int{"exits": 2, "hangs": 2, "ignores": 1, "starts slowly": 1} {
 		t.Run(habit, func(t *testing.T) {
 			if t.Parallel(); habit == "starts slowly" && runtime.GOOS != "linux" {
@@ -104,6 +105,7 @@ func TestConnectMCPFallsBackInTime(t *testing.T) {
 }
 
 func TestMCPReplyArrivesWhateverStandsBeforeIt(t *testing.T) {
+	t.Parallel()
 	for _, printed := range []string{
 		"\x1b[2K\x1b[?25hREPLY", "\x1b]0;title\aREPLY\x1b[0m", "\x1b[32mDownloading... \x1b[0mREPLY", "{1/2} 10%\r{2/2} 100%REPLY",
 		"Loading the model: REPLY", "Sending telemetry... REPLY", `{"level":"info"}REPLY`, strings.Repeat("\x1b[2K\r50%", 2000) + "REPLY",

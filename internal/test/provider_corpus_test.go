@@ -1,8 +1,3 @@
-// These make over 50,000 exports one after another, which takes the race
-// detector minutes and shows it nothing. CI runs them without it.
-
-//go:build !race
-
 package test
 
 import (
@@ -16,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolreg/toolreg"
+	"github.com/toolreg/toolreg/internal/jsontree"
 	"github.com/toolreg/toolreg/internal/test/providercheck"
 	"github.com/toolreg/toolreg/internal/test/testkit"
 )
@@ -38,10 +34,11 @@ func (s *strictShare) add(t *testing.T, r *toolreg.Registry) {
 	for name, def := range r.All() {
 		alone := r.Subset(func(d toolreg.Definition) bool { return d.Name == name })
 		s.tools++
+		given := parseTree(t, def.InputSchema)
 		for _, f := range wireFormats {
 			offered := f.offered(t, alone)
 			require.Len(t, offered, 1, "%s is left out of %s", name, f.name)
-			keepsOrder(t, def.InputSchema, offered[0].Schema)
+			keepsOrder(t, given, offered[0].Schema)
 			if offered[0].Strict {
 				s.strict[f]++
 			} else if strings.HasSuffix(f.name, "Strict") {
@@ -60,9 +57,9 @@ func (s *strictShare) check(t *testing.T) {
 }
 
 // keepsOrder checks that each argument is still there, where it was, under its name or an alias.
-func keepsOrder(t *testing.T, given, offered json.RawMessage) {
+func keepsOrder(t *testing.T, given *jsontree.Node, offered json.RawMessage) {
 	shown := parseTree(t, offered).Get("properties").Fields()
-	for i, m := range parseTree(t, given).Get("properties").Fields() {
+	for i, m := range given.Get("properties").Fields() {
 		require.Greater(t, len(shown), i, "%s", offered)
 		if shown[i].Name != m.Name {
 			require.Regexp(t, `_[0-9a-f]{8}$`, shown[i].Name)
@@ -71,6 +68,7 @@ func keepsOrder(t *testing.T, given, offered json.RawMessage) {
 }
 
 func TestPublishedMCPToolsPassEveryProvider(t *testing.T) {
+	testkit.Sweep(t)
 	servers := map[string]*toolreg.Registry{}
 	var share strictShare
 	for _, tool := range testkit.MCPTools(t) {
@@ -98,6 +96,7 @@ func TestPublishedMCPToolsPassEveryProvider(t *testing.T) {
 }
 
 func TestBFCLCallsArriveThroughEveryProvider(t *testing.T) {
+	testkit.Sweep(t)
 	var share strictShare
 	arrived, unspellable := map[wireFormat]int{}, map[wireFormat]int{}
 	for _, turn := range testkit.Turns(t) {

@@ -53,6 +53,7 @@ func spell(v, given, offered *jsontree.Node, fillNulls bool) (ok bool) {
 // The suite has every keyword, with values on both sides of it. An export that
 // is not strict may accept more than its schema only under a warning, and never less.
 func TestExportsKeepTheMeaningOfTheJSONSchemaSuite(t *testing.T) {
+	testkit.Sweep(t)
 	var exact, loosened int
 	for _, g := range testkit.Suite(t) {
 		r := toolreg.New(toolreg.WithExactArgs())

@@ -140,6 +140,7 @@ func TestAnImageOverALimitGoesAsANote(t *testing.T) {
 }
 
 func TestTheImagesOfATurnShareItsLimits(t *testing.T) {
+	testkit.Sweep(t)
 	small, wide := pictureOf(t, "image/png", 1, 1), pictureOf(t, "image/png", 2001, 1)
 	r := testkit.Holding(t, testkit.Returning("t", toolreg.Output{Content: slices.Repeat([]toolreg.Part{small}, 12)}, nil))
 	answers := bedrockFormat.run(t, r, testkit.CallsTo("t", "t")...)

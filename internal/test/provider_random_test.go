@@ -85,6 +85,7 @@ func (d schemaDice) defs() string {
 }
 
 func TestRandomSchemasPassEveryProviderAndKeepTheirMeaning(t *testing.T) {
+	testkit.Sweep(t)
 	exact := 0
 	for seed := range uint64(600) {
 		d := schemaDice{rand.New(rand.NewPCG(seed, 1))}

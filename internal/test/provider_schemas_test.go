@@ -196,6 +196,7 @@ func chainOfDefinitions(n int, link, last string) string {
 }
 
 func TestInliningIsBounded(t *testing.T) {
+	testkit.Sweep(t)
 	chain := func(n int, link string) string {
 		return chainOfDefinitions(n, link, `{"type":"object","properties":{"end":{"type":"string"}}}`)
 	}

@@ -52,11 +52,11 @@ func inEachFormat(t *testing.T, test func(*testing.T, wireFormat)) {
 func (f wireFormat) offered(tb testing.TB, r *toolreg.Registry) []providercheck.Function {
 	tb.Helper()
 	tools := r.For(f.Format).Tools()
-	if err := providercheck.Tools(f.api, tools); err != nil {
-		require.NoError(tb, err, "%s: %.4000s", f.name, tools)
-	}
 	functions, err := providercheck.Functions(f.api, tools)
-	require.NoError(tb, err)
+	if err == nil {
+		err = providercheck.Check(f.api, functions)
+	}
+	require.NoError(tb, err, "%s: %.4000s", f.name, tools)
 	return functions
 }
 
@@ -130,7 +130,14 @@ func (f wireFormat) answers(tb testing.TB, messages []json.RawMessage, calls ...
 	for _, m := range messages {
 		turns += "," + string(m)
 	}
-	answers, err := providercheck.Request(f.api, fmt.Appendf(nil, `{"messages":[%[1]s],"input":[%[1]s],"contents":[%[1]s]}`, turns))
+	key := "messages"
+	switch f.api {
+	case providercheck.Responses, providercheck.Interactions:
+		key = "input"
+	case providercheck.Gemini:
+		key = "contents"
+	}
+	answers, err := providercheck.Request(f.api, fmt.Appendf(nil, `{%q:[%s]}`, key, turns))
 	require.NoError(tb, err, "%.4000s", messages)
 	return answers
 }

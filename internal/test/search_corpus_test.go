@@ -35,6 +35,7 @@ func searchedTool(name, description string, schema json.RawMessage) toolreg.Tool
 
 // The measure is nDCG@10 with binary relevance.
 func TestSearchQuality(t *testing.T) {
+	testkit.Sweep(t)
 	for benchmark, least := range map[string]float64{"metatool": 56, "bfcl": 80.5, "seal": 93} {
 		t.Run(benchmark, func(t *testing.T) {
 			r := toolreg.New()
@@ -79,6 +80,7 @@ func searchedMCPTools(tb testing.TB, copies int) *toolreg.Registry {
 }
 
 func TestSearchFindsEachPublishedToolByName(t *testing.T) {
+	testkit.Sweep(t)
 	r := searchedMCPTools(t, 1)
 	for name := range r.All() {
 		require.Equal(t, name, r.Search(t.Context(), name, 1)[0].Name)

@@ -153,6 +153,11 @@ func Tools(api API, tools []json.RawMessage) error {
 	if err != nil {
 		return err
 	}
+	return Check(api, functions)
+}
+
+// Check does the same for tools that Functions has read.
+func Check(api API, functions []Function) error {
 	most := mostTools[api]
 	errs := []error{expect(most == 0 || len(functions) <= most, "more than %d tools", most)}
 	var strict, optional, unions int
