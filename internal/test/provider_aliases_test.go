@@ -207,6 +207,7 @@ func TestUndoingDoesNotShrinkArgumentsUnderTheLimit(t *testing.T) {
 }
 
 func TestArgumentsTooCostlyToUndoAreNotLetThrough(t *testing.T) {
+	testkit.Sweep(t)
 	r := testkit.Holding(t, testkit.Echo("t", `{"properties":{"list":{"items":{"anyOf":[`+numbered(500, `{"properties":{"p%d":{}},"additionalProperties":false}`)+`]}},"a b":{}}}`))
 	alias := propertyAlias(t, "a b")
 	calls, err := r.For(toolreg.Anthropic).Calls(anthropicFormat.reply(toolreg.Call{Name: "t", Args: `{"list":[` + numbered(5000, `{"p499":%d}`) + `],"` + alias + `":1}`}))

@@ -111,6 +111,7 @@ func TestAnImageThatIsCutShortGoesAsANote(t *testing.T) {
 }
 
 func TestAnImageOverALimitGoesAsANote(t *testing.T) {
+	testkit.Sweep(t)
 	for _, f := range []wireFormat{anthropicFormat, bedrockFormat} {
 		for _, mime := range []string{"image/png", "image/jpeg", "image/gif", "image/webp"} {
 			a := f.showing(t, pictureOf(t, mime, 8001, 1), pictureOf(t, mime, 8000, 1), pictureOf(t, mime, 1, 8001))

@@ -133,6 +133,7 @@ func (d schemaDice) plainObject(depth int) (schema string, value func() string) 
 }
 
 func TestSpelledArgumentsComeBackWholeAndCutOnesNever(t *testing.T) {
+	testkit.Sweep(t)
 	for seed := range uint64(40) {
 		d := schemaDice{rand.New(rand.NewPCG(seed, 2))}
 		schema, value := d.plainObject(3)

@@ -114,6 +114,7 @@ func TestAStoredResultMeetsTodaysSecrets(t *testing.T) {
 }
 
 func TestAResultFromThePipelineIsSentAsItIs(t *testing.T) {
+	testkit.Sweep(t)
 	policies := []toolreg.Sanitization{toolreg.SanitizeNone, toolreg.SanitizeTokens, toolreg.Quarantine, toolreg.QuarantineAs("tool_response", "Data <|only|>.")}
 	spill := toolreg.WithSpill(func(context.Context, toolreg.Call, string) (string, error) { return "file:///spill", nil })
 	for seed := range uint64(2000) {
