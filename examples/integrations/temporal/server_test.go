@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"log/slog"
 	"net"
@@ -42,6 +43,11 @@ func TestMain(m *testing.M) {
 			os.Exit(1)
 		}
 		return
+	}
+	// The tests mostly wait for Temporal's timers, so more can run at once than there are cores.
+	// m.Run reads the command line later, so -parallel still overrides this.
+	if err := flag.Set("test.parallel", "4"); err != nil {
+		panic(err)
 	}
 	stop, err := startServer()
 	server.err = err
