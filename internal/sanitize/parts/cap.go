@@ -1,8 +1,6 @@
 package parts
 
 import (
-	"fmt"
-
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 )
 
@@ -99,13 +97,6 @@ func Short(s string, limit int, f scrub.Filter) string {
 	}
 	capped, _ := Cap([]part{{Text: s}}, limit, "", f)
 	return capped[0].Text
-}
-
-func notice(cut int, ref string) string {
-	if ref == "" {
-		return fmt.Sprintf("(… %d bytes cut …)", cut)
-	}
-	return fmt.Sprintf("(… %d bytes cut; the whole output is at %s …)", cut, ref)
 }
 
 func join(head, middle, tail string) string {

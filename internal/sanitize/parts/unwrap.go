@@ -1,7 +1,6 @@
 package parts
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -45,12 +44,4 @@ func cut[P Part](parts *[]P, i int, line string, find func(s, line string) int) 
 	p.Text = before + after
 	(*parts)[i] = P(p)
 	return true
-}
-
-var onlyNotice = regexp.MustCompile(`^\(… \d{1,19} bytes cut(?:; the whole output is at .{1,1000}.{0,25})? …\)$`)
-
-// IsAllCut reports whether parts are nothing but the notice of Cap, which would
-// only lose what it says by being cut again.
-func IsAllCut[P Part](parts []P) bool {
-	return len(parts) == 1 && onlyNotice.MatchString(part(parts[0]).render())
 }
