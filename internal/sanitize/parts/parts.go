@@ -117,7 +117,7 @@ func Equal[P Part](a, b []P) bool {
 }
 
 // Scrub returns the parts with every string in them scrubbed. A part with both
-// Text and Data comes back as two.
+// Text and Data comes back as two, and text in another charset as UTF-8.
 func Scrub[P Part](parts []P, f scrub.Filter) ([]P, scrub.Changes) {
 	if len(parts) == 0 {
 		return nil, 0
@@ -138,7 +138,7 @@ func Scrub[P Part](parts []P, f scrub.Filter) ([]P, scrub.Changes) {
 		clean = append(clean, P(p))
 	}
 	for _, given := range parts {
-		p := part(given)
+		p := part(given).asUTF8()
 		for _, label := range []*string{&p.MIME, &p.URI, &p.Name} {
 			var c scrub.Changes
 			*label, c = f.Text(*label)
