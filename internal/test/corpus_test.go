@@ -62,10 +62,8 @@ func TestPublishedMCPToolsRegister(t *testing.T) {
 // suiteRefusals are the groups of the JSON Schema Test Suite that are refused at
 // registration by design, each with its reason.
 var suiteRefusals = map[string]string{
-	"const.json/nul characters in strings":               "a const holds a control character",
-	"enum.json/nul characters in strings":                "an enum holds a control character",
-	"properties.json/properties with escaped characters": "a property's name holds a form feed",
-	"required.json/required with escaped characters":     "a required name holds a form feed",
+	"const.json/nul characters in strings": "a const holds a control character",
+	"enum.json/nul characters in strings":  "an enum holds a control character",
 }
 
 func TestJSONSchemaSuite(t *testing.T) {
@@ -92,7 +90,7 @@ func TestJSONSchemaSuite(t *testing.T) {
 		}
 	}
 	assert.Len(t, used, len(suiteRefusals), "a listed refusal is not in the suite")
-	assert.Equal(t, [3]int{2221, 72, 16}, [3]int{passed, remote, byDesign})
+	assert.Equal(t, [3]int{2229, 72, 8}, [3]int{passed, remote, byDesign})
 }
 
 func TestModelsCallsRunIfTheyHaveOneMeaning(t *testing.T) {

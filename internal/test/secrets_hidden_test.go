@@ -34,13 +34,13 @@ func TestHiddenWhiteSpaceNeitherSplitsNorMakesASecret(t *testing.T) {
 		{"key\uFFFD", []string{"\\u00\v6bey\xbd"}, "[REDACTED]"},
 		// A terminal escape takes some of it while the parts are read as one.
 		{"key", []string{"k\u009b", "e\fy"}, "[REDACTED]\n"},
-		{"key", []string{"\x1b]ke", "\u0085y\a\fz"}, "][REDACTED]\n z"},
+		{"key", []string{"\x1b]ke", "\u0085y\a\fz"}, "][REDACTED]\n\fz"},
 		{"key", []string{"\x1b", "[ke\f", "y"}, "\n[[REDACTED]\n"},
 		// It reaches beyond a string of JSON.
 		{`key"`, []string{"\"ke\u0085y\""}, `"[REDACTED]`},
 		{`"id":"key"`, []string{`{"id":"ke\fy"}`}, `{[REDACTED]}`},
 		// The space completes it.
-		{"one two", []string{"one\ftwo"}, "[REDACTED]"},
+		{"one two", []string{"one\vtwo"}, "[REDACTED]"},
 		{"one two", []string{"one\v", "two"}, "[REDACTED]\n"},
 	} {
 		assert.Equal(t, c.want, secretsShown(t, toolreg.SanitizeTokens, []string{c.secret}, c.parts...), "%q", c.parts)
@@ -53,7 +53,7 @@ func TestRemovalLeavesNoPieceOfASecret(t *testing.T) {
 		text, want string
 	}{
 		{[]string{"sk-4242"}, "a \x1b[sk-4242 z", "a [REDACTED] z"},
-		{[]string{"sk-4242"}, "\xff\x1b[0m \u009bsk-4242\x00 z \x1b[1sk-4242", "\uFFFD [REDACTED] z [REDACTED]"},
+		{[]string{"sk-4242"}, "\xff\x1b[0m \u009bsk-4242\x00 z \x1b[1sk-4242", "\uFFFD [REDACTED]␀ z [REDACTED]"},
 		{[]string{"Dk-4242"}, "\x1bDk-4242", "[REDACTED]"},
 		{[]string{"key\x1b]"}, "key\x1b]\a z", "········ z"},
 		{[]string{"clé-42"}, "cl\xc3%A9-42", "[REDACTED]"},
@@ -63,7 +63,7 @@ func TestRemovalLeavesNoPieceOfASecret(t *testing.T) {
 		{[]string{"abcd", "cdef"}, "\x1b[abcd\x00ef", "[REDACTED]"},
 		// Redaction brings back nothing that removal takes.
 		{[]string{"sk-4242"}, "\x1b]8;;https://example.com/sk-4242\alink", "link"},
-		{[]string{"]"}, "a\f\x1b]hidden\a", "a "},
+		{[]string{"]"}, "a\f\x1b]hidden\a", "a\f"},
 		// What is left is text, though the secret is not.
 		{[]string{"\xa8key"}, "\u2028key", "·[REDACTED]"},
 	} {
@@ -98,7 +98,7 @@ func TestRemovalLeavesNoSecretInStructuredOrInAnError(t *testing.T) {
 }
 
 func TestSecretsAmongHiddenCharactersCostWhatTheirInputDoes(t *testing.T) {
-	for _, unit := range []string{"\x1b[0mline\\n%20 ", "page\\n%20\f", "text\\n%20 \xff"} {
+	for _, unit := range []string{"\x1b[0mline\\n%20 ", "page\\n%20\f", "page\\n%20\v", "text\\n%20 \xff"} {
 		text := strings.Repeat(unit, 1<<20/len(unit)) + "sk-4242"
 		r := testkit.Holding(t, testkit.Returning("t", text, nil), toolreg.WithSecrets("sk-4242"))
 		assert.Less(t, allocatedBy(func() { assert.NotContains(t, testkit.Send(r, "").Text(), "sk-4242") }), 15*len(text), "%q", unit)

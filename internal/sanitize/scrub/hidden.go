@@ -14,7 +14,8 @@ const (
 )
 
 // removeHidden returns s as valid UTF-8 without hidden characters, and whether
-// that changed it. White space among them leaves a form feed, for showSpaces.
+// that changed it. A separator among them leaves its symbol, unless it ends the text,
+// and white space leaves a vertical tab, for showSpaces.
 // Merged stretches of s in moved are set to what is left of them. veiled says that a
 // blank character, which stays, could be splitting a built-in token of s as it was given.
 func removeHidden(s string, moved []stretch) (clean string, changed, veiled bool) {
@@ -31,6 +32,7 @@ func removeHidden(s string, moved []stretch) (clean string, changed, veiled bool
 		b.WriteString(with)
 		copied = to
 	}
+	valuesEnd := len(strings.TrimRightFunc(s, isSeparator))
 	for i := skipPlain(s, 0); i < len(s); i = skipPlain(s, i) {
 		r, n := utf8.DecodeRuneInString(s[i:])
 		switch {
@@ -39,7 +41,9 @@ func removeHidden(s string, moved []stretch) (clean string, changed, veiled bool
 		case r == utf8.RuneError && n == 1:
 			put(i, i+1, "\uFFFD")
 		case IsHidden(r) && unicode.IsSpace(r):
-			put(i, i+n, "\f")
+			put(i, i+n, "\v")
+		case isSeparator(r) && i < valuesEnd:
+			put(i, i+n, symbolOf(r))
 		case IsHidden(r):
 			n = hiddenLen(s[i:], r, n)
 			put(i, i+n, "")
@@ -61,15 +65,15 @@ func removeHidden(s string, moved []stretch) (clean string, changed, veiled bool
 	return b.String(), true, veiled
 }
 
-// showSpaces finishes what removeHidden began: each form feed becomes a space, and
+// showSpaces finishes what removeHidden began: each vertical tab becomes a space, and
 // not a line end, which a JSON string could not hold. It is a step of its own
-// because a secret is seen through a form feed, but a space splits it for good.
-func showSpaces(s string) string { return strings.ReplaceAll(s, "\f", " ") }
+// because a secret is seen through a vertical tab, but a space splits it for good.
+func showSpaces(s string) string { return strings.ReplaceAll(s, "\v", " ") }
 
-func hasFormFeed(s string) bool { return strings.Contains(s, "\f") }
+func hasVerticalTab(s string) bool { return strings.Contains(s, "\v") }
 
 // skipPlain returns the offset of the first byte from i on that is not
-// printable ASCII, a tab or a line end.
+// printable ASCII, a tab, a form feed or a line end.
 func skipPlain(s string, i int) int { return notPlain.next(s, i) }
 
 var notPlain = func() (set byteSet) {
@@ -100,18 +104,36 @@ func (set *byteSet) next(s string, i int) int {
 	return i
 }
 
-// IsHidden reports whether r is removed wherever it stands alone: a control
-// character other than a tab or a line end, a bidi override or isolate, or a tag.
+// IsHidden reports whether r is removed or replaced wherever it stands alone: a control
+// character other than a tab, a form feed or a line end, a bidi override or isolate, or a tag.
 func IsHidden(r rune) bool {
 	switch {
 	case r < ' ':
-		return r != '\t' && r != '\n' && r != '\r'
+		return r != '\t' && r != '\n' && r != '\f' && r != '\r'
 	case r < 0x202A:
 		return 0x7F <= r && r <= 0x9F
 	default:
 		return r <= 0x202E || 0x2066 <= r && r <= 0x2069 || 0xE0000 <= r && r <= 0xE007F
 	}
 }
+
+// isSeparator reports whether r is a control character that formats put between
+// values, as find -print0 does NUL. Those that drive a terminal are not.
+func isSeparator(r rune) bool {
+	return r < ' ' && !strings.ContainsRune("\a\b\t\n\v\f\r\x0e\x0f\x1b", r)
+}
+
+// symbols holds Unicode's picture of each control character, in their order.
+const symbols = "␀␁␂␃␄␅␆␇␈␉␊␋␌␍␎␏␐␑␒␓␔␕␖␗␘␙␚␛␜␝␞␟"
+
+// symbolOf returns what is shown for a separator.
+func symbolOf(separator rune) string {
+	const size = len("␀")
+	return symbols[int(separator)*size:][:size]
+}
+
+// isSymbol reports whether r is what is shown for a separator.
+func isSymbol(r rune) bool { return r >= '␀' && isSeparator(r-'␀') }
 
 // isBlank reports whether r takes no room on a page. Joiners, direction marks
 // and variation selectors belong in honest text, so they are looked through
@@ -180,3 +202,18 @@ var visible = reading{&notPlain, func(s string, buf []byte) ([]byte, int) {
 	}
 	return nil, 0
 }}
+
+// unsplit reads a text as secrets are sought in it. It is like visible, and also looks
+// through form feeds and the symbols of separators, which leave a secret legible.
+var unsplit = reading{&notPlainOrFormFeed, func(s string, buf []byte) ([]byte, int) {
+	if r, n := utf8.DecodeRuneInString(s); r == '\f' || isSymbol(r) {
+		return buf, n
+	}
+	return visible.undo(s, buf)
+}}
+
+var notPlainOrFormFeed = func() byteSet {
+	set := notPlain
+	set['\f'] = 1
+	return set
+}()

@@ -68,7 +68,7 @@ func appendForms(forms []string, secret string) []string {
 	for _, form := range slices.Compact([]string{secret, showSpaces(clean), string([]rune(secret))}) { // the last is valid UTF-8
 		// A secret read from a file often has a line end that its uses lack, even
 		// next to something hidden, and a URL's query writes a space as a plus.
-		seen, _ := visible.of(form)
+		seen, _ := unsplit.of(form)
 		seen = strings.TrimSpace(seen)
 		lines, _ := lineFeeds.of(seen)
 		for _, form := range slices.Compact([]string{form, seen, lines}) {

@@ -76,7 +76,7 @@ func (f Filter) text(s string) (string, Changes) {
 			// What each step shows is replaced at once, since the redaction of one
 			// secret would hide another that overlaps it.
 			secrets = f.findBeforeRemoval(s)
-			if hasFormFeed(clean) {
+			if hasVerticalTab(clean) {
 				secrets = append(secrets, f.findSecrets(clean)...)
 			}
 			s, changes = showSpaces(clean), Removed
@@ -117,7 +117,7 @@ func (f Filter) Texts(texts []string) Changes {
 		if changes != 0 {
 			changes |= across(texts, Redacted, f.redaction, f.findSecrets)
 		}
-		if changes&Removed != 0 && slices.ContainsFunc(texts, hasFormFeed) {
+		if changes&Removed != 0 && slices.ContainsFunc(texts, hasVerticalTab) {
 			for i, s := range texts {
 				texts[i] = showSpaces(s)
 			}

@@ -150,3 +150,28 @@ func TestHeadAndTailCutNoCharacterInHalf(t *testing.T) {
 	assert.Equal(t, "aé…", scrub.Clip(text, 4))
 	assert.Equal(t, text, scrub.Clip(text, len(text)))
 }
+
+func TestSeparatorsKeepValuesApart(t *testing.T) {
+	for text, want := range map[string]string{
+		"10\x1f20\x1e30":          "10␟20␞30",
+		"a\x1f\x1fc":              "a␟␟c",
+		"my a.txt\x00b.txt\x00":   "my a.txt␀b.txt",
+		"38=100\x0144=25\x01\n":   "38=100␁44=25␁\n",
+		"key\x03value\x02next":    "key␃value␂next",
+		"padded\x00\x00\x00":      "padded",
+		"page 1\fpage 2":          "page 1\fpage 2",
+		"1\v2\u00853":             "1 2 3",
+		"no\a\b\x0e\x0f\x7f room": "no room",
+	} {
+		assert.Equal(t, want, filter.Clean(text))
+	}
+}
+
+func TestASecretIsSeenThroughFormFeedsAndSeparators(t *testing.T) {
+	unaware := scrub.Filter{Rules: scrub.Builtin}
+	for _, split := range []string{"\f", "\x00", "\x1f\x1e"} {
+		text := "a " + secret[:4] + split + secret[4:] + " z"
+		assert.Equal(t, "a [REDACTED] z", filter.Clean(text))
+		assert.Equal(t, "a [REDACTED] z", filter.Clean(unaware.Clean(text)))
+	}
+}

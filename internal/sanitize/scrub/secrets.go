@@ -34,7 +34,7 @@ func (r *Rules) findBeforeRemoval(s string) (found []stretch) {
 }
 
 func (r *Rules) findEncoded(s string, layers int) []stretch {
-	text, differs := visible.of(s)
+	text, differs := unsplit.of(s)
 	found := r.findLiteral(nil, text)
 	if r.hasLines {
 		// Only the search reads line ends alike, since half of one may be still escaped.
@@ -50,7 +50,7 @@ func (r *Rules) findEncoded(s string, layers int) []stretch {
 	}
 	if differs {
 		found = merge(found)
-		visible.back(s, found)
+		unsplit.back(s, found)
 		found = r.findLiteral(found, s) // one may stand inside a terminal escape
 	}
 	return merge(found)

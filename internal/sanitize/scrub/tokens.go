@@ -130,7 +130,7 @@ func isReservedPair(prefix, local string) bool {
 
 // endsTag reports whether s goes on as a tag would, and not as a comparison.
 func endsTag(s string) bool {
-	rest := strings.TrimLeft(s, " \t\r\n")
+	rest := strings.TrimLeft(s, " \t\f\r\n")
 	if hasAnyPrefix(rest, ">", "/>") {
 		return true
 	}
@@ -236,7 +236,7 @@ func isEnvelopeTag(s, tag string) bool {
 	if s[0] != '<' {
 		return false
 	}
-	s = strings.TrimLeft(s[1:], "/\\ \t\r\n")
+	s = strings.TrimLeft(s[1:], "/\\ \t\f\r\n")
 	return len(s) >= len(tag) && strings.EqualFold(s[:len(tag)], tag) && (len(s) == len(tag) || !isWord(s[len(tag)]))
 }
 
