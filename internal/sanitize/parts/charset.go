@@ -1,6 +1,7 @@
 package parts
 
 import (
+	"bytes"
 	"mime"
 
 	"golang.org/x/text/encoding"
@@ -28,4 +29,15 @@ func (p part) asUTF8() part {
 	p.MIME = mime.FormatMediaType(mediaType, parameters)
 	p.Data = decoded
 	return p
+}
+
+// Decoded returns what a reader of text gets for each part before it is scrubbed,
+// and whether decoding a charset changed any of it.
+func Decoded[P Part](parts []P) (texts []string, recoded bool) {
+	for _, given := range parts {
+		p := part(given).asUTF8()
+		texts = append(texts, p.render())
+		recoded = recoded || !bytes.Equal(p.Data, part(given).Data)
+	}
+	return texts, recoded
 }

@@ -18,7 +18,7 @@ const (
 // and white space leaves a vertical tab, for showSpaces.
 // Merged stretches of s in moved are set to what is left of them. veiled says that a
 // blank character, which stays, could be splitting a built-in token of s as it was given.
-func removeHidden(s string, moved []stretch) (clean string, changed, veiled bool) {
+func removeHidden(s string, moved []stretch, t *trace) (clean string, changed, veiled bool) {
 	var b strings.Builder
 	copied, next := 0, 0 // next counts the edges that have been moved
 	put := func(from, to int, with string) {
@@ -29,6 +29,7 @@ func removeHidden(s string, moved []stretch) (clean string, changed, veiled bool
 			*edge(moved, next) = b.Len() + min(*edge(moved, next), from) - copied
 		}
 		b.WriteString(s[copied:from])
+		t.removed(b.Len(), s[from:to], with)
 		b.WriteString(with)
 		copied = to
 	}

@@ -25,7 +25,7 @@ func (f Filter) Spares(doc string) bool {
 	if strings.Contains(doc, `\`) {
 		return false
 	}
-	_, changes := f.text(doc)
+	_, changes := f.text(doc, nil)
 	return changes == 0
 }
 
@@ -75,10 +75,10 @@ func (f Filter) findInJSON(doc []byte) (e edits, changes Changes, err error) {
 // scalar scrubs the contents of a string literal, or the digits of a number.
 func (f Filter) scalar(literal []byte) (string, Changes) {
 	if literal[0] != '"' {
-		return f.text(string(literal))
+		return f.text(string(literal), nil)
 	}
 	contents, err := jsontext.AppendUnquote(nil, literal)
-	clean, changes := f.text(string(contents))
+	clean, changes := f.text(string(contents), nil)
 	if err != nil || !utf8.Valid(literal) {
 		changes |= Removed // unquoting has replaced what was not UTF-8
 	}

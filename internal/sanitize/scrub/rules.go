@@ -64,7 +64,7 @@ func (r *Rules) With(tokens, secrets []string) *Rules {
 // scrubbing and the readings of a text make of it.
 func appendForms(forms []string, secret string) []string {
 	secret = strings.TrimSpace(secret)
-	clean, _, _ := removeHidden(secret, nil)
+	clean, _, _ := removeHidden(secret, nil, nil)
 	for _, form := range slices.Compact([]string{secret, showSpaces(clean), string([]rune(secret))}) { // the last is valid UTF-8
 		// A secret read from a file often has a line end that its uses lack, even
 		// next to something hidden, and a URL's query writes a space as a plus.

@@ -48,7 +48,7 @@ func (f Filter) Clean(s string) string {
 
 // Text returns s scrubbed, and what changed. Clean text is not copied.
 func (f Filter) Text(s string) (string, Changes) {
-	out, changes := f.text(s)
+	out, changes := f.text(s, nil)
 	if changes == 0 || !isJSON(s) || isJSON(out) {
 		return out, changes
 	}
@@ -60,39 +60,59 @@ func (f Filter) Text(s string) (string, Changes) {
 		mended, _, err = f.JSON([]byte(s))
 	}
 	if err == nil {
-		out, _ = f.text(string(mended))
+		out, _ = f.text(string(mended), nil)
 	}
 	return out, changes
 }
 
-func (f Filter) text(s string) (string, Changes) {
+// text scrubs s, and tells t, which may be nil, of each replacement.
+func (f Filter) text(s string, t *trace) (string, Changes) {
 	var changes Changes
 	var secrets []stretch
 	var veiled bool
 	if !f.Raw {
 		var clean string
 		var changed bool
-		if clean, changed, veiled = removeHidden(s, nil); changed {
+		clean, changed, veiled = removeHidden(s, nil, t)
+		if changed {
 			// What each step shows is replaced at once, since the redaction of one
 			// secret would hide another that overlaps it.
 			secrets = f.findBeforeRemoval(s)
 			if hasVerticalTab(clean) {
 				secrets = append(secrets, f.findSecrets(clean)...)
 			}
-			s, changes = showSpaces(clean), Removed
-			_, _, veiled = removeHidden(s, nil)
+			s = showSpaces(clean)
+			changes = Removed
+			_, _, veiled = removeHidden(s, nil, nil)
 		}
 	}
 	if found := f.findSecrets(s); found != nil || len(secrets) > 0 {
-		s, changes = replaceAll(s, merge(append(found, secrets...)), f.redaction), changes|Redacted
+		s = t.replaceAll(s, merge(append(found, secrets...)), f.redaction, Secret)
+		changes |= Redacted
 		if !f.Raw && !utf8.ValidString(s) { // a secret that is not text stood for part of a character
-			s = strings.ToValidUTF8(s, f.mark)
+			s = t.replaceAll(s, findInvalid(s), f.mark, Secret)
 		}
 	}
 	if found := f.findTokens(s, veiled); found != nil {
-		s, changes = replaceAll(s, found, f.mark), changes|Escaped
+		s = t.replaceAll(s, found, f.mark, Token)
+		changes |= Escaped
 	}
 	return s, changes
+}
+
+// findInvalid returns each run of bytes in s that are not UTF-8.
+func findInvalid(s string) (found []stretch) {
+	for i, r := range s {
+		if r != utf8.RuneError || strings.HasPrefix(s[i:], "\uFFFD") {
+			continue
+		}
+		if last := len(found) - 1; last >= 0 && found[last].to == i {
+			found[last].to++
+		} else {
+			found = add(found, i, i+1)
+		}
+	}
+	return found
 }
 
 func isJSON(s string) bool {
@@ -110,7 +130,7 @@ func (f Filter) Texts(texts []string) Changes {
 		// leave only one; and before escaping, which would keep them from being seen.
 		changes |= across(texts, Redacted, f.redaction, f.findSecrets)
 		for i := 0; i < len(texts) && !f.Raw; i++ {
-			if clean, changed, _ := removeHidden(texts[i], nil); changed {
+			if clean, changed, _ := removeHidden(texts[i], nil, nil); changed {
 				texts[i], changes = clean, changes|Removed
 			}
 		}

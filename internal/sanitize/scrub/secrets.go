@@ -28,7 +28,7 @@ func (r *Rules) findBeforeRemoval(s string) (found []stretch) {
 		found = visible.changed(s, merge(r.findLiteral(nil, s))) // any other is found afterwards
 	}
 	if len(found) > 0 {
-		removeHidden(s, found)
+		removeHidden(s, found, nil)
 	}
 	return slices.DeleteFunc(found, func(f stretch) bool { return f.from == f.to })
 }
