@@ -45,7 +45,7 @@ linters:
             - github.com/toolreg/toolreg/internal/schema
         calls:
           list-mode: lax
-          files: ["**/internal/args/**", "**/internal/tooltag/**", "**/internal/sanitize/parts/**", "**/internal/journal/**", "**/internal/search/**", "!$test"]
+          files: ["**/internal/args/**", "**/internal/tooltag/**", "**/internal/sanitize/parts/**", "**/internal/sanitize/writeback/**", "**/internal/journal/**", "**/internal/search/**", "!$test"]
           deny: *upward
           allow:
             - github.com/toolreg/toolreg/internal/jsontree

@@ -1,0 +1,170 @@
+package writeback
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"strings"
+
+	"github.com/toolreg/toolreg/internal/sanitize/scrub"
+)
+
+// maxNoticeBytes bounds what is kept as the notice of a cut.
+const maxNoticeBytes = 2 << 10
+
+// A Reading is what a model was shown of a source in one call. It is immutable.
+type Reading struct {
+	call   string // a digest of the tool's name and the arguments
+	names  []name
+	texts  []text // none if the source has turned out clean
+	notice string // that stood for a cut
+}
+
+// A Result is what a call gave, before it was sanitized.
+type Result struct {
+	Texts      []string // of its parts, unless they only repeat Structured
+	Recoded    bool     // the texts were decoded from another charset
+	Structured []byte
+
+	// Whole and Shown are the sanitized text before and after the cap. They are equal if nothing was cut.
+	Whole, Shown string
+	Altered      bool // scrubbing changed something
+	Filter       scrub.Filter
+}
+
+// Read returns what is to be remembered of a call, or nil if nothing is. recalled are
+// the readings of the source that it names, and written is what Restore made of it.
+func Read(tool, args string, result Result, recalled []*Reading, written *Repair) *Reading {
+	altered := result.Altered || result.Recoded || result.Shown != result.Whole
+	// A source that really holds the marks is remembered, so that it is not taken for another.
+	if !altered && len(recalled) == 0 && len(result.Filter.Lookalikes(result.Shown)) == 0 {
+		return nil
+	}
+	r := &Reading{call: digest(tool, args), names: namesIn(args, result.Filter.Rules)}
+	if len(r.names) == 0 {
+		return nil
+	}
+
+	r.addTexts(result)
+	if !altered {
+		r.keepIfNews(recalled, result.Filter.Rules)
+	}
+	if written != nil {
+		r.addWritten(written.texts, result.Filter.Rules)
+	}
+	replaces := slices.ContainsFunc(recalled, func(old *Reading) bool { return old.call == r.call })
+	if len(r.texts) == 0 && !replaces {
+		return nil
+	}
+	return r
+}
+
+func digest(texts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(texts, "\x00")))
+	return hex.EncodeToString(sum[:16])
+}
+
+// addTexts adds the text that the model was shown, and then any structured result beside it.
+func (r *Reading) addTexts(result Result) {
+	if len(result.Texts) > 0 {
+		t := traceParts(result.Texts, result.Filter)
+		if result.Recoded {
+			t.Marks = withMore(t.Marks, beyondASCII(t.Shown))
+		}
+		r.texts = append(r.texts, t)
+	}
+	if len(result.Structured) > 0 {
+		r.texts = append(r.texts, traceStructured(result.Structured, result.Filter))
+	}
+	for i, t := range r.texts {
+		r.texts[i] = t.bounded()
+	}
+	if len(r.texts) > 0 && result.Shown != result.Whole {
+		r.addCut(result.Whole, result.Shown)
+	}
+}
+
+// addCut notes what the cap took from the first text.
+func (r *Reading) addCut(whole, shown string) {
+	head := len(scrub.Head(shown, commonPrefix(whole, shown)))
+	tail := len(scrub.Tail(shown, commonSuffix(whole[head:], shown[head:])))
+	if notice := strings.TrimSpace(shown[head : len(shown)-tail]); len(notice) <= maxNoticeBytes {
+		r.notice = strings.Clone(notice)
+	}
+
+	t := &r.texts[0]
+	g := gap{From: min(head, len(t.Shown))}
+	g.To = max(len(t.Shown)-tail, g.From)
+	if t.Gap != nil {
+		g = gap{From: min(g.From, t.Gap.From), To: max(g.To, t.Gap.To), Unkept: t.Gap.Unkept}
+	}
+	t.Gap = &g
+}
+
+// addWritten adds the strings that a write has put in the source, since the model may quote them next.
+func (r *Reading) addWritten(written []text, rules *scrub.Rules) {
+	var all text
+	var shown strings.Builder
+	for _, t := range written {
+		if !hasSecret(t.original(), rules) {
+			all.Marks = appendMoved(all.Marks, t.Marks, shown.Len())
+			shown.WriteString(t.Shown + "\n")
+		}
+	}
+	if shown.Len() > 0 {
+		all.Shown = strings.TrimSuffix(shown.String(), "\n")
+		r.texts = append(r.texts, all.bounded())
+	}
+}
+
+// keepIfNews drops the texts of a reading in which nothing was altered, unless they are news.
+func (r *Reading) keepIfNews(recalled []*Reading, rules *scrub.Rules) {
+	for i := range r.texts {
+		r.texts[i].Gap = nil // The model has all of a long text, and none of it needs putting back.
+	}
+	if !r.isNews(recalled, rules) {
+		r.texts = nil
+	}
+}
+
+// isNews reports whether a reading in which nothing was altered corrects what is
+// remembered. It does if it holds marks of its own, or shows plainly a line of which
+// an earlier reading has an altered or a cut version, as after a grep in colour.
+func (r *Reading) isNews(recalled []*Reading, rules *scrub.Rules) bool {
+	own := viewsOf([]*Reading{r}, rules, false)
+	if slices.ContainsFunc(own, func(v *view) bool { return len(v.Marks) > 0 }) {
+		return true
+	}
+	for _, earlier := range viewsOf(recalled, rules, false) {
+		if earlier.isAltered() && slices.ContainsFunc(own, earlier.isCorrectedBy) {
+			return true
+		}
+	}
+	return false
+}
+
+// isCorrectedBy reports whether clean shows a line that v has altered, or has beside a cut.
+func (v *view) isCorrectedBy(clean *view) bool {
+	for _, l := range clean.lines() {
+		if same := v.linesLike(l.shown); same != nil && weight(l.shown) > 0 && (same.altered || v.Gap != nil) {
+			return true
+		}
+	}
+	return false
+}
+
+// size returns about how many bytes r takes.
+func (r *Reading) size() int {
+	const overhead = 64 // of a name or a mark
+	size := overhead + len(r.notice)
+	for _, n := range r.names {
+		size += overhead + len(n.Property) + len(n.Value)
+	}
+	for _, t := range r.texts {
+		size += len(t.Shown)
+		for _, m := range t.Marks {
+			size += overhead + len(m.Original)
+		}
+	}
+	return size
+}

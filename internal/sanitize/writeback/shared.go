@@ -1,0 +1,116 @@
+package writeback
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	json "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// A Store is the public Journal, which this package cannot import.
+type Store interface {
+	Get(ctx context.Context, key string) ([]byte, error)
+	Swap(ctx context.Context, key string, prev, next []byte) (bool, error)
+}
+
+// A Shared is the readings of one conversation in a journal. Key holds a short list
+// of them, which each call reads. Each reading has a key that begins with Key, and is
+// read only by a call that names its source.
+type Shared struct {
+	Store Store
+	Key   string
+}
+
+// The stored forms. One of another version, or one that cannot be read, counts as absent.
+type (
+	listRecord struct {
+		Version int     `json:"version"`
+		Entries []entry `json:"readings"`
+	}
+	readingRecord struct {
+		Version int    `json:"version"`
+		Call    string `json:"call"`
+		Texts   []text `json:"texts"`
+		Notice  string `json:"notice,omitempty"`
+	}
+)
+
+const recordVersion = 1
+
+// maxRaces bounds the retries of a swap, which is lost only when another call has made progress.
+const maxRaces = 64
+
+var errRaces = errors.New("the journal refuses each swap of what it has just returned")
+
+func (r *Reading) record() ([]byte, error) {
+	record := readingRecord{Version: recordVersion, Call: r.call, Texts: r.texts, Notice: r.notice}
+	return json.Marshal(record, jsontext.AllowInvalidUTF8(true)) // raw output may not be UTF-8
+}
+
+func (s *Shared) keyOf(e entry) string { return s.Key + ":" + e.Key }
+
+// entries returns the list, as it is stored and as it is read.
+func (s *Shared) entries(ctx context.Context) (stored []byte, entries []entry, err error) {
+	stored, err = s.Store.Get(ctx, s.Key)
+	if err != nil || stored == nil {
+		return nil, nil, err
+	}
+	var record listRecord
+	if json.Unmarshal(stored, &record) != nil || record.Version != recordVersion {
+		return stored, nil, nil
+	}
+	return stored, record.Entries, nil
+}
+
+// load returns the reading of an entry, or nil if it has been pruned or cannot be read.
+func (s *Shared) load(ctx context.Context, e entry) (*Reading, error) {
+	stored, err := s.Store.Get(ctx, s.keyOf(e))
+	if err != nil {
+		return nil, err
+	}
+	var record readingRecord
+	if json.Unmarshal(stored, &record) != nil || record.Version != recordVersion {
+		return nil, nil
+	}
+	texts := slices.DeleteFunc(record.Texts, func(t text) bool { return !t.isSound() })
+	return &Reading{call: e.Call, names: e.Names, texts: texts, notice: record.Notice}, nil
+}
+
+// add stores a reading, lists it, and deletes those that the list drops.
+func (s *Shared) add(ctx context.Context, e entry, record []byte) error {
+	// A key is a digest of its record, so one that is taken holds this record already.
+	if _, err := s.Store.Swap(ctx, s.keyOf(e), nil, record); err != nil {
+		return err
+	}
+	for range maxRaces {
+		stored, entries, err := s.entries(ctx)
+		if err != nil {
+			return err
+		}
+		kept, dropped := withEntry(entries, e)
+		next, err := json.Marshal(listRecord{Version: recordVersion, Entries: kept})
+		if err != nil {
+			return err
+		}
+		won, err := s.Store.Swap(ctx, s.Key, stored, next)
+		if err != nil {
+			return err
+		}
+		if won {
+			s.delete(ctx, slices.DeleteFunc(dropped, func(old entry) bool { return old.Key == e.Key }))
+			return nil
+		}
+	}
+	return errRaces
+}
+
+// delete removes the readings of entries. One that stays does no harm, and goes when the journal is pruned.
+func (s *Shared) delete(ctx context.Context, entries []entry) {
+	for _, e := range entries {
+		if stored, err := s.Store.Get(ctx, s.keyOf(e)); err == nil && stored != nil {
+			_, _ = s.Store.Swap(ctx, s.keyOf(e), stored, nil)
+		}
+	}
+}

@@ -1,0 +1,119 @@
+package writeback
+
+import (
+	"iter"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/toolreg/toolreg/internal/jsontree"
+	"github.com/toolreg/toolreg/internal/sanitize/scrub"
+)
+
+// The bounds of the names of one reading.
+const (
+	maxNameBytes  = 1 << 10
+	maxNamesBytes = 4 << 10
+	maxNames      = 64
+)
+
+// A name is a short string argument, such as a path or a command, which says where a result came from.
+type name struct {
+	Property string `json:"property"`
+	Value    string `json:"value"`
+}
+
+// An argument is a string among the arguments of a call.
+type argument struct {
+	property string         // the nearest key above it
+	parent   *jsontree.Node // the object or array that holds it
+	node     *jsontree.Node
+}
+
+// argumentsIn returns every string value of a document, in order.
+func argumentsIn(doc *jsontree.Node) (found []argument) {
+	var walk func(a argument)
+	walk = func(a argument) {
+		if a.node.Is(jsontree.String) {
+			found = append(found, a)
+		}
+		for _, item := range a.node.Elements() {
+			walk(argument{a.property, a.node, item})
+		}
+		for _, m := range a.node.Fields() {
+			walk(argument{m.Name, a.node, m.Value})
+		}
+	}
+	walk(argument{node: doc})
+	return found
+}
+
+// argumentsOf is argumentsIn for a document as text. What is not JSON has none.
+func argumentsOf(args string) []argument {
+	doc, err := jsontree.ParseLean(args)
+	if err != nil {
+		return nil
+	}
+	return argumentsIn(doc)
+}
+
+// canName reports whether a could be a name.
+func (a argument) canName() bool {
+	value := a.node.Text
+	if len(value) > maxNameBytes || strings.Contains(value, "\n") || !strings.ContainsFunc(value, isInWord) {
+		return false
+	}
+	return !isOldKey(a.property) && !isNewKey(a.property)
+}
+
+// namesIn returns the names among the arguments of a call, without any that has a secret.
+func namesIn(args string, rules *scrub.Rules) (names []name) {
+	room := maxNamesBytes
+	for _, a := range argumentsOf(args) {
+		if !a.canName() || hasSecret(a.property, rules) || hasSecret(a.node.Text, rules) {
+			continue
+		}
+		n := name{strings.Clone(a.property), strings.Clone(a.node.Text)}
+		if size := len(n.Property) + len(n.Value); size <= room && !slices.Contains(names, n) {
+			names = append(names, n)
+			room -= size
+		}
+		if len(names) == maxNames {
+			break
+		}
+	}
+	return names
+}
+
+// isInWord reports whether r can be part of a word of a name. A slash cannot, so
+// that ./a.txt and /work/a.txt hold a.txt, while a.txt.bak does not.
+func isInWord(r rune) bool {
+	return unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' || r == '-' || r == '.'
+}
+
+func wordsOf(s string) iter.Seq[string] {
+	return strings.FieldsFuncSeq(s, func(r rune) bool { return !isInWord(r) })
+}
+
+// holds reports whether s has part in it as a word, or as several.
+func holds(s, part string) bool {
+	for from := 0; part != ""; {
+		i := strings.Index(s[from:], part)
+		if i < 0 {
+			return false
+		}
+		before, _ := utf8.DecodeLastRuneInString(s[:from+i])
+		after, _ := utf8.DecodeRuneInString(s[from+i+len(part):])
+		if !isInWord(before) && !isInWord(after) {
+			return true
+		}
+		from += i + 1
+	}
+	return false
+}
+
+// isNamedBy reports whether an argument names the same source as n.
+func (n name) isNamedBy(a argument) bool {
+	return holds(a.node.Text, n.Value) || holds(n.Value, a.node.Text) && a.canName()
+}
