@@ -35,7 +35,7 @@ func conclude(ctx context.Context, req *request, out Output, failure *Error, f f
 	if failure != nil {
 		failure = judge(req, failure, f)
 	}
-	way.release(&res, failure, req.spiller(ctx))
+	req.release(ctx, way, out, &res, failure, f)
 
 	if earlier := req.sent.earlier; earlier != nil {
 		res.Notes = slices.Concat(without(earlier.Notes, res.Notes), res.Notes)

@@ -55,9 +55,15 @@ func (x exit) scrubStructured(res *Result) *Error {
 	return nil
 }
 
+// released is the text of a result on its way out, without the envelope.
+type released struct {
+	whole, shown []Part // before and after the cap
+	altered, cut bool
+}
+
 // release follows scrubStructured. It joins the text of failure to the result's
 // output, sanitizes the whole, cuts it to the cap and puts the envelope around it.
-func (x exit) release(res *Result, failure *Error, spill spiller) {
+func (x exit) release(res *Result, failure *Error, spill spiller) released {
 	var m mark
 	if res.mark != nil {
 		m = *res.mark
@@ -82,9 +88,12 @@ func (x exit) release(res *Result, failure *Error, spill spiller) {
 	m.policy = x.policy
 	m.limit = tighter(m.limit, x.maxOutput)
 	m.notes = slices.Clip(res.Notes)
-	if m.limit > 0 && parts.Size(res.Content) > m.limit {
+	text := released{whole: res.Content, altered: changes != 0}
+	text.cut = m.limit > 0 && parts.Size(res.Content) > m.limit
+	if text.cut {
 		x.cut(res, &m, spill)
 	}
+	text.shown = res.Content
 	if x.policy.wraps() {
 		res.Content = parts.Wrap(res.Content, x.policy.envelope(x.filter), x.filter)
 	}
@@ -92,6 +101,7 @@ func (x exit) release(res *Result, failure *Error, spill spiller) {
 		m.given = slices.Clone(res.Content)
 		res.mark = new(m)
 	}
+	return text
 }
 
 // limitData drops Structured and the media if together they pass the limit.

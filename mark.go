@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/toolreg/toolreg/internal/sanitize/parts"
+	"github.com/toolreg/toolreg/internal/sanitize/writeback"
 )
 
 // A mark rides on the Output of a tool from Get, through whatever wraps that
@@ -18,6 +19,8 @@ type mark struct {
 	limit  int
 	ref    string // of the spill
 	notes  []string
+
+	original *writeback.Result // the output before it was sanitized, if that altered it
 
 	// quiet says that Structured is for programs alone, even where there is no text.
 	quiet bool

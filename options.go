@@ -7,6 +7,7 @@ import (
 
 	"github.com/toolreg/toolreg/internal/journal"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
+	"github.com/toolreg/toolreg/internal/sanitize/writeback"
 )
 
 // An Option configures a registry, in [New] or [Registry.Subset].
@@ -23,6 +24,7 @@ type settings struct {
 	exactArgs      bool
 	rules          *scrub.Rules
 	spill          spillFunc
+	memory         *writeback.Memory     // which a registry shares with its subsets
 	shown          func(Definition) bool // nil without WithSearch
 	ranker         func(context.Context, string, []Definition) ([]Definition, error)
 
@@ -48,6 +50,7 @@ const ownJournalBytes = 64 << 20
 func newSettings(opts []Option) *settings {
 	s := defaults.with(opts)
 	s.ownJournal = &journal.Memory{MaxBytes: ownJournalBytes}
+	s.memory = new(writeback.Memory)
 	return s
 }
 

@@ -21,7 +21,7 @@ func pause(ctx context.Context, req *request, e *Error, f facts) (*Pending, *Err
 	sent := req.sent
 	call := req.outerCall(f)
 	p := &Pending{
-		ID:    req.callID(scope.digest, journal.CanonicalText(call.Args)),
+		ID:    req.callID(scope.digest, journal.CanonicalText(cmp.Or(f.checkedArgs, call.Args))),
 		Call:  call,
 		state: pauseState{Version: 1, Mode: modeKeys[sent.turn.mode], After: sent.heldBy, Inputs: sent.inputs, Turn: jsontree.Text(req.turnID())},
 	}
@@ -32,6 +32,7 @@ func pause(ctx context.Context, req *request, e *Error, f facts) (*Pending, *Err
 		p.state.ExactScope = earlier.state.ExactScope
 	}
 	p.Call.Args = req.route.tool().withDefaults(call.Args)
+	p.keepArgsAsSent(f)
 	if f.approved && req.resumed() != nil && req.resumed().state.Approval != "" {
 		p.state.Approval = p.digest() // The approval now covers the arguments as they were repaired.
 	}

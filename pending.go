@@ -54,6 +54,8 @@ type pauseState struct {
 	Outcome  *outcome `json:"outcome,omitempty"`  // of Deny or Complete
 	Approval string   `json:"approval,omitempty"` // a digest of the call as it was approved
 	Inputs   []input  `json:"inputs,omitempty"`   // the last has no value while it is awaited
+
+	Restored *restoration `json:"restored,omitempty"` // nil unless text was put back in the arguments
 }
 
 // What a call waits for.

@@ -25,6 +25,7 @@ func (rt *route) pipeline() stage {
 	stages.add(refuse)
 	stages.add(resume)
 	stages.add(check)
+	stages.addIf(rt.remembers(), restore)
 	stages.add(gate)
 	stages.addIf(rt.stops[0].middleware != nil, intercept)
 	for _, inner := range rt.stops[1:] {
@@ -35,6 +36,7 @@ func (rt *route) pipeline() stage {
 	}
 	stages.add(attempt)
 	stages.addIf(rt.injects(), inject)
+	stages.addIf(rt.remembers() && rt.tool().once != nil, keyAsSent)
 	stages.addIf(rt.writes(), record)
 	return stages.around(runHandler)
 }

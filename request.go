@@ -1,6 +1,7 @@
 package toolreg
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/toolreg/toolreg/internal/args"
@@ -82,13 +83,11 @@ func newRequest(ctx context.Context, t target, in *turn) *request {
 // stop returns the registry that the call has reached.
 func (req *request) stop() *stop { return &req.route.stops[req.stopIndex] }
 
-// outerCall returns the call as the first registry knows it, with the checked
-// arguments if it has accepted them.
+// outerCall returns the call as the first registry knows it, with the arguments
+// that will run if it has accepted them.
 func (req *request) outerCall(f facts) Call {
 	call := req.sent.call
-	if f.checkedArgs != "" {
-		call.Args = f.checkedArgs
-	}
+	call.Args = cmp.Or(f.restoredArgs, f.checkedArgs, call.Args)
 	return call
 }
 

@@ -131,6 +131,16 @@ func (r *Rules) Lookalikes(s string) []Alteration {
 	return found
 }
 
+// HasLookalike reports whether s has any of the Lookalikes. It allocates nothing for most text.
+func (r *Rules) HasLookalike(s string) bool {
+	for _, sign := range [...]string{r.mark, r.redaction, "\uFFFD", symbols[:2]} {
+		if strings.Contains(s, sign) {
+			return r.Lookalikes(s) != nil
+		}
+	}
+	return false
+}
+
 // brokenTokens returns each mark in s that stands where scrubbing would break a token.
 func (r *Rules) brokenTokens(s string) (found []Alteration) {
 	if !strings.Contains(s, r.mark) {

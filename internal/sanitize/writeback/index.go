@@ -23,13 +23,13 @@ type entry struct {
 	Call  string `json:"call"`
 	Names []name `json:"names"`
 	Size  int    `json:"size"`
-	Key   string `json:"key"` // a digest of the reading as a journal holds it
+	Key   string `json:"key"` // random, so no two readings share it
 
 	reading *Reading // nil if it is only in a journal
 }
 
 func entryOf(r *Reading) entry {
-	return entry{Call: r.call, Names: r.names, Size: r.size(), reading: r}
+	return entry{Call: r.call, Names: r.names, Size: r.size(), Key: r.key, reading: r}
 }
 
 // withEntry returns entries, which are the newest first, with e in front. It drops an

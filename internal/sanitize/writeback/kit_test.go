@@ -1,4 +1,4 @@
-package writeback
+package writeback_test
 
 import (
 	"context"
@@ -10,6 +10,7 @@ import (
 
 	"github.com/toolreg/toolreg/internal/sanitize/parts"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
+	"github.com/toolreg/toolreg/internal/sanitize/writeback"
 	"github.com/toolreg/toolreg/internal/test/testkit"
 )
 
@@ -30,27 +31,31 @@ func asJSON(v any) string { return string(testkit.Must(json.Marshal(v))) }
 // A session stands for a registry: it sanitizes results, and restores the calls that follow.
 type session struct {
 	t      require.TestingT
-	memory *Memory
-	place  Place
+	memory *writeback.Memory
+	place  writeback.Place
 	limit  int // of a result's text; zero for none
 }
 
-func newSession(t require.TestingT) *session { return &session{t: t, memory: new(Memory)} }
+func newSession(t require.TestingT) *session { return &session{t: t, memory: new(writeback.Memory)} }
 
-func (s *session) recall(args string) []*Reading {
+func (s *session) recall(args string) []*writeback.Reading {
 	readings, err := s.memory.Recall(context.Background(), s.place, args)
 	require.NoError(s.t, err)
 	return readings
 }
 
-func (s *session) remember(r *Reading) {
-	if r != nil {
-		require.NoError(s.t, s.memory.Remember(context.Background(), s.place, r))
+func (s *session) remember(r *writeback.Reading) {
+	if r == nil {
+		return
+	}
+	s.memory.Remember(s.place.Scope, r)
+	if s.place.Shared != nil {
+		require.NoError(s.t, s.place.Shared.Remember(context.Background(), r))
 	}
 }
 
 // answer returns what the model reads of a call's result.
-func (s *session) answer(args object, result Result) string {
+func (s *session) answer(args object, result writeback.Result) string {
 	var given []part
 	for _, text := range result.Texts {
 		given = append(given, part{Text: text})
@@ -65,27 +70,27 @@ func (s *session) answer(args object, result Result) string {
 	result.Shown = parts.Text(clean)
 	result.Altered = changes|inJSON != 0
 	result.Filter = filter
-	s.remember(Read("read", asJSON(args), result, s.recall(asJSON(args)), nil))
+	s.remember(writeback.Read("read", asJSON(args), result, s.recall(asJSON(args)), nil))
 	return result.Shown
 }
 
 // read returns what the model reads of the file a.txt.
 func (s *session) read(file string) string {
-	return s.answer(object{"path": "a.txt"}, Result{Texts: []string{file}})
+	return s.answer(object{"path": "a.txt"}, writeback.Result{Texts: []string{file}})
 }
 
 // call returns the arguments that the handler of a write gets, or why it gets none.
-func (s *session) call(args object) (object, *Refusal) {
+func (s *session) call(args object) (object, *writeback.Refusal) {
 	sent := asJSON(args)
 	recalled := s.recall(sent)
-	repair := Restore(sent, recalled, filter.Rules)
+	repair := writeback.Restore(sent, recalled, filter.Rules)
 	if repair == nil {
 		return args, nil
 	}
 	if repair.Refusal != nil {
 		return nil, repair.Refusal
 	}
-	s.remember(Read("write", sent, Result{Filter: filter}, recalled, repair))
+	s.remember(writeback.Read("write", sent, writeback.Result{Filter: filter}, recalled, repair))
 	var got object
 	require.NoError(s.t, json.Unmarshal([]byte(repair.Args), &got))
 	return got, nil

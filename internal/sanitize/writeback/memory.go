@@ -83,22 +83,6 @@ func (x *index) behind(shared []entry) []entry {
 	return shared
 }
 
-// Remember keeps a reading. If the journal fails, this process has it all the same.
-func (m *Memory) Remember(ctx context.Context, place Place, r *Reading) error {
-	e := entryOf(r)
-	if place.Shared == nil {
-		m.add(place.Scope, e)
-		return nil
-	}
-	record, err := r.record()
-	e.Key = digest(string(record))
-	m.add(place.Scope, e)
-	if err != nil {
-		return err
-	}
-	return place.Shared.add(ctx, e, record)
-}
-
 func (m *Memory) index(name string) *index {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -108,7 +92,9 @@ func (m *Memory) index(name string) *index {
 	return nil
 }
 
-func (m *Memory) add(name string, e entry) {
+// Remember keeps a reading for the scope with a name.
+func (m *Memory) Remember(name string, r *Reading) {
+	e := entryOf(r)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.scopes == nil {

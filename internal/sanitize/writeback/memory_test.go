@@ -1,4 +1,4 @@
-package writeback
+package writeback_test
 
 import (
 	"context"
@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolreg/toolreg/internal/journal"
+	"github.com/toolreg/toolreg/internal/sanitize/writeback"
 	"github.com/toolreg/toolreg/internal/test/testkit"
 )
 
@@ -34,10 +35,10 @@ func TestWhichCallsNameASource(t *testing.T) {
 		{"cat a.txt", "cat b.txt", false},
 		{"docs/a.txt", "src/a.txt", false},
 		{"a.txt", "", false},
-		{strings.Repeat("a", maxNameBytes+1), strings.Repeat("a", maxNameBytes+1), false},
+		{strings.Repeat("a", writeback.MaxNameBytes+1), strings.Repeat("a", writeback.MaxNameBytes+1), false},
 	} {
 		s := newSession(t)
-		s.answer(object{"where": c.read}, Result{Texts: []string{colourFile}})
+		s.answer(object{"where": c.read}, writeback.Result{Texts: []string{colourFile}})
 		assert.Equal(t, c.same, len(s.recall(asJSON(object{"in": []string{c.later}}))) == 1, "%.30q then %.30q", c.read, c.later)
 	}
 }
@@ -54,29 +55,30 @@ func TestEachScopeHasItsOwnReadings(t *testing.T) {
 
 func TestTheOldestReadingsGo(t *testing.T) {
 	s := newSession(t)
-	for i := range maxReadings + 1 {
-		s.answer(object{"path": fmt.Sprint("file", i)}, Result{Texts: []string{colourFile}})
+	for i := range writeback.MaxReadings + 1 {
+		s.answer(object{"path": fmt.Sprint("file", i)}, writeback.Result{Texts: []string{colourFile}})
 	}
 	assert.Empty(t, s.recall(`{"path":"file0"}`))
 	assert.Len(t, s.recall(`{"path":"file1"}`), 1)
 
-	large := &Reading{names: []name{{"path", "a.txt"}}, texts: []text{{Shown: strings.Repeat("x", maxTextBytes)}}}
-	for i := range 2 * maxMemoryBytes / maxTextBytes {
+	large := writeback.Read("read", `{"path":"a.txt"}`, writeback.Result{Texts: []string{"\a" + strings.Repeat("x", writeback.MaxTextBytes-1)}, Altered: true, Filter: filter}, nil, nil)
+	for i := range 2 * writeback.MaxMemoryBytes / writeback.MaxTextBytes {
 		s.place.Scope = fmt.Sprint(i)
 		s.remember(large)
 	}
-	assert.LessOrEqual(t, s.memory.size, maxMemoryBytes)
-	assert.Less(t, len(s.memory.scopes), maxMemoryBytes/maxTextBytes)
+	size, scopes := s.memory.Size()
+	assert.LessOrEqual(t, size, writeback.MaxMemoryBytes)
+	assert.Less(t, scopes, writeback.MaxMemoryBytes/writeback.MaxTextBytes)
 	assert.Len(t, s.recall(`{"path":"a.txt"}`), 1)
 }
 
 func TestACleanResultAndAnEmptyMemoryCostNothing(t *testing.T) {
-	var m Memory
+	var m writeback.Memory
 	clean := rows(0, 100) + "a · b"
-	result := Result{Texts: []string{clean[:1000]}, Whole: clean[:1000], Shown: clean[:1000], Filter: filter}
+	result := writeback.Result{Texts: []string{clean[:1000]}, Whole: clean[:1000], Shown: clean[:1000], Filter: filter}
 	assert.Zero(t, testing.AllocsPerRun(5, func() {
-		recalled, _ := m.Recall(t.Context(), Place{}, `{"path":"a.txt"}`)
-		if Restore(`{"path":"a.txt"}`, recalled, filter.Rules) != nil || Read("read", `{"path":"a.txt"}`, result, recalled, nil) != nil {
+		recalled, _ := m.Recall(t.Context(), writeback.Place{}, `{"path":"a.txt"}`)
+		if writeback.Restore(`{"path":"a.txt"}`, recalled, filter.Rules) != nil || writeback.Read("read", `{"path":"a.txt"}`, result, recalled, nil) != nil {
 			t.Error("there is something to restore or to remember")
 		}
 	}))
@@ -115,9 +117,9 @@ func (l *ledger) records() map[string]string {
 	return records
 }
 
-func replica(t *testing.T, store Store) *session {
+func replica(t *testing.T, store writeback.Store) *session {
 	s := newSession(t)
-	s.place.Shared = &Shared{Store: store, Key: "k"}
+	s.place.Shared = &writeback.Shared{Store: store, Key: "k"}
 	return s
 }
 
@@ -141,7 +143,7 @@ func TestReplicasThatRaceLoseNoReading(t *testing.T) {
 	var group sync.WaitGroup
 	for i := range 16 {
 		group.Go(func() {
-			replica(t, store).answer(object{"path": fmt.Sprint("file", i)}, Result{Texts: []string{colourFile}})
+			replica(t, store).answer(object{"path": fmt.Sprint("file", i)}, writeback.Result{Texts: []string{colourFile}})
 		})
 	}
 	group.Wait()
@@ -153,21 +155,21 @@ func TestReplicasThatRaceLoseNoReading(t *testing.T) {
 func TestTheJournalIsBoundedToo(t *testing.T) {
 	store := new(ledger)
 	s := replica(t, store)
-	for i := range maxReadings + 10 {
-		s.answer(object{"path": fmt.Sprint("file", i)}, Result{Texts: []string{colourFile}})
+	for i := range writeback.MaxReadings + 10 {
+		s.answer(object{"path": fmt.Sprint("file", i)}, writeback.Result{Texts: []string{colourFile}})
 	}
-	assert.Len(t, store.records(), maxReadings+1)
+	assert.Len(t, store.records(), writeback.MaxReadings+1)
 }
 
 func TestTheJournalHoldsNoSecret(t *testing.T) {
-	for _, result := range []Result{
+	for _, result := range []writeback.Result{
 		{Texts: []string{"KEY=" + password}},
 		{Texts: []string{"\x1b]8;;" + password + "\alink"}},
 		{Texts: []string{"\x1b[" + password}},
 		{Texts: []string{"sk-li\u202eve-4242"}},
 		{Texts: []string{"KEY=sk-li", "ve-4242"}},
 		{Texts: []string{"a", "\x1b]8;;" + password + "\alink"}},
-		{Texts: []string{strings.Repeat("x", maxTextBytes/2-6) + password + strings.Repeat("x", maxTextBytes)}},
+		{Texts: []string{strings.Repeat("x", writeback.MaxTextBytes/2-6) + password + strings.Repeat("x", writeback.MaxTextBytes)}},
 		{Structured: []byte(`{"key":"\u0073k-live-4242"}`)},
 	} {
 		store := new(ledger)
@@ -234,7 +236,7 @@ func BenchmarkRestore(b *testing.B) {
 			b.Run(fmt.Sprint(name, "/", n), func(b *testing.B) {
 				b.SetBytes(int64(len(args)))
 				for b.Loop() {
-					require.Nil(b, Restore(args, s.recall(args), filter.Rules).Refusal)
+					require.Nil(b, writeback.Restore(args, s.recall(args), filter.Rules).Refusal)
 				}
 			})
 		}

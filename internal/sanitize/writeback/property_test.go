@@ -1,4 +1,4 @@
-package writeback
+package writeback_test
 
 import (
 	"fmt"
@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/toolreg/toolreg/internal/sanitize/writeback"
 	"github.com/toolreg/toolreg/internal/test/testkit"
 )
 
@@ -30,7 +31,9 @@ type file struct {
 
 func nameOf(line int) string { return fmt.Sprintf("name%dz", line) }
 
-func (f file) String() string { return strings.Join(f.lines, f.end) + f.end + "# the last line of all" + f.end }
+func (f file) String() string {
+	return strings.Join(f.lines, f.end) + f.end + "# the last line of all" + f.end
+}
 
 func drawFile(t *rapid.T, pieces ...[]string) file {
 	fragment := rapid.Map(rapid.SliceOfN(rapid.SampledFrom(slices.Concat(pieces...)), 0, 4), func(p []string) string { return strings.Join(p, "") })
@@ -52,7 +55,7 @@ func readSomehow(t *rapid.T, s *session, content string) {
 		content = numbered(format, content)
 	}
 	doc := asJSON(object{"content": content, "size": 7})
-	s.answer(object{"path": "a.txt"}, rapid.SampledFrom([]Result{
+	s.answer(object{"path": "a.txt"}, rapid.SampledFrom([]writeback.Result{
 		{Texts: []string{content}},
 		{Texts: []string{"The file:", content}},
 		{Structured: []byte(doc)},

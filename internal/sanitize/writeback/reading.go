@@ -1,6 +1,7 @@
 package writeback
 
 import (
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"slices"
@@ -14,6 +15,7 @@ const maxNoticeBytes = 2 << 10
 
 // A Reading is what a model was shown of a source in one call. It is immutable.
 type Reading struct {
+	key    string // random
 	call   string // a digest of the tool's name and the arguments
 	names  []name
 	texts  []text // none if the source has turned out clean
@@ -29,6 +31,7 @@ type Result struct {
 	// Whole and Shown are the sanitized text before and after the cap. They are equal if nothing was cut.
 	Whole, Shown string
 	Altered      bool // scrubbing changed something
+	Replayed     bool // it comes from a journal, which has redacted it already
 	Filter       scrub.Filter
 }
 
@@ -37,22 +40,22 @@ type Result struct {
 func Read(tool, args string, result Result, recalled []*Reading, written *Repair) *Reading {
 	altered := result.Altered || result.Recoded || result.Shown != result.Whole
 	// A source that really holds the marks is remembered, so that it is not taken for another.
-	if !altered && len(recalled) == 0 && len(result.Filter.Lookalikes(result.Shown)) == 0 {
+	if !altered && len(recalled) == 0 && !result.Filter.HasLookalike(result.Shown) {
 		return nil
 	}
-	r := &Reading{call: digest(tool, args), names: namesIn(args, result.Filter.Rules)}
-	if len(r.names) == 0 {
+	r := &Reading{key: rand.Text(), call: digest(tool, args), names: namesIn(args, result.Filter.Rules)}
+	replaces := slices.ContainsFunc(recalled, func(old *Reading) bool { return old.call == r.call })
+	if len(r.names) == 0 || replaces && result.Replayed {
 		return nil
 	}
 
 	r.addTexts(result)
-	if !altered {
+	if !altered && !slices.ContainsFunc(r.texts, func(t text) bool { return hasAlteration(t.Marks) }) {
 		r.keepIfNews(recalled, result.Filter.Rules)
 	}
 	if written != nil {
 		r.addWritten(written.texts, result.Filter.Rules)
 	}
-	replaces := slices.ContainsFunc(recalled, func(old *Reading) bool { return old.call == r.call })
 	if len(r.texts) == 0 && !replaces {
 		return nil
 	}
@@ -77,6 +80,9 @@ func (r *Reading) addTexts(result Result) {
 		r.texts = append(r.texts, traceStructured(result.Structured, result.Filter))
 	}
 	for i, t := range r.texts {
+		if result.Replayed {
+			t.loseRedactions(result.Filter.Rules)
+		}
 		r.texts[i] = t.bounded()
 	}
 	if len(r.texts) > 0 && result.Shown != result.Whole {

@@ -11,8 +11,8 @@ type Refusal struct {
 	Reason   string // for the model; it follows the property's name
 }
 
-// around is what a model can do about text that cannot be put back.
-const around = "leave that text as it is, and change the rest with edits that do not include it"
+// Advice is what a model can do about text that cannot be put back.
+const Advice = "leave that text as it is, and change the rest with edits that do not include it"
 
 func refusalOf(c *content, m mark) *Refusal {
 	where := ""
@@ -22,14 +22,14 @@ func refusalOf(c *content, m mark) *Refusal {
 	var reason string
 	switch m.Cause {
 	case secret:
-		reason = "has a redaction" + where + ", and writing it would destroy the secret that the source has there; " + around
+		reason = "has a redaction" + where + ", and writing it would destroy the secret that the source has there; " + Advice
 	case notUTF8:
-		reason = "quotes bytes that are not UTF-8" + where + ", and writing it would change them; " + around
+		reason = "quotes bytes that are not UTF-8" + where + ", and writing it would change them; " + Advice
 	case cut:
 		reason = "comes from a result that was cut or too large to keep, and writing it would lose or damage its middle; " +
 			"make small edits instead, each of text that you were shown in one piece"
 	case tooLong:
-		reason = "quotes text" + where + " that had more hidden characters than can be put back; " + around
+		reason = "quotes text" + where + " that had more hidden characters than can be put back; " + Advice
 	default:
 		reason = "quotes text" + where + " in which characters were hidden or tokens broken, and it is not clear where they now belong; " +
 			"quote enough of the source to name one place, and make one small change at a time, or delete the whole line before you write it anew"

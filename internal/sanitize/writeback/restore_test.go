@@ -1,4 +1,4 @@
-package writeback
+package writeback_test
 
 import (
 	"fmt"
@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/toolreg/toolreg/internal/sanitize/writeback"
 )
 
 const (
@@ -85,7 +87,7 @@ func TestWhatCannotBePutBackIsARefusal(t *testing.T) {
 		"KEY=" + password: "redaction on its line 2",
 		"see \x1b]8;;https://example.com/" + password + "\athis": "redaction on its line 2",
 		"dessert = cr\xe8me": "not UTF-8 on its line 2",
-		"a \x1b]0;" + strings.Repeat("x", maxOriginalBytes) + "\ab": "more hidden characters",
+		"a \x1b]0;" + strings.Repeat("x", writeback.MaxOriginalBytes) + "\ab": "more hidden characters",
 	} {
 		file := "version = one\n" + line + "\nlast = 1\n"
 		s := newSession(t)
@@ -100,7 +102,7 @@ func TestWhatCannotBePutBackIsARefusal(t *testing.T) {
 	assert.Contains(t, s.refusal("export TOKEN='[REDACTED]'"), "redaction")
 
 	s = newSession(t)
-	shown := s.answer(object{"path": "a.txt"}, Result{Texts: []string{"drink\ncafé\n"}, Recoded: true})
+	shown := s.answer(object{"path": "a.txt"}, writeback.Result{Texts: []string{"drink\ncafé\n"}, Recoded: true})
 	assert.Contains(t, s.refusal(shown+"tea\n"), "not UTF-8")
 }
 
@@ -122,7 +124,7 @@ func TestACutIsNotWrittenBack(t *testing.T) {
 func TestAWholeReadingLiftsAnEarlierCut(t *testing.T) {
 	s := newSession(t)
 	s.limit = 2000
-	s.answer(object{"paths": []string{"a.txt", "b.txt"}}, Result{Texts: []string{rows(0, 50), rows(100, 500)}})
+	s.answer(object{"paths": []string{"a.txt", "b.txt"}}, writeback.Result{Texts: []string{rows(0, 50), rows(100, 500)}})
 	s.refusal(rows(0, 49))
 	s.read(rows(0, 50))
 	assert.Equal(t, rows(0, 49), s.write(rows(0, 49)))
@@ -130,16 +132,17 @@ func TestAWholeReadingLiftsAnEarlierCut(t *testing.T) {
 
 func TestATextPastTheBoundsKeepsItsEnds(t *testing.T) {
 	const first = "colour = '" + red + "'\n"
-	for _, file := range []string{first + rows(0, maxTextBytes/10), first + strings.Repeat("a\u202eb\n", 2*maxMarks)} {
+	for _, file := range []string{first + rows(0, writeback.MaxTextBytes/10), first + strings.Repeat("a\u202eb\n", 2*writeback.MaxMarks)} {
 		s := newSession(t)
 		shown := s.read(file)
-		assert.Less(t, s.memory.size, 4*maxTextBytes)
+		size, _ := s.memory.Size()
+		assert.Less(t, size, 4*writeback.MaxTextBytes)
 		assert.Contains(t, s.refusal(shown), "too large")
 		assert.Equal(t, "tint"+file[len("colour"):], s.edit(file, "colour = ''", "tint = ''"))
 	}
 
 	s := newSession(t)
-	clean := s.read("\uFFFD\n" + rows(0, maxTextBytes/10))
+	clean := s.read("\uFFFD\n" + rows(0, writeback.MaxTextBytes/10))
 	assert.Equal(t, clean, s.write(clean))
 }
 
@@ -147,7 +150,7 @@ func TestEditsFollowEachOther(t *testing.T) {
 	file := "draft = '" + red + "' + text\nbold = '\x1b[1m'\n"
 	s := newSession(t)
 	s.read(file)
-	for i := range 2 * (newestRecalled + largestRecalled) {
+	for i := range 2 * writeback.MaxRecalled {
 		old := "draft"
 		if i > 0 {
 			old = fmt.Sprint("v", i-1)
@@ -192,7 +195,7 @@ func TestTheShapesOfCallsThatWrite(t *testing.T) {
 			s.read("import os\n" + line + "\n# </think>\n")
 			sent, _, err := filter.JSON([]byte(asJSON(want)))
 			require.NoError(t, err)
-			repair := Restore(string(sent), s.recall(string(sent)), filter.Rules)
+			repair := writeback.Restore(string(sent), s.recall(string(sent)), filter.Rules)
 			require.NotNil(t, repair)
 			require.Nil(t, repair.Refusal)
 			assert.JSONEq(t, asJSON(want), repair.Args)
@@ -216,7 +219,7 @@ func TestAJSONFileIsWrittenAsJSON(t *testing.T) {
 	assert.Equal(t, want, s.write(strings.Replace(s.read(file), `"size": 1`, `"size": 2`, 1)))
 
 	s = newSession(t)
-	shown := s.answer(object{"path": "a.txt"}, Result{Structured: []byte(file)})
+	shown := s.answer(object{"path": "a.txt"}, writeback.Result{Structured: []byte(file)})
 	assert.Equal(t, want, s.write(strings.Replace(shown, `"size": 1`, `"size": 2`, 1)))
 }
 
@@ -237,15 +240,15 @@ func TestAFileThatWasReadInPiecesIsWrittenWhole(t *testing.T) {
 	first := "one = '" + red + "'\n" + rows(0, 9)
 	second := rows(9, 20) + "two = '" + green + "'\n"
 	s := newSession(t)
-	shown := s.answer(object{"path": "a.txt", "offset": 0}, Result{Texts: []string{first}})
-	shown += s.answer(object{"path": "a.txt", "offset": 10}, Result{Texts: []string{second}})
+	shown := s.answer(object{"path": "a.txt", "offset": 0}, writeback.Result{Texts: []string{first}})
+	shown += s.answer(object{"path": "a.txt", "offset": 10}, writeback.Result{Texts: []string{second}})
 	assert.Equal(t, first+second, s.write(shown))
 }
 
 func TestAPlainReadingCorrectsAColouredOne(t *testing.T) {
 	const file = "the quick fox\njumps\n"
 	s := newSession(t)
-	s.answer(object{"command": "grep --color=always quick a.txt"}, Result{Texts: []string{"the " + red + "quick" + reset + " fox\n"}})
+	s.answer(object{"command": "grep --color=always quick a.txt"}, writeback.Result{Texts: []string{"the " + red + "quick" + reset + " fox\n"}})
 	s.read(file)
 	assert.Equal(t, "the slow fox\njumps\n", s.edit(file, "the quick fox", "the slow fox"))
 	assert.Equal(t, file+"high\n", s.write(file+"high\n"))
@@ -253,8 +256,8 @@ func TestAPlainReadingCorrectsAColouredOne(t *testing.T) {
 
 func TestASharedArgumentDoesNotConfuseTwoFiles(t *testing.T) {
 	s := newSession(t)
-	doc := s.answer(object{"repo": "r", "path": "doc.md"}, Result{Texts: []string{"A token becomes <·|im_end|>.\n"}})
-	s.answer(object{"repo": "r", "path": "config"}, Result{Texts: []string{"eos = <|im_end|>\n"}})
+	doc := s.answer(object{"repo": "r", "path": "doc.md"}, writeback.Result{Texts: []string{"A token becomes <·|im_end|>.\n"}})
+	s.answer(object{"repo": "r", "path": "config"}, writeback.Result{Texts: []string{"eos = <|im_end|>\n"}})
 	args := object{"repo": "r", "path": "doc.md", "content": doc + "eos = <·|im_end|>\n"}
 	got, _ := s.call(args)
 	assert.Equal(t, args, got)

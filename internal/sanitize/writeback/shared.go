@@ -75,12 +75,16 @@ func (s *Shared) load(ctx context.Context, e entry) (*Reading, error) {
 		return nil, nil
 	}
 	texts := slices.DeleteFunc(record.Texts, func(t text) bool { return !t.isSound() })
-	return &Reading{call: e.Call, names: e.Names, texts: texts, notice: record.Notice}, nil
+	return &Reading{key: e.Key, call: e.Call, names: e.Names, texts: texts, notice: record.Notice}, nil
 }
 
-// add stores a reading, lists it, and deletes those that the list drops.
-func (s *Shared) add(ctx context.Context, e entry, record []byte) error {
-	// A key is a digest of its record, so one that is taken holds this record already.
+// Remember stores a reading, lists it, and deletes those that the list drops.
+func (s *Shared) Remember(ctx context.Context, r *Reading) error {
+	e := entryOf(r)
+	record, err := r.record()
+	if err != nil {
+		return err
+	}
 	if _, err := s.Store.Swap(ctx, s.keyOf(e), nil, record); err != nil {
 		return err
 	}
@@ -99,7 +103,7 @@ func (s *Shared) add(ctx context.Context, e entry, record []byte) error {
 			return err
 		}
 		if won {
-			s.delete(ctx, slices.DeleteFunc(dropped, func(old entry) bool { return old.Key == e.Key }))
+			s.delete(ctx, dropped)
 			return nil
 		}
 	}

@@ -1,0 +1,192 @@
+package toolreg
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/toolreg/toolreg/internal/journal"
+	"github.com/toolreg/toolreg/internal/sanitize/parts"
+	"github.com/toolreg/toolreg/internal/sanitize/scrub"
+	"github.com/toolreg/toolreg/internal/sanitize/writeback"
+)
+
+// memories yields the memory of each registry on the route, the outermost first.
+// A registry shares one with its subsets.
+func (rt *route) memories(yield func(*writeback.Memory) bool) {
+	var last *writeback.Memory
+	for i := range rt.stops {
+		memory := rt.stops[i].settings.memory
+		if memory != last && !yield(memory) {
+			return
+		}
+		last = memory
+	}
+}
+
+// remembers reports whether the route has a memory. That of a direct call has
+// none, since its output is not sanitized.
+func (rt *route) remembers() bool { return rt.tool() != nil && rt.stops[0].settings.memory != nil }
+
+// sharesMemory reports whether the call is in a conversation with a journal.
+func (req *request) sharesMemory(ctx context.Context) bool {
+	return req.route.journal != nil && conversationOf(ctx) != ""
+}
+
+// mayRecall reports whether anything may be remembered for the call.
+func (req *request) mayRecall(ctx context.Context) bool {
+	for memory := range req.route.memories {
+		if !memory.IsEmpty() {
+			return true
+		}
+	}
+	return req.sharesMemory(ctx)
+}
+
+// place says whose readings the call has. A call whose scope cannot be read has none.
+func (req *request) place(ctx context.Context) (place writeback.Place, ok bool) {
+	scope, failure := req.sent.scope.id(ctx)
+	if failure != nil {
+		return place, false
+	}
+	place.Scope = scope.digest
+	if req.sharesMemory(ctx) {
+		key := "c:" + journal.Digest("readings", scope.digest, conversationOf(ctx))
+		place.Shared = &writeback.Shared{Store: req.route.journal, Key: key}
+	}
+	return place, true
+}
+
+// readingsOf returns the readings of the source that args name, from the first memory that has any.
+func (req *request) readingsOf(ctx context.Context, args string) ([]*writeback.Reading, *Error) {
+	place, ok := req.place(ctx)
+	if !ok {
+		return nil, nil
+	}
+	find := func() ([]*writeback.Reading, *Error) {
+		for memory := range req.route.memories {
+			readings, err := memory.Recall(ctx, place, args)
+			if err != nil {
+				return nil, unrecalled(err)
+			}
+			if readings != nil {
+				return readings, nil
+			}
+			place.Shared = nil // The journal has been asked.
+		}
+		return nil, nil
+	}
+	if place.Shared == nil && len(args) <= maxInlineBytes {
+		return find()
+	}
+	readings, failure := contained(ctx, req.route, find)
+	if failure != nil && failure.Kind == ErrPanic {
+		return nil, unrecalled(failure.Err)
+	}
+	return readings, failure
+}
+
+func unrecalled(cause error) *Error {
+	return &Error{Kind: ErrUnavailable, Err: cause,
+		Message: "this call was not run, because the journal could not say what the conversation has read; try again later"}
+}
+
+// A passage is a result's way through the exit.
+type passage struct {
+	given  Output // as the stages returned it
+	filter scrub.Filter
+	text   released
+}
+
+// isPlain reports whether the model reads the output as it is, and could not take any of it for an alteration.
+func (p *passage) isPlain() bool {
+	if p.text.altered || p.text.cut || p.given.mark != nil && p.given.mark.original != nil {
+		return false
+	}
+	return !slices.ContainsFunc(p.text.shown, func(part Part) bool {
+		return len(part.Data) > 0 && parts.IsTextMIME(part.MIME) || p.filter.HasLookalike(part.Text)
+	})
+}
+
+// result returns the passage as the memory takes it. An output that another
+// registry has sanitized already is taken as it was before that.
+func (p *passage) result(failure *Error) writeback.Result {
+	r := writeback.Result{Structured: p.given.Structured, Altered: p.text.altered, Filter: p.filter}
+	r.Whole = parts.Text(p.text.whole)
+	r.Shown = parts.Text(p.text.shown)
+	if m := p.given.mark; m != nil && m.original != nil {
+		r.Texts = m.original.Texts
+		r.Structured = m.original.Structured
+		r.Recoded = m.original.Recoded
+		r.Altered = true
+		r.Filter.Rules = r.Filter.Join(m.original.Filter.Rules)
+		r.Filter.Raw = r.Filter.Raw && m.original.Filter.Raw
+		return r
+	}
+
+	content := p.given.Content
+	repeatsStructured := len(r.Structured) > 0 && len(content) == 1 && content[0].Text == string(r.Structured)
+	if parts.Size(content) > 0 && !repeatsStructured {
+		r.Texts, r.Recoded = parts.Decoded(content)
+	}
+	if failure != nil && (r.Texts != nil || len(r.Structured) == 0) {
+		r.Texts = append(r.Texts, failure.text())
+	}
+	return r
+}
+
+// release takes the result of a call out by its exit, and remembers what that has altered.
+// given is the output as the stages returned it.
+func (req *request) release(ctx context.Context, way exit, given Output, res *Result, failure *Error, f facts) {
+	structuredAltered := !bytes.Equal(given.Structured, res.Structured)
+	p := passage{given: given, filter: way.filter, text: way.release(res, failure, req.spiller(ctx))}
+	p.text.altered = p.text.altered || structuredAltered
+	if req.stopIndex == 0 && req.route.remembers() && (f.recalled != nil || !p.isPlain()) {
+		req.remember(ctx, &p, res, failure, f)
+	}
+}
+
+// remember keeps what the exit has altered in the result of a call, for restore.
+func (req *request) remember(ctx context.Context, p *passage, res *Result, failure *Error, f facts) {
+	result := p.result(failure)
+	if res.mark != nil && (result.Altered || result.Recoded) {
+		res.mark.original = &result
+	}
+	// A call that was refused has read nothing, and one that failed says nothing of a source being clean.
+	if !f.started && req.sent.earlier == nil && !res.Replayed || failure != nil && !result.Altered && !p.text.cut {
+		return
+	}
+
+	known := cmp.Or(f.recalled, &recollection{})
+	written := known.repair
+	if failure != nil || !req.route.writes() || f.restoredArgs == "" {
+		written = nil
+	}
+	result.Replayed = res.Replayed
+	reading := writeback.Read(req.call.Name, cmp.Or(f.checkedArgs, req.call.Args), result, known.readings, written)
+	if reading != nil && !req.keep(ctx, reading) {
+		res.Notes = append(res.Notes, "what sanitizing altered could not be recorded, so another replica cannot put it back")
+	}
+}
+
+// keep adds a reading to each memory on the route, and reports false if the journal did not take it.
+func (req *request) keep(ctx context.Context, reading *writeback.Reading) bool {
+	place, ok := req.place(ctx)
+	if !ok {
+		return true
+	}
+	for memory := range req.route.memories {
+		memory.Remember(place.Scope, reading)
+	}
+	if place.Shared == nil {
+		return true
+	}
+	_, failure := contained(ctx, req.route, func() (struct{}, *Error) {
+		if err := place.Shared.Remember(ctx, reading); err != nil {
+			return struct{}{}, &Error{Kind: ErrUnavailable, Err: err}
+		}
+		return struct{}{}, nil
+	})
+	return failure == nil
+}

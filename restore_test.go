@@ -1,0 +1,325 @@
+package toolreg_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/toolreg/toolreg"
+	"github.com/toolreg/toolreg/internal/test/testkit"
+)
+
+const (
+	storedScript = "version = one\ncolour = '\x1b[31m'\nstop = '</think>'\n"
+	editedScript = "version = two\ncolour = '\x1b[31m'\nstop = '</think>'\n"
+	sentScript   = "version = two\ncolour = ''\nstop = '<·/think>'\n"
+)
+
+type diskRead struct {
+	Path string `json:"path"`
+}
+
+type diskWrite struct {
+	Path string `json:"path"`
+	Text string `json:"text" jsonschema:"maxLength=60"`
+}
+
+// A disk holds one file, and counts the writes to it.
+type disk struct {
+	text   string
+	writes int
+}
+
+func (d *disk) reader(opts ...toolreg.ToolOption) toolreg.Tool {
+	return toolreg.Func("read", "", func(context.Context, diskRead) (string, error) { return d.text, nil }, opts...)
+}
+
+func (d *disk) writer(opts ...toolreg.ToolOption) toolreg.Tool {
+	return toolreg.Func("write", "", func(_ context.Context, w diskWrite) (string, error) {
+		d.text = w.Text
+		d.writes++
+		return "written", nil
+	}, opts...)
+}
+
+func (d *disk) registry(t *testing.T, opts ...toolreg.Option) *toolreg.Registry {
+	return testkit.Holding(t, []toolreg.Tool{d.reader(toolreg.ReadOnly), d.writer()}, opts...)
+}
+
+func readDisk(ctx context.Context, r *toolreg.Registry) toolreg.Result {
+	return r.Dispatch(ctx, toolreg.Call{ID: "r", Name: "read", Args: `{"path":"a.py"}`})
+}
+
+func writeDisk(ctx context.Context, r *toolreg.Registry, text string) toolreg.Result {
+	return r.Dispatch(ctx, testkit.Must(toolreg.NewCall("w", "write", diskWrite{"a.py", text})))
+}
+
+func TestPuttingTextBackIsANotedRepair(t *testing.T) {
+	d := &disk{text: storedScript}
+	var r toolreg.Registry
+	r.MustRegister([]toolreg.Tool{d.reader(), d.writer()})
+	readDisk(t.Context(), &r)
+	res := writeDisk(t.Context(), &r, sentScript)
+	require.NoError(t, res.Err)
+	assert.Equal(t, editedScript, d.text)
+	assert.Equal(t, []string{`repaired the arguments: put back what sanitizing had altered in "text"`}, res.Notes)
+}
+
+func TestTextThatIsPutBackIsValidatedAgain(t *testing.T) {
+	d := &disk{text: storedScript}
+	r := d.registry(t)
+	readDisk(t.Context(), r)
+	res := writeDisk(t.Context(), r, sentScript+strings.Repeat("#", 60-len([]rune(sentScript))))
+	testkit.Refused(t, res)
+	assert.Contains(t, res.Text(), "put back")
+	assert.Contains(t, res.Text(), "at most 60")
+}
+
+func TestExactArgsRefusesAWriteThatQuotesAlteredText(t *testing.T) {
+	d := &disk{text: storedScript}
+	r := d.registry(t, toolreg.WithExactArgs())
+	readDisk(t.Context(), r)
+	res := writeDisk(t.Context(), r, sentScript)
+	testkit.Refused(t, res)
+	assert.Contains(t, res.Text(), "would damage the source")
+	require.NoError(t, writeDisk(t.Context(), r, "print(1)\n").Err)
+}
+
+func TestAReadIsRepairedButNeverRefused(t *testing.T) {
+	d := &disk{text: "KEY=sk-4242\nstop = '</think>'\n"}
+	r := testkit.Holding(t, []toolreg.Tool{d.reader(toolreg.ReadOnly), d.writer(toolreg.ReadOnly)}, toolreg.WithSecrets("sk-4242"))
+	readDisk(t.Context(), r)
+	for sent, want := range map[string]string{"<·/think>": "</think>", "KEY=[REDACTED]": "KEY=[REDACTED]"} {
+		require.NoError(t, writeDisk(t.Context(), r, sent).Err)
+		assert.Equal(t, want, d.text)
+	}
+}
+
+func TestASecretIsNotOverwrittenUnderAnyPolicy(t *testing.T) {
+	for _, policy := range []toolreg.Sanitization{toolreg.SanitizeNone, toolreg.SanitizeTokens, toolreg.Quarantine} {
+		d := &disk{text: "A=1\nKEY=sk-4242\n"}
+		r := testkit.Holding(t, []toolreg.Tool{d.reader(policy), d.writer()}, toolreg.WithSecrets("sk-4242"), toolreg.WithOutputFloor(policy))
+		readDisk(t.Context(), r)
+		res := writeDisk(t.Context(), r, "A=2\nKEY=[REDACTED]\n")
+		testkit.Refused(t, res)
+		assert.Contains(t, res.Text(), `"text" has a redaction on its line 2`)
+	}
+}
+
+func TestAnAttachmentInAnotherCharsetIsNotOverwritten(t *testing.T) {
+	d := new(disk)
+	reader := toolreg.Func("read", "", func(context.Context, diskRead) (toolreg.Output, error) {
+		return toolreg.Output{Content: []toolreg.Part{{Data: []byte("drink\ncaf\xe9\n"), MIME: "text/csv; charset=latin1"}}}, nil
+	})
+	r := testkit.Holding(t, []toolreg.Tool{reader, d.writer()})
+	shown := readDisk(t.Context(), r).Text()
+	assert.Equal(t, "drink\ncafé\n", shown)
+	testkit.Refused(t, writeDisk(t.Context(), r, shown+"tea\n"))
+}
+
+func TestAFailedReadForgetsNothing(t *testing.T) {
+	d := &disk{text: storedScript}
+	var failure error
+	failing := toolreg.Use(func(ctx context.Context, _ toolreg.Invocation, next func(context.Context) (toolreg.Output, error)) (toolreg.Output, error) {
+		if out, err := next(ctx); failure == nil {
+			return out, err
+		}
+		return toolreg.Output{}, failure
+	})
+	r := testkit.Holding(t, []toolreg.Tool{d.reader(failing), d.writer()})
+	readDisk(t.Context(), r)
+	failure = errors.New("the disk is busy")
+	require.Error(t, readDisk(t.Context(), r).Err)
+	writeDisk(t.Context(), r, sentScript)
+	assert.Equal(t, editedScript, d.text)
+}
+
+func TestRegistriesThatShareAToolShareWhatItShowed(t *testing.T) {
+	type wrapped struct{ toolreg.Tool }
+	for name, pair := range map[string]func(*disk) (reads, writes *toolreg.Registry){
+		"two subsets": func(d *disk) (_, _ *toolreg.Registry) {
+			r := d.registry(t)
+			return r.Subset(nil), r.Subset(nil)
+		},
+		"two outer registries": func(d *disk) (_, _ *toolreg.Registry) {
+			r := d.registry(t)
+			return testkit.Holding(t, r), testkit.Holding(t, r)
+		},
+		"two inner registries": func(d *disk) (_, _ *toolreg.Registry) {
+			r := testkit.Holding(t, []any{testkit.Holding(t, d.reader()), testkit.Holding(t, d.writer())})
+			return r, r
+		},
+		"a wrapped reader": func(d *disk) (_, _ *toolreg.Registry) {
+			reader, _ := d.registry(t).Get("read")
+			r := testkit.Holding(t, []toolreg.Tool{wrapped{reader}, d.writer()})
+			return r, r
+		},
+	} {
+		d := &disk{text: storedScript}
+		reads, writes := pair(d)
+		readDisk(t.Context(), reads)
+		writeDisk(t.Context(), writes, sentScript)
+		assert.Equal(t, editedScript, d.text, name)
+	}
+}
+
+func TestWhatWasShownStaysInItsScopeAndItsConversation(t *testing.T) {
+	type tenantKey struct{}
+	in := func(tenant, conversation string) context.Context {
+		return toolreg.InConversation(context.WithValue(t.Context(), tenantKey{}, tenant), conversation)
+	}
+	shared := toolreg.WithJournal(toolreg.NewMemoryJournal(), func(ctx context.Context) string { return ctx.Value(tenantKey{}).(string) })
+	d := &disk{text: storedScript}
+	first := d.registry(t, shared)
+	readDisk(in("acme", "c1"), first)
+
+	for _, c := range []struct {
+		r                          *toolreg.Registry
+		tenant, conversation, want string
+	}{
+		{first, "other", "c1", sentScript},
+		{d.registry(t, shared), "other", "c1", sentScript},
+		{d.registry(t, shared), "acme", "c2", sentScript},
+		{d.registry(t, shared), "acme", "c1", editedScript},
+		{first, "acme", "", editedScript},
+	} {
+		require.NoError(t, writeDisk(in(c.tenant, c.conversation), c.r, sentScript).Err)
+		assert.Equal(t, c.want, d.text, "%s %s", c.tenant, c.conversation)
+	}
+}
+
+func TestWhoeverApprovesSeesTheTextPutBack(t *testing.T) {
+	d := &disk{text: storedScript}
+	var seen diskWrite
+	r := d.registry(t, toolreg.WithMiddleware(toolreg.Approve(func(_ context.Context, inv toolreg.Invocation) error {
+		return errors.Join(json.Unmarshal([]byte(inv.Call.Args), &seen), toolreg.ErrPending)
+	})))
+	readDisk(t.Context(), r)
+	res := writeDisk(t.Context(), r, sentScript)
+	assert.Equal(t, editedScript, seen.Text)
+	require.NotNil(t, res.Pending)
+	assert.JSONEq(t, string(testkit.Must(json.Marshal(seen))), res.Pending.Call.Args)
+
+	res.Pending.Call.Args = `{"path":"a.py","text":"stop = '<·/think>'"}`
+	res.Pending.Approve()
+	require.NoError(t, r.Resume(t.Context(), []toolreg.Result{res})[0].Err)
+	assert.Equal(t, "stop = '<·/think>'", d.text, "what was approved runs as it is")
+}
+
+func TestAReplicaThatRemembersNothingKnowsARedeliveredWrite(t *testing.T) {
+	for name, c := range map[string]struct {
+		turn string
+		once []toolreg.ToolOption
+		ask  []string
+	}{
+		"by its turn":         {turn: "turn"},
+		"by its business key": {once: []toolreg.ToolOption{toolreg.Once("text")}},
+		"after a pause":       {turn: "turn", ask: []string{"write"}},
+	} {
+		d := &disk{text: storedScript}
+		shared := toolreg.WithJournal(toolreg.NewMemoryJournal(), nil)
+		deliver := func(reads bool) toolreg.Result {
+			r := testkit.Holding(t, []toolreg.Tool{d.reader(toolreg.ReadOnly), d.writer(c.once...)}, shared, toolreg.WithPermissions(toolreg.Permissions{Ask: c.ask}))
+			ctx := t.Context()
+			if c.turn != "" {
+				ctx = toolreg.InTurn(ctx, c.turn)
+			}
+			if reads {
+				readDisk(ctx, r)
+			}
+			res := writeDisk(ctx, r, sentScript)
+			if res.Pending == nil {
+				return res
+			}
+			var stored toolreg.Result
+			require.NoError(t, json.Unmarshal(testkit.Must(json.Marshal(res)), &stored))
+			stored.Pending.Approve()
+			return r.Resume(ctx, []toolreg.Result{stored})[0]
+		}
+		require.NoError(t, deliver(true).Err, name)
+		again := deliver(false)
+		require.NoError(t, again.Err, name)
+		assert.True(t, again.Replayed, name)
+		assert.Equal(t, disk{editedScript, 1}, *d, name)
+	}
+}
+
+func TestAWriteThatHasRunIsNotRefusedForWhatWasReadSince(t *testing.T) {
+	d := new(disk)
+	r := d.registry(t, toolreg.WithJournal(toolreg.NewMemoryJournal(), nil), toolreg.WithSecrets("sk-4242"))
+	ctx := toolreg.InTurn(t.Context(), "turn")
+	require.NoError(t, writeDisk(ctx, r, "KEY=[REDACTED]\n").Err)
+	d.text = "KEY=sk-4242\n"
+	readDisk(ctx, r)
+	assert.True(t, writeDisk(ctx, r, "KEY=[REDACTED]\n").Replayed)
+	testkit.Refused(t, writeDisk(toolreg.InTurn(ctx, "next"), r, "KEY=[REDACTED]\n"))
+}
+
+func TestAReplayedReadStillGuardsItsSecret(t *testing.T) {
+	d := &disk{text: "KEY=sk-4242\n"}
+	shared := toolreg.WithJournal(toolreg.NewMemoryJournal(), nil)
+	ctx := toolreg.InTurn(t.Context(), "turn")
+	for range 2 {
+		r := testkit.Holding(t, []toolreg.Tool{d.reader(), d.writer()}, shared, toolreg.WithSecrets("sk-4242"))
+		readDisk(ctx, r)
+		require.True(t, readDisk(ctx, r).Replayed)
+		testkit.Refused(t, writeDisk(t.Context(), r, "KEY=[REDACTED]\nB=2\n"))
+	}
+}
+
+// A brokenJournal panics while it is down, and notes the keys that it is given.
+type brokenJournal struct {
+	toolreg.Journal
+	down bool
+	keys sync.Map
+}
+
+func (j *brokenJournal) Get(ctx context.Context, key string) ([]byte, error) {
+	if j.down {
+		panic("down")
+	}
+	return j.Journal.Get(ctx, key)
+}
+
+func (j *brokenJournal) Swap(ctx context.Context, key string, prev, next []byte) (bool, error) {
+	j.keys.Store(key, nil)
+	return j.Journal.Swap(ctx, key, prev, next)
+}
+
+func TestAConversationsJournalThatFailsStopsOnlyWrites(t *testing.T) {
+	j := &brokenJournal{Journal: toolreg.NewMemoryJournal(), down: true}
+	d := &disk{text: storedScript}
+	r := d.registry(t, toolreg.WithJournal(j, nil))
+	ctx := toolreg.InConversation(t.Context(), "c1")
+	read := readDisk(ctx, r)
+	require.NoError(t, read.Err)
+	assert.Contains(t, strings.Join(read.Notes, "\n"), "could not be recorded")
+
+	res := writeDisk(ctx, r, sentScript)
+	assert.False(t, testkit.Failure(t, res.Err, toolreg.ErrUnavailable).InDoubt)
+	assert.Zero(t, d.writes)
+
+	j.down = false
+	require.NoError(t, writeDisk(ctx, r, sentScript).Err)
+	assert.Equal(t, editedScript, d.text)
+	for key := range j.keys.Range {
+		assert.Regexp(t, "^c:", key)
+	}
+}
+
+func TestACleanConversationWritesNothingToTheJournal(t *testing.T) {
+	j := &brokenJournal{Journal: toolreg.NewMemoryJournal()}
+	r := (&disk{text: "plain\n"}).registry(t, toolreg.WithJournal(j, nil))
+	ctx := toolreg.InConversation(t.Context(), "c1")
+	require.NoError(t, readDisk(ctx, r).Err)
+	require.NoError(t, writeDisk(ctx, r, "plainer\n").Err)
+	for key := range j.keys.Range {
+		t.Errorf("the journal has %s", key)
+	}
+}
