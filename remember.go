@@ -6,6 +6,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/toolreg/toolreg/internal/guard"
 	"github.com/toolreg/toolreg/internal/journal"
 	"github.com/toolreg/toolreg/internal/sanitize/parts"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
@@ -151,42 +152,40 @@ func (req *request) release(ctx context.Context, way exit, given Output, res *Re
 func (req *request) remember(ctx context.Context, p *passage, res *Result, failure *Error, f facts) {
 	result := p.result(failure)
 	if res.mark != nil && (result.Altered || result.Recoded) {
-		res.mark.original = &result
+		res.mark.original = new(result)
 	}
 	// A call that was refused has read nothing, and one that failed says nothing of a source being clean.
 	if !f.started && req.sent.earlier == nil && !res.Replayed || failure != nil && !result.Altered && !p.text.cut {
 		return
 	}
 
-	known := cmp.Or(f.recalled, &recollection{})
-	written := known.repair
-	if failure != nil || !req.route.writes() || f.restoredArgs == "" {
-		written = nil
-	}
 	result.Replayed = res.Replayed
-	reading := writeback.Read(req.call.Name, cmp.Or(f.checkedArgs, req.call.Args), result, known.readings, written)
-	if reading != nil && !req.keep(ctx, reading) {
+	_, err := guard.Run(ctx, func() (struct{}, error) { return struct{}{}, req.keep(ctx, result, failure == nil, f) })
+	if err != nil && req.sharesMemory(ctx) {
 		res.Notes = append(res.Notes, "what sanitizing altered could not be recorded, so another replica cannot put it back")
 	}
 }
 
-// keep adds a reading to each memory on the route, and reports false if the journal did not take it.
-func (req *request) keep(ctx context.Context, reading *writeback.Reading) bool {
+// keep adds the reading of a result, if it has one, to each memory on the route and to the journal.
+func (req *request) keep(ctx context.Context, result writeback.Result, succeeded bool, f facts) error {
+	known := cmp.Or(f.recalled, &recollection{})
+	var written *writeback.Repair
+	if succeeded && req.route.writes() && f.restoredArgs != "" {
+		written = known.repair
+	}
+	reading := writeback.Read(req.call.Name, req.outerCall(f).Args, result, known.readings, written)
+	if reading == nil {
+		return nil
+	}
 	place, ok := req.place(ctx)
 	if !ok {
-		return true
+		return nil
 	}
 	for memory := range req.route.memories {
 		memory.Remember(place.Scope, reading)
 	}
 	if place.Shared == nil {
-		return true
+		return nil
 	}
-	_, failure := contained(ctx, req.route, func() (struct{}, *Error) {
-		if err := place.Shared.Remember(ctx, reading); err != nil {
-			return struct{}{}, &Error{Kind: ErrUnavailable, Err: err}
-		}
-		return struct{}{}, nil
-	})
-	return failure == nil
+	return place.Shared.Remember(ctx, reading)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
 	"sync"
 	"testing"
@@ -321,5 +322,39 @@ func TestACleanConversationWritesNothingToTheJournal(t *testing.T) {
 	require.NoError(t, writeDisk(ctx, r, "plainer\n").Err)
 	for key := range j.keys.Range {
 		t.Errorf("the journal has %s", key)
+	}
+}
+
+func TestAShortWriteIsRestoredEachTimeThatItComes(t *testing.T) {
+	for sent, want := range map[string]string{"stop = '<·/think>'": "stop = '</think>'", "colour = ''": "colour = '\x1b[31m'"} {
+		d := &disk{text: storedScript}
+		r := d.registry(t)
+		readDisk(t.Context(), r)
+		for range 2 {
+			require.NoError(t, writeDisk(t.Context(), r, sent).Err)
+			assert.Equal(t, want, d.text)
+		}
+	}
+}
+
+// BenchmarkRemembering compares one clean call on registries that remember more and more.
+func BenchmarkRemembering(b *testing.B) {
+	for _, c := range []struct {
+		name  string
+		files int
+		path  string
+	}{{"nothing", 0, "other"}, {"other sources", 256, "other"}, {"this source", 256, "file255"}} {
+		d := &disk{text: strings.Repeat(storedScript, 100)}
+		r := toolreg.New().MustRegister([]toolreg.Tool{d.reader(), d.writer()})
+		for i := range c.files {
+			testkit.SendTo(r, "read", fmt.Sprintf(`{"path":"file%d"}`, i))
+		}
+		call := testkit.Must(toolreg.NewCall("w", "write", diskWrite{c.path, "print(1)"}))
+		b.Run(c.name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				r.Dispatch(b.Context(), call)
+			}
+		})
 	}
 }

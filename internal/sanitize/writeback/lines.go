@@ -130,7 +130,7 @@ func compare(d *draft, v *view, isCopy bool) *comparison {
 		}
 	}
 	c.isCopy = isCopy || c.sharesEnough()
-	if !isInProportion(len(v.lines()), len(d.lines)) {
+	if !isInProportion(len(v.Shown), len(d.shown)) {
 		return c
 	}
 

@@ -141,23 +141,29 @@ func (r *Reading) isNews(recalled []*Reading, rules *scrub.Rules) bool {
 	if slices.ContainsFunc(own, func(v *view) bool { return len(v.Marks) > 0 }) {
 		return true
 	}
-	for _, earlier := range viewsOf(recalled, rules, false) {
-		if earlier.isAltered() && slices.ContainsFunc(own, earlier.isCorrectedBy) {
+	altered := slices.DeleteFunc(slices.Clone(recalled), func(old *Reading) bool { return !old.isAltered() })
+	for _, earlier := range viewsOf(altered[:min(len(altered), maxCorrected)], rules, false) {
+		if slices.ContainsFunc(own, earlier.isCorrectedBy) {
 			return true
 		}
 	}
 	return false
 }
 
-// isCorrectedBy reports whether clean shows a line that v has altered, or has beside a cut.
+// maxCorrected is how many of the most likely readings a clean result is compared with.
+const maxCorrected = 2
+
+// isCorrectedBy reports whether clean shows a line that v has altered, or much of what v has beside a cut.
 func (v *view) isCorrectedBy(clean *view) bool {
 	for _, l := range clean.lines() {
-		if same := v.linesLike(l.shown); same != nil && weight(l.shown) > 0 && (same.altered || v.Gap != nil) {
+		if same := v.linesLike(l.shown); same != nil && same.altered && weight(l.shown) > 0 {
 			return true
 		}
 	}
-	return false
+	return v.Gap != nil && v.isLostBy(clean.Shown)
 }
+
+func (r *Reading) isAltered() bool { return slices.ContainsFunc(r.texts, text.isAltered) }
 
 // size returns about how many bytes r takes.
 func (r *Reading) size() int {

@@ -20,8 +20,7 @@ type Repair struct {
 // Restore puts back what sanitizing altered in the readings, wherever the arguments of
 // a call quote it. It returns nil if they quote nothing that was altered.
 func Restore(args string, readings []*Reading, rules *scrub.Rules) *Repair {
-	isAltered := func(r *Reading) bool { return slices.ContainsFunc(r.texts, text.isAltered) }
-	if !slices.ContainsFunc(readings, isAltered) {
+	if !slices.ContainsFunc(readings, (*Reading).isAltered) {
 		return nil
 	}
 	doc, err := jsontree.Parse(args)
@@ -30,10 +29,10 @@ func Restore(args string, readings []*Reading, rules *scrub.Rules) *Repair {
 	}
 	arguments := argumentsIn(doc)
 	contents := contentsOf(arguments, readings)
-	if len(contents) == 0 {
+	contents = append(contents, innerKeys(doc)...)
+	if !slices.ContainsFunc(contents, signsOf(readings).areIn) {
 		return nil
 	}
-	contents = append(contents, innerKeys(doc)...)
 
 	hasReturns := slices.ContainsFunc(contents, func(c *content) bool { return strings.Contains(c.Shown, "\r") })
 	r := restorer{views: viewsOf(readings, rules, hasReturns), rules: rules}

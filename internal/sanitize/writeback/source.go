@@ -68,10 +68,11 @@ func (a argument) canName() bool {
 }
 
 // namesIn returns the names among the arguments of a call, without any that has a secret.
+// One that looks like altered text is left out too, since it may be a quote that comes again.
 func namesIn(args string, rules *scrub.Rules) (names []name) {
 	room := maxNamesBytes
 	for _, a := range argumentsOf(args) {
-		if !a.canName() || hasSecret(a.property, rules) || hasSecret(a.node.Text, rules) {
+		if !a.canName() || hasSecret(a.property, rules) || hasSecret(a.node.Text, rules) || rules.HasLookalike(a.node.Text) {
 			continue
 		}
 		n := name{strings.Clone(a.property), strings.Clone(a.node.Text)}

@@ -53,6 +53,8 @@ type revision struct {
 	sharedBytes, sharedPieces int // without white space
 	pieces                    int // of the longer line, without white space
 	sharesWord                bool
+
+	lastChange change // which is measured once for all the marks in it
 }
 
 // A run is bytes that both lines have.
@@ -170,24 +172,45 @@ func (r *revision) place(m mark) (at int, sure bool) {
 	return r.placeInChange(m.From, from, to)
 }
 
+// A change is what differs between two runs.
+type change struct {
+	from, to       pair
+	prefix, suffix int  // how many bytes its two sides share all the same
+	isRewording    bool // they have as many pieces
+}
+
+func (r *revision) change(from, to pair) change {
+	if r.lastChange.from != from || r.lastChange.to != to {
+		deleted := r.before[from.before:to.before]
+		inserted := r.after[from.after:to.after]
+		r.lastChange = change{
+			from:        from,
+			to:          to,
+			prefix:      commonPrefix(deleted, inserted),
+			suffix:      commonSuffix(deleted, inserted),
+			isRewording: len(split(deleted)) == len(split(inserted)),
+		}
+	}
+	return r.lastChange
+}
+
 // placeInChange is place for a removal at an offset in the change from..to.
 func (r *revision) placeInChange(offset int, from, to pair) (at int, sure bool) {
-	deleted := r.before[from.before:to.before]
-	inserted := r.after[from.after:to.after]
+	c := r.change(from, to)
 	switch {
-	case deleted == "" && inserted != "":
+	case from.before == to.before && from.after < to.after:
 		return r.placeBesideInsertion(from.after, to.after)
 	case offset == from.before:
 		return from.after, true
 	case offset == to.before:
 		return to.after, true
-	case offset-from.before <= commonPrefix(deleted, inserted):
+	case offset-from.before <= c.prefix:
 		return from.after + offset - from.before, true
-	case to.before-offset <= commonSuffix(deleted, inserted):
+	case to.before-offset <= c.suffix:
 		return to.after - (to.before - offset), true
 	default:
 		// Text that was reworded piece for piece, as '' to "", still has a place for the mark.
-		return none, len(split(deleted)) != len(split(inserted))
+		return none, !c.isRewording
 	}
 }
 
