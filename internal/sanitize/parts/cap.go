@@ -78,7 +78,9 @@ func cutMiddle[P Part](parts []P, limit int, ref string) (capped []P, cut int) {
 			if p.isText() {
 				first = p
 			}
-			noticeAt, head, tail = len(capped), h, t
+			noticeAt = len(capped)
+			head = h
+			tail = t
 			capped = append(capped, given)
 		case t != "":
 			capped = append(capped, P(p.withText(t)))

@@ -76,7 +76,7 @@ func (c *comparison) settleAsRevision(l *draftLine, o origin) {
 		return // The line only stands in the other's place, and is the model's own.
 	}
 	if o.rivalled {
-		marks = []mark{doubtAt(0)}
+		marks = []mark{doubt}
 	}
 	l.settle(marks, o.inserted())
 	c.shared += o.sharedBytes
@@ -189,7 +189,7 @@ func (c *comparison) doubtWhatIsLeft() {
 		pieces := withoutSpaces(split(l.fresh))
 		for at := 0; at+len(surroundings{}) <= len(pieces); at++ {
 			if left[surroundings(pieces[at:])] {
-				c.draft.lines[i].settle([]mark{doubtAt(0)}, "")
+				c.draft.lines[i].settle([]mark{doubt}, "")
 			}
 		}
 	}

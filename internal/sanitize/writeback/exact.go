@@ -22,7 +22,7 @@ func (v *view) exactQuote(s string, isOld bool) (marks []mark, found bool) {
 	for i, at := range places {
 		here := v.marksOfQuote(at, at+len(s), isOld)
 		if i > 0 && !slices.Equal(here, marks) {
-			return []mark{doubtAt(0)}, true
+			return []mark{doubt}, true
 		}
 		marks = here
 	}

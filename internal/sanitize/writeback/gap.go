@@ -41,7 +41,8 @@ func (v *view) isLostBy(s string) bool {
 
 	hasMost := func(quoted int, side string) bool { return quoted >= bothSidesBytes && 2*quoted >= len(side) }
 	hasSome := func(quoted int, side string) bool { return quoted >= max(min(len(side)/2, bothSidesBytes), telling) }
-	if !hasMost(c.before, head) && !hasMost(c.after, tail) && !(hasSome(c.before, head) && hasSome(c.after, tail)) {
+	isWhole := hasMost(c.before, head) || hasMost(c.after, tail) || hasSome(c.before, head) && hasSome(c.after, tail)
+	if !isWhole {
 		return false
 	}
 	if v.Gap.Unkept > 0 {

@@ -15,7 +15,7 @@ import (
 // keepReturns false, they lose the carriage return of each CRLF, as models' copies do.
 func layouts(t text, keepReturns bool) (all []text) {
 	forms := []text{t}
-	if start := strings.TrimSpace(t.Shown); start != "" && strings.Contains(`{["`, start[:1]) && strings.Contains(start, `"`) {
+	if looksLikeJSON(t.Shown) {
 		forms = append(forms, t.unquoted())
 	}
 	if t.Structured {
@@ -31,6 +31,12 @@ func layouts(t text, keepReturns bool) (all []text) {
 		}
 	}
 	return all
+}
+
+// looksLikeJSON reports whether s begins as JSON does, and has a string.
+func looksLikeJSON(s string) bool {
+	s = strings.TrimSpace(s)
+	return strings.Contains(s, `"`) && (s[0] == '{' || s[0] == '[' || s[0] == '"')
 }
 
 // A replacement puts another string in the place of the bytes from..to.

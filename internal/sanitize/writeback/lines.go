@@ -180,7 +180,7 @@ func (c *comparison) settleAsPartner(i int) {
 	}
 	marks := c.view.lines()[c.partners[i]].marks
 	if other := c.fromEnd[i]; other != none && !slices.Equal(marks, c.view.lines()[other].marks) {
-		marks = []mark{doubtAt(0)}
+		marks = []mark{doubt}
 	}
 	l.settle(marks, "")
 }
@@ -199,7 +199,7 @@ func (c *comparison) settleMoved(lines []draftLine) {
 			continue
 		}
 		if same.differ {
-			l.settle([]mark{doubtAt(0)}, "")
+			l.settle([]mark{doubt}, "")
 		} else {
 			l.settle(c.view.lines()[first].marks, "")
 		}

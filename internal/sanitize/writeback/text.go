@@ -71,8 +71,11 @@ func (m mark) moved(offset int) mark {
 	return m
 }
 
-// doubtAt returns the mark of a place where something may have to be put back.
-func doubtAt(at int) mark { return mark{From: at, To: at, Cause: doubtful} }
+// isBefore reports whether m stands wholly before other. Two removals in one place do not.
+func (m mark) isBefore(other mark) bool { return m.To <= other.From && m.From < other.To }
+
+// doubt stands at the start of a line, or a string, in which the place of an original is not certain.
+var doubt = mark{Cause: doubtful}
 
 func marksOf(alterations []scrub.Alteration) []mark {
 	marks := make([]mark, len(alterations))
@@ -99,7 +102,7 @@ func withMore(marks, more []mark) []mark {
 	all := slices.Clone(marks)
 	end := 0 // of the last that was added
 	for _, m := range more {
-		for len(marks) > 0 && marks[0].To <= m.From && !(m.isRemoval() && marks[0].From == m.From) {
+		for len(marks) > 0 && marks[0].isBefore(m) {
 			marks = marks[1:]
 		}
 		clashes := len(marks) > 0 && (marks[0].From < m.To || marks[0].To == m.To)

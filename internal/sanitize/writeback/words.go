@@ -136,7 +136,7 @@ func (r *revision) marks(shown []mark) (placed, dropped []mark) {
 		switch agree := !sure || !otherSure || at == otherAt; {
 		case !agree && !m.isRemoval(): // A visible mark is judged alone.
 		case !agree || !sure && !otherSure:
-			placed = append(placed, doubtAt(0))
+			placed = append(placed, doubt)
 		case at == none:
 			dropped = append(dropped, m)
 		default:
