@@ -52,7 +52,9 @@
 // A tool's output is other people's text. By default it loses hidden characters,
 // has its chat-template control tokens broken, and is capped; [Quarantine] also
 // wraps it in an envelope. No tool can go below the registry's floor. This stops
-// forged turns and hidden text, but not instructions in plain words.
+// forged turns and hidden text, but not instructions in plain words. When a model
+// writes such text back to its source, what was altered is put back, or else the
+// write is refused.
 //
 // # Models
 //

@@ -38,7 +38,8 @@ var (
 
 	// SanitizeTokens makes text valid UTF-8, removes hidden characters, and
 	// breaks each chat-template control token with a middle dot: <·|im_end|>.
-	// Honest text comes through byte for byte.
+	// Honest text comes through byte for byte. What was altered is put back
+	// when the model writes that text to the source that it came from.
 	SanitizeTokens = Sanitization{}
 
 	// Quarantine does that too, and wraps the text in <tool_output_quarantine>,
