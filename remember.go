@@ -53,7 +53,8 @@ func (req *request) place(ctx context.Context) (place writeback.Place, ok bool) 
 	}
 	place.Scope = scope.digest
 	if req.sharesMemory(ctx) {
-		key := "c:" + journal.Digest("readings", scope.digest, conversationOf(ctx))
+		// Only the keys of writes begin with a hexadecimal digit.
+		key := "text:" + journal.Digest("readings", scope.digest, conversationOf(ctx))
 		place.Shared = &writeback.Shared{Store: req.route.journal, Key: key}
 	}
 	return place, true

@@ -310,8 +310,14 @@ func TestAConversationsJournalThatFailsStopsOnlyWrites(t *testing.T) {
 	require.NoError(t, writeDisk(ctx, r, sentScript).Err)
 	assert.Equal(t, editedScript, d.text)
 	for key := range j.keys.Range {
-		assert.Regexp(t, "^c:", key)
+		assert.Regexp(t, "^text:", key)
 	}
+}
+
+func TestWhatAConversationHasReadIsNoUnsettledWrite(t *testing.T) {
+	r := (&disk{text: storedScript}).registry(t, toolreg.WithJournal(toolreg.NewMemoryJournal(), nil))
+	require.NoError(t, readDisk(toolreg.InConversation(t.Context(), "c1"), r).Err)
+	assert.Empty(t, testkit.Must(r.Unsettled(t.Context())))
 }
 
 func TestACleanConversationWritesNothingToTheJournal(t *testing.T) {
