@@ -27,7 +27,6 @@ type Output struct {
 
 	writer *writer
 	trail  *trail
-	fast   *encoder // nil unless the type is plain
 }
 
 var outputs cache[*Output]
@@ -43,10 +42,9 @@ func NewOutput(t reflect.Type, rules *Rules) (*Output, error) {
 		if t.Kind() != reflect.Interface || rules.Has(t) {
 			out.Schema = schema
 		}
-		out.Limited, out.Mapped, out.Plain = b.limited, b.mapped, !b.limited && out.trail == nil && isPlainOutput(t, 0)
-		if out.Plain {
-			out.fast = newEncoder(t)
-		}
+		out.Limited = b.limited
+		out.Mapped = b.mapped
+		out.Plain = !b.limited && out.trail == nil && isPlainOutput(t, 0)
 		return out, nil
 	})
 }
@@ -54,11 +52,6 @@ func NewOutput(t reflect.Type, rules *Rules) (*Output, error) {
 // Marshal writes a result, given by a pointer to the Output's type. The pointer
 // lets encoding/json find methods with pointer receivers.
 func (o *Output) Marshal(result any) ([]byte, error) {
-	if o.fast != nil {
-		if text := o.fast.append(make([]byte, 0, 64), reflect.ValueOf(result).Elem()); text != nil {
-			return text, nil
-		}
-	}
 	return o.writer.follow(o.trail, result)
 }
 
