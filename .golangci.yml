@@ -23,7 +23,7 @@ linters:
       rules:
         base:
           list-mode: lax
-          files: ["**/internal/jsontree/**", "**/internal/guard/**", "!$test"]
+          files: ["**/internal/jsontree/**", "**/internal/guard/**", "**/internal/names/**", "**/internal/credential/**", "!$test"]
           deny: &upward [{pkg: github.com/toolreg/toolreg, desc: "imports point down; see docs/architecture.md"}]
         text:
           list-mode: lax
@@ -32,6 +32,8 @@ linters:
           allow:
             - github.com/toolreg/toolreg/internal/jsontree
             - github.com/toolreg/toolreg/internal/guard
+            - github.com/toolreg/toolreg/internal/names
+            - github.com/toolreg/toolreg/internal/credential
             - github.com/toolreg/toolreg/internal/sanitize/scrub
         schemas:
           list-mode: lax
@@ -40,6 +42,8 @@ linters:
           allow:
             - github.com/toolreg/toolreg/internal/jsontree
             - github.com/toolreg/toolreg/internal/guard
+            - github.com/toolreg/toolreg/internal/names
+            - github.com/toolreg/toolreg/internal/credential
             - github.com/toolreg/toolreg/internal/sanitize/scrub
             - github.com/toolreg/toolreg/internal/suggest
             - github.com/toolreg/toolreg/internal/schema
@@ -50,6 +54,8 @@ linters:
           allow:
             - github.com/toolreg/toolreg/internal/jsontree
             - github.com/toolreg/toolreg/internal/guard
+            - github.com/toolreg/toolreg/internal/names
+            - github.com/toolreg/toolreg/internal/credential
             - github.com/toolreg/toolreg/internal/sanitize/scrub
             - github.com/toolreg/toolreg/internal/suggest
             - github.com/toolreg/toolreg/internal/schema
@@ -60,6 +66,8 @@ linters:
           allow:
             - github.com/toolreg/toolreg/internal/jsontree
             - github.com/toolreg/toolreg/internal/guard
+            - github.com/toolreg/toolreg/internal/names
+            - github.com/toolreg/toolreg/internal/credential
             - github.com/toolreg/toolreg/internal/sanitize
             - github.com/toolreg/toolreg/internal/schema
             - github.com/toolreg/toolreg/internal/provider
@@ -70,6 +78,8 @@ linters:
           allow:
             - github.com/toolreg/toolreg/internal/jsontree
             - github.com/toolreg/toolreg/internal/guard
+            - github.com/toolreg/toolreg/internal/names
+            - github.com/toolreg/toolreg/internal/credential
             - github.com/toolreg/toolreg/internal/sanitize
             - github.com/toolreg/toolreg/internal/schema
             - github.com/toolreg/toolreg/internal/mcp

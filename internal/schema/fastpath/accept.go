@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/toolreg/toolreg/internal/jsontree"
+	"github.com/toolreg/toolreg/internal/names"
 	"github.com/toolreg/toolreg/internal/schema/pattern"
 )
 
@@ -261,7 +262,8 @@ func (c *check) object(r *rule, into target) bool {
 			return false
 		}
 		if sub == nil {
-			if sub = r.additional; c.resemblesProperty(name) {
+			sub = r.additional
+			if c.resemblesProperty(name) || sub == nil && i < 0 && c.mayBeMistake(r, name) {
 				return false
 			}
 		}
@@ -276,7 +278,19 @@ func (c *check) object(r *rule, into target) bool {
 // key for its letter case.
 func (c *check) resemblesProperty(key string) bool {
 	c.fuel -= len(c.names) / 4
-	return c.fuel <= 0 || slices.ContainsFunc(c.names, func(name string) bool { return strings.EqualFold(name, key) && name != key })
+	return c.fuel <= 0 || slices.ContainsFunc(c.names, func(k names.Key) bool { return strings.EqualFold(k.Name, key) && k.Name != key })
+}
+
+// mayBeMistake reports whether the full check might refuse a key of which r says
+// nothing, as a wrapper or as a near miss of a property.
+func (c *check) mayBeMistake(r *rule, key string) bool {
+	if len(r.properties) == 0 && c.shared == 0 {
+		return false // No subschema declares a property of this object.
+	}
+	if c.depth == 1 && !c.topLevel[key] {
+		return true
+	}
+	return slices.ContainsFunc(c.names, names.NewKey(key).NearlyIs)
 }
 
 // A keySet finds duplicate keys, without allocating for an ordinary object.

@@ -15,6 +15,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/toolreg/toolreg/internal/jsontree"
+	"github.com/toolreg/toolreg/internal/names"
 	"github.com/toolreg/toolreg/internal/schema/document"
 	"github.com/toolreg/toolreg/internal/schema/format"
 	"github.com/toolreg/toolreg/internal/schema/pattern"
@@ -22,9 +23,10 @@ import (
 
 // A Plan is a schema compiled for the fast path. It is safe for concurrent use.
 type Plan struct {
-	root  *rule
-	names []string // of all its properties
-	slow  bool
+	root     *rule
+	names    []names.Key     // of all its properties
+	topLevel map[string]bool // the keys that the root names in any part; nil if it has no parts
+	slow     bool
 }
 
 // fewAlternatives is how many subschemas the unions of a quick schema may hold in all.
@@ -131,8 +133,30 @@ func Compile(doc *jsontree.Node, assertFormat bool) *Plan {
 		}
 		from.allOf = append(from.allOf, target)
 	}
+	plan := &Plan{root: root, slow: c.slowPattern || len(c.references) > 0 || c.alternatives > fewAlternatives}
 	slices.Sort(c.names)
-	return &Plan{root, slices.Compact(c.names), c.slowPattern || len(c.references) > 0 || c.alternatives > fewAlternatives}
+	for _, name := range slices.Compact(c.names) {
+		plan.names = append(plan.names, names.NewKey(name))
+	}
+	if root.allOf != nil || root.anyOf != nil {
+		plan.topLevel = map[string]bool{}
+		root.addProperties(plan.topLevel, map[*rule]bool{})
+	}
+	return plan
+}
+
+// addProperties adds the keys that r names, and those that its parts and alternatives do.
+func (r *rule) addProperties(into map[string]bool, seen map[*rule]bool) {
+	if seen[r] {
+		return
+	}
+	seen[r] = true
+	for _, p := range r.properties {
+		into[p.name] = true
+	}
+	for _, sub := range slices.Concat(r.allOf, r.anyOf) {
+		sub.addProperties(into, seen)
+	}
 }
 
 func (c *compiler) rule(s *jsontree.Node) *rule {

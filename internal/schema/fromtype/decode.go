@@ -62,12 +62,13 @@ type Decoder struct {
 	*Input
 	defaults *defaults
 	fast     *fastpath.Decoder // the Input's, with the defaults
+	drops    *dropCheck        // nil if the schema has room for no key that the type lacks
 }
 
 // Decoder returns a decoder that fills in the defaults of schema, which is the
 // Input's own or an edit of it.
 func (in *Input) Decoder(schema *jsontree.Node) (*Decoder, error) {
-	d := &Decoder{Input: in, fast: in.fast}
+	d := &Decoder{Input: in, fast: in.fast, drops: newDropCheck(in, schema)}
 	var err error
 	if d.defaults, err = planDefaults(in, schema); d.defaults != nil {
 		d.fast = in.fastDecoder(in.typ, d.defaults, map[fastKey]*fastpath.Decoder{})
@@ -95,6 +96,11 @@ func (e *DecodeError) Error() string { return e.Message }
 func (d *Decoder) Decode(args string, into any) error {
 	if d.DecodeIfValid(nil, args, into) {
 		return nil
+	}
+	if d.drops != nil {
+		if dropped := d.drops.find(args); dropped != nil {
+			return dropped
+		}
 	}
 	args = d.defaults.filled(args)
 	if err := jsonv2.Unmarshal([]byte(args), into, d.options); err != nil {

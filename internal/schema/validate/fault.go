@@ -47,6 +47,8 @@ func (f Fault) Branches() [][]Fault {
 // The causes that the compiler does not have, or has once for several keys.
 type (
 	wrongCase  struct{ declared string }
+	nearMiss   struct{ declared string }
+	wrapper    struct{ holds string }
 	unknownKey struct{}
 	missingKey struct{ because string }
 	choices    []any
@@ -75,7 +77,7 @@ func (f Fault) Missing() bool {
 // OfValue reports whether the fault lies with the value, and not with its key.
 func (f Fault) OfValue() bool {
 	switch f.cause.(type) {
-	case wrongCase, unknownKey, missingKey, *kind.PropertyNames:
+	case wrongCase, nearMiss, wrapper, unknownKey, missingKey, *kind.PropertyNames:
 		return false
 	default:
 		return true

@@ -2,6 +2,7 @@ package validate
 
 import (
 	"encoding/json"
+	"maps"
 	"math/big"
 	"slices"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 
 	"github.com/toolreg/toolreg/internal/jsontree"
+	"github.com/toolreg/toolreg/internal/names"
 )
 
 // prepared holds the keywords of one subschema in the forms that are quick to apply.
@@ -18,6 +20,7 @@ type prepared struct {
 	bounds    []bound
 	tag       *tag                 // nil unless it is an alternative of a tagged union
 	sameValue []*jsonschema.Schema // see the function
+	keys      []names.Key          // its properties in order, if it is silent about other keys
 }
 
 // An enum is the values that a const or an enum allows.
@@ -37,6 +40,11 @@ type bound struct {
 
 func prepare(s *jsonschema.Schema) *prepared {
 	p := &prepared{sameValue: slices.Collect(sameValue(s))}
+	if s.AdditionalProperties == nil {
+		for _, name := range slices.Sorted(maps.Keys(s.Properties)) {
+			p.keys = append(p.keys, names.NewKey(name))
+		}
+	}
 	if s.Types != nil {
 		p.types.wanted = slices.Clip(s.Types.ToStrings())
 	}

@@ -18,6 +18,9 @@ type survey struct {
 	faults    []Fault
 	nulls     jsontree.Set // the null values of optional properties
 	rewritten bool
+	index     memberIndex
+
+	hasArgument *bool // whether a top-level key is declared; nil until that is asked
 }
 
 // visit surveys v, to which the scopes from first on apply, and takes those off.
@@ -40,7 +43,8 @@ func (sv *survey) visit(v *jsontree.Node, first int) {
 	for _, m := range v.Members {
 		if sv.err == nil {
 			sv.enterMember(m.Name)
-			if sv.checkKey(first, m); isSurveyed(m.Value) {
+			sv.checkKey(first, v, m)
+			if isSurveyed(m.Value) {
 				sv.applyToMember(first, m)
 				sv.visit(m.Value, end)
 			}
@@ -112,22 +116,27 @@ func (sv *survey) applyToMember(first int, m jsontree.Member) {
 	}
 }
 
-// checkKey notes an optional property that is null. It refuses an undeclared key
-// that a case-blind decoder would take for a declared one: its value has not been
-// held to that property's schema.
-func (sv *survey) checkKey(first int, m jsontree.Member) {
-	declares := func(name string) bool {
-		return slices.ContainsFunc(sv.scopes[first:], func(sc scope) bool { return sc.schema.Properties[name] != nil })
-	}
-	switch {
-	case !declares(m.Name):
-		names := sv.spellings[Fold(m.Name)]
-		if i := slices.IndexFunc(names, declares); i >= 0 && len(sv.faults) <= sv.limit {
-			sv.faults = append(sv.faults, Fault{Path: sv.pathTo(len(sv.path)), Value: m.Value, cause: wrongCase{names[i]}})
+// checkKey notes an optional property that is null, and refuses an undeclared key
+// that was meant as something else.
+func (sv *survey) checkKey(first int, object *jsontree.Node, m jsontree.Member) {
+	if sv.declares(first, m.Name) {
+		if m.Value.Is(jsontree.Null) && sv.isOptional(first, m.Name) {
+			sv.nulls.Add(m.Value)
 		}
-	case m.Value.Is(jsontree.Null) && sv.isOptional(first, m.Name):
-		sv.nulls.Add(m.Value)
+		return
 	}
+	if len(sv.faults) > sv.limit {
+		return
+	}
+	cause := sv.mistakeIn(first, object, m)
+	if cause != nil {
+		sv.faults = append(sv.faults, Fault{Path: sv.pathTo(len(sv.path)), Value: m.Value, cause: cause})
+	}
+}
+
+// declares reports whether one of the scopes from first on has the property.
+func (sv *survey) declares(first int, name string) bool {
+	return slices.ContainsFunc(sv.scopes[first:], func(sc scope) bool { return sc.schema.Properties[name] != nil })
 }
 
 // isOptional reports whether no alternative both declares and requires a property.

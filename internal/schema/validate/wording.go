@@ -58,6 +58,10 @@ func (w *wording) one(f Fault) string {
 		return string(c)
 	case wrongCase:
 		return fmt.Sprintf("wrong letter case; write %s", w.quote(w.name(c.declared)))
+	case nearMiss:
+		return fmt.Sprintf("unknown field; write %s if you meant that, or else leave it out", w.quote(w.name(c.declared)))
+	case wrapper:
+		return fmt.Sprintf("unknown field; put the arguments that it holds, such as %s, at the top level", w.quote(w.name(c.holds)))
 	case unknownKey:
 		return "unknown field" + w.declared(f)
 	case missingKey:

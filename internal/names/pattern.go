@@ -1,0 +1,160 @@
+package names
+
+import (
+	"errors"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+)
+
+// A Pattern names tools. In it, * matches any run of characters.
+//
+// A mistake in a pattern must not let a tool run. So a pattern that allows is
+// matched exactly, and one that restricts is matched loosely.
+type Pattern struct {
+	exact string
+	loose *regexp.Regexp // matches the words of a name; nil if the pattern has no word
+}
+
+// NewPattern prepares a pattern.
+func NewPattern(text string) Pattern {
+	p := Pattern{exact: text}
+	if len(words(text)) == 0 || len(text) > maxLoose {
+		return p
+	}
+	var pieces []string
+	for piece := range strings.SplitSeq(text, "*") {
+		pieces = append(pieces, looseExpression(piece))
+	}
+	p.loose = regexp.MustCompile("^" + strings.Join(pieces, ".*") + "$")
+	return p
+}
+
+// maxLoose is far more than a tool's name may have, and keeps the expression small.
+const maxLoose = 1024
+
+// Allows reports whether the pattern matches a name exactly.
+func (p Pattern) Allows(name string) bool { return matchesGlob(p.exact, name) }
+
+// Restricts reports whether the pattern matches a name apart from letter case,
+// separators and the plural of any word. A separator beside a * still ends a
+// word, so "get_*" covers getUser and does not cover getaway.
+func (p Pattern) Restricts(name string) bool {
+	if p.Allows(name) {
+		return true
+	}
+	if p.loose == nil {
+		return false
+	}
+	var spaced strings.Builder
+	for _, word := range words(name) {
+		spaced.WriteString(" " + Plain(word))
+	}
+	return p.loose.MatchString(spaced.String() + " ")
+}
+
+// An Alias is a name that a tool had before it got a prefix.
+type Alias struct {
+	Server string // the MCP server that gave the name, if it has a name itself
+	Name   string
+}
+
+// RestrictsAlias reports whether the pattern restricts a tool by an earlier name.
+// A server's tool is also known as agents' settings write it: as files_delete,
+// files__delete, mcp_files_delete or mcp__files__delete.
+func (p Pattern) RestrictsAlias(a Alias) bool {
+	if p.Restricts(a.Name) {
+		return true
+	}
+	if a.Server == "" {
+		return false
+	}
+	qualified := a.Server + "_" + a.Name
+	saysMCP := strings.HasPrefix(Plain(p.exact), "mcp")
+	return p.Restricts(qualified) || saysMCP && p.Restricts("mcp_"+qualified)
+}
+
+// The errors of [CheckRestriction].
+var (
+	ErrArguments = errors.New("a pattern matches the names of tools, and never their arguments")
+	errSyntax    = errors.New("a pattern knows only *; write one for each tool")
+)
+
+// CheckRestriction refuses a pattern in the syntax of another program, such as
+// "bash(rm *)" or "edit|write". It would match no tool, and so restrict nothing.
+func CheckRestriction(text string) error {
+	switch {
+	case strings.Contains(text, "("):
+		return ErrArguments
+	case strings.ContainsAny(text, "|,?[{"):
+		return errSyntax
+	default:
+		return nil
+	}
+}
+
+// looseExpression returns the expression for a part of a pattern that has no *.
+// It is matched against the words of a name, with a space around each.
+func looseExpression(piece string) string {
+	if piece == "" {
+		return ""
+	}
+	all := words(piece)
+	if len(all) == 0 {
+		return " "
+	}
+	var each []string
+	for _, word := range all {
+		each = append(each, eitherNumber(Plain(word)))
+	}
+	first, _ := utf8.DecodeRuneInString(piece)
+	last, _ := utf8.DecodeLastRuneInString(piece)
+	return edge(first) + strings.Join(each, " ?") + edge(last)
+}
+
+// edge returns the expression for an end of a piece that has the given character there.
+func edge(r rune) string {
+	if plainRune(r) < 0 {
+		return " "
+	}
+	return " ?"
+}
+
+// eitherNumber returns the expression for a plain word in the singular or the
+// plural. A name may split the word, as git_hub does GitHub.
+func eitherNumber(word string) string {
+	candidates := []string{
+		word + "s", word + "es", strings.TrimSuffix(word, "y") + "ies",
+		strings.TrimSuffix(word, "s"), strings.TrimSuffix(word, "es"), strings.TrimSuffix(word, "ies") + "y",
+	}
+	forms := []string{splittable(word)}
+	for _, other := range candidates {
+		if isPlural(other, word) || isPlural(word, other) {
+			forms = append(forms, splittable(other))
+		}
+	}
+	return "(?:" + strings.Join(forms, "|") + ")"
+}
+
+// splittable returns the expression for a word that may have a space between any two letters.
+func splittable(word string) string { return strings.Join(strings.Split(word, ""), " ?") }
+
+// matchesGlob knows * alone. To path.Match, the slashes and brackets of a name mean more.
+func matchesGlob(glob, name string) bool {
+	pieces := strings.Split(glob, "*")
+	if len(pieces) == 1 {
+		return glob == name
+	}
+	rest, ok := strings.CutPrefix(name, pieces[0])
+	if !ok {
+		return false
+	}
+	last := len(pieces) - 1
+	for _, piece := range pieces[1:last] {
+		_, rest, ok = strings.Cut(rest, piece)
+		if !ok {
+			return false
+		}
+	}
+	return strings.HasSuffix(rest, pieces[last])
+}
