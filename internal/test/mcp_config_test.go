@@ -228,3 +228,16 @@ func TestLoadMCPConfigReadsTheProjectsOfClaudeCode(t *testing.T) {
 	assert.ErrorContains(t, err, `"db": the one of the project `+shop)
 	assert.Equal(t, []toolreg.MCPConfig{{Name: "cms", Command: "cms", Dir: blog}, {Name: "db", Command: "user-db"}, pay, {Name: "web", Command: "user-web"}}, got)
 }
+
+func TestLoadMCPConfigGivesEachServerTheGeneralExclusions(t *testing.T) {
+	const servers = `"mcpServers": {"a": {"command": "x", "excludeTools": ["own(arg)"]}, "b": {"command": "x"}}`
+	for _, general := range []string{`"excludeTools": ["rm", "shell(git push)"]`, `"tools": {"exclude": ["rm", "shell(git push)"]}`} {
+		got, err := toolreg.LoadMCPConfig(writeMCPFile(t, t.TempDir(), ".gemini/settings.json", `{`+general+`,`+servers+`}`))
+		require.NoError(t, err)
+		assert.Equal(t, []string{"own", "rm", "shell"}, got[0].ExcludeTools)
+		assert.Equal(t, []string{"rm", "shell"}, got[1].ExcludeTools)
+	}
+	got, err := toolreg.LoadMCPConfig(writeMCPFile(t, t.TempDir(), ".gemini/settings.json", `{"tools": {"exclude": "rm"},`+servers+`}`))
+	assert.ErrorContains(t, err, `"tools.exclude" must be an array`)
+	assert.Empty(t, got)
+}

@@ -59,6 +59,10 @@ func Load(path string) ([]Server, error) {
 	if err != nil {
 		return nil, err
 	}
+	excluded, err := generalExclusions(root)
+	if err != nil {
+		return nil, err
+	}
 
 	var servers []Server
 	var errs []error
@@ -71,6 +75,7 @@ func Load(path string) ([]Server, error) {
 		}
 		if server != nil {
 			server.Name = name
+			server.ExcludeTools = append(server.ExcludeTools, excluded...)
 			servers = append(servers, *server)
 		}
 	}

@@ -164,7 +164,9 @@ func (r *reader) tools(s *Server) {
 		}
 	}
 	for _, key := range forbidKeys {
-		s.ExcludeTools = append(s.ExcludeTools, r.names(key)...)
+		for _, name := range r.names(key) {
+			s.ExcludeTools = append(s.ExcludeTools, excludedTool(name))
+		}
 	}
 }
 

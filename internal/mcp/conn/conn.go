@@ -33,7 +33,8 @@ type Conn struct {
 	Client mcp.ClientOptions
 	Filter scrub.Filter // for what a process has logged
 
-	Include, Exclude []string // as [convert.Selected] takes them
+	Include, Exclude []string // as a [convert.Selection] has them
+	Server, Prefix   string   // likewise
 
 	// Neither is waited for by Close, so they may call it.
 	OnTools func([]*mcp.Tool) // gets each list as it is read, one at a time
@@ -270,7 +271,7 @@ func (c *Conn) doubtLocked(l *link) {
 
 func (c *Conn) deliver(ctx context.Context, listing convert.Listing) {
 	defer c.listed(listing.TTL)
-	tools := convert.Selected(listing.Tools, c.Include, c.Exclude)
+	tools := convert.Selection{Include: c.Include, Exclude: c.Exclude, Server: c.Server, Prefix: c.Prefix}.Of(listing.Tools)
 	_, err := guard.Run(ctx, func() (struct{}, error) { c.OnTools(tools); return struct{}{}, nil })
 	if caught, ok := errors.AsType[*guard.Panic](err); ok {
 		c.report(fmt.Errorf("registering the tools: %w", caught))

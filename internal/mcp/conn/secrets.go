@@ -5,22 +5,15 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/toolreg/toolreg/internal/credential"
 	"github.com/toolreg/toolreg/internal/mcp/process"
 )
 
-// Shorter values are left alone, or "1" and "true" would vanish from every message.
-const (
-	minSecret      = 8
-	minNamedSecret = 4  // under a name that says it is one
-	minPathSecret  = 20 // some services put a key in the path
-)
+// minPathSecret is the length from which a segment of a path may be a key, as some services have it.
+const minPathSecret = 20
 
-var (
-	secretName = regexp.MustCompile(`(?i)key|token|secret|pass|pwd|auth|cred|cookie`)
-
-	// setting matches a variable or a header in an argument, as docker and mcp-remote take them.
-	setting = regexp.MustCompile(`(?s)^([\w.-]+)[=:] *(.+)$`)
-)
+// setting matches a variable or a header in an argument, as docker and mcp-remote take them.
+var setting = regexp.MustCompile(`(?s)^([\w.-]+)[=:] *(.+)$`)
 
 // Secrets returns the values in t that may be credentials.
 func (t *Target) Secrets() []string {
@@ -55,7 +48,7 @@ func (t *Target) Secrets() []string {
 type secrets []string
 
 func (s *secrets) add(name, value string) {
-	if len(value) >= minSecret || len(value) >= minNamedSecret && secretName.MatchString(name) {
+	if credential.MayBe(name, value) {
 		*s = append(*s, value)
 	}
 }
@@ -63,14 +56,14 @@ func (s *secrets) add(name, value string) {
 // addCredential adds a value, and what follows a scheme such as "Bearer" in it.
 func (s *secrets) addCredential(name, value string) {
 	s.add(name, value)
-	if _, credential, ok := strings.Cut(value, " "); ok {
-		s.add(name, credential)
+	if _, token, ok := strings.Cut(value, " "); ok {
+		s.add(name, token)
 	}
 }
 
 // addSetting adds a value if its name says that it is secret, and the secrets of a URL.
 func (s *secrets) addSetting(name, value string) {
-	if secretName.MatchString(name) {
+	if credential.IsName(name) {
 		s.addCredential(name, value)
 	}
 	s.addURL(value)

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"math"
 	"reflect"
-	"slices"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -128,15 +127,4 @@ func (p *pager) join() (tools []*mcp.Tool) {
 		}
 	}
 	return tools
-}
-
-// Selected returns the tools that include names, or all if it is nil, without
-// those that exclude names. In either, "*" names all.
-func Selected(tools []*mcp.Tool, include, exclude []string) []*mcp.Tool {
-	names := func(list []string, t *mcp.Tool) bool {
-		return slices.Contains(list, t.Name) || slices.Contains(list, "*")
-	}
-	return slices.DeleteFunc(slices.Clone(tools), func(t *mcp.Tool) bool {
-		return include != nil && !names(include, t) || names(exclude, t)
-	})
 }

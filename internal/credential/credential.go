@@ -1,0 +1,28 @@
+// Package credential recognises credentials that no one has listed, by their
+// names and by where they stand in the text of an error.
+package credential
+
+import "regexp"
+
+// Shorter values are left alone, or "1" and "true" would vanish from every message.
+const (
+	minUnnamed = 8
+	minNamed   = 4 // under a name that says it is one
+)
+
+var (
+	secretName = regexp.MustCompile(`(?i)key|token|secret|pass|pwd|auth|cred|cookie|signature|jwt|^sig$|app_?id`)
+
+	// plainWords hold one of those by chance.
+	plainWords = regexp.MustCompile(`(?i)keyword|passenger|credit|tokenizer|authors?($|[^ia-z]|id)`)
+)
+
+// IsName reports whether a variable, a header or a parameter is named as a credential is.
+func IsName(name string) bool {
+	return secretName.MatchString(plainWords.ReplaceAllString(name, " "))
+}
+
+// MayBe reports whether a value that the host has set may be a credential.
+func MayBe(name, value string) bool {
+	return len(value) >= minUnnamed || len(value) >= minNamed && IsName(name)
+}

@@ -1,0 +1,141 @@
+package credential
+
+import (
+	"regexp"
+	"strings"
+	"unicode"
+)
+
+const redaction = "[REDACTED]"
+
+// Remove returns the text of an error without the credentials in its URLs and
+// connection strings. It is not for results, where a signed link is the very point.
+func Remove(text string) string {
+	if !strings.ContainsAny(text, "/=?") {
+		return text
+	}
+	for _, place := range places {
+		text = place.removeFrom(text)
+	}
+	return text
+}
+
+// A place is where a credential may stand. Its expression has two groups: what
+// leads up to a value, and the value.
+type place struct {
+	expression *regexp.Regexp
+	clean      func(lead, value string) string
+}
+
+func (p place) removeFrom(text string) string {
+	var b strings.Builder
+	done := 0
+	for _, at := range p.expression.FindAllStringSubmatchIndex(text, -1) {
+		b.WriteString(text[done:at[4]])
+		b.WriteString(p.clean(text[at[2]:at[3]], text[at[4]:at[5]]))
+		done = at[5]
+	}
+	return b.String() + text[done:]
+}
+
+var places = []place{
+	// A URL's password may hold any character, since that is why it failed to parse.
+	{regexp.MustCompile(`(://[^\s:/@"\[]*:)([^\s"]*)@`), cleanPassword},
+	// A token may stand in place of the user, as in a Git remote.
+	{regexp.MustCompile(`(://)([^\s:/@"?]+)(?::[^\s/@"]*)?@`), cleanKey},
+	// This is the form of go-sql-driver/mysql.
+	{regexp.MustCompile(`(\w:)([^\s"]+)@(?:tcp[46]?|unix)\(`), cleanAny},
+	// These are the words in which net/http, Python and Node name a request that failed.
+	{regexp.MustCompile(`(\b(?:(?i:get|head|post|put|patch|delete|options|parse) \\?"|(?:GET|HEAD|POST|PUT|PATCH|DELETE) |url:? '?|request to ))([^\s"']+)`), cleanRequest},
+	// Any other link keeps what is needed to follow it.
+	{regexp.MustCompile(`(://[^\s"'?#]*)([?#][^\s"'<>]+)`), cleanLink},
+	// These are the settings of libpq, ODBC and ADO.NET.
+	{regexp.MustCompile(`(?i)((?:password|passwd|pwd|secret|accountkey|accesskey) ?= ?)('(?:[^'\\]|\\.)*'|"[^"]*"|\{[^}]*\}|[^\s;&"'\\=][^\s;&"'\\]*)`), cleanAny},
+}
+
+func cleanAny(_, _ string) string { return redaction }
+
+// portAndPath matches what follows the host in https://host:8080/users/a@example.com.
+var portAndPath = regexp.MustCompile(`^[0-9]{1,5}[/?#]`)
+
+// afterHost matches the part of a URL between its user and a later @ in its path or query.
+var afterHost = regexp.MustCompile(`@[\w-]+[.:][\w.:-]+[/?].*$`)
+
+func cleanPassword(_, password string) string {
+	// This is what url.URL.Redacted and net/http leave of one.
+	if portAndPath.MatchString(password) || password == "" || password == "xxxxx" || password == "***" {
+		return password
+	}
+	return redaction + afterHost.FindString(password)
+}
+
+func cleanKey(_, value string) string {
+	if looksRandom(value) {
+		return redaction
+	}
+	return value
+}
+
+// minRandom is the length from which letters and digits are taken for a key.
+const minRandom = 16
+
+func looksRandom(value string) bool {
+	return len(value) >= minRandom && strings.ContainsFunc(value, unicode.IsDigit) && strings.ContainsFunc(value, unicode.IsLetter) &&
+		!strings.ContainsAny(value, "%+ ")
+}
+
+// cleanRequest cleans the URL of a request that a program made. No one will follow
+// it, so whatever may be a key is removed, under any name.
+func cleanRequest(_, url string) string {
+	path, query, hasQuery := strings.Cut(url, "?")
+	segments := strings.Split(path, "/")
+	for i, segment := range segments {
+		if strings.Contains(path, "://") && isKeyInPath(segment) {
+			segments[i] = redaction
+		}
+	}
+	path = strings.Join(segments, "/")
+	if !hasQuery {
+		return path
+	}
+	return path + cleanQuery("?"+query, MayBe)
+}
+
+// minKeyInPath is the length of the key that ends the URL of a Slack webhook.
+const minKeyInPath = 24
+
+// isKeyInPath tells a key from an identifier or a file by its letters of both cases.
+func isKeyInPath(segment string) bool {
+	return len(segment) >= minKeyInPath && looksRandom(segment) && !strings.ContainsAny(segment, ".@") &&
+		strings.ContainsFunc(segment, unicode.IsUpper) && strings.ContainsFunc(segment, unicode.IsLower)
+}
+
+// publicName matches the parameters whose random values a person needs, to sign in or to ask for help.
+var publicName = regexp.MustCompile(`(?i)(id|state|nonce|challenge|uri|ref|sha)$`)
+
+func cleanLink(_, query string) string {
+	return cleanQuery(query, func(name, value string) bool {
+		if IsName(name) {
+			return len(value) >= minNamed
+		}
+		isAnchor := name == "" && strings.Contains(query, "#"+value)
+		return looksRandom(value) && !isAnchor && !publicName.MatchString(name)
+	})
+}
+
+// parameter matches a separator, and then a name with its value or a value alone.
+// In JSON, the separator may be escaped.
+var parameter = regexp.MustCompile(`((?:[?&#;]|\\u0026)(?:[^=&#;\\]*=)?)([^&#;\\]*)`)
+
+// cleanQuery removes the values that are secret from a query, which begins with its separator.
+func cleanQuery(query string, isSecret func(name, value string) bool) string {
+	clean := func(lead, text string) string {
+		name := strings.Trim(strings.TrimPrefix(lead, `\u0026`), "?&#;=")
+		value := strings.TrimRight(text, ".,:)") // The sentence goes on after the URL.
+		if value == redaction || !isSecret(name, value) {
+			return text
+		}
+		return redaction + text[len(value):]
+	}
+	return place{parameter, clean}.removeFrom(query)
+}
