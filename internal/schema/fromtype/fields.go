@@ -19,6 +19,8 @@ type field struct {
 	options  []string
 	path     []int
 	indirect bool // reached through an embedded pointer
+	leftOut  bool // of arguments, by its own tag or that of a struct on the way
+	withheld bool // from results, likewise
 }
 
 func (f field) has(option string) bool { return slices.Contains(f.options, option) }
@@ -96,6 +98,8 @@ func newField(outer field, sf reflect.StructField, dir direction) (field, bool) 
 		options:     strings.Split(options, ","),
 		path:        slices.Concat(outer.path, sf.Index),
 		indirect:    outer.indirect,
+		leftOut:     outer.leftOut || sf.Tag.Get("jsonschema") == "-",
+		withheld:    dir == output && (outer.withheld || isWithheld(sf.Tag)),
 	}
 	return f, tag != "-" && (sf.IsExported() || sf.Anonymous && indirect(sf.Type).Kind() == reflect.Struct)
 }

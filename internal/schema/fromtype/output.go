@@ -52,7 +52,20 @@ func NewOutput(t reflect.Type, rules *Rules) (*Output, error) {
 // Marshal writes a result, given by a pointer to the Output's type. The pointer
 // lets encoding/json find methods with pointer receivers.
 func (o *Output) Marshal(result any) ([]byte, error) {
-	return o.writer.follow(o.trail, result)
+	return o.writer.write(result, o.writer.search(o.trail, result))
+}
+
+// MarshalBoth is Marshal, and also returns the text that a model reads. That is nil
+// if it is the same. It differs where the result holds a time.Duration, which has
+// its unit there, and is nanoseconds in the form that programs decode.
+func (o *Output) MarshalBoth(result any) (structured, text []byte, err error) {
+	found := o.writer.search(o.trail, result)
+	structured, err = o.writer.write(result, found)
+	if err != nil || !found.duration {
+		return structured, nil, err
+	}
+	text, err = marshalWith(result, o.writer.withUnits)
+	return structured, text, err
 }
 
 // maxPlainDepth rules out recursive types, whose values may be of any depth.
@@ -89,6 +102,8 @@ func (b *builder) written(t reflect.Type) *jsonschema.Schema {
 	switch {
 	case t == timeType || t == numberType:
 		return knownInput(t)
+	case t == durationType:
+		return &jsonschema.Schema{Type: "integer", Description: "A duration in nanoseconds."}
 	case t.Kind() == reflect.Interface:
 		b.mapped += len(b.rules.mappings)
 		return anything()
@@ -122,6 +137,9 @@ func (b *builder) nullOnOutput(s *jsonschema.Schema) *jsonschema.Schema {
 }
 
 func (b *builder) addResult(object *jsonschema.Schema, f field) error {
+	if f.withheld {
+		return nil
+	}
 	s := b.schema(f.Type)
 	if f.has("string") && plainTypes[indirect(f.Type).Kind()] != nil && !encodesItself(indirect(f.Type)) {
 		switch s = (&jsonschema.Schema{Type: "string", Enum: stringified(s.Enum)}); {

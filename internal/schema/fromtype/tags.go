@@ -99,7 +99,7 @@ func (b *builder) addArgument(object *jsonschema.Schema, f field) error {
 			return err
 		}
 	}
-	if tags["jsonschema"] == "-" {
+	if f.leftOut {
 		if object.AdditionalProperties != jsonschema.FalseSchema {
 			object.Properties.Set(f.name, jsonschema.FalseSchema)
 		}
