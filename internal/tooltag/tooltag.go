@@ -45,7 +45,7 @@ func Read(fn reflect.Type) (*Func, error) {
 		if fn.IsVariadic() && i == fn.NumIn()-1 {
 			param = param.Elem()
 		}
-		tag, found, err := readStruct(param)
+		tag, found, err := ReadStruct(param)
 		if found {
 			f := &Func{Tag: tag, In: param}
 			return f, errors.Join(err, f.readSignature(fn))
@@ -77,7 +77,8 @@ func (f *Func) readSignature(fn reflect.Type) error {
 	}
 }
 
-func readStruct(t reflect.Type) (tag Tag, found bool, err error) {
+// ReadStruct reads the tool tag of an argument struct, or of a pointer to one.
+func ReadStruct(t reflect.Type) (tag Tag, found bool, err error) {
 	if t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}

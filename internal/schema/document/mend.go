@@ -29,8 +29,8 @@ var mends = []func(*Place){
 	spellOutHidden,
 }
 
-// mend mends a schema in place.
-func mend(root *jsontree.Node) {
+// mend mends a schema in place. It returns the references that led nowhere, and were dropped.
+func mend(root *jsontree.Node) (dropped []string) {
 	var refs []*Place
 	for p := range All(root) {
 		for _, fix := range mends {
@@ -44,9 +44,17 @@ func mend(root *jsontree.Node) {
 	for settled := false; !settled; {
 		settled = true
 		for _, p := range refs {
-			settled = mendReference(p) && settled
+			ref := p.Node.Get("$ref").Str()
+			if mendReference(p) {
+				continue
+			}
+			settled = false
+			if p.Node.Get("$ref") == nil {
+				dropped = append(dropped, ref)
+			}
 		}
 	}
+	return dropped
 }
 
 // dropNulls reads a null keyword, which is how Go writes a nil slice or map, as absent.

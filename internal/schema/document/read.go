@@ -1,6 +1,7 @@
 package document
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -19,6 +20,33 @@ const (
 
 // Read parses a schema and mends it.
 func Read(text []byte) (*jsontree.Node, error) {
+	root, err := parse(text)
+	if err == nil {
+		mend(root)
+	}
+	return root, err
+}
+
+// CheckReferences refuses a schema from which Read would drop a $ref that leads
+// nowhere. That mend turns validation off, so it is only for a schema that the host
+// cannot correct. Any other fault is left for Read to report.
+func CheckReferences(text []byte) error {
+	if !bytes.Contains(text, []byte("ref")) {
+		return nil
+	}
+	root, err := parse(text)
+	if err != nil {
+		return nil
+	}
+	dropped := mend(root)
+	if dropped == nil {
+		return nil
+	}
+	return fmt.Errorf("the $ref %q leads to nothing within it; mend the reference, or add what it refers to", dropped[0])
+}
+
+// parse parses a schema, and holds it to the limits.
+func parse(text []byte) (*jsontree.Node, error) {
 	if len(text) > MaxBytes {
 		return nil, fmt.Errorf("it has %d bytes, and the limit is %d", len(text), MaxBytes)
 	}
@@ -39,7 +67,6 @@ func Read(text []byte) (*jsontree.Node, error) {
 			return nil, fmt.Errorf("it has more than %d subschemas; split the tool", MaxSubschemas)
 		}
 	}
-	mend(root)
 	return root, nil
 }
 

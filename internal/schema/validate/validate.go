@@ -28,6 +28,8 @@ type Schema struct {
 	fast  *fastpath.Plan // nil if the fast path does not know the schema
 	graph func() (*graph, error)
 	light atomic.Bool
+
+	hasDefaults bool // it may; the word is in its text
 }
 
 // Compile compiles a mended schema without loading anything. With assertFormat,
@@ -39,6 +41,7 @@ type Schema struct {
 func Compile(doc *jsontree.Node, assertFormat bool) (*Schema, error) {
 	s := &Schema{fast: fastpath.Compile(doc, assertFormat)}
 	text := doc.String()
+	s.hasDefaults = strings.Contains(text, `"default":`)
 	s.graph = sync.OnceValues(func() (*graph, error) {
 		g, err := compileGraph(text, assertFormat)
 		s.light.Store(s.fast != nil && !s.fast.CanBeSlow() && len(text) <= maxLightBytes)

@@ -1,0 +1,43 @@
+package args
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Legible returns valid arguments as the same JSON value, written so that a person
+// can see all of it. Each character that a screen may hide or act on is escaped,
+// and white space that could push a part out of sight is removed. Text that has
+// neither comes back as it is.
+func Legible(text string) string {
+	if !strings.ContainsFunc(text, isInvisible) && !strings.Contains(text, "  ") {
+		return text
+	}
+	compact := jsontext.Value(text)
+	if compact.Compact() != nil {
+		return text
+	}
+	// What is left of such characters stands inside strings, where an escape means the same.
+	var b strings.Builder
+	for _, r := range string(compact) {
+		if !isInvisible(r) {
+			b.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&b, `\u%04x`, unit)
+		}
+	}
+	return b.String()
+}
+
+func isInvisible(r rune) bool {
+	if r <= unicode.MaxASCII {
+		return !unicode.IsPrint(r)
+	}
+	return !unicode.IsPrint(r) || unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
+}
