@@ -50,7 +50,7 @@ func TestCredentialsAreRemoved(t *testing.T) {
 
 func TestHonestErrorsStayWhole(t *testing.T) {
 	for _, text := range []string{
-		`column "nmae" does not exist; see https://docs.invalid/errors?code=42703`,
+		`column "colour" does not exist; see https://docs.invalid/errors?code=42703`,
 		`see https://docs.invalid/search?keyword=timeouts&author=someone#error-codes-4xx-and-5xx`,
 		`sign in at https://id.invalid/authorize?client_id=0123456789abcdef0&state=0123456789abcdef0&response_type=code`,
 		`Get "https://a.invalid/orders/550e8400-e29b-41d4-a716-446655440000?page=2": EOF`,

@@ -60,7 +60,8 @@ func (f *Func) readSignature(fn reflect.Type) error {
 	if f.HasContext {
 		params--
 	}
-	if f.HasError = results > 0 && fn.Out(results-1) == errorType; f.HasError {
+	f.HasError = results > 0 && fn.Out(results-1) == errorType
+	if f.HasError {
 		results--
 	}
 	if results == 1 {
@@ -105,7 +106,8 @@ func ReadStruct(t reflect.Type) (tag Tag, found bool, err error) {
 		if field.Tag.Get("jsonschema") != "" {
 			return tag, true, fmt.Errorf(`the blank field of %s has a jsonschema tag, which does nothing there; describe the tool with description:"…"`, t)
 		}
-		if tag.Description, _, err = fromtype.Lookup(field.Tag, "description"); err != nil {
+		tag.Description, _, err = fromtype.Lookup(field.Tag, "description")
+		if err != nil {
 			return tag, true, fmt.Errorf("the blank field of %s: %w", t, err)
 		}
 	}
@@ -132,7 +134,8 @@ func Parse(text string) (Tag, error) {
 			tag.Once = append(tag.Once, value)
 		case key == "timeout":
 			var err error
-			if tag.Timeout, err = time.ParseDuration(value); err != nil {
+			tag.Timeout, err = time.ParseDuration(value)
+			if err != nil {
 				return tag, fmt.Errorf("the timeout %q is not a duration; write one such as timeout=5s", value)
 			}
 		default:

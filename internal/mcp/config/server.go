@@ -136,7 +136,8 @@ type reader struct {
 func (r *reader) fail(err error) { r.err = cmp.Or(r.err, err) }
 
 func (r *reader) process(s *Server) {
-	if s.Command = r.expandHome("command", strings.TrimSpace(r.text("command"))); s.Command == "" {
+	s.Command = r.expandHome("command", strings.TrimSpace(r.text("command")))
+	if s.Command == "" {
 		r.fail(errors.New(`it has no "command"; name the program to run`))
 	}
 	args := r.entry.Get("args")

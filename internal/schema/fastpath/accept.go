@@ -66,7 +66,8 @@ func (c *check) value(r *rule, hops int, into target) bool {
 	ok := hops < maxHops && (r.isBare() || c.own(r, target{})) &&
 		!slices.ContainsFunc(r.allOf, func(sub *rule) bool { return !again(sub) }) &&
 		(r.anyOf == nil || slices.ContainsFunc(r.anyOf, again))
-	if c.shared--; ok && into.Decoder != nil { // only now is it known which alternative holds
+	c.shared--
+	if ok && into.Decoder != nil { // only now is it known which alternative holds
 		c.i, c.depth = start, depth
 		return c.own(anything, into)
 	}
@@ -243,7 +244,8 @@ func (c *check) object(r *rule, into target) bool {
 	}
 	var seen keySet
 	var given fieldSet
-	n, required, last := 0, 0, -1
+	var n, required int
+	last := -1
 	for ; c.more(n, '}'); n++ {
 		start := c.i
 		if r.key != nil && !c.value(r.key, 0, target{}) {
@@ -254,7 +256,9 @@ func (c *check) object(r *rule, into target) bool {
 		var sub *rule
 		if i >= 0 {
 			p := &r.properties[i]
-			if name, sub, last = p.name, p.rule, i; p.required {
+			name, sub = p.name, p.rule
+			last = i
+			if p.required {
 				required++
 			}
 		}

@@ -169,7 +169,8 @@ func (c *compiler) rule(s *jsontree.Node) *rule {
 		return nil
 	}
 	r := new(*anything)
-	if c.rules[s] = r; s.Get("$ref") != nil {
+	c.rules[s] = r
+	if s.Get("$ref") != nil {
 		c.references[r] = s
 	}
 	for _, m := range s.Members {
@@ -264,7 +265,8 @@ func (c *compiler) list(into *[]*rule, v *jsontree.Node) bool {
 func (c *compiler) properties(r *rule, v *jsontree.Node) bool {
 	for _, m := range v.Members {
 		p := r.property(m.Name)
-		if p.rule = c.rule(m.Value); p.rule == nil {
+		p.rule = c.rule(m.Value)
+		if p.rule == nil {
 			return false
 		}
 		c.names = append(c.names, m.Name)

@@ -70,7 +70,8 @@ type Decoder struct {
 func (in *Input) Decoder(schema *jsontree.Node) (*Decoder, error) {
 	d := &Decoder{Input: in, fast: in.fast, drops: newDropCheck(in, schema)}
 	var err error
-	if d.defaults, err = planDefaults(in, schema); d.defaults != nil {
+	d.defaults, err = planDefaults(in, schema)
+	if d.defaults != nil {
 		d.fast = in.fastDecoder(in.typ, d.defaults, map[fastKey]*fastpath.Decoder{})
 	}
 	return d, err
@@ -129,7 +130,8 @@ func (d *Decoder) explainAll(args string, err error) *DecodeError {
 		if err = jsonv2.Unmarshal(doc.Append(nil), reflect.New(d.typ).Interface(), d.options); err == nil {
 			break
 		}
-		if last.Next = explain(err); slices.Equal(last.Next.Path, last.Path) {
+		last.Next = explain(err)
+		if slices.Equal(last.Next.Path, last.Path) {
 			last.Next = nil // its key is at fault, or it takes no null
 			break
 		}

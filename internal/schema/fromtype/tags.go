@@ -95,7 +95,8 @@ func (b *builder) addArgument(object *jsonschema.Schema, f field) error {
 	tags := map[string]string{}
 	for _, key := range []string{"json", "description", "jsonschema", "jsonschema_description", "jsonschema_extras"} {
 		var err error
-		if tags[key], _, err = Lookup(f.Tag, key); err != nil {
+		tags[key], _, err = Lookup(f.Tag, key)
+		if err != nil {
 			return err
 		}
 	}

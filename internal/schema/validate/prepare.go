@@ -80,7 +80,8 @@ func newEnum(members []any) enum {
 		default:
 			id.text = jsontree.Canonical(member)
 		}
-		if e.has[id] = true; !slices.Contains(e.types.wanted, id.kind.String()) {
+		e.has[id] = true
+		if !slices.Contains(e.types.wanted, id.kind.String()) {
 			e.types.wanted = slices.Clip(append(e.types.wanted, id.kind.String()))
 		}
 	}

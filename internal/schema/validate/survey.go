@@ -68,11 +68,13 @@ func (sv *survey) apply(s *jsonschema.Schema, parent int, v *jsontree.Node) {
 	if s == nil {
 		return
 	}
-	if sv.charge(1 + len(sv.path)/8); sv.err != nil || !admits(s, v.Kind) || sv.inCycle(s, parent) {
+	sv.charge(1 + len(sv.path)/8)
+	if sv.err != nil || !admits(s, v.Kind) || sv.inCycle(s, parent) {
 		return
 	}
 	own := sv.prepared[s]
-	if sv.charge(len(v.Members) / 8); own.tag.rulesOut(v) {
+	sv.charge(len(v.Members) / 8)
+	if own.tag.rulesOut(v) {
 		return
 	}
 	at := len(sv.scopes)
@@ -103,7 +105,8 @@ func (sv *survey) applyToMember(first int, m jsontree.Member) {
 		described := s.Properties[m.Name] != nil
 		sv.apply(s.Properties[m.Name], first+at, m.Value)
 		for re, sub := range s.PatternProperties {
-			if sv.charge(1); sv.match(re, m.Name) {
+			sv.charge(1)
+			if sv.match(re, m.Name) {
 				described = true
 				sv.apply(sub, first+at, m.Value)
 			}
@@ -157,7 +160,8 @@ func (sv *survey) isOptional(first int, name string) bool {
 			continue
 		}
 		branch := sv.alternativeOf(first + at)
-		if said[branch] |= own; said[branch] == declared|required {
+		said[branch] |= own
+		if said[branch] == declared|required {
 			return false
 		}
 	}
@@ -181,7 +185,8 @@ func (sv *survey) writeAsInteger(v *jsontree.Node, applied []scope) {
 		return sc.schema.Types != nil && *sc.schema.Types&integer != 0
 	}) {
 		text := d.String()
-		if sv.charge(len(text) / 8); !jsontree.NumberInRange(text) {
+		sv.charge(len(text) / 8)
+		if !jsontree.NumberInRange(text) {
 			sv.err = jsontree.ErrNumber
 			return
 		}

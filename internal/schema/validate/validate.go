@@ -147,18 +147,28 @@ func (s *Schema) Args(doc *jsontree.Node, budget *Budget) (faults []Fault, rewri
 	w := walkers.Get().(*walker)
 	defer w.release()
 	sv, c := &w.survey, &w.check
-	sv.graph, sv.steps, sv.matching, sv.limit = g, budget.surveying, budget.matching, budget.faults
+	sv.graph = g
+	sv.steps = budget.surveying
+	sv.matching = budget.matching
+	sv.limit = budget.faults
 	sv.nulls, sv.faults = jsontree.NewSet(), budget.found[:0]
 	sv.apply(g.root, -1, doc)
 	sv.visit(doc, 0)
 
-	c.graph, c.steps, c.matching, c.limit, c.nulls = g, budget.checking, sv.matching, budget.faults, sv.nulls
+	c.graph = g
+	c.steps = budget.checking
+	c.matching = sv.matching
+	c.limit = budget.faults
+	c.nulls = sv.nulls
 	c.faults, c.found = sv.faults, len(sv.faults)
 	faults, err = c.run(g.root, doc)
 	// A check that is cut short refuses whatever the survey missed. It may be
 	// repeated a few times with a wider budget, which costs no steps.
-	if budget.matching, budget.found = c.matching, faults; !c.unread {
-		budget.surveying, budget.checking, err = sv.steps, c.steps, cmp.Or(sv.err, err)
+	budget.matching, budget.found = c.matching, faults
+	if !c.unread {
+		budget.surveying = sv.steps
+		budget.checking = c.steps
+		err = cmp.Or(sv.err, err)
 	}
 	if err != nil {
 		return nil, false, err
@@ -226,7 +236,8 @@ func (s *Schema) CheckDefaults() error {
 }
 
 func (c *check) run(s *jsonschema.Schema, doc *jsontree.Node) ([]Fault, error) {
-	switch c.apply(s, doc, nil); {
+	c.apply(s, doc, nil)
+	switch {
 	case c.err != nil || c.found == 0:
 		return nil, c.err
 	case c.unread:
