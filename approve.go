@@ -2,6 +2,7 @@ package toolreg
 
 import (
 	"context"
+	"strings"
 	"sync"
 
 	"github.com/toolreg/toolreg/internal/guard"
@@ -11,6 +12,9 @@ import (
 // It asks about one call at a time within a batch, the calls that its handlers
 // make included. An error from ask denies the call with [ErrDenied], and the
 // model reads its text. A panic in ask denies it too.
+//
+// The arguments that ask gets are complete: they have the schema's defaults, and
+// each character that a screen would hide is written as a JSON escape.
 //
 // If ask returns or wraps [ErrPending], the call is pending instead. When it is
 // resumed ask runs again, and an approval overrides that error and no other.
@@ -33,6 +37,7 @@ func Approve(ask func(context.Context, Invocation) error) Middleware {
 			defer lock.release()
 			// The calls that ask itself makes get another lock, or they would wait for it.
 			asking := context.WithValue(ctx, askLockKey{}, new(askLock))
+			inv.Call.Args = argsToShow(requestFrom(ctx), inv.Call.Args)
 			return refusalOf(ctx, ask(asking, inv)), nil
 		})
 		switch {
@@ -47,6 +52,13 @@ func Approve(ask func(context.Context, Invocation) error) Middleware {
 }
 
 const notApproved = "the call was not approved"
+
+// saysDenied reports whether the message of a denial says that it is one. A bare
+// reason could be taken for the tool's own error, and be worked around.
+func saysDenied(message string) bool {
+	word := string(ErrDenied)
+	return strings.HasPrefix(message, notApproved) || strings.HasPrefix(message, word) || strings.HasSuffix(message, ": "+word)
+}
 
 // refusalOf returns what the answer of Approve's callback makes of the call, or
 // nil if the call may run.

@@ -15,9 +15,13 @@ type BatchMode uint8
 
 const (
 	// ParallelReads runs neighbouring [ReadOnly] calls together, and every other
-	// call alone, in order. A failure stops nothing, except that a write which
-	// was abandoned and is still running, or whose key is unfinished, makes the
-	// rest [ErrSkipped]. A pending call holds every later one but the reads beside it.
+	// call alone, in order. A pending call holds every later one but the reads beside it.
+	//
+	// Calls go on after a failure, except that these are [ErrSkipped]:
+	//   - after a failed write, a [Destructive] call that shares a string argument with it;
+	//   - after a denied write, a Destructive call that no person approves;
+	//   - all the rest after a write that was abandoned and is still running, or
+	//     whose key is unfinished.
 	ParallelReads BatchMode = iota
 
 	// Parallel runs all calls together. Each [Destructive] call is refused with
@@ -83,6 +87,7 @@ type batch struct {
 	mode     BatchMode
 	requests []*request
 	results  []Result
+	setbacks setbacks
 }
 
 // newBatch resolves the calls of a turn. shown is nil unless they came through a binding.
@@ -125,6 +130,9 @@ func (b *batch) runReadsTogether(ctx context.Context) {
 		for !b.mayWrite(from) && to < len(b.requests) && !b.mayWrite(to) {
 			to++
 		}
+		for i := from; i < to && ctx.Err() == nil; i++ {
+			b.skipIfUnsafe(i, from)
+		}
 		b.runTogether(ctx, from, to)
 		if b.holdTheRest(ctx, from, to) || b.skipAfterUnfinished(ctx, to-1) {
 			return
@@ -165,6 +173,7 @@ func (b *batch) holdTheRest(ctx context.Context, from, to int) bool {
 	}
 	for i := to; i < len(b.requests); i++ {
 		b.requests[i].sent.heldBy = b.results[from+pending].Pending.ID
+		b.skipIfUnsafe(i, i) // A later Resume will not have the arguments of a call that has failed.
 		b.runOne(ctx, i)
 	}
 	return true
@@ -207,15 +216,23 @@ func (b *batch) refuseDestructive() {
 
 // skipAfter skips the calls after the i'th, and tells the model what that one has done.
 func (b *batch) skipAfter(ctx context.Context, i int, deed string) {
-	req := b.requests[i]
-	name := cmp.Or(req.sent.spelling.tool, req.shownName())
-	b.skipFrom(ctx, i+1, fmt.Sprintf("an earlier call, to %q, %s", name, deed))
+	b.skipFrom(ctx, i+1, b.requests[i].describe(deed))
+}
+
+// describe tells a later call of the batch what this one has done.
+func (req *request) describe(deed string) string {
+	return fmt.Sprintf("an earlier call, to %q, %s", cmp.Or(req.sent.spelling.tool, req.shownName()), deed)
+}
+
+// skip has the call answered without running it.
+func (req *request) skip(because string) {
+	req.sent.refusal = &Error{Kind: ErrSkipped, Message: "this call was not run, because " + because}
 }
 
 // skipFrom answers the rest of the calls without running them. Observers still see them.
 func (b *batch) skipFrom(ctx context.Context, from int, because string) {
 	for i := from; i < len(b.requests); i++ {
-		b.requests[i].sent.refusal = &Error{Kind: ErrSkipped, Message: "this call was not run, because " + because}
+		b.requests[i].skip(because)
 		b.runOne(ctx, i)
 	}
 }

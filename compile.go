@@ -21,6 +21,9 @@ func compile(tool Tool, def Definition) (*entry, *Error) {
 	if raw, ok := tool.(*rawTool); ok && raw.fn == nil {
 		return nil, invalid(ErrInvalidTool, def.Name, errNilHandler)
 	}
+	if err := checkReferences(tool, &def); err != nil {
+		return nil, invalid(ErrInvalidSchema, def.Name, err)
+	}
 	e := &entry{tool: tool, raw: def, lastRoute: new(atomic.Pointer[route])}
 	e.raw.extras = nil
 	enforced := e.takeHandler(tool)
@@ -36,6 +39,21 @@ func compile(tool Tool, def Definition) (*entry, *Error) {
 		}
 	}
 	return e, e.takeExtras(def.extras)
+}
+
+// checkReferences refuses a $ref that leads nowhere, since the limit that it was
+// meant to bring would not hold. A server's is dropped, as the host cannot mend it.
+func checkReferences(tool Tool, def *Definition) error {
+	if _, ok := tool.(serverTool); ok {
+		return nil
+	}
+	if err := document.CheckReferences(def.InputSchema); err != nil {
+		return fmt.Errorf("its input schema: %w", err)
+	}
+	if err := document.CheckReferences(def.OutputSchema); err != nil {
+		return fmt.Errorf("its output schema: %w", err)
+	}
+	return nil
 }
 
 // takeHandler sets what the entry needs to run a tool. It returns the schemas that
@@ -89,7 +107,7 @@ func (e *entry) takeExtras(x *extras) *Error {
 		}
 	}
 	for _, in := range x.injections {
-		if err := e.addInjection(in); err != nil {
+		if err := e.addInjection(in, x.injections); err != nil {
 			return err
 		}
 	}

@@ -343,7 +343,7 @@ func TestNewCall(t *testing.T) {
 }
 
 func TestTheTextOfAResultThatTheHostBuilt(t *testing.T) {
-	assert.Equal(t, "Error: not today", toolreg.Result{Output: toolreg.Text(""), Err: &toolreg.Error{Kind: toolreg.ErrDenied, Message: "not today"}}.Text())
+	assert.Equal(t, "Error: this call was denied: not today", toolreg.Result{Output: toolreg.Text(""), Err: &toolreg.Error{Kind: toolreg.ErrDenied, Message: "not today"}}.Text())
 	assert.Equal(t, "[1]", toolreg.Result{Output: toolreg.Output{Structured: json.RawMessage("[1]")}}.Text())
 }
 

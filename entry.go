@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/toolreg/toolreg/internal/names"
 	"github.com/toolreg/toolreg/internal/provider"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 	"github.com/toolreg/toolreg/internal/schema/document"
@@ -21,8 +22,9 @@ import (
 // An entry is a tool as a registry holds it. It does not change once it is
 // registered, so subsets and running calls share it freely.
 type entry struct {
-	tool      Tool   // as it was given
-	givenName string // the tool's own name, before a prefix or an edit
+	tool      Tool          // as it was given
+	givenName string        // the tool's own name, before a prefix or an edit
+	aliases   []names.Alias // its names before each prefix, by which Ask and Deny know it too
 
 	// The floor can change, so both forms of the definition are kept.
 	raw, clean Definition

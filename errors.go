@@ -75,6 +75,8 @@ type Error struct {
 	notRun   bool      // the tool surely did not run the call
 	paused   bool      // this is the error of a pending Result
 	question *question // of the Ask that this comes from
+
+	linksAreMeant bool // the message has links that a person must follow, so they stay whole
 }
 
 // A FieldError says what is wrong with one value.
@@ -202,6 +204,9 @@ func (e *Error) text() string {
 	lead := e.Message[:min(len(e.Message), len("error:"))]
 	if !strings.EqualFold(lead, "error:") {
 		b.WriteString("Error: ")
+	}
+	if e.Kind == ErrDenied && !e.InDoubt && !saysDenied(e.Message) { // A write that may have run is not called denied.
+		b.WriteString("this call was denied: ")
 	}
 	b.WriteString(e.Message)
 	for _, f := range e.Fields {

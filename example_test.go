@@ -203,7 +203,7 @@ func Example_production() {
 	}
 	// Output:
 	// Buy [REDACTED].
-	// Error: the user declined delete_note
+	// Error: this call was denied: the user declined delete_note
 }
 
 type User struct {

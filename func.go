@@ -18,17 +18,23 @@ import (
 //
 // A string result is the output's text, an [Output] is used as it is, and
 // anything else is written as JSON. Beside an error, a zero result is no output.
+// Nor is any result beside [ErrDenied], or one that is written as JSON beside the
+// error of a [ReadOnly] tool.
+//
+// If In has a tool tag, what that tightens holds unless an option says otherwise:
+// destructive, quarantine, once=, tag= and a timeout. The rest of it is not used.
 //
 // A type that cannot be used is reported when the tool is registered or called.
 // Called directly, the tool repairs and validates its arguments and fills in
 // their defaults, as a registry would.
 func Func[In, Out any](name, description string, fn func(context.Context, In) (Out, error), opts ...ToolOption) Tool {
 	f := &goFunc{base: Definition{Name: name, Description: description}, in: reflect.TypeFor[In](), out: reflect.TypeFor[Out](), opts: slices.Clone(opts)}
+	f.heedTag()
 	if fn == nil {
 		f.fault = errNilHandler
 	}
-	f.newHandler = func(result *fromtype.Output) (handler, any) {
-		h := &funcHandler[In, Out]{fn: fn, result: result}
+	f.newHandler = func(tool *typedTool) (handler, any) {
+		h := &funcHandler[In, Out]{fn: fn, tool: tool}
 		return h, &h.in
 	}
 	return f.withTypes(nil)
@@ -36,21 +42,21 @@ func Func[In, Out any](name, description string, fn func(context.Context, In) (O
 
 // A funcHandler calls a function that was given to Func.
 type funcHandler[In, Out any] struct {
-	fn     func(context.Context, In) (Out, error)
-	result *fromtype.Output
-	in     In
-	out    Out
+	fn   func(context.Context, In) (Out, error)
+	tool *typedTool
+	in   In
+	out  Out
 }
 
 func (h *funcHandler[In, Out]) run(ctx context.Context) (_ Output, err error) {
 	h.out, err = h.fn(ctx, h.in)
-	return outputOf(h.result, &h.out, err)
+	return h.tool.outputOf(ctx, &h.out, err)
 }
 
 // outputOf turns the result of a typed handler, given by pointer, into an Output.
-func outputOf(typ *fromtype.Output, result any, err error) (Output, error) {
+func (t *typedTool) outputOf(ctx context.Context, result any, err error) (Output, error) {
 	v := reflect.ValueOf(result).Elem()
-	if err != nil && v.IsZero() {
+	if err != nil && (v.IsZero() || errors.Is(err, ErrDenied)) {
 		return Output{}, err
 	}
 	if v.Kind() == reflect.Interface && !v.IsNil() && !isJSON(v.Elem().Type()) {
@@ -69,15 +75,27 @@ func outputOf(typ *fromtype.Output, result any, err error) (Output, error) {
 		return **result, err
 	}
 
-	text, jsonErr := typ.Marshal(result)
+	// In Go a value beside an error is not used, as in "return payslip, authorize(user)".
+	// That of a write is kept, since it tells what has been done.
+	if err != nil && t.onlyReads(ctx) {
+		return Output{}, err
+	}
+	structured, text, jsonErr := t.output.Marshal(result)
 	switch {
 	case jsonErr == nil:
-		return Output{Content: []Part{{Text: string(text)}}, Structured: text}, err
+		return Output{Content: []Part{{Text: string(text)}}, Structured: structured}, err
 	case err != nil:
 		return Output{}, err
 	default:
 		return Output{}, invalidOutput("cannot be written as JSON", jsonErr)
 	}
+}
+
+// onlyReads reports whether the tool is ReadOnly, by its own word or by that of the
+// registry whose call ctx is serving.
+func (t *typedTool) onlyReads(ctx context.Context) bool {
+	req := requestFrom(ctx)
+	return t.def.Effect == ReadOnly || req != nil && !req.whole().route.writes()
 }
 
 // isJSON reports whether a result of type t may be written as JSON.
@@ -93,8 +111,8 @@ type goFunc struct {
 	opts  []ToolOption
 	fault error
 
-	in, out    reflect.Type                                      // out is nil if there is no result
-	newHandler func(result *fromtype.Output) (h handler, in any) // in points to where the arguments go
+	in, out    reflect.Type                         // out is nil if there is no result
+	newHandler func(*typedTool) (h handler, in any) // in points to where the arguments go
 
 	// These are set for a tagged function.
 	place string // for errors
@@ -161,7 +179,7 @@ func (t *typedTool) derive() error {
 }
 
 // newHandler returns a handler, and a pointer to where its arguments go.
-func (t *typedTool) newHandler() (h handler, in any) { return t.fn.newHandler(t.output) }
+func (t *typedTool) newHandler() (h handler, in any) { return t.fn.newHandler(t) }
 
 // Definition tells of every fault of the tool, since a wrapper hides the tool itself.
 func (t *typedTool) Definition() Definition {

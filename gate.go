@@ -34,7 +34,7 @@ func (req *request) bringsApproval() bool {
 	if p == nil || p.state.Approval != p.digest() {
 		return false
 	}
-	filled := req.route.tool().withDefaults(req.call.Args)
+	filled := req.route.tool().defaultsToApprove(req.call.Args, p)
 	return journal.CanonicalText(filled) == journal.CanonicalText(req.call.Args)
 }
 

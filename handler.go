@@ -72,7 +72,8 @@ func (req *request) readReturn(ctx context.Context, out Output, err error) (Outp
 	if !saysWhatHappened && (ctx.Err() != nil || lost.Answer(failure.Err)) {
 		failure.cutShort = true
 	}
-	return out, failure
+	out = req.redactInjected(out, failure)
+	return plugLeaks(out, failure), failure
 }
 
 // noteRun adds to the history what a run that ended so has done.

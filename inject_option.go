@@ -6,25 +6,27 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
+	"github.com/toolreg/toolreg/internal/names"
 	"github.com/toolreg/toolreg/internal/schema/document"
 	"github.com/toolreg/toolreg/internal/schema/validate"
 )
 
 // Inject makes a top-level property the host's, such as a tenant, a user or a
 // token. It is taken out of the schema that a model is shown, and a call that
-// sends it, in any letter case, is [ErrInvalidArgs]. The handler gets what value
+// sends it, in any spelling, is [ErrInvalidArgs]. The handler gets what value
 // returns, written as JSON, and the whole is checked against the original schema.
 // If value fails, or gives what that refuses, the call is [ErrToolFailed] and does
 // not run.
 //
 // Middleware, observers, [Registry.Check], [Pending] and errors never hold the
-// value, unless the handler returns it.
+// value, unless the handler returns it. If it is named or looks like a credential,
+// it is redacted from the handler's failures too.
 //
 // A tool without the property is left alone. A registration in which no tool has
 // it is [ErrInvalidTool], since a misspelling would hand the field to the model.
-// So is a schema from which it cannot be removed safely.
+// So is a schema from which it cannot be removed safely, and one that spells it
+// otherwise, as tenantId for tenant_id, unless another Inject has that spelling.
 func Inject(property string, value func(context.Context) (any, error)) ToolOption {
 	in := &injection{property, value}
 	return extraOption(func(x *extras) { x.injections = append(slices.Clip(x.injections), in) })
@@ -67,14 +69,19 @@ func (reg *registration) checkInjections() error {
 }
 
 // addInjection takes an injected property out of the entry's input schema, if that has it.
-func (e *entry) addInjection(in *injection) *Error {
-	if err := e.removeProperty(in); err != nil {
+// all are the tool's injections, of which in is one.
+func (e *entry) addInjection(in *injection, all []*injection) *Error {
+	var properties []string
+	for _, other := range all {
+		properties = append(properties, other.property)
+	}
+	if err := e.removeProperty(in, properties); err != nil {
 		return invalid(ErrInvalidTool, e.raw.Name, fmt.Errorf("its property %q cannot be injected: %w; mend the schema or the option", in.property, err))
 	}
 	return nil
 }
 
-func (e *entry) removeProperty(in *injection) error {
+func (e *entry) removeProperty(in *injection, alsoRemoved []string) error {
 	if in.value == nil {
 		return errors.New("its function is nil")
 	}
@@ -87,7 +94,7 @@ func (e *entry) removeProperty(in *injection) error {
 	if err != nil {
 		return err
 	}
-	found, err := document.RemoveProperty(doc, in.property)
+	found, err := document.RemoveProperty(doc, in.property, alsoRemoved...)
 	if err != nil || !found {
 		return err
 	}
@@ -97,7 +104,7 @@ func (e *entry) removeProperty(in *injection) error {
 	return e.compileInput()
 }
 
-// injects reports whether a key is an injected property, in any letter case.
+// injects reports whether a key is an injected property, apart from letter case and separators.
 func (e *entry) injects(key string) bool {
-	return slices.ContainsFunc(e.injected, func(name string) bool { return strings.EqualFold(name, key) })
+	return slices.ContainsFunc(e.injected, func(name string) bool { return names.Same(name, key) })
 }

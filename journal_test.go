@@ -217,9 +217,9 @@ func TestAJournalThatFailsNeverCausesASecondRun(t *testing.T) {
 
 func TestTheFirstAnswerWins(t *testing.T) {
 	answers := map[string]func(*toolreg.Pending){
-		"{1 0 EUR}": (*toolreg.Pending).Approve,
-		"Error: no": func(p *toolreg.Pending) { p.Deny("no") },
-		"by hand":   func(p *toolreg.Pending) { p.Complete(toolreg.Text("by hand"), nil) },
+		"{1 0 EUR}":                       (*toolreg.Pending).Approve,
+		"Error: this call was denied: no": func(p *toolreg.Pending) { p.Deny("no") },
+		"by hand":                         func(p *toolreg.Pending) { p.Complete(toolreg.Text("by hand"), nil) },
 	}
 	for want, first := range answers {
 		for _, second := range answers {

@@ -123,6 +123,7 @@ func (p Pending) MarshalJSON() ([]byte, error) {
 	if p.unreadable != nil {
 		return p.unreadable, nil
 	}
+	p.state.Edited = p.isEdited()
 	return jsontree.Marshal(storedPending{p.state, p.ID, p.Call, jsontree.Text(p.Reason), jsontree.Document(p.Schema), p.Held})
 }
 
@@ -132,7 +133,7 @@ func (p Pending) MarshalJSON() ([]byte, error) {
 func (p *Pending) UnmarshalJSON(data []byte) error {
 	var s storedPending
 	err := json.Unmarshal(data, &s)
-	*p = Pending{ID: s.ID, Call: s.Call, Reason: string(s.Reason), Schema: s.Schema.UnlessNull(), Held: s.Held, state: s.pauseState}
+	*p = Pending{ID: s.ID, Call: s.Call, Reason: string(s.Reason), Schema: s.Schema.UnlessNull(), Held: s.Held, state: s.pauseState, given: s.Call}
 	if err != nil || s.Version != 1 {
 		p.state = pauseState{Version: s.Version}
 		p.unreadable = slices.Clone(data)

@@ -53,6 +53,12 @@ type mcpServer struct {
 	call    func(context.Context, *mcp.CallToolParams) (*mcp.CallToolResult, error)
 }
 
+// A serverTool is a tool whose definition an MCP server has written.
+type serverTool struct {
+	Tool
+	server string // its name, if it has one
+}
+
 // prepare makes an entry for each listed tool, as for a local one.
 func (s *mcpServer) prepare(reg *registration, listed []*mcp.Tool) *Error {
 	var tools []Tool
@@ -61,7 +67,7 @@ func (s *mcpServer) prepare(reg *registration, listed []*mcp.Tool) *Error {
 			reg.skipped = append(reg.skipped, invalid(ErrInvalidTool, t.Name, flaw))
 			continue
 		}
-		tools = append(tools, s.tool(t, reg.trustHints))
+		tools = append(tools, serverTool{s.tool(t, reg.trustHints), s.speaker.Name})
 	}
 	err := reg.prepare(tools)
 	for _, e := range reg.entries {
@@ -121,6 +127,7 @@ func (s *mcpServer) failure(err error) *Error {
 	fault, message := s.speaker.ForModel(err)
 	e := &Error{Kind: ErrUnavailable, Message: message, Err: s.speaker.ForHost(err)}
 	e.notRun = fault.NotRun()
+	e.linksAreMeant = convert.HasCode(err, mcp.CodeURLElicitationRequired)
 	switch fault {
 	case convert.Refused, convert.TurnedAway:
 		e.Kind = ErrToolFailed

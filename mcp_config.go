@@ -44,8 +44,9 @@ type MCPConfig struct {
 	// for each attempt to connect, with a context that ends when that connection does.
 	Transport func(context.Context) (mcp.Transport, error)
 
-	// IncludeTools, unless it is nil, names the only tools to take, and ExcludeTools
-	// those never to take. They hold the server's own names, or "*" for all.
+	// IncludeTools, unless it is nil, names the only tools to take: by the server's own
+	// names, exactly, or "*" for all. ExcludeTools names those never to take, with or
+	// without the prefix, by patterns that are matched as those of [Permissions.Deny].
 	IncludeTools, ExcludeTools []string
 
 	// Client sets handlers for elicitation, sampling and the like. Those for

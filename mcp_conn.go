@@ -68,9 +68,15 @@ func (r *Registry) ConnectMCP(ctx context.Context, cfg MCPConfig, opts ...Regist
 	}
 	c.opts = append(c.opts, opts...)
 
-	c.conn = conn.Conn{
-		Target: target, Filter: c.server.speaker.Private, OnTools: c.follow,
+	selection := convert.Selection{
 		Include: slices.Clone(cfg.IncludeTools), Exclude: slices.Clone(cfg.ExcludeTools),
+		Server: cfg.Name, Prefix: r.newRegistration(c.opts).prefix,
+	}
+	if err := selection.Check(); err != nil {
+		return nil, invalid(ErrInvalidTool, "", c.server.speaker.ForHost(err))
+	}
+	c.conn = conn.Conn{
+		Target: target, Filter: c.server.speaker.Private, OnTools: c.follow, Selection: selection,
 		OnError: func(err error) { onError(c.server.unreachable(err)) },
 	}
 	if cfg.Client != nil {

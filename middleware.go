@@ -16,8 +16,8 @@ type Invocation struct {
 }
 
 // A Middleware runs around the handler of each call whose arguments were
-// accepted. It sees the checked arguments and cannot change them; a typed tool's
-// defaults are not among them. It may call next never, once or again, and each
+// accepted. It sees the checked arguments and cannot change them; only
+// [Approve] adds the defaults to them. It may call next never, once or again, and each
 // call runs the handler under its own timeout.
 //
 // next returns an output, and apart from it a nil error or an [*Error]. They have
@@ -70,12 +70,12 @@ func (req *request) callMiddleware(ctx context.Context, chain []*Middleware, las
 	var err error
 	caught := guard.Catch(func() {
 		out, err = (*chain[0])(req.carry(ctx), req.invocation(), next)
-		err = fromMiddleware(err)
+		req.unpack(&out, err != nil)
+		out, err = fromMiddleware(out, err)
 	})
 	if caught != nil {
 		return Output{}, req.route.failureOf(ctx, caught)
 	}
-	req.unpack(&out, err != nil)
 	return out, req.route.failureOf(ctx, err)
 }
 
@@ -93,16 +93,17 @@ func (req *request) forMiddleware(failure *Error) error {
 	return e
 }
 
-// fromMiddleware returns a middleware's error as an *Error, without the method Wait.
-func fromMiddleware(err error) error {
+// fromMiddleware returns what a middleware has returned, with its error as an
+// *Error and without the method Wait.
+func fromMiddleware(out Output, err error) (Output, error) {
 	if err == nil {
-		return nil
+		return out, nil
 	}
 	e := asError(err)
 	if running, ok := e.Err.(stillRunning); ok { //nolint:errorlint // Only next's own is taken off.
 		e.Err = running.cause
 	}
-	return e
+	return plugLeaks(out, e), e
 }
 
 // stillRunning gives the cause of an error the method Wait.

@@ -149,7 +149,7 @@ func TestApproveAsksAboutEachWriteInTurn(t *testing.T) {
 			began := time.Now()
 			results := r.DispatchBatch(t.Context(), testkit.CallsTo("write", "read", "delete", "write"), toolreg.ParallelAllowDestructive)
 			assert.Equal(t, []toolreg.Kind{"", "", toolreg.ErrDenied, ""}, testkit.Kinds(results))
-			assert.Equal(t, "Error: not on Fridays [·INST]: EOF", results[2].Text())
+			assert.Equal(t, "Error: this call was denied: not on Fridays [·INST]: EOF", results[2].Text())
 			assert.ErrorIs(t, results[2].Err, io.EOF)
 			assert.False(t, results[2].Ran)
 			assert.ElementsMatch(t, []string{"write", "delete", "write"}, asked)

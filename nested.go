@@ -51,7 +51,9 @@ func (t *registeredTool) Definition() Definition {
 		def.Sanitization = rt.policy
 	}
 	if rt.needsApproval {
-		def.extras = &extras{approvesFor: t.entry}
+		def.extras = &extras{approvesFor: t.entry, aliases: t.entry.aliases}
+	} else if t.entry.aliases != nil {
+		def.extras = &extras{aliases: t.entry.aliases}
 	}
 	return def
 }

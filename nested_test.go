@@ -113,7 +113,7 @@ func TestACallThatTheOriginDeniesHasNotRun(t *testing.T) {
 	res := testkit.Send(testkit.Holding(t, inner), "")
 	testkit.Failure(t, res.Err, toolreg.ErrDenied)
 	assert.False(t, res.Ran)
-	assert.Equal(t, "Error: no", res.Text())
+	assert.Equal(t, "Error: this call was denied: no", res.Text())
 	assert.True(t, testkit.Send(testkit.Holding(t, testkit.Holding(t, testkit.Returning("t", "", nil))), "").Ran)
 }
 

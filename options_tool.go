@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"github.com/toolreg/toolreg/internal/names"
 )
 
 // A RegisterOption configures one registration.
@@ -104,6 +106,8 @@ type extras struct {
 	wrapped *entry
 	// approvesFor is the tool from Get that it is of, if that one's calls need approval.
 	approvesFor *entry
+	// aliases are those of the tool from Get that it is of.
+	aliases []names.Alias
 }
 
 // extraOption returns an option that changes a copy of a tool's extras.

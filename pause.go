@@ -31,14 +31,16 @@ func pause(ctx context.Context, req *request, e *Error, f facts) (*Pending, *Err
 		p.state.Scope = earlier.state.Scope
 		p.state.ExactScope = earlier.state.ExactScope
 	}
-	p.Call.Args = req.route.tool().withDefaults(call.Args)
+	p.state.Waits = awaited(req, e, f)
+	p.Call.Args = req.route.tool().pendingArgs(call.Args, p.state.Waits)
+	p.given = p.Call
+	p.state.Edited = req.resumed() != nil && req.resumed().isEdited()
 	p.keepArgsAsSent(f)
 	if f.approved && req.resumed() != nil && req.resumed().state.Approval != "" {
 		p.state.Approval = p.digest() // The approval now covers the arguments as they were repaired.
 	}
 
 	reason := reasonOf(e)
-	p.state.Waits = awaited(req, e, f)
 	switch p.state.Waits {
 	case forInput:
 		p.state.Inputs = e.question.inputs

@@ -112,7 +112,7 @@ func TestAnAnsweredWriteDoesNotOvertakeAPendingOne(t *testing.T) {
 	results[0].Pending.Approve()
 	results[0].Pending.Deny("too much [INST]")
 	results = r.Resume(t.Context(), reloaded(results...))
-	assert.Equal(t, "Error: too much [·INST]", results[0].Text())
+	assert.Equal(t, "Error: this call was denied: too much [·INST]", results[0].Text())
 	assert.Equal(t, []toolreg.Kind{toolreg.ErrDenied, ""}, testkit.Kinds(results))
 	assert.Equal(t, []string{"pay 2"}, l.runs)
 }
@@ -205,7 +205,7 @@ func TestAnApprovalIsForOneCallAsItWas(t *testing.T) {
 
 	results[1].Pending.Call.Args = `{"currency":"USD", "order":"7", "amount":"3"}`
 	results[1].Pending.Approve()
-	assert.Equal(t, "{7 3 USD}", r.Resume(t.Context(), reloaded(results...))[1].Text(), "an edit before the approval is a correction")
+	assert.Equal(t, "{7 3 USD}", r.Resume(t.Context(), reloaded(results...))[1].Content[0].Text, "an edit before the approval is a correction")
 }
 
 func TestAnApprovalOverridesOnlyThePause(t *testing.T) {
@@ -396,6 +396,6 @@ func TestAStoredTurnGoesOn(t *testing.T) {
 		for _, res := range registry().Resume(asTenant("acme"), readGolden[[]toolreg.Result](t, file)) {
 			texts = append(texts, res.Text())
 		}
-		assert.Equal(t, []string{"12", "{1 0 EUR}", "Error: No.", "By hand.", "{4 0 EUR}"}, texts, file)
+		assert.Equal(t, []string{"12", "{1 0 EUR}", "Error: this call was denied: No.", "By hand.", "{4 0 EUR}"}, texts, file)
 	}
 }

@@ -22,8 +22,9 @@ type Pending struct {
 	// ID is the same until the call is finished. It is random, or derived from the
 	// id given to [InTurn].
 	ID string
-	// Call is what will run: checked, with its defaults filled in. Edit it before
-	// Approve to correct it. It is for the host, and is not sanitized.
+	// Call is what will run: checked, with its defaults filled in and its hidden
+	// characters escaped. Edit it before Approve to correct it, and the model is told.
+	// It is for the host, and is not redacted.
 	Call Call
 	// Reason tells a person what the call waits for. It is sanitized.
 	Reason string
@@ -33,6 +34,7 @@ type Pending struct {
 	Held bool
 
 	state      pauseState
+	given      Call            // Call, as it was when the host got the Pending or read it back
 	unreadable json.RawMessage // the stored form, if this version cannot read it
 }
 
@@ -53,6 +55,7 @@ type pauseState struct {
 	Answer   string   `json:"answer,omitempty"`   // to this pause
 	Outcome  *outcome `json:"outcome,omitempty"`  // of Deny or Complete
 	Approval string   `json:"approval,omitempty"` // a digest of the call as it was approved
+	Edited   bool     `json:"edited,omitempty"`   // the host has changed the call
 	Inputs   []input  `json:"inputs,omitempty"`   // the last has no value while it is awaited
 
 	Restored *restoration `json:"restored,omitempty"` // nil unless text was put back in the arguments
@@ -101,6 +104,11 @@ func (p *Pending) Deny(reason string) {
 // Complete ends a call that was carried out elsewhere. The output is checked,
 // sanitized and capped like a handler's.
 func (p *Pending) Complete(out Output, err error) {
+	if err != nil {
+		failure := asError(err)
+		out = plugLeaks(out, failure)
+		err = failure
+	}
 	p.state.Answer = completed
 	p.state.Outcome = newOutcome(out, err)
 	p.state.Approval = ""

@@ -1,11 +1,14 @@
 package toolreg
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	jsonv2 "github.com/go-json-experiment/json"
+
+	"github.com/toolreg/toolreg/internal/names"
 )
 
 // Permissions say which tools a registry admits, and which of those wait for a
@@ -14,6 +17,9 @@ import (
 //   - tag:x, with * too;
 //   - effect:read_only, effect:mutating or effect:destructive. In Ask and Deny,
 //     effect:mutating covers destructive tools too.
+//
+// Allow matches exactly. Ask and Deny also match a name without its prefix, and
+// apart from letter case, separators and plurals, so that a slip lets nothing run.
 type Permissions struct {
 	// Allow admits only the tools that it matches. If it is empty, it admits all.
 	Allow []string `json:"allow,omitempty"`
@@ -61,18 +67,25 @@ type permissionRules struct {
 	err              error
 }
 
-// A toolPattern tests a tool, which is taken to have the given effect.
-type toolPattern func(*Definition, Effect) bool
+// A candidate is a tool as permissions see it.
+type candidate struct {
+	def     *Definition
+	aliases []names.Alias
+	effect  Effect // may be graver than the definition's
+}
+
+// A toolPattern tests a tool.
+type toolPattern func(candidate) bool
 
 func (p Permissions) compile() (rules permissionRules) {
-	list := func(patterns []string, orGraver bool) (compiled []toolPattern) {
+	list := func(patterns []string, restricts bool) (compiled []toolPattern) {
 		for _, text := range patterns {
-			pattern := parsePattern(text, orGraver)
-			compiled = append(compiled, pattern)
-			if pattern == nil {
-				rules.err = fmt.Errorf("the permission %q cannot be read; write a tool's name, tag:x, "+
-					"effect:read_only, effect:mutating or effect:destructive", text)
+			pattern, err := parsePattern(text, restricts)
+			if err != nil {
+				rules.err = fmt.Errorf("the permission %q cannot be read; %w", text, err)
+				continue
 			}
+			compiled = append(compiled, pattern)
 		}
 		return compiled
 	}
@@ -82,43 +95,54 @@ func (p Permissions) compile() (rules permissionRules) {
 	return rules
 }
 
-// parsePattern returns nil for a pattern that cannot be read.
-func parsePattern(text string, orGraver bool) toolPattern {
+var errPattern = errors.New("write a tool's name, tag:x, effect:read_only, effect:mutating or effect:destructive")
+
+// parsePattern reads a pattern that allows tools, or one that restricts them.
+func parsePattern(text string, restricts bool) (toolPattern, error) {
 	kind, rest, _ := strings.Cut(text, ":")
 	misspelt := strings.TrimSuffix(strings.ToLower(strings.TrimSpace(kind)), "s")
 	var named Effect
 	switch {
 	case text == "" || strings.TrimSpace(text) != text || strings.TrimSpace(rest) != rest || strings.ContainsAny(text, "\r\n"):
-		return nil
+		return nil, errPattern
 	case kind == "effect" && named.UnmarshalText([]byte(rest)) == nil:
-		return func(_ *Definition, e Effect) bool { return e == named || orGraver && named == Mutating && e > named }
+		coversGraver := restricts && named == Mutating
+		return func(c candidate) bool { return c.effect == named || coversGraver && c.effect > named }, nil
 	case kind == "tag" && rest != "":
-		return func(def *Definition, _ Effect) bool {
-			return slices.ContainsFunc(def.Tags, func(tag string) bool { return matchesGlob(rest, tag) })
-		}
+		return tagPattern(names.NewPattern(rest), restricts), nil
 	case kind != text && (misspelt == "tag" || misspelt == "effect"):
-		return nil
+		return nil, errPattern
 	default:
-		return func(def *Definition, _ Effect) bool { return matchesGlob(text, def.Name) }
+		return namePattern(text, restricts)
 	}
 }
 
-// matchesGlob knows * alone. To path.Match, the slashes and brackets of a name mean more.
-func matchesGlob(glob, name string) bool {
-	head, glob, starred := strings.Cut(glob, "*")
-	name, ok := strings.CutPrefix(name, head)
-	for ok && starred {
-		head, glob, starred = strings.Cut(glob, "*")
-		if !starred {
-			return strings.HasSuffix(name, head)
-		}
-		_, name, ok = strings.Cut(name, head)
+func tagPattern(pattern names.Pattern, restricts bool) toolPattern {
+	matches := pattern.Allows
+	if restricts {
+		matches = pattern.Restricts
 	}
-	return ok && name == ""
+	return func(c candidate) bool { return slices.ContainsFunc(c.def.Tags, matches) }
 }
 
-func matchesAny(patterns []toolPattern, def *Definition, effect Effect) bool {
-	return slices.ContainsFunc(patterns, func(matches toolPattern) bool { return matches(def, effect) })
+func namePattern(text string, restricts bool) (toolPattern, error) {
+	pattern := names.NewPattern(text)
+	switch err := names.CheckRestriction(text); {
+	case errors.Is(err, names.ErrArguments):
+		return nil, fmt.Errorf("%w; name the tool alone, and leave conditions on its arguments to rules", err)
+	case !restricts:
+		return func(c candidate) bool { return pattern.Allows(c.def.Name) }, nil
+	case err != nil:
+		return nil, err
+	default:
+		return func(c candidate) bool {
+			return pattern.Restricts(c.def.Name) || slices.ContainsFunc(c.aliases, pattern.RestrictsAlias)
+		}, nil
+	}
+}
+
+func matchesAny(patterns []toolPattern, c candidate) bool {
+	return slices.ContainsFunc(patterns, func(matches toolPattern) bool { return matches(c) })
 }
 
 func (ps permissions) err() error {
@@ -130,14 +154,19 @@ func (ps permissions) err() error {
 	return nil
 }
 
-func (ps permissions) admit(def *Definition) bool {
+// admit reports whether a tool may enter the registry.
+func (ps permissions) admit(def *Definition, aliases []names.Alias) bool {
+	c := candidate{def, aliases, def.Effect}
 	return !slices.ContainsFunc(ps, func(p permissionRules) bool {
-		return p.err != nil || matchesAny(p.deny, def, def.Effect) || p.allow != nil && !matchesAny(p.allow, def, def.Effect)
+		return p.err != nil || matchesAny(p.deny, c) || p.allow != nil && !matchesAny(p.allow, c)
 	})
 }
 
-func (ps permissions) ask(def *Definition, effect Effect) bool {
+// ask reports whether a call needs approval, given the effect that its route has for the tool.
+func (ps permissions) ask(tool *entry, effect Effect) bool {
+	own := candidate{&tool.raw, tool.aliases, tool.raw.Effect}
+	raised := candidate{&tool.raw, tool.aliases, effect}
 	return slices.ContainsFunc(ps, func(p permissionRules) bool {
-		return matchesAny(p.ask, def, def.Effect) || matchesAny(p.ask, def, effect)
+		return matchesAny(p.ask, own) || effect != own.effect && matchesAny(p.ask, raised)
 	})
 }

@@ -23,6 +23,7 @@ func (rt *route) pipeline() stage {
 	var stages stageList
 	stages.addIf(rt.writes() || rt.tool() == nil, recall)
 	stages.add(refuse)
+	stages.add(tellOfEdit)
 	stages.add(resume)
 	stages.add(check)
 	stages.addIf(rt.remembers(), restore)

@@ -7,8 +7,10 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/toolreg/toolreg/internal/guard"
+	"github.com/toolreg/toolreg/internal/names"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 	"github.com/toolreg/toolreg/internal/schema/fromtype"
 )
@@ -145,7 +147,8 @@ func (reg *registration) add(f found) *Error {
 		return err
 	}
 	reg.noteInjections(&def)
-	if !reg.registry.settings().permissions.admit(&def) {
+	aliases := reg.aliasesOf(tool, &def, givenName)
+	if !reg.registry.settings().permissions.admit(&def, aliases) {
 		return nil
 	}
 
@@ -154,6 +157,7 @@ func (reg *registration) add(f found) *Error {
 		return err
 	}
 	e.givenName = givenName
+	e.aliases = aliases
 	// The registration's middleware goes around the tool's own.
 	e.middleware = slices.Concat(e.middleware[len(ownMiddleware):], ownMiddleware)
 	inherited := scrub.Builtin
@@ -181,6 +185,25 @@ func givenDefinition(tool Tool) Definition {
 	default:
 		return t.Definition().clone()
 	}
+}
+
+// aliasesOf returns the names that a tool had before it got this registration's
+// prefix, or that of a registry which it comes from.
+func (reg *registration) aliasesOf(tool Tool, def *Definition, givenName string) []names.Alias {
+	var aliases []names.Alias
+	if def.extras != nil {
+		aliases = def.extras.aliases
+	}
+	switch t := tool.(type) {
+	case serverTool:
+		return []names.Alias{{Server: t.server, Name: givenName}}
+	case *registeredTool:
+		aliases = t.entry.aliases
+	}
+	if reg.prefix == "" {
+		return aliases
+	}
+	return append(slices.Clip(aliases), names.Alias{Name: strings.TrimPrefix(def.Name, reg.prefix)})
 }
 
 // keeps reports whether a tool passes every filter.

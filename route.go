@@ -116,7 +116,7 @@ func (rt *route) addStop(s *settings, tool *entry) {
 	rt.stops = append(rt.stops, next)
 	rt.scopes = rt.scopes.with(s.scopes)
 
-	if tool.approvesFor != nil || s.permissions.ask(&tool.raw, next.effect) {
+	if tool.approvesFor != nil || s.permissions.ask(tool, next.effect) {
 		rt.needsApproval = true
 	}
 	rt.args.MaxBytes = tighter(rt.args.MaxBytes, s.maxArgsBytes)

@@ -48,12 +48,10 @@ func TestHarmlessFaultsAreMended(t *testing.T) {
 		"a number in draft 4":    {`{"exclusiveMaximum":9,"minimum":3,"exclusiveMinimum":1}`, `{"exclusiveMaximum":true,"minimum":3,"maximum":9}`, list{draft4}, list{`3`}, list{`9`, `2`}},
 		"a limit beyond int":     {`{"maxLength":18446744073709551615}`, `{}`, nil, list{`"a"`}, nil},
 		"a tuple under items":    {`{"items":[{"type":"string"},{"$ref":"#/properties/v/items/0"}],"additionalItems":false}`, `{"prefixItems":[{"type":"string"},{"$ref":"#/properties/v/prefixItems/0"}],"items":false}`, nil, list{`["a","b"]`}, list{`["a",1]`, `["a","b","c"]`}},
-		"a dangling reference":   {`{"$ref":"#/$defs/Gone","title":"t"}`, `{"title":"t"}`, nil, list{`1`}, nil},
 		"renamed definitions":    {`{"$ref":"#/definitions/A%20b"}`, `{"$ref":"#/$defs/A%20b"}`, list{`"$defs":{"A b":{"type":"integer"}}`}, list{`1`}, list{`true`}},
 		"a hidden character":     {`{"pattern":"^[^\u0000-\u001f\\\u202e]*$"}`, `{"pattern":"^[^\\x00-\\x1F\\u202E]*$"}`, nil, list{`"a"`}, list{`"\u0001"`, `"\u202e"`}},
 		"nullable around a part": {`{"allOf":[{"type":"object"}],"nullable":true}`, `{"anyOf":[{"allOf":[{"type":"object"}]},{"type":"null"}]}`, nil, list{`null`, `{}`}, list{`1`}},
 		"nullable in a union":    {`{"anyOf":[{"const":1}],"nullable":true}`, `{"anyOf":[{"const":1},{"type":"null"}]}`, nil, list{`null`}, list{`2`}},
-		"dangling in oneOf":      {`{"oneOf":[{"$ref":"#/$defs/Cat"},{"$ref":"#/$defs/Dog"}],"not":{"$ref":"#/$defs/Ox"}}`, `{"anyOf":[{},{}]}`, nil, list{`1`}, nil},
 		"behind an unknown word": {`{"$ref":"#/properties/v/parts/a","parts":{"a":{"type":"ARRAY","items":{"$ref":"#/properties/v/parts/a"}}}}`, `{"$ref":"#/properties/v/parts/a","parts":{"a":{"type":"array","items":{"$ref":"#/properties/v/parts/a"}}}}`, nil, list{`[[]]`}, list{`[1]`}},
 		"keywords as names":      {`{"properties":{"type":{"const":{"type":"ANY","enum":null}},"required":{}}}`, "", nil, list{`{"type":{"type":"ANY","enum":null}}`}, list{`{"type":{}}`}},
 	} {
@@ -68,6 +66,17 @@ func TestHarmlessFaultsAreMended(t *testing.T) {
 	}
 }
 
+func TestAServersDanglingReferenceIsDropped(t *testing.T) {
+	for given, shown := range map[string]string{
+		`{"$ref":"#/$defs/Gone","title":"t"}`:                                                   `{"title":"t"}`,
+		`{"oneOf":[{"$ref":"#/$defs/Cat"},{"$ref":"#/$defs/Dog"}],"not":{"$ref":"#/$defs/Ox"}}`: `{"anyOf":[{},{}]}`,
+	} {
+		r := testkit.Served(t, testkit.WithV(given), toolreg.WithExactArgs())
+		assert.JSONEq(t, testkit.WithV(shown), string(testkit.DefinitionOf(t, r, "t").InputSchema))
+		assert.NoError(t, testkit.Send(r, `{"v":1}`).Err)
+	}
+}
+
 func TestSchemasThatBrokeClientsRegister(t *testing.T) {
 	calls := map[string]map[string]bool{
 		"B01-null-properties":           {`{"a":1}`: true},
@@ -77,7 +86,6 @@ func TestSchemasThatBrokeClientsRegister(t *testing.T) {
 		"B04-root-oneof-no-type":        {`{"op":"seal","lot":1}`: true, `{"op":"seal","shelf":"a"}`: false},
 		"B06-root-ref":                  {`{"crates":1}`: true, `{}`: false},
 		"B06-renamed-defs":              {`{"box":{"width":1}}`: true},
-		"B07-dangling":                  {`{"shelf":"a","layout":[1]}`: true},
 		"B11-unknown-keywords":          {`{"kg":0}`: false, `{"tags":{"much too long":1}}`: false},
 		"B12-lookahead":                 {`{"slug":"pears"}`: true, `{"slug":"tmpa"}`: false, `{"slug":"pearspearspears"}`: false},
 		"B12-positive-lookahead":        {`{"code":"AB12"}`: true, `{"code":"ABCD"}`: false},
@@ -89,7 +97,7 @@ func TestSchemasThatBrokeClientsRegister(t *testing.T) {
 		"B13-draft-04":                  {`{"kg":9}`: false, `{"kg":8}`: true},
 	}
 	for _, c := range testkit.SchemaCases(t) {
-		if c.ID == "B14-string-root" {
+		if c.ID == "B14-string-root" || c.ID == "B07-dangling" {
 			testkit.Rejected(t, testkit.Echo("t", c.Schema), toolreg.ErrInvalidSchema)
 			continue
 		}

@@ -20,7 +20,7 @@ func (r *Registry) Subset(keep func(Definition) bool, opts ...Option) *Registry 
 
 	rules := joiner(sub.options.rules)
 	for _, e := range s.entries {
-		if sub.options.reserves(e.raw.Name) || !sub.options.permissions.admit(&e.raw) {
+		if sub.options.reserves(e.raw.Name) || !sub.options.permissions.admit(&e.raw, e.aliases) {
 			continue
 		}
 		if keep != nil && !accepts(keep, *e.shown(s.floor)) {

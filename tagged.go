@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"reflect"
 
-	"github.com/toolreg/toolreg/internal/schema/fromtype"
 	"github.com/toolreg/toolreg/internal/tooltag"
 )
 
@@ -18,8 +17,8 @@ func taggedTool(f *tooltag.Found) found {
 	if f.Once != nil {
 		fn.opts = append(fn.opts, Once(f.Once...))
 	}
-	fn.newHandler = func(result *fromtype.Output) (handler, any) {
-		h := &taggedHandler{fn: f, result: result, in: reflect.New(f.In)}
+	fn.newHandler = func(tool *typedTool) (handler, any) {
+		h := &taggedHandler{fn: f, tool: tool, in: reflect.New(f.In)}
 		return h, h.in.Interface()
 	}
 	return found{tool: fn.withTypes(nil)}
@@ -42,11 +41,36 @@ func definitionOf(tag tooltag.Tag) Definition {
 	return def
 }
 
+// heedTag applies what the tool tag of a Func's arguments tightens, if they have one.
+// What it loosens is left out, since another tool may share the struct.
+func (f *goFunc) heedTag() {
+	tag, _, err := tooltag.ReadStruct(f.in)
+	if err != nil {
+		f.fault = err
+		return
+	}
+	tagged := definitionOf(tag)
+	f.base.Effect = max(tagged.Effect, Mutating)
+	f.base.Timeout = max(tagged.Timeout, 0)
+	if tag.Quarantine {
+		f.base.Sanitization = tagged.Sanitization
+	}
+	f.opts = append(f.opts, Tags(tag.Tags...))
+	if tag.Once == nil {
+		return
+	}
+	f.opts = append(f.opts, toolOption(func(def *Definition) {
+		if def.Effect != ReadOnly { // A preview of a write may take the same arguments.
+			Once(tag.Once...).applyTool(def)
+		}
+	}))
+}
+
 // A taggedHandler calls a tagged function by reflection.
 type taggedHandler struct {
-	fn     *tooltag.Found
-	result *fromtype.Output
-	in     reflect.Value // points to the arguments
+	fn   *tooltag.Found
+	tool *typedTool
+	in   reflect.Value // points to the arguments
 }
 
 func (h *taggedHandler) run(ctx context.Context) (Output, error) {
@@ -56,5 +80,5 @@ func (h *taggedHandler) run(ctx context.Context) (Output, error) {
 	}
 	out := reflect.New(h.fn.Out)
 	out.Elem().Set(value)
-	return outputOf(h.result, out.Interface(), err)
+	return h.tool.outputOf(ctx, out.Interface(), err)
 }

@@ -20,7 +20,7 @@ type Tool interface {
 	// schema accepts, and the bytes are the tool's to keep. Calls may be
 	// concurrent. One that ignores ctx is left running when ctx ends.
 	//
-	// Output that comes with an error is kept, and the model reads both.
+	// Output that comes with an error other than [ErrDenied] is kept, and the model reads both.
 	Call(ctx context.Context, args json.RawMessage) (Output, error)
 }
 
@@ -81,7 +81,7 @@ func (e Effect) String() string {
 
 // Raw returns a tool with the given definition, whose handler takes the
 // arguments as JSON. A registry validates them; a direct call does not.
-// Defaults are not filled in.
+// Defaults are not filled in, unless the call has waited for approval.
 func Raw(def Definition, fn func(context.Context, json.RawMessage) (Output, error)) Tool {
 	return &rawTool{def: def.clone(), fn: fn}
 }

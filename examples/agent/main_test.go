@@ -102,12 +102,16 @@ func TestWithAServerEachWriteIsPutToTheUser(t *testing.T) {
 	}))
 	defer server.Close()
 
-	for typed, want := range map[string][2]bool{"y\nn\n": {true, true}, "no\nYES\n": {false, false}, "": {false, true}} {
+	for typed, want := range map[string][2]bool{"y\nn\n": {true, true}, "YES\nYES\n": {true, false}, "no\n": {false, true}, "": {false, true}} {
 		model = new(script)
 		text, temp, err := transcriptOf(t, typed, "-url", server.URL+"/v1/", "-model", "small")
 		require.NoError(t, err)
 		assert.NotContains(t, text, "is a script")
-		assert.Equal(t, 2, strings.Count(text, "Allow this?"))
+		questions := 2
+		if !want[0] { // After a denied write, the delete is skipped unasked.
+			questions = 1
+		}
+		assert.Equal(t, questions, strings.Count(text, "Allow this?"))
 		assert.Equal(t, want, [2]bool{strings.Contains(text, "✓ write_file"), strings.Contains(text, "✗ delete_file")}, typed)
 		if want[0] {
 			kept := regexp.MustCompile(`The changed copy is in (.*)\.`).FindStringSubmatch(text)[1]

@@ -19,7 +19,7 @@ const (
 func TestLaterRunFinishesTheTurn(t *testing.T) {
 	for answer, want := range map[string]string{
 		"Yes\n":               "2 A-17: refunded 2500 cents\n",
-		"Send a photo first.": "2 Error: Send a photo first.\n",
+		"Send a photo first.": "2 Error: this call was denied: Send a photo first.\n",
 	} {
 		file := filepath.Join(t.TempDir(), "turn.json")
 		typing := func(input string) string {

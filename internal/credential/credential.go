@@ -2,7 +2,10 @@
 // names and by where they stand in the text of an error.
 package credential
 
-import "regexp"
+import (
+	"regexp"
+	"strings"
+)
 
 // Shorter values are left alone, or "1" and "true" would vanish from every message.
 const (
@@ -25,4 +28,26 @@ func IsName(name string) bool {
 // MayBe reports whether a value that the host has set may be a credential.
 func MayBe(name, value string) bool {
 	return len(value) >= minUnnamed || len(value) >= minNamed && IsName(name)
+}
+
+// In returns the strings within a decoded JSON value that are named as
+// credentials, or look like keys.
+func In(name string, value any) (found []string) {
+	switch value := value.(type) {
+	case map[string]any:
+		for key, member := range value {
+			found = append(found, In(name+" "+key, member)...)
+		}
+	case []any:
+		for _, item := range value {
+			found = append(found, In(name, item)...)
+		}
+	case string:
+		token := strings.TrimPrefix(value, "Bearer ")
+		isPath := strings.HasPrefix(token, "/")
+		if len(token) >= minNamed && IsName(name) || looksRandom(token) && !isPath {
+			found = append(found, token)
+		}
+	}
+	return found
 }

@@ -2,6 +2,7 @@ package credential
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -11,20 +12,28 @@ const redaction = "[REDACTED]"
 // Remove returns the text of an error without the credentials in its URLs and
 // connection strings. It is not for results, where a signed link is the very point.
 func Remove(text string) string {
-	if !strings.ContainsAny(text, "/=?") {
-		return text
+	var b strings.Builder
+	for line := range strings.Lines(text) {
+		for _, place := range places {
+			if place.mayBeIn(line) {
+				line = place.removeFrom(line)
+			}
+		}
+		b.WriteString(line)
 	}
-	for _, place := range places {
-		text = place.removeFrom(text)
-	}
-	return text
+	return b.String()
 }
 
 // A place is where a credential may stand. Its expression has two groups: what
 // leads up to a value, and the value.
 type place struct {
+	clues      []string // of which a line that matches has one; they spare a long log the expression
 	expression *regexp.Regexp
 	clean      func(lead, value string) string
+}
+
+func (p place) mayBeIn(line string) bool {
+	return slices.ContainsFunc(p.clues, func(clue string) bool { return strings.Contains(line, clue) })
 }
 
 func (p place) removeFrom(text string) string {
@@ -40,17 +49,41 @@ func (p place) removeFrom(text string) string {
 
 var places = []place{
 	// A URL's password may hold any character, since that is why it failed to parse.
-	{regexp.MustCompile(`(://[^\s:/@"\[]*:)([^\s"]*)@`), cleanPassword},
+	{
+		clues:      []string{"@"},
+		expression: regexp.MustCompile(`(://[^\s:/@"\[]*:)([^\s"]*)@`),
+		clean:      cleanPassword,
+	},
 	// A token may stand in place of the user, as in a Git remote.
-	{regexp.MustCompile(`(://)([^\s:/@"?]+)(?::[^\s/@"]*)?@`), cleanKey},
+	{
+		clues:      []string{"@"},
+		expression: regexp.MustCompile(`(://)([^\s:/@"?]+)(?::[^\s/@"]*)?@`),
+		clean:      cleanKey,
+	},
 	// This is the form of go-sql-driver/mysql.
-	{regexp.MustCompile(`(\w:)([^\s"]+)@(?:tcp[46]?|unix)\(`), cleanAny},
+	{
+		clues:      []string{"@tcp", "@unix"},
+		expression: regexp.MustCompile(`(\w:)([^\s"]+)@(?:tcp[46]?|unix)\(`),
+		clean:      cleanAny,
+	},
 	// These are the words in which net/http, Python and Node name a request that failed.
-	{regexp.MustCompile(`(\b(?:(?i:get|head|post|put|patch|delete|options|parse) \\?"|(?:GET|HEAD|POST|PUT|PATCH|DELETE) |url:? '?|request to ))([^\s"']+)`), cleanRequest},
+	{
+		clues:      []string{"?", "://"},
+		expression: regexp.MustCompile(`(\b(?:(?i:get|head|post|put|patch|delete|options|parse) \\?"|(?:GET|HEAD|POST|PUT|PATCH|DELETE) |url:? '?|request to ))([^\s"']+)`),
+		clean:      cleanRequest,
+	},
 	// Any other link keeps what is needed to follow it.
-	{regexp.MustCompile(`(://[^\s"'?#]*)([?#][^\s"'<>]+)`), cleanLink},
+	{
+		clues:      []string{"://"},
+		expression: regexp.MustCompile(`(://[^\s"'?#]*)([?#][^\s"'<>]+)`),
+		clean:      cleanLink,
+	},
 	// These are the settings of libpq, ODBC and ADO.NET.
-	{regexp.MustCompile(`(?i)((?:password|passwd|pwd|secret|accountkey|accesskey) ?= ?)('(?:[^'\\]|\\.)*'|"[^"]*"|\{[^}]*\}|[^\s;&"'\\=][^\s;&"'\\]*)`), cleanAny},
+	{
+		clues:      []string{"assw", "ASSW", "pwd", "Pwd", "PWD", "ecret", "ECRET", "key", "Key", "KEY"},
+		expression: regexp.MustCompile(`(?i)((?:password|passwd|pwd|secret|accountkey|accesskey) ?= ?)('(?:[^'\\]|\\.)*'|"[^"]*"|\{[^}]*\}|[^\s;&"'\\=][^\s;&"'\\]*)`),
+		clean:      cleanAny,
+	},
 }
 
 func cleanAny(_, _ string) string { return redaction }
@@ -137,5 +170,5 @@ func cleanQuery(query string, isSecret func(name, value string) bool) string {
 		}
 		return redaction + text[len(value):]
 	}
-	return place{parameter, clean}.removeFrom(query)
+	return place{expression: parameter, clean: clean}.removeFrom(query)
 }

@@ -19,10 +19,14 @@ func Plain(name string) string {
 
 // plainRune returns a letter or a digit in lower case, and -1 for a separator.
 func plainRune(r rune) rune {
-	if !unicode.IsLetter(r) && !unicode.IsDigit(r) && !unicode.IsMark(r) {
+	switch {
+	case 'a' <= r && r <= 'z', '0' <= r && r <= '9':
+		return r
+	case r == '_', !unicode.IsLetter(r) && !unicode.IsDigit(r) && !unicode.IsMark(r):
 		return -1
+	default:
+		return unicode.ToLower(unicode.ToUpper(r)) // Some letters have two lower cases.
 	}
-	return unicode.ToLower(unicode.ToUpper(r)) // Some letters have two lower cases.
 }
 
 // Same reports whether two names differ only in letter case and separators.

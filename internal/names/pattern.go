@@ -4,6 +4,7 @@ import (
 	"errors"
 	"regexp"
 	"strings"
+	"sync"
 	"unicode/utf8"
 )
 
@@ -12,21 +13,30 @@ import (
 // A mistake in a pattern must not let a tool run. So a pattern that allows is
 // matched exactly, and one that restricts is matched loosely.
 type Pattern struct {
-	exact string
-	loose *regexp.Regexp // matches the words of a name; nil if the pattern has no word
+	pieces  []string // of the text, between its stars
+	saysMCP bool     // it begins as "mcp__files__delete" does
+
+	// These are for the loose match. The expression is costly, and most patterns never need it.
+	stems []rune                // the letters that each name which it matches has, in order
+	loose func() *regexp.Regexp // matches the words of a name; nil if the pattern has no word
 }
 
 // NewPattern prepares a pattern.
 func NewPattern(text string) Pattern {
-	p := Pattern{exact: text}
+	p := Pattern{pieces: strings.Split(text, "*"), saysMCP: strings.HasPrefix(Plain(text), "mcp")}
 	if len(words(text)) == 0 || len(text) > maxLoose {
 		return p
 	}
-	var pieces []string
-	for piece := range strings.SplitSeq(text, "*") {
-		pieces = append(pieces, looseExpression(piece))
+	for _, word := range words(text) {
+		p.stems = append(p.stems, []rune(strings.TrimRight(Plain(word), "iesy"))...)
 	}
-	p.loose = regexp.MustCompile("^" + strings.Join(pieces, ".*") + "$")
+	p.loose = sync.OnceValue(func() *regexp.Regexp {
+		var expressions []string
+		for _, piece := range p.pieces {
+			expressions = append(expressions, looseExpression(piece))
+		}
+		return regexp.MustCompile("^" + strings.Join(expressions, ".*") + "$")
+	})
 	return p
 }
 
@@ -34,7 +44,7 @@ func NewPattern(text string) Pattern {
 const maxLoose = 1024
 
 // Allows reports whether the pattern matches a name exactly.
-func (p Pattern) Allows(name string) bool { return matchesGlob(p.exact, name) }
+func (p Pattern) Allows(name string) bool { return matchesGlob(p.pieces, name) }
 
 // Restricts reports whether the pattern matches a name apart from letter case,
 // separators and the plural of any word. A separator beside a * still ends a
@@ -43,14 +53,27 @@ func (p Pattern) Restricts(name string) bool {
 	if p.Allows(name) {
 		return true
 	}
-	if p.loose == nil {
+	if p.loose == nil || !hasInOrder(name, p.stems) {
 		return false
 	}
 	var spaced strings.Builder
 	for _, word := range words(name) {
 		spaced.WriteString(" " + Plain(word))
 	}
-	return p.loose.MatchString(spaced.String() + " ")
+	return p.loose().MatchString(spaced.String() + " ")
+}
+
+// hasInOrder reports whether a name has the given plain letters, with any others between them.
+func hasInOrder(name string, letters []rune) bool {
+	for i, r := range name {
+		if len(letters) == 0 || len(letters) > len(name)-i {
+			break
+		}
+		if plainRune(r) == letters[0] {
+			letters = letters[1:]
+		}
+	}
+	return len(letters) == 0
 }
 
 // An Alias is a name that a tool had before it got a prefix.
@@ -70,8 +93,7 @@ func (p Pattern) RestrictsAlias(a Alias) bool {
 		return false
 	}
 	qualified := a.Server + "_" + a.Name
-	saysMCP := strings.HasPrefix(Plain(p.exact), "mcp")
-	return p.Restricts(qualified) || saysMCP && p.Restricts("mcp_"+qualified)
+	return p.Restricts(qualified) || p.saysMCP && p.Restricts("mcp_"+qualified)
 }
 
 // The errors of [CheckRestriction].
@@ -140,10 +162,9 @@ func eitherNumber(word string) string {
 func splittable(word string) string { return strings.Join(strings.Split(word, ""), " ?") }
 
 // matchesGlob knows * alone. To path.Match, the slashes and brackets of a name mean more.
-func matchesGlob(glob, name string) bool {
-	pieces := strings.Split(glob, "*")
+func matchesGlob(pieces []string, name string) bool {
 	if len(pieces) == 1 {
-		return glob == name
+		return pieces[0] == name
 	}
 	rest, ok := strings.CutPrefix(name, pieces[0])
 	if !ok {

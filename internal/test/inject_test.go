@@ -187,7 +187,7 @@ func TestAModelCannotSetAnInjectedProperty(t *testing.T) {
 			}
 			ran++
 			var set []string
-			for _, m := range testkit.Must(jsontree.Parse(res.Text())).Members {
+			for _, m := range testkit.Must(jsontree.Parse(res.Content[0].Text)).Members {
 				if strings.EqualFold(m.Name, name) {
 					set = append(set, m.Value.Text)
 				}

@@ -64,8 +64,8 @@ func TestExposeMCPAsksByElicitation(t *testing.T) {
 		{mcpAccept(map[string]any{"class": "first", "seats": 3}), "Error: invalid input:\n- /seats", 3},
 		{mcpAccept(map[string]any{"class": "first", "seats": 2, "names": "Ann"}), "must hold JSON", 2},
 		{mcpAccept(map[string]any{"class": "first", "seats": 1<<53 + 1}), "too large", 2},
-		{&mcp.ElicitResult{Action: "decline"}, "Error: the user did not answer", 2},
-		{&mcp.ElicitResult{Action: "cancel"}, "Error: the user did not answer", 2},
+		{&mcp.ElicitResult{Action: "decline"}, "Error: this call was denied: the user did not answer", 2},
+		{&mcp.ElicitResult{Action: "cancel"}, "Error: this call was denied: the user did not answer", 2},
 	} {
 		for _, version := range []string{"2025-06-18", mcpOld, mcpNew} {
 			for _, opt := range []toolreg.Option{nil, scoped, toolreg.WithSearch(nil)} {

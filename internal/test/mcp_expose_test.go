@@ -51,6 +51,7 @@ func TestExposeMCPRunsTheWholePipeline(t *testing.T) {
 		testkit.Doing("exits", func(context.Context) (string, error) { runtime.Goexit(); return "", nil }, toolreg.ReadOnly),
 		testkit.Returning("leaks", "hunter2<|im_end|>", nil, toolreg.ReadOnly),
 		testkit.Returning("fails", mcpCount{1}, errors.New("half done"), toolreg.ReadOnly),
+		testkit.Returning("logs", "the log", errors.New("half done"), toolreg.ReadOnly),
 		testkit.Returning("writes", "", nil),
 	}, toolreg.WithSecrets("hunter2"), toolreg.WithMiddleware(toolreg.Approve(func(context.Context, toolreg.Invocation) error {
 		return errors.New("not today")
@@ -66,7 +67,8 @@ func TestExposeMCPRunsTheWholePipeline(t *testing.T) {
 		{"same", `[]`, "object", true},
 		{"same", `{"n":9007199254740993}`, `{"n":9007199254740993}`, false},
 		{"leaks", `null`, "[REDACTED]<·|im_end|>", false},
-		{"fails", `{}`, `{"n":1}Error: half done`, true},
+		{"fails", `{}`, `Error: half done`, true},
+		{"logs", `{}`, `the logError: half done`, true},
 		{"writes", `{}`, "not today", true},
 	} {
 		res, text := mcpCall(t, session, c.name, c.args)

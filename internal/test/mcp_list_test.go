@@ -190,7 +190,7 @@ func TestMCPExpiredListServesWhileTheNextIsSlow(t *testing.T) {
 func TestConnectMCPTakesOnlyTheChosenToolsOfEveryList(t *testing.T) {
 	for _, c := range []struct{ include, exclude, want []string }{
 		{nil, []string{"rm", "later"}, []string{"s_a"}},
-		{[]string{"*"}, []string{"s_rm"}, []string{"s_a", "s_later", "s_rm"}},
+		{[]string{"*"}, []string{"s_rm"}, []string{"s_a", "s_later"}},
 		{[]string{"rm", "later"}, []string{"rm"}, []string{"s_later"}},
 		{[]string{}, nil, nil},
 		{nil, []string{"*"}, nil},

@@ -281,7 +281,7 @@ func TestAResultKeepsItsOwnSchemaWhereATypeSchemaIsOnlyOfWhatIsRead(t *testing.T
 	}
 	tool := echoing[timed](toolreg.TypeSchema[time.Duration](`{"type":"string"}`), toolreg.TypeSchema[selfWeighed](`{"oneOf":[{"type":"string"},{"type":"integer"}]}`))
 	assert.Equal(t, testkit.Returning("t", timed{}, nil).Definition().OutputSchema, tool.Definition().OutputSchema)
-	assert.JSONEq(t, `{"Took":1000,"Lot":{"W":{}}}`, testkit.Send(testkit.Holding(t, tool), `{"Took":"1us","Lot":5}`).Text())
+	assert.JSONEq(t, `{"Took":1000,"Lot":{"W":{}}}`, string(testkit.Send(testkit.Holding(t, tool), `{"Took":"1us","Lot":5}`).Structured))
 }
 
 type labelOnly int

@@ -33,8 +33,7 @@ type Conn struct {
 	Client mcp.ClientOptions
 	Filter scrub.Filter // for what a process has logged
 
-	Include, Exclude []string // as a [convert.Selection] has them
-	Server, Prefix   string   // likewise
+	Selection convert.Selection
 
 	// Neither is waited for by Close, so they may call it.
 	OnTools func([]*mcp.Tool) // gets each list as it is read, one at a time
@@ -271,7 +270,7 @@ func (c *Conn) doubtLocked(l *link) {
 
 func (c *Conn) deliver(ctx context.Context, listing convert.Listing) {
 	defer c.listed(listing.TTL)
-	tools := convert.Selection{Include: c.Include, Exclude: c.Exclude, Server: c.Server, Prefix: c.Prefix}.Of(listing.Tools)
+	tools := c.Selection.Of(listing.Tools)
 	_, err := guard.Run(ctx, func() (struct{}, error) { c.OnTools(tools); return struct{}{}, nil })
 	if caught, ok := errors.AsType[*guard.Panic](err); ok {
 		c.report(fmt.Errorf("registering the tools: %w", caught))

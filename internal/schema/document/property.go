@@ -4,16 +4,17 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/toolreg/toolreg/internal/jsontree"
+	"github.com/toolreg/toolreg/internal/names"
 )
 
 // RemoveProperty takes a top-level property out of a schema of arguments, in
 // place, with the definitions that only it used. It reports whether the schema
 // had it. It refuses a schema in which the property has a say beyond its own
-// value, since what is left would then accept other calls than the whole does.
-func RemoveProperty(root *jsontree.Node, name string) (found bool, err error) {
+// value, since what is left would then accept other calls than the whole does. It also
+// refuses one that has the name in another spelling, unless that is among alsoRemoved.
+func RemoveProperty(root *jsontree.Node, name string, alsoRemoved ...string) (found bool, err error) {
 	refs := NewResolver(root)
 	var obstacle string
 	for _, s := range reach(refs, root, true) {
@@ -21,7 +22,7 @@ func RemoveProperty(root *jsontree.Node, name string) (found bool, err error) {
 			declares := s == root && (m.Name == "properties" || m.Name == "required")
 			for _, key := range keysNamed(m) {
 				switch {
-				case !strings.EqualFold(key, name):
+				case !names.Same(key, name), key != name && slices.Contains(alsoRemoved, key):
 				case key != name:
 					return true, fmt.Errorf("the schema spells it %q", key)
 				case !declares:

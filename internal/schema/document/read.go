@@ -31,7 +31,7 @@ func Read(text []byte) (*jsontree.Node, error) {
 // nowhere. That mend turns validation off, so it is only for a schema that the host
 // cannot correct. Any other fault is left for Read to report.
 func CheckReferences(text []byte) error {
-	if !bytes.Contains(text, []byte("ref")) {
+	if !bytes.Contains(text, []byte("$ref")) {
 		return nil
 	}
 	root, err := parse(text)

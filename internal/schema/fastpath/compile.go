@@ -26,15 +26,7 @@ type Plan struct {
 	root     *rule
 	names    []names.Key     // of all its properties
 	topLevel map[string]bool // the keys that the root names in any part; nil if it has no parts
-	slow     bool
 }
-
-// fewAlternatives is how many subschemas the unions of a quick schema may hold in all.
-const fewAlternatives = 8
-
-// CanBeSlow reports whether the schema has a costly pattern, or references or
-// unions by which the work on one value can multiply.
-func (p *Plan) CanBeSlow() bool { return p.slow }
 
 type typeSet uint8
 
@@ -105,8 +97,6 @@ type compiler struct {
 	rules        map[*jsontree.Node]*rule
 	references   map[*rule]*jsontree.Node // to the subschema that holds each
 	names        []string
-	alternatives int
-	slowPattern  bool
 }
 
 // Compile returns the plan of a mended schema, or nil unless it knows every
@@ -133,7 +123,7 @@ func Compile(doc *jsontree.Node, assertFormat bool) *Plan {
 		}
 		from.allOf = append(from.allOf, target)
 	}
-	plan := &Plan{root: root, slow: c.slowPattern || len(c.references) > 0 || c.alternatives > fewAlternatives}
+	plan := &Plan{root: root}
 	slices.Sort(c.names)
 	for _, name := range slices.Compact(c.names) {
 		plan.names = append(plan.names, names.NewKey(name))
@@ -210,7 +200,6 @@ func (c *compiler) keyword(r *rule, name string, v *jsontree.Node) bool {
 		return setCount(&r.length.most, v)
 	case "pattern":
 		r.pattern, _ = pattern.Compile(v.Text) // the validator reports one that does not compile
-		c.slowPattern = c.slowPattern || r.pattern != nil && r.pattern.CanBeSlow()
 		return v.Kind == jsontree.String && r.pattern != nil
 	case "format":
 		if c.assertFormat {
@@ -255,7 +244,6 @@ func (c *compiler) one(into **rule, v *jsontree.Node) bool {
 }
 
 func (c *compiler) list(into *[]*rule, v *jsontree.Node) bool {
-	c.alternatives += len(v.Items)
 	for _, item := range v.Items {
 		*into = append(*into, c.rule(item))
 	}

@@ -74,11 +74,15 @@ var (
 	swaps = []string{"", "null", "true", "0", "-0", "5.0", "1e2", "-1", "0.5", "1e401", "01", `""`, `"\ud800"`, `"\u0061"`, "\"\xff\"", "[]", "{}", ",", " "}
 )
 
-// mutate changes one token of a text, or repeats a member of an object.
+// mutate changes one token of a text, wraps it, or repeats a member of an object.
 func mutate(random *rand.Rand, text string) string {
 	tokens := token.FindAllString(text, -1)
 	i := random.IntN(len(tokens))
 	switch isKey := i+1 < len(tokens) && tokens[i+1] == ":"; {
+	case isKey && random.IntN(4) == 0:
+		tokens[i] = `"_` + tokens[i][1:]
+	case i == 0 && tokens[i] == "{":
+		return `{"arguments":` + text + "}"
 	case isKey && random.IntN(2) == 0:
 		tokens[i] = strings.ToUpper(tokens[i]) + ":0," + tokens[i]
 	case isKey && i+2 < len(tokens):
@@ -261,25 +265,4 @@ func FuzzDecode(f *testing.F) {
 	}
 	same := sameValue()
 	f.Fuzz(func(t *testing.T, args string) { same(t, args) })
-}
-
-// A light schema is checked on the caller's goroutine, which cannot be left behind.
-func TestOnlyASchemaWhoseWorkCannotMultiplyIsLight(t *testing.T) {
-	union := func(n int) string { return `{"anyOf":[` + strings.Repeat(`{"minimum":5},`, n-1) + `{"type":"null"}]}` }
-	for schema, light := range map[string]bool{
-		`{"properties":{"a":{"pattern":"^[a-z]+$"}}}`: true,
-		union(8): true,
-		union(9): false,
-		`{"allOf":[` + union(4) + `,` + union(4) + `]}`:   false,
-		`{"items":{"pattern":"^(?!a)"}}`:                  false,
-		`{"pattern":"a{1,900}"}`:                          false,
-		`{"items":{"$ref":"#"}}`:                          false,
-		`{"uniqueItems":true}`:                            false,
-		`{"enum":["` + strings.Repeat("a", 4<<10) + `"]}`: false,
-	} {
-		s := testkit.Must(validate.Compile(testkit.Must(document.Read([]byte(schema))), false))
-		assert.False(t, s.IsLight(), "%s is still to be compiled in full", schema)
-		require.NoError(t, s.CheckDefaults()) // which compiles it
-		assert.Equal(t, light, s.IsLight(), schema)
-	}
 }

@@ -5,7 +5,6 @@ import (
 	"encoding"
 	"encoding/json"
 	"reflect"
-	"strings"
 
 	"github.com/invopop/jsonschema"
 )
@@ -21,9 +20,6 @@ type Output struct {
 	Limited bool
 	// Mapped counts the places where a mapping holds, or may.
 	Mapped int
-	// Plain says that writing the type calls no method of the program's own, and
-	// gives JSON of bounded depth without duplicate keys.
-	Plain bool
 
 	writer *writer
 	trail  *trail
@@ -44,58 +40,23 @@ func NewOutput(t reflect.Type, rules *Rules) (*Output, error) {
 		}
 		out.Limited = b.limited
 		out.Mapped = b.mapped
-		out.Plain = !b.limited && out.trail == nil && isPlainOutput(t, 0)
 		return out, nil
 	})
 }
 
 // Marshal writes a result, given by a pointer to the Output's type. The pointer
 // lets encoding/json find methods with pointer receivers.
-func (o *Output) Marshal(result any) ([]byte, error) {
-	return o.writer.write(result, o.writer.search(o.trail, result))
-}
-
-// MarshalBoth is Marshal, and also returns the text that a model reads. That is nil
-// if it is the same. It differs where the result holds a time.Duration, which has
-// its unit there, and is nanoseconds in the form that programs decode.
-func (o *Output) MarshalBoth(result any) (structured, text []byte, err error) {
+//
+// text is what a model reads. It differs from structured only where the result holds
+// a time.Duration, which has its unit there and is nanoseconds for programs.
+func (o *Output) Marshal(result any) (structured, text []byte, err error) {
 	found := o.writer.search(o.trail, result)
 	structured, err = o.writer.write(result, found)
 	if err != nil || !found.duration {
-		return structured, nil, err
+		return structured, structured, err
 	}
 	text, err = marshalWith(result, o.writer.withUnits)
 	return structured, text, err
-}
-
-// maxPlainDepth rules out recursive types, whose values may be of any depth.
-const maxPlainDepth = 12
-
-// isPlainOutput does not try to tell which methods encoding/json would call, as
-// that differs between its versions. Any field with one that it might call rules
-// a type out, and so does a map, whose keys may collide once they are written.
-func isPlainOutput(t reflect.Type, depth int) bool {
-	if t == timeType {
-		return true
-	}
-	for m := range reflect.PointerTo(t).Methods() {
-		if strings.HasPrefix(m.Name, "Marshal") || strings.HasPrefix(m.Name, "Append") || m.Name == "IsZero" {
-			return false
-		}
-	}
-	switch t.Kind() {
-	case reflect.Pointer, reflect.Slice, reflect.Array:
-		return depth < maxPlainDepth && isPlainOutput(t.Elem(), depth+1)
-	case reflect.Struct:
-		for f := range t.Fields() {
-			if (f.IsExported() || f.Anonymous) && !isPlainOutput(f.Type, depth+1) {
-				return false
-			}
-		}
-		return true
-	default:
-		return plainTypes[t.Kind()] != nil
-	}
 }
 
 func (b *builder) written(t reflect.Type) *jsonschema.Schema {

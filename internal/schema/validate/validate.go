@@ -14,7 +14,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
@@ -27,7 +26,6 @@ import (
 type Schema struct {
 	fast  *fastpath.Plan // nil if the fast path does not know the schema
 	graph func() (*graph, error)
-	light atomic.Bool
 
 	hasDefaults bool // it may; the word is in its text
 }
@@ -42,11 +40,7 @@ func Compile(doc *jsontree.Node, assertFormat bool) (*Schema, error) {
 	s := &Schema{fast: fastpath.Compile(doc, assertFormat)}
 	text := doc.String()
 	s.hasDefaults = strings.Contains(text, `"default":`)
-	s.graph = sync.OnceValues(func() (*graph, error) {
-		g, err := compileGraph(text, assertFormat)
-		s.light.Store(s.fast != nil && !s.fast.CanBeSlow() && len(text) <= maxLightBytes)
-		return g, err
-	})
+	s.graph = sync.OnceValues(func() (*graph, error) { return compileGraph(text, assertFormat) })
 	if s.fast == nil {
 		if _, err := s.graph(); err != nil {
 			return nil, err
@@ -54,14 +48,6 @@ func Compile(doc *jsontree.Node, assertFormat bool) (*Schema, error) {
 	}
 	return s, nil
 }
-
-// maxLightBytes bounds the time that applying a schema, or wording its faults, can take.
-const maxLightBytes = 4 << 10
-
-// IsLight reports whether the full check of a short text is sure to be quick. It
-// is not until the schema has been compiled in full, since even a short pattern can
-// take seconds to compile.
-func (s *Schema) IsLight() bool { return s.light.Load() }
 
 // Accepts reports whether text is certainly valid and needs no change. False
 // means only that it has to be checked in full.

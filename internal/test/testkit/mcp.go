@@ -2,6 +2,7 @@ package testkit
 
 import (
 	"context"
+	"encoding/json"
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -38,6 +39,20 @@ func MCPRegistered(tb testing.TB, server *mcp.Server, opts ...toolreg.RegisterOp
 	tb.Helper()
 	r := toolreg.New()
 	_, err := r.RegisterMCP(tb.Context(), MCPSession(tb, server, nil), opts...)
+	require.NoError(tb, err)
+	return r
+}
+
+// Served returns a registry whose tool "t" is an MCP server's, and has the given
+// schema. Only such a schema may have a reference that leads nowhere.
+func Served[S ~string | ~[]byte](tb testing.TB, schema S, opts ...toolreg.Option) *toolreg.Registry {
+	tb.Helper()
+	server := mcp.NewServer(MCPPeer, nil)
+	server.AddTool(&mcp.Tool{Name: "t", InputSchema: json.RawMessage(schema)}, func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		return &mcp.CallToolResult{}, nil
+	})
+	r := toolreg.New(opts...)
+	_, err := r.RegisterMCP(tb.Context(), MCPSession(tb, server, nil))
 	require.NoError(tb, err)
 	return r
 }
