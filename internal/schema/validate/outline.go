@@ -41,15 +41,7 @@ func (g *graph) addTo(o *outline, s *jsonschema.Schema) {
 	for name, sub := range s.Properties {
 		o.declared[name] = append(o.declared[name], sub)
 	}
-	named := slices.AppendSeq(slices.Clone(s.Required), maps.Keys(s.DependentSchemas))
-	for name, others := range s.DependentRequired {
-		named = append(append(named, name), others...)
-	}
-	for name, dependency := range s.Dependencies {
-		others, _ := dependency.([]string)
-		named = append(append(named, name), others...)
-	}
-	for _, name := range named {
+	for _, name := range g.prepared[s].named {
 		o.declared[name] = slices.Clip(o.declared[name])
 	}
 	o.patterns = slices.AppendSeq(o.patterns, maps.Keys(s.PatternProperties))
@@ -60,6 +52,19 @@ func (g *graph) addTo(o *outline, s *jsonschema.Schema) {
 	if tuple, item := itemSchemas(s); item != nil && tuple == nil {
 		o.items = append(o.items, item)
 	}
+}
+
+// namedKeys returns the keys that s requires, or that have a part in its dependencies.
+func namedKeys(s *jsonschema.Schema) []string {
+	named := slices.AppendSeq(slices.Clone(s.Required), maps.Keys(s.DependentSchemas))
+	for name, others := range s.DependentRequired {
+		named = append(append(named, name), others...)
+	}
+	for name, dependency := range s.Dependencies {
+		others, _ := dependency.([]string)
+		named = append(append(named, name), others...)
+	}
+	return named
 }
 
 // shares reports whether the outline declares a key of the object.

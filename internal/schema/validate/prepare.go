@@ -20,6 +20,7 @@ type prepared struct {
 	bounds    []bound
 	tag       *tag                 // nil unless it is an alternative of a tagged union
 	sameValue []*jsonschema.Schema // see the function
+	named     []string             // see namedKeys
 	keys      []names.Key          // its properties in order, if it is silent about other keys
 }
 
@@ -39,7 +40,7 @@ type bound struct {
 }
 
 func prepare(s *jsonschema.Schema) *prepared {
-	p := &prepared{sameValue: slices.Collect(sameValue(s))}
+	p := &prepared{sameValue: slices.Collect(sameValue(s)), named: namedKeys(s)}
 	if s.AdditionalProperties == nil {
 		for _, name := range slices.Sorted(maps.Keys(s.Properties)) {
 			p.keys = append(p.keys, names.NewKey(name))

@@ -47,6 +47,7 @@ func (sv *survey) mistakeIn(first int, object *jsontree.Node, m jsontree.Member)
 // anything of a key. One that forbids the key refuses it in its own words.
 func (sv *survey) isSilentOn(first int, key string) bool {
 	scopes := sv.scopes[first:]
+	sv.charge(len(scopes) / 8)
 	if !slices.ContainsFunc(scopes, func(sc scope) bool { return sv.prepared[sc.schema].keys != nil }) {
 		return false
 	}
@@ -70,8 +71,9 @@ func (sv *survey) invites(s *jsonschema.Schema, key string) bool {
 			return true
 		}
 	}
-	_, named := sv.outlineOf(s).declared[key]
-	return named
+	named := sv.prepared[s].named
+	sv.charge(len(named) / 32)
+	return slices.Contains(named, key)
 }
 
 // resembled returns the properties of the scopes that a key is a near miss of.
