@@ -127,17 +127,24 @@ type write struct {
 }
 
 // describeWrite returns the write of a call with checked arguments, and the same as
-// earlier versions had it. They took each value of a business key as it was spelled.
+// earlier versions had it. They took each value of a business key as it was spelled,
+// and left out the defaults that only a schema states, which an approved call has.
 func (req *request) describeWrite(scope scopeID, args keyArgs, canonicalArgs string) (now, before write) {
 	tool := req.route.tool()
 	name := req.journalName()
-	filled := tool.withDefaults(args.shown)
+	filled := tool.withAllDefaults(args.shown)
+	formerArgs := canonicalArgs
 	if filled != args.shown {
 		canonicalArgs = journal.CanonicalText(filled)
+		formerArgs = journal.CanonicalText(tool.withDefaults(args.shown))
 	}
 	if tool.once == nil {
 		now.digest = journal.Digest("arguments", name, canonicalArgs)
-		return now, now
+		before = now
+		if formerArgs != canonicalArgs {
+			before.digest = journal.Digest("arguments", name, formerArgs)
+		}
+		return now, before
 	}
 
 	properties := tool.once[0]
@@ -161,7 +168,7 @@ func (req *request) describeWrite(scope scopeID, args keyArgs, canonicalArgs str
 
 	whole := cmp.Or(args.whole, args.shown)
 	values, _ := jsontree.Parse(whole) // It is nil for arguments that a person has spoilt.
-	before = describe(scope.former, values, canonicalArgs)
+	before = describe(scope.former, values, formerArgs)
 	shown, _ := jsontree.Parse(filled)
 	decoder := cmp.Or(req.route.last().tool.wrapped, req.route.last().tool).decoder
 	if decoder == nil || !values.Is(jsontree.Object) || !shown.Is(jsontree.Object) {

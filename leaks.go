@@ -14,7 +14,7 @@ import (
 // out where a failure comes in, so that no journal or observer gets them either.
 
 // plugLeaks takes the credentials out of the text of a failure that a handler,
-// middleware or Complete has given, and returns the output that may stand beside it.
+// middleware or the host has given, and returns the output that may stand beside it.
 // The failure's cause stays as it is, for the host.
 func plugLeaks(out Output, failure *Error) Output {
 	// The reason of a pause is for a person, who may need a signed link in it.
@@ -25,6 +25,15 @@ func plugLeaks(out Output, failure *Error) Output {
 		return Output{}
 	}
 	return out
+}
+
+// givenOutcome returns the outcome that the host gives to Complete or Settle.
+func givenOutcome(out Output, err error) *outcome {
+	if err == nil {
+		return newOutcome(out, nil)
+	}
+	failure := asError(err)
+	return newOutcome(plugLeaks(out, failure), failure)
 }
 
 // redactInjected takes the credentials among a run's injected values out of its

@@ -104,13 +104,8 @@ func (p *Pending) Deny(reason string) {
 // Complete ends a call that was carried out elsewhere. The output is checked,
 // sanitized and capped like a handler's.
 func (p *Pending) Complete(out Output, err error) {
-	if err != nil {
-		failure := asError(err)
-		out = plugLeaks(out, failure)
-		err = failure
-	}
 	p.state.Answer = completed
-	p.state.Outcome = newOutcome(out, err)
+	p.state.Outcome = givenOutcome(out, err)
 	p.state.Approval = ""
 }
 

@@ -70,7 +70,7 @@ func (r *Registry) Settle(ctx context.Context, key string, out Output, err error
 			if !l.covers(o) {
 				return journal.Settlement{}, errOtherScope
 			}
-			return settlementOf(r.route(r.entry(o.About.Tool), r.OutputFloor()), newOutcome(out, err))
+			return settlementOf(r.route(r.entry(o.About.Tool), r.OutputFloor()), givenOutcome(out, err))
 		})
 	}
 	if failure != nil {

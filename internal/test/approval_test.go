@@ -62,12 +62,29 @@ func TestACallThatIsOnlyHeldGetsNoDefaultsFromItsSchema(t *testing.T) {
 	results := r.DispatchBatch(t.Context(), []toolreg.Call{{Name: "first"}, {Name: "t", Args: `{"path": "data"}`}}, toolreg.ParallelReads)
 	results[0].Pending.Approve()
 	results[1].Pending.Approve()
-	assert.Equal(t, `{"path": "data"}`, echoed(t, r.Resume(t.Context(), results)[1]))
 
 	pausing := r.Subset(nil, toolreg.WithMiddleware(toolreg.Approve(func(context.Context, toolreg.Invocation) error { return toolreg.ErrPending })))
 	again := pausing.Resume(t.Context(), results)[1].Pending
 	require.NotNil(t, again, "the approval did not cover the defaults")
 	assert.Contains(t, again.Call.Args, `"recursive":true`)
+
+	assert.Equal(t, `{"path": "data"}`, echoed(t, r.Resume(t.Context(), results)[1]))
+}
+
+func TestACallThatWasApprovedWithItsSchemasDefaultsIsReplayed(t *testing.T) {
+	for name, opts := range map[string][]toolreg.RegisterOption{"by its call key": nil, "by its business key": {toolreg.Once("path")}} {
+		tool := testkit.Echo("t", removalTool().Definition().InputSchema)
+		r := toolreg.New(askingAll, toolreg.WithJournal(toolreg.NewMemoryJournal(), nil)).MustRegister(tool, opts...)
+		deliver := func() []toolreg.Result {
+			return r.DispatchBatch(toolreg.InTurn(t.Context(), "turn"), []toolreg.Call{{Name: "t", Args: `{"path":"data"}`}}, toolreg.ParallelReads)
+		}
+		results := deliver()
+		results[0].Pending.Approve()
+		require.NoError(t, r.Resume(t.Context(), results)[0].Err, name)
+		again := deliver()[0]
+		assert.NoError(t, again.Err, name)
+		assert.True(t, again.Replayed, name)
+	}
 }
 
 func TestTheModelIsToldWhatAPersonChanged(t *testing.T) {
