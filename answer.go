@@ -119,8 +119,8 @@ func (req *request) recordAnswer(ctx context.Context, p *Pending, out Output, fa
 	if !req.isKeyed() {
 		return journal.Verdict{}, nil
 	}
-	whole, _, _ := req.withInjected(ctx, p.Call.Args)
-	c, refusal := req.journalCall(ctx, keyArgs{shown: p.Call.Args, whole: whole, checked: true})
+	whole, _, _ := req.withInjected(ctx, p.argsAsSent())
+	c, refusal := req.journalCall(ctx, keyArgs{shown: p.argsAsSent(), whole: whole, checked: true})
 	if refusal != nil {
 		return journal.Verdict{}, refusal
 	}
