@@ -61,6 +61,19 @@ type keyArgs struct {
 	checked bool   // the tool has accepted them
 }
 
+// withRunsValues returns checked arguments with the values that were injected for this run.
+// The run's own arguments will not do for a key, since restore may have changed them.
+func (req *request) withRunsValues(checked string) string {
+	if req.run.injected == nil {
+		return checked
+	}
+	doc, _ := jsontree.Parse(checked) // They have been checked.
+	for _, property := range req.route.tool().injected {
+		doc.Set(property, cmp.Or(req.run.injected.Get(property), jsontree.NewNull()))
+	}
+	return doc.String()
+}
+
 // journalCall works out the keys of a call. Its Store is nil if there is no journal
 // to keep them.
 func (req *request) journalCall(ctx context.Context, args keyArgs) (*journal.Call, *Error) {

@@ -37,7 +37,6 @@ func (rt *route) pipeline() stage {
 	}
 	stages.add(attempt)
 	stages.addIf(rt.injects(), inject)
-	stages.addIf(rt.remembers() && rt.tool().once != nil, keyAsSent)
 	stages.addIf(rt.writes(), record)
 	return stages.around(runHandler)
 }

@@ -19,7 +19,7 @@ func record(next stage) stage {
 		if f.taken != nil {
 			return req.serve(ctx, *f.taken, caller)
 		}
-		c, failure := req.journalCall(ctx, keyArgs{shown: f.checkedArgs, whole: req.run.args, checked: true})
+		c, failure := req.journalCall(ctx, keyArgs{shown: f.checkedArgs, whole: req.withRunsValues(f.checkedArgs), checked: true})
 		if failure != nil {
 			return Output{}, failure
 		}

@@ -35,8 +35,8 @@ func (req *request) sharesMemory(ctx context.Context) bool {
 	return req.route.journal != nil && conversationOf(ctx) != ""
 }
 
-// mayRecall reports whether anything may be remembered for the call.
-func (req *request) mayRecall(ctx context.Context) bool {
+// mayHaveReadings reports whether anything may be remembered for the call.
+func (req *request) mayHaveReadings(ctx context.Context) bool {
 	for memory := range req.route.memories {
 		if !memory.IsEmpty() {
 			return true
@@ -68,9 +68,9 @@ func (req *request) readingsOf(ctx context.Context, args string) ([]*writeback.R
 	}
 	find := func() ([]*writeback.Reading, *Error) {
 		for memory := range req.route.memories {
-			readings, err := memory.Recall(ctx, place, args)
+			readings, err := memory.Find(ctx, place, args)
 			if err != nil {
-				return nil, unrecalled(err)
+				return nil, readingsUnavailable(err)
 			}
 			if readings != nil {
 				return readings, nil
@@ -84,40 +84,40 @@ func (req *request) readingsOf(ctx context.Context, args string) ([]*writeback.R
 	}
 	readings, failure := contained(ctx, req.route, find)
 	if failure != nil && failure.Kind == ErrPanic {
-		return nil, unrecalled(failure.Err)
+		return nil, readingsUnavailable(failure.Err)
 	}
 	return readings, failure
 }
 
-func unrecalled(cause error) *Error {
+func readingsUnavailable(cause error) *Error {
 	return &Error{Kind: ErrUnavailable, Err: cause,
 		Message: "this call was not run, because the journal could not say what the conversation has read; try again later"}
 }
 
-// A passage is a result's way through the exit.
-type passage struct {
+// An outgoing is an output before and after the exit.
+type outgoing struct {
 	given  Output // as the stages returned it
 	filter scrub.Filter
 	text   released
 }
 
 // isPlain reports whether the model reads the output as it is, and could not take any of it for an alteration.
-func (p *passage) isPlain() bool {
-	if p.text.altered || p.text.cut || p.given.mark != nil && p.given.mark.original != nil {
+func (o *outgoing) isPlain() bool {
+	if o.text.altered || o.text.cut || o.given.mark != nil && o.given.mark.original != nil {
 		return false
 	}
-	return !slices.ContainsFunc(p.text.shown, func(part Part) bool {
-		return len(part.Data) > 0 && parts.IsTextMIME(part.MIME) || p.filter.HasLookalike(part.Text)
+	return !slices.ContainsFunc(o.text.shown, func(part Part) bool {
+		return len(part.Data) > 0 && parts.IsTextMIME(part.MIME) || o.filter.HasLookalike(part.Text)
 	})
 }
 
-// result returns the passage as the memory takes it. An output that another
+// result returns the output as the memory takes it. An output that another
 // registry has sanitized already is taken as it was before that.
-func (p *passage) result(failure *Error) writeback.Result {
-	r := writeback.Result{Structured: p.given.Structured, Altered: p.text.altered, Filter: p.filter}
-	r.Whole = parts.Text(p.text.whole)
-	r.Shown = parts.Text(p.text.shown)
-	if m := p.given.mark; m != nil && m.original != nil {
+func (o *outgoing) result(failure *Error) writeback.Result {
+	r := writeback.Result{Structured: o.given.Structured, Altered: o.text.altered, Filter: o.filter}
+	r.Whole = parts.Text(o.text.whole)
+	r.Shown = parts.Text(o.text.shown)
+	if m := o.given.mark; m != nil && m.original != nil {
 		r.Texts = m.original.Texts
 		r.Structured = m.original.Structured
 		r.Recoded = m.original.Recoded
@@ -127,7 +127,7 @@ func (p *passage) result(failure *Error) writeback.Result {
 		return r
 	}
 
-	content := p.given.Content
+	content := o.given.Content
 	repeatsStructured := len(r.Structured) > 0 && len(content) == 1 && content[0].Text == string(r.Structured)
 	if parts.Size(content) > 0 && !repeatsStructured {
 		r.Texts, r.Recoded = parts.Decoded(content)
@@ -142,21 +142,21 @@ func (p *passage) result(failure *Error) writeback.Result {
 // given is the output as the stages returned it.
 func (req *request) release(ctx context.Context, way exit, given Output, res *Result, failure *Error, f facts) {
 	structuredAltered := !bytes.Equal(given.Structured, res.Structured)
-	p := passage{given: given, filter: way.filter, text: way.release(res, failure, req.spiller(ctx))}
-	p.text.altered = p.text.altered || structuredAltered
-	if req.stopIndex == 0 && req.route.remembers() && (f.recalled != nil || !p.isPlain()) {
-		req.remember(ctx, &p, res, failure, f)
+	o := outgoing{given: given, filter: way.filter, text: way.release(res, failure, req.spiller(ctx))}
+	o.text.altered = o.text.altered || structuredAltered
+	if req.stopIndex == 0 && req.route.remembers() && (f.recalled != nil || !o.isPlain()) {
+		req.remember(ctx, &o, res, failure, f)
 	}
 }
 
 // remember keeps what the exit has altered in the result of a call, for restore.
-func (req *request) remember(ctx context.Context, p *passage, res *Result, failure *Error, f facts) {
-	result := p.result(failure)
+func (req *request) remember(ctx context.Context, o *outgoing, res *Result, failure *Error, f facts) {
+	result := o.result(failure)
 	if res.mark != nil && (result.Altered || result.Recoded) {
 		res.mark.original = new(result)
 	}
 	// A call that was refused has read nothing, and one that failed says nothing of a source being clean.
-	if !f.started && req.sent.earlier == nil && !res.Replayed || failure != nil && !result.Altered && !p.text.cut {
+	if !f.started && req.sent.earlier == nil && !res.Replayed || failure != nil && !result.Altered && !o.text.cut {
 		return
 	}
 

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/toolreg/toolreg/internal/journal"
-	"github.com/toolreg/toolreg/internal/jsontree"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 	"github.com/toolreg/toolreg/internal/sanitize/writeback"
 )
@@ -27,10 +26,10 @@ func restore(next stage) stage {
 			req.history.acceptArgs(sent)
 			req.history.restoreArgs(req.call.Args)
 		}
-		if !req.mayRecall(ctx) {
+		if !req.mayHaveReadings(ctx) {
 			return next(ctx, req)
 		}
-		known, failure := req.recollect(ctx, sent)
+		known, failure := req.lookUpSource(ctx, sent)
 		if known != nil {
 			req.history.recollect(known)
 		}
@@ -55,9 +54,9 @@ func restore(next stage) stage {
 	}
 }
 
-// recollect recalls the readings of the source that args name, and works out their repair.
+// lookUpSource finds the readings of the source that args name, and works out their repair.
 // It returns nil if there are none.
-func (req *request) recollect(ctx context.Context, args string) (*recollection, *Error) {
+func (req *request) lookUpSource(ctx context.Context, args string) (*recollection, *Error) {
 	readings, failure := req.readingsOf(ctx, args)
 	if readings == nil || failure != nil {
 		return nil, failure
@@ -99,22 +98,6 @@ func (req *request) repaired(ctx context.Context, repair *writeback.Repair) (*re
 	req.history.restoreArgs(checked.args)
 	req.history.note("repaired the arguments: put back what sanitizing had altered in " + properties)
 	return &inner, nil
-}
-
-// keyAsSent is the stage that has a business key made from the arguments as they were
-// before restore, which a replica that remembers nothing has too.
-func keyAsSent(next stage) stage {
-	return func(ctx context.Context, req *request) (Output, *Error) {
-		if f := req.history.read(); f.restoredArgs != "" {
-			whole, _ := jsontree.Parse(req.run.args) // Both have been checked.
-			sent, _ := jsontree.Parse(f.checkedArgs)
-			for _, m := range sent.Fields() {
-				whole.Set(m.Name, m.Value)
-			}
-			req.run.args = whole.String()
-		}
-		return next(ctx, req)
-	}
 }
 
 // A restoration is the part of a paused call's state that says how restore changed it.

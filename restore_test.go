@@ -364,3 +364,17 @@ func BenchmarkRemembering(b *testing.B) {
 		})
 	}
 }
+
+func TestAStoredPauseOfARestoredWriteRunsOnceAsItWasApproved(t *testing.T) {
+	d := &disk{text: storedScript}
+	r := testkit.Holding(t, d.writer(toolreg.Once("text")), toolreg.WithJournal(toolreg.NewMemoryJournal(), nil), asking("write"))
+	stored := readGolden[[]toolreg.Result](t, "paused-restored.json")
+	stored[0].Pending.Approve()
+	require.NoError(t, r.Resume(t.Context(), stored)[0].Err)
+
+	for _, turn := range []string{"turn", "a later turn"} {
+		again := writeDisk(toolreg.InTurn(t.Context(), turn), r, sentScript)
+		assert.True(t, again.Replayed, "its keys come from the arguments as they were sent, in %s", turn)
+	}
+	assert.Equal(t, disk{editedScript, 1}, *d)
+}

@@ -8,7 +8,7 @@ const (
 	MaxNameBytes     = maxNameBytes
 	MaxReadings      = maxReadings
 	MaxMemoryBytes   = maxMemoryBytes
-	MaxRecalled      = newestRecalled + largestRecalled
+	MaxFound         = newestFound + largestFound
 )
 
 // Size returns about how many bytes m holds, and for how many scopes.

@@ -14,8 +14,8 @@ const (
 
 // Of more readings than these of one source, a call is compared with the newest and the largest.
 const (
-	newestRecalled  = 24
-	largestRecalled = 8
+	newestFound  = 24
+	largestFound = 8
 )
 
 // An entry is what must be known of a reading to tell whether a call names its source.
@@ -149,10 +149,10 @@ func isNamed(n name, holders map[string][]argument) bool {
 // fewest returns the first candidates and the largest of the rest.
 // The largest is often the whole file, behind the many edits that followed its reading.
 func fewest(candidates []candidate) (entries []entry) {
-	first := candidates[:min(newestRecalled, len(candidates))]
+	first := candidates[:min(newestFound, len(candidates))]
 	rest := candidates[len(first):]
 	slices.SortStableFunc(rest, func(a, b candidate) int { return cmp.Or(b.shared-a.shared, b.Size-a.Size) })
-	for _, c := range candidates[:len(first)+min(largestRecalled, len(rest))] {
+	for _, c := range candidates[:len(first)+min(largestFound, len(rest))] {
 		entries = append(entries, c.entry)
 	}
 	return entries

@@ -38,8 +38,8 @@ type session struct {
 
 func newSession(t require.TestingT) *session { return &session{t: t, memory: new(writeback.Memory)} }
 
-func (s *session) recall(args string) []*writeback.Reading {
-	readings, err := s.memory.Recall(context.Background(), s.place, args)
+func (s *session) find(args string) []*writeback.Reading {
+	readings, err := s.memory.Find(context.Background(), s.place, args)
 	require.NoError(s.t, err)
 	return readings
 }
@@ -70,7 +70,7 @@ func (s *session) answer(args object, result writeback.Result) string {
 	result.Shown = parts.Text(clean)
 	result.Altered = changes|inJSON != 0
 	result.Filter = filter
-	s.remember(writeback.Read("read", asJSON(args), result, s.recall(asJSON(args)), nil))
+	s.remember(writeback.Read("read", asJSON(args), result, s.find(asJSON(args)), nil))
 	return result.Shown
 }
 
@@ -82,15 +82,15 @@ func (s *session) read(file string) string {
 // call returns the arguments that the handler of a write gets, or why it gets none.
 func (s *session) call(args object) (object, *writeback.Refusal) {
 	sent := asJSON(args)
-	recalled := s.recall(sent)
-	repair := writeback.Restore(sent, recalled, filter.Rules)
+	known := s.find(sent)
+	repair := writeback.Restore(sent, known, filter.Rules)
 	if repair == nil {
 		return args, nil
 	}
 	if repair.Refusal != nil {
 		return nil, repair.Refusal
 	}
-	s.remember(writeback.Read("write", sent, writeback.Result{Filter: filter}, recalled, repair))
+	s.remember(writeback.Read("write", sent, writeback.Result{Filter: filter}, known, repair))
 	var got object
 	require.NoError(s.t, json.Unmarshal([]byte(repair.Args), &got))
 	return got, nil

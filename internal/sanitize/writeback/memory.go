@@ -36,9 +36,9 @@ type Place struct {
 // IsEmpty reports whether this process has remembered nothing.
 func (m *Memory) IsEmpty() bool { return !m.used.Load() }
 
-// Recall returns the readings whose source a call names, the most likely first.
+// Find returns the readings whose source a call names, the most likely first.
 // If the journal fails, it returns those of this process beside the error.
-func (m *Memory) Recall(ctx context.Context, place Place, args string) (readings []*Reading, err error) {
+func (m *Memory) Find(ctx context.Context, place Place, args string) (readings []*Reading, err error) {
 	x := m.index(place.Scope)
 	if place.Shared != nil {
 		var shared []entry

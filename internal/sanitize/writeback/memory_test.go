@@ -39,7 +39,7 @@ func TestWhichCallsNameASource(t *testing.T) {
 	} {
 		s := newSession(t)
 		s.answer(object{"where": c.read}, writeback.Result{Texts: []string{colourFile}})
-		assert.Equal(t, c.same, len(s.recall(asJSON(object{"in": []string{c.later}}))) == 1, "%.30q then %.30q", c.read, c.later)
+		assert.Equal(t, c.same, len(s.find(asJSON(object{"in": []string{c.later}}))) == 1, "%.30q then %.30q", c.read, c.later)
 	}
 }
 
@@ -58,8 +58,8 @@ func TestTheOldestReadingsGo(t *testing.T) {
 	for i := range writeback.MaxReadings + 1 {
 		s.answer(object{"path": fmt.Sprint("file", i)}, writeback.Result{Texts: []string{colourFile}})
 	}
-	assert.Empty(t, s.recall(`{"path":"file0"}`))
-	assert.Len(t, s.recall(`{"path":"file1"}`), 1)
+	assert.Empty(t, s.find(`{"path":"file0"}`))
+	assert.Len(t, s.find(`{"path":"file1"}`), 1)
 
 	large := writeback.Read("read", `{"path":"a.txt"}`, writeback.Result{Texts: []string{"\a" + strings.Repeat("x", writeback.MaxTextBytes-1)}, Altered: true, Filter: filter}, nil, nil)
 	for i := range 2 * writeback.MaxMemoryBytes / writeback.MaxTextBytes {
@@ -69,7 +69,7 @@ func TestTheOldestReadingsGo(t *testing.T) {
 	size, scopes := s.memory.Size()
 	assert.LessOrEqual(t, size, writeback.MaxMemoryBytes)
 	assert.Less(t, scopes, writeback.MaxMemoryBytes/writeback.MaxTextBytes)
-	assert.Len(t, s.recall(`{"path":"a.txt"}`), 1)
+	assert.Len(t, s.find(`{"path":"a.txt"}`), 1)
 }
 
 func TestACleanResultAndAnEmptyMemoryCostNothing(t *testing.T) {
@@ -77,8 +77,8 @@ func TestACleanResultAndAnEmptyMemoryCostNothing(t *testing.T) {
 	clean := rows(0, 100) + "a · b"
 	result := writeback.Result{Texts: []string{clean[:1000]}, Whole: clean[:1000], Shown: clean[:1000], Filter: filter}
 	assert.Zero(t, testing.AllocsPerRun(5, func() {
-		recalled, _ := m.Recall(t.Context(), writeback.Place{}, `{"path":"a.txt"}`)
-		if writeback.Restore(`{"path":"a.txt"}`, recalled, filter.Rules) != nil || writeback.Read("read", `{"path":"a.txt"}`, result, recalled, nil) != nil {
+		known, _ := m.Find(t.Context(), writeback.Place{}, `{"path":"a.txt"}`)
+		if writeback.Restore(`{"path":"a.txt"}`, known, filter.Rules) != nil || writeback.Read("read", `{"path":"a.txt"}`, result, known, nil) != nil {
 			t.Error("there is something to restore or to remember")
 		}
 	}))
@@ -148,7 +148,7 @@ func TestReplicasThatRaceLoseNoReading(t *testing.T) {
 	}
 	group.Wait()
 	for i := range 16 {
-		assert.Len(t, replica(t, store).recall(asJSON(object{"path": fmt.Sprint("file", i)})), 1)
+		assert.Len(t, replica(t, store).find(asJSON(object{"path": fmt.Sprint("file", i)})), 1)
 	}
 }
 
@@ -188,7 +188,7 @@ func TestAFailingJournalLeavesThisProcessItsReadings(t *testing.T) {
 	s := replica(t, store)
 	s.read(colourFile)
 	store.err = errors.New("down")
-	readings, err := s.memory.Recall(t.Context(), s.place, `{"path":"a.txt"}`)
+	readings, err := s.memory.Find(t.Context(), s.place, `{"path":"a.txt"}`)
 	assert.ErrorIs(t, err, store.err)
 	assert.Len(t, readings, 1)
 }
@@ -236,7 +236,7 @@ func BenchmarkRestore(b *testing.B) {
 			b.Run(fmt.Sprint(name, "/", n), func(b *testing.B) {
 				b.SetBytes(int64(len(args)))
 				for b.Loop() {
-					require.Nil(b, writeback.Restore(args, s.recall(args), filter.Rules).Refusal)
+					require.Nil(b, writeback.Restore(args, s.find(args), filter.Rules).Refusal)
 				}
 			})
 		}

@@ -140,7 +140,7 @@ func TestACallThatNamesAnotherSourceIsUntouched(t *testing.T) {
 		s := newSession(t)
 		shown := s.read(f.String())
 		path := rapid.SampledFrom([]string{"b.txt", "a.txt.bak", "aa.txt", "txt"}).Draw(t, "path")
-		require.Empty(t, s.recall(asJSON(object{"path": path, "content": shown})))
+		require.Empty(t, s.find(asJSON(object{"path": path, "content": shown})))
 	})
 }
 

@@ -35,23 +35,23 @@ type Result struct {
 	Filter       scrub.Filter
 }
 
-// Read returns what is to be remembered of a call, or nil if nothing is. recalled are
+// Read returns what is to be remembered of a call, or nil if nothing is. known are
 // the readings of the source that it names, and written is what Restore made of it.
-func Read(tool, args string, result Result, recalled []*Reading, written *Repair) *Reading {
+func Read(tool, args string, result Result, known []*Reading, written *Repair) *Reading {
 	altered := result.Altered || result.Recoded || result.Shown != result.Whole
 	// A source that really holds the marks is remembered, so that it is not taken for another.
-	if !altered && len(recalled) == 0 && !result.Filter.HasLookalike(result.Shown) {
+	if !altered && len(known) == 0 && !result.Filter.HasLookalike(result.Shown) {
 		return nil
 	}
 	r := &Reading{key: rand.Text(), call: digest(tool, args), names: namesIn(args, result.Filter.Rules)}
-	replaces := slices.ContainsFunc(recalled, func(old *Reading) bool { return old.call == r.call })
+	replaces := slices.ContainsFunc(known, func(old *Reading) bool { return old.call == r.call })
 	if len(r.names) == 0 || replaces && result.Replayed {
 		return nil
 	}
 
 	r.addTexts(result)
 	if !altered && !slices.ContainsFunc(r.texts, func(t text) bool { return hasAlteration(t.Marks) }) {
-		r.keepIfNews(recalled, result.Filter.Rules)
+		r.keepIfNews(known, result.Filter.Rules)
 	}
 	if written != nil {
 		r.addWritten(written.texts, result.Filter.Rules)
@@ -124,11 +124,11 @@ func (r *Reading) addWritten(written []text, rules *scrub.Rules) {
 }
 
 // keepIfNews drops the texts of a reading in which nothing was altered, unless they are news.
-func (r *Reading) keepIfNews(recalled []*Reading, rules *scrub.Rules) {
+func (r *Reading) keepIfNews(known []*Reading, rules *scrub.Rules) {
 	for i := range r.texts {
 		r.texts[i].Gap = nil // The model has all of a long text, and none of it needs putting back.
 	}
-	if !r.isNews(recalled, rules) {
+	if !r.isNews(known, rules) {
 		r.texts = nil
 	}
 }
@@ -136,12 +136,12 @@ func (r *Reading) keepIfNews(recalled []*Reading, rules *scrub.Rules) {
 // isNews reports whether a reading in which nothing was altered corrects what is
 // remembered. It does if it holds marks of its own, or shows plainly a line of which
 // an earlier reading has an altered or a cut version, as after a grep in colour.
-func (r *Reading) isNews(recalled []*Reading, rules *scrub.Rules) bool {
+func (r *Reading) isNews(known []*Reading, rules *scrub.Rules) bool {
 	own := viewsOf([]*Reading{r}, rules, false)
 	if slices.ContainsFunc(own, func(v *view) bool { return len(v.Marks) > 0 }) {
 		return true
 	}
-	altered := slices.DeleteFunc(slices.Clone(recalled), func(old *Reading) bool { return !old.isAltered() })
+	altered := slices.DeleteFunc(slices.Clone(known), func(old *Reading) bool { return !old.isAltered() })
 	for _, earlier := range viewsOf(altered[:min(len(altered), maxCorrected)], rules, false) {
 		if slices.ContainsFunc(own, earlier.isCorrectedBy) {
 			return true

@@ -150,7 +150,7 @@ func TestEditsFollowEachOther(t *testing.T) {
 	file := "draft = '" + red + "' + text\nbold = '\x1b[1m'\n"
 	s := newSession(t)
 	s.read(file)
-	for i := range 2 * writeback.MaxRecalled {
+	for i := range 2 * writeback.MaxFound {
 		old := "draft"
 		if i > 0 {
 			old = fmt.Sprint("v", i-1)
@@ -195,7 +195,7 @@ func TestTheShapesOfCallsThatWrite(t *testing.T) {
 			s.read("import os\n" + line + "\n# </think>\n")
 			sent, _, err := filter.JSON([]byte(asJSON(want)))
 			require.NoError(t, err)
-			repair := writeback.Restore(string(sent), s.recall(string(sent)), filter.Rules)
+			repair := writeback.Restore(string(sent), s.find(string(sent)), filter.Rules)
 			require.NotNil(t, repair)
 			require.Nil(t, repair.Refusal)
 			assert.JSONEq(t, asJSON(want), repair.Args)

@@ -2,7 +2,7 @@
 // model that was shown only its sanitized text.
 //
 // A [Reading] is what sanitizing altered in one result, with the arguments that name
-// its source. A [Memory] keeps readings, and recalls those whose source a later call
+// its source. A [Memory] keeps readings, and finds those whose source a later call
 // names. [Restore] finds where that call quotes them, and puts the originals back or
 // says why it cannot.
 //
