@@ -41,6 +41,8 @@ func TestWhatRestrictsIsLooseAndWhatAllowsIsExact(t *testing.T) {
 		"users_*":     {"user_delete", "Users.delete", "userDelete"},
 		"*_File":      {"read_file", "readFiles"},
 		"GitHub_*":    {"github_merge"},
+		"_Übung*":     {"__übung_1"},
+		"yes_*":       {"YesMan"},
 		"delete_.*":   {"delete_file"},
 	} {
 		for _, tool := range tools {

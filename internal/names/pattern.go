@@ -1,6 +1,7 @@
 package names
 
 import (
+	"bytes"
 	"errors"
 	"regexp"
 	"strings"
@@ -17,7 +18,8 @@ type Pattern struct {
 	saysMCP bool     // it begins as "mcp__files__delete" does
 
 	// These are for the loose match. The expression is costly, and most patterns never need it.
-	stems []rune                // the letters that each name which it matches has, in order
+	stems [][]byte              // of its words; the plain form of each name that it matches has them, in order
+	first rune                  // the letter that such a name begins with; 0 if it may be any
 	loose func() *regexp.Regexp // matches the words of a name; nil if the pattern has no word
 }
 
@@ -28,7 +30,10 @@ func NewPattern(text string) Pattern {
 		return p
 	}
 	for _, word := range words(text) {
-		p.stems = append(p.stems, []rune(strings.TrimRight(Plain(word), "iesy"))...)
+		p.stems = append(p.stems, []byte(strings.TrimRight(Plain(word), "iesy")))
+	}
+	if len(words(p.pieces[0])) > 0 && len(p.stems[0]) > 0 {
+		p.first = firstLetter(text)
 	}
 	p.loose = sync.OnceValue(func() *regexp.Regexp {
 		var expressions []string
@@ -53,7 +58,7 @@ func (p Pattern) Restricts(name string) bool {
 	if p.Allows(name) {
 		return true
 	}
-	if p.loose == nil || !hasInOrder(name, p.stems) {
+	if p.loose == nil || !p.mayRestrict(name) {
 		return false
 	}
 	var spaced strings.Builder
@@ -63,17 +68,45 @@ func (p Pattern) Restricts(name string) bool {
 	return p.loose().MatchString(spaced.String() + " ")
 }
 
-// hasInOrder reports whether a name has the given plain letters, with any others between them.
-func hasInOrder(name string, letters []rune) bool {
-	for i, r := range name {
-		if len(letters) == 0 || len(letters) > len(name)-i {
-			break
+// mayRestrict rules out most names quickly, which spares them the expression.
+func (p Pattern) mayRestrict(name string) bool {
+	if p.first != 0 && firstLetter(name) != p.first {
+		return false
+	}
+	plain := appendPlain(make([]byte, 0, usualNameBytes), name)
+	for _, stem := range p.stems {
+		_, rest, found := bytes.Cut(plain, stem)
+		if !found {
+			return false
 		}
-		if plainRune(r) == letters[0] {
-			letters = letters[1:]
+		plain = rest
+	}
+	return true
+}
+
+// usualNameBytes is the longest name that most providers take. A buffer of that size stays on the stack.
+const usualNameBytes = 64
+
+// firstLetter returns the first letter or digit of a name in lower case, or 0.
+func firstLetter(name string) rune {
+	for _, r := range name {
+		if plain := plainRune(r); plain >= 0 {
+			return plain
 		}
 	}
-	return len(letters) == 0
+	return 0
+}
+
+// appendPlain appends the letters and digits of a name, in lower case.
+func appendPlain(plain []byte, name string) []byte {
+	for _, r := range name {
+		if 'a' <= r && r <= 'z' { // Most characters are, and need no call.
+			plain = append(plain, byte(r))
+		} else if r = plainRune(r); r >= 0 {
+			plain = utf8.AppendRune(plain, r)
+		}
+	}
+	return plain
 }
 
 // An Alias is a name that a tool had before it got a prefix.
