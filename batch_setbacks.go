@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"path"
+	"strings"
 
 	"github.com/toolreg/toolreg/internal/args"
 )
@@ -14,9 +15,10 @@ import (
 
 // setbacks are the writes of an ordered batch that have failed or were denied.
 type setbacks struct {
-	read   int                 // how many of the batch's results they cover
-	denied *request            // the first write that was denied; may be nil
-	failed map[string]*request // by each string among their arguments
+	read    int                 // how many of the batch's results they cover
+	denied  *request            // the first write that was denied; may be nil
+	failed  map[string]*request // by each of their subjects
+	folders map[string]*request // the same, by each folder that holds a subject
 }
 
 // skipIfUnsafe refuses the i'th call if it is destructive, and may depend on a
@@ -44,7 +46,37 @@ func (b *batch) skipIfUnsafe(i, answered int) {
 			req.skip(earlier.describe("had one of the same arguments and failed"))
 			return
 		}
+		earlier = s.failedOnPathOf(subject)
+		if earlier != nil {
+			req.skip(earlier.describe("failed, and one of the two has a path inside the other's"))
+			return
+		}
 	}
+}
+
+// failedOnPathOf returns a failed write with a path inside subject, or with a folder that holds it, or nil.
+func (s *setbacks) failedOnPathOf(subject string) *request {
+	earlier := s.folders[subject]
+	for _, folder := range foldersOf(subject) {
+		earlier = cmp.Or(earlier, s.failed[folder])
+	}
+	return earlier
+}
+
+// maxFolders keeps the work for a long text with many slashes linear.
+const maxFolders = 32
+
+// foldersOf returns "a" and "a/b" for "a/b/c.txt". A text of several lines is no path.
+func foldersOf(subject string) (folders []string) {
+	if strings.Contains(subject, "\n") {
+		return nil
+	}
+	for i := 1; i < len(subject) && len(folders) < maxFolders; i++ {
+		if subject[i] == '/' || subject[i] == '\\' {
+			folders = append(folders, subject[:i])
+		}
+	}
+	return folders
 }
 
 // add notes how a call has ended. One to an unknown tool may have been meant as a write.
@@ -59,16 +91,20 @@ func (s *setbacks) add(req *request, err error) {
 	}
 	if s.failed == nil {
 		s.failed = map[string]*request{}
+		s.folders = map[string]*request{}
 	}
 	for _, subject := range req.subjects() {
 		s.failed[subject] = cmp.Or(s.failed[subject], req)
+		for _, folder := range foldersOf(subject) {
+			s.folders[folder] = cmp.Or(s.folders[folder], req)
+		}
 	}
 }
 
-// subjects returns the strings among the call's arguments, with one spelling for
+// subjects returns the strings and ids among the call's arguments, with one spelling for
 // "./a.txt" and "a.txt".
 func (req *request) subjects() []string {
-	subjects := args.Strings(req.sent.call.Args)
+	subjects := args.Subjects(req.sent.call.Args)
 	for i, s := range subjects {
 		subjects[i] = path.Clean(s)
 	}

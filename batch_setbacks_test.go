@@ -67,6 +67,28 @@ func TestADeleteIsSkippedAfterAFailedWriteOnTheSameThing(t *testing.T) {
 	testkit.Failure(t, results[2].Err, toolreg.ErrSkipped) // A skipped write has failed too.
 }
 
+func TestADeleteIsSkippedUnderAnotherNameForWhatFailed(t *testing.T) {
+	r := testkit.Holding(t, fileTools())
+	for _, c := range []struct {
+		failed, deleted string
+		skips           bool
+	}{
+		{`"from":"old/a.txt"`, `{"path":"old"}`, true},
+		{`"from":"old/"`, `{"path":"./old/sub/a.txt"}`, true},
+		{`"from":"C:\\old\\a.txt"`, `{"path":"C:\\old"}`, true},
+		{`"order_id":7`, `{"ids":[6,7]}`, true},
+		{`"orderId":"7"`, `{"id":7}`, true},
+		{`"from":"é"`, `{"path":"\u00e9",}`, true},
+		{`"from":"old/a.txt"`, `{"path":"old/b.txt"}`, false},
+		{`"from":"older/a.txt"`, `{"path":"old"}`, false},
+		{`"id":7,"paid":1`, `{"id":1,"limit":7}`, false},
+	} {
+		results := runLines(t, r, `copy {"to":"bad",`+c.failed+`}`, "delete "+c.deleted)
+		assert.Equal(t, c.skips, errors.Is(results[1].Err, toolreg.ErrSkipped), c)
+		assert.Equal(t, !c.skips, results[1].Ran, c)
+	}
+}
+
 func TestAnApprovedDeleteIsSkippedOnceItsCopyHasFailed(t *testing.T) {
 	r := testkit.Holding(t, fileTools(), asking("copy", "delete"))
 	results := runLines(t, r, `copy {"from":"a","to":"bad"}`, `copy {"from":"b"}`, `delete {"path":"a"}`)

@@ -4,26 +4,36 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/toolreg/toolreg/internal/jsontree"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 )
 
-// Strings returns the string values in a model's arguments, at any depth, without
-// the empty ones. The arguments need not be valid, nor even JSON.
-func Strings(text string) []string {
+// Subjects returns what a model's arguments may be about: the strings at any depth,
+// without the empty ones, and each number that is named as an id. The arguments
+// need not be valid, nor even JSON.
+func Subjects(text string) []string {
 	doc, err := jsontree.ParseLean(text)
 	if err != nil {
 		return quotedValues(text)
 	}
-	return appendStrings(nil, doc)
+	return appendSubjects(nil, "", doc)
 }
 
-func appendStrings(found []string, v *jsontree.Node) []string {
+// idName matches keys such as id, order_ids, userId and issue_number.
+var idName = regexp.MustCompile(`(^|[_-])(?i:ids?|number)$|[a-z](I[dD]s?|Number)$`)
+
+// appendSubjects adds the subjects in a value. key is the nearest key above it.
+func appendSubjects(found []string, key string, v *jsontree.Node) []string {
 	for _, item := range v.Items {
-		found = appendStrings(found, item)
+		found = appendSubjects(found, key, item)
 	}
 	for _, m := range v.Members {
-		found = appendStrings(found, m.Value)
+		found = appendSubjects(found, scrub.Tail(m.Name, maxKeyEnd), m.Value)
+	}
+	if v.Is(jsontree.Number) && idName.MatchString(key) {
+		return append(found, v.Text)
 	}
 	if v.Str() == "" {
 		return found
@@ -35,6 +45,9 @@ func appendStrings(found []string, v *jsontree.Node) []string {
 	return append(found, v.Text)
 }
 
+// maxKeyEnd is all that idName needs of a key, which is tested for each item under it.
+const maxKeyEnd = 16
+
 // quoted matches a string of JSON or Python, and the colon that makes it a key.
 var quoted = regexp.MustCompile(`(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)')(\s*:)?`)
 
@@ -45,6 +58,9 @@ const maxScanned = 16 << 10
 func quotedValues(text string) (found []string) {
 	for _, match := range quoted.FindAllStringSubmatch(scrub.Head(text, maxScanned), -1) {
 		value := match[1] + match[2]
+		if unescaped, err := jsontext.AppendUnquote(nil, `"`+value+`"`); err == nil {
+			value = string(unescaped)
+		}
 		if value != "" && match[3] == "" {
 			found = append(found, value)
 		}
