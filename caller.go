@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/toolreg/toolreg/internal/credential"
 	"github.com/toolreg/toolreg/internal/journal"
 	"github.com/toolreg/toolreg/internal/jsontree"
 )
@@ -15,11 +16,9 @@ import (
 // or replayed for someone else. A digest of them, the caller, is kept with a Pending
 // and with each record. Values that change while the user stays the same are left out.
 
-// passingName matches the names of credentials, and of values that are new in each request.
-var passingName = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)token|secret|passw|credential|cookie|bearer|jwt|authorization|signature|nonce|csrf` +
-		`|^(x.?)?(auth|key|now)$|auth.?(header|key)|(api|access|private|idempotency).?key` +
-		`|(request|trace|span|correlation).?id|traceparent|timestamp|deadline`)
+// perRequestName matches the names of values that are new in each request.
+var perRequestName = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)nonce|csrf|^(x.?)?now$|idempotency.?key|(request|trace|span|correlation).?id|traceparent|timestamp|deadline`)
 })
 
 // callerDigest returns the digest of the values that bind a call, or "" if none do.
@@ -29,7 +28,7 @@ func (rt *route) callerDigest(valueOf func(property string) *jsontree.Node) stri
 	}
 	texts := []string{"caller"}
 	for _, property := range slices.Sorted(slices.Values(rt.tool().injected)) {
-		if passingName().MatchString(property) {
+		if credential.IsSureName(property) || perRequestName().MatchString(property) {
 			continue
 		}
 		text := journal.Canonical(cmp.Or(valueOf(property), jsontree.NewNull()))

@@ -14,15 +14,26 @@ const (
 )
 
 var (
-	secretName = regexp.MustCompile(`(?i)key|token|secret|pass|pwd|auth|cred|cookie|signature|jwt|^sig$|app_?id`)
+	sureName = regexp.MustCompile(`(?i)token|secret|passw|credential|cookie|bearer|jwt|authorization|signature` +
+		`|^(x.?)?(auth|key)$|auth.?(header|key)|(api|access|private).?key`)
+
+	// possibleName also matches names that often say who is calling, such as tenant_key and auth_user.
+	possibleName = regexp.MustCompile(`(?i)key|pass|pwd|auth|cred|^sig$|app_?id`)
 
 	// plainWords hold one of those by chance.
-	plainWords = regexp.MustCompile(`(?i)keyword|passenger|credit|tokenizer|authors?($|[^ia-z]|id)`)
+	plainWords = regexp.MustCompile(`(?i)keyword|passenger|credit|tokenizer|secretar|authors?($|[^ia-z]|id)`)
 )
 
-// IsName reports whether a variable, a header or a parameter is named as a credential is.
+// IsName reports whether a variable, a header or a parameter may be named as a credential is.
+// It is for hiding a value, where a wrong yes does little harm.
 func IsName(name string) bool {
-	return secretName.MatchString(plainWords.ReplaceAllString(name, " "))
+	return IsSureName(name) || possibleName.MatchString(plainWords.ReplaceAllString(name, " "))
+}
+
+// IsSureName reports whether a name can only be a credential's. It is for where
+// a wrong yes would lift a guard.
+func IsSureName(name string) bool {
+	return sureName.MatchString(plainWords.ReplaceAllString(name, " "))
 }
 
 // MayBe reports whether a value that the host has set may be a credential.

@@ -51,8 +51,20 @@ var places = []place{
 	// A URL's password may hold any character, since that is why it failed to parse.
 	{
 		clues:      []string{"@"},
-		expression: regexp.MustCompile(`(://[^\s:/@"\[]*:)([^\s"]*)@`),
+		expression: regexp.MustCompile(`(://[^\s:/?"\[]*:)([^\s"]*)@`),
 		clean:      cleanPassword,
+	},
+	// Between the quotes of net/url's error, it may hold a space too.
+	{
+		clues:      []string{"parse "},
+		expression: regexp.MustCompile(`(\bparse \\?"[\w+]+://[^:/?"\[]*:)([^"]*)@`),
+		clean:      cleanPassword,
+	},
+	// That error takes the start of a password with a slash for a port, and quotes it again.
+	{
+		clues:      []string{"invalid port"},
+		expression: regexp.MustCompile(`(@[^"]*": invalid port \\?":)([^"\\]+)`),
+		clean:      cleanAny,
 	},
 	// A token may stand in place of the user, as in a Git remote.
 	{
@@ -66,6 +78,18 @@ var places = []place{
 		expression: regexp.MustCompile(`(\w:)([^\s"]+)@(?:tcp[46]?|unix)\(`),
 		clean:      cleanAny,
 	},
+	// That form may leave out the protocol, or the whole address.
+	{
+		clues:      []string{"@/", "@("},
+		expression: regexp.MustCompile(`((?:^|[\s"'=])\w+:)([^\s"/][^\s"]*)@[/(]`),
+		clean:      cleanAny,
+	},
+	// A query that was put together by hand may hold a space or an apostrophe before its key.
+	{
+		clues:      []string{"?"},
+		expression: regexp.MustCompile(`(\b(?:Get|Head|Post|Put|Patch|Delete|Options|parse) \\?")([^\s"]*/[^"]*)"`),
+		clean:      cleanRequest,
+	},
 	// These are the words in which net/http, Python and Node name a request that failed.
 	{
 		clues:      []string{"?", "://"},
@@ -78,15 +102,34 @@ var places = []place{
 		expression: regexp.MustCompile(`(://[^\s"'?#]*)([?#][^\s"'<>]+)`),
 		clean:      cleanLink,
 	},
+	// Between the semicolons of ODBC and ADO.NET, a password needs no quotes around a space.
+	{
+		clues:      []string{";"},
+		expression: regexp.MustCompile(`(?i)(;(?:password|pwd)=)([^\s;"'{][^;"]*);`),
+		clean:      cleanAny,
+	},
 	// These are the settings of libpq, ODBC and ADO.NET.
 	{
 		clues:      []string{"assw", "ASSW", "pwd", "Pwd", "PWD", "ecret", "ECRET", "key", "Key", "KEY"},
 		expression: regexp.MustCompile(`(?i)((?:password|passwd|pwd|secret|accountkey|accesskey) ?= ?)('(?:[^'\\]|\\.)*'|"[^"]*"|\{[^}]*\}|[^\s;&"'\\=][^\s;&"'\\]*)`),
-		clean:      cleanAny,
+		clean:      cleanSetting,
 	},
 }
 
 func cleanAny(_, _ string) string { return redaction }
+
+// callInCode matches the start of a call, as a compiler's error may quote it.
+var callInCode = regexp.MustCompile(`^[A-Za-z_][\w.]*\(`)
+
+// cleanSetting leaves alone what only looks like a setting: a line of code, and the shell's PWD.
+func cleanSetting(lead, value string) string {
+	isCode := strings.HasSuffix(lead, " = ") && callInCode.MatchString(value)
+	isFolder := lead == "PWD=" && strings.HasPrefix(value, "/")
+	if isCode || isFolder {
+		return value
+	}
+	return redaction
+}
 
 // portAndPath matches what follows the host in https://host:8080/users/a@example.com.
 var portAndPath = regexp.MustCompile(`^[0-9]{1,5}[/?#]`)
