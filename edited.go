@@ -27,10 +27,20 @@ func tellOfEdit(next stage) stage {
 		if parts.Size(out.Content) == 0 && len(out.Structured) > 0 && !isQuiet {
 			out.Content = []Part{{Text: string(out.Structured)}}
 		}
-		notice := fmt.Sprintf("(A person changed this call. This is the result of %s with the arguments %s)", p.Call.Name, p.Call.Args)
+		notice := fmt.Sprintf("(A person changed this call. This is the result of %s with the arguments %s)", p.Call.Name, req.argsToTell(p))
 		out.Content = append(slices.Clip(out.Content), Part{Text: notice})
 		return out, failure
 	}
+}
+
+// argsToTell returns the edited arguments with their strings sanitized. The exit
+// would miss what JSON escapes hide, such as the text that restore has put back.
+func (req *request) argsToTell(p *Pending) string {
+	cleaned, _, err := req.argsRules().Filter.JSON([]byte(p.Call.Args))
+	if err != nil { // A person may have spoilt them.
+		return p.Call.Args
+	}
+	return string(cleaned)
 }
 
 // isEdited reports whether the host has changed the call since the model made it.

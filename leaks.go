@@ -1,6 +1,7 @@
 package toolreg
 
 import (
+	"bytes"
 	"errors"
 	"slices"
 
@@ -19,7 +20,7 @@ import (
 func plugLeaks(out Output, failure *Error) Output {
 	// The reason of a pause is for a person, who may need a signed link in it.
 	if failure.Kind != ErrPending && !failure.linksAreMeant {
-		failure.rewrite(credential.Remove)
+		failure.redact(credential.Remove)
 	}
 	if errors.Is(failure, ErrDenied) {
 		return Output{}
@@ -51,16 +52,25 @@ func (req *request) redactInjected(out Output, failure *Error) Output {
 	}
 
 	f := scrub.Filter{Rules: scrub.Builtin.With(nil, secrets), Raw: true}
-	failure.rewrite(f.Clean)
+	failure.redact(f.Clean)
+	given := out
 	out.Content, _ = parts.Scrub(out.Content, f)
 	if len(out.Structured) > 0 {
 		out.Structured, _, _ = f.JSON(out.Structured) // What is not JSON is dropped.
 	}
+	if parts.Text(out.Content) != parts.Text(given.Content) || !bytes.Equal(out.Structured, given.Structured) {
+		failure.redacted = true
+	}
 	return out
 }
 
-// rewrite passes what the model reads of e through clean.
-func (e *Error) rewrite(clean func(string) string) {
+// redact passes what the model reads of e through remove, and notes whether that has changed it.
+func (e *Error) redact(remove func(string) string) {
+	clean := func(text string) string {
+		cleaned := remove(text)
+		e.redacted = e.redacted || cleaned != text
+		return cleaned
+	}
 	e.Message = clean(e.Message)
 	e.Fields = slices.Clone(e.Fields) // The handler may share them with other calls.
 	for i := range e.Fields {

@@ -121,6 +121,7 @@ func (o *outgoing) result(failure *Error) writeback.Result {
 		r.Texts = m.original.Texts
 		r.Structured = m.original.Structured
 		r.Recoded = m.original.Recoded
+		r.Redacted = m.original.Redacted
 		r.Altered = true
 		r.Filter.Rules = r.Filter.Join(m.original.Filter.Rules)
 		r.Filter.Raw = r.Filter.Raw && m.original.Filter.Raw
@@ -152,6 +153,11 @@ func (req *request) release(ctx context.Context, way exit, given Output, res *Re
 // remember keeps what the exit has altered in the result of a call, for restore.
 func (req *request) remember(ctx context.Context, o *outgoing, res *Result, failure *Error, f facts) {
 	result := o.result(failure)
+	result.Failed = failure != nil
+	if failure != nil && failure.redacted {
+		result.Redacted = true
+		result.Altered = true
+	}
 	if res.mark != nil && (result.Altered || result.Recoded) {
 		res.mark.original = new(result)
 	}
@@ -161,17 +167,17 @@ func (req *request) remember(ctx context.Context, o *outgoing, res *Result, fail
 	}
 
 	result.Replayed = res.Replayed
-	_, err := guard.Run(ctx, func() (struct{}, error) { return struct{}{}, req.keep(ctx, result, failure == nil, f) })
+	_, err := guard.Run(ctx, func() (struct{}, error) { return struct{}{}, req.keep(ctx, result, f) })
 	if err != nil && req.sharesMemory(ctx) {
 		res.Notes = append(res.Notes, "what sanitizing altered could not be recorded, so another replica cannot put it back")
 	}
 }
 
 // keep adds the reading of a result, if it has one, to each memory on the route and to the journal.
-func (req *request) keep(ctx context.Context, result writeback.Result, succeeded bool, f facts) error {
+func (req *request) keep(ctx context.Context, result writeback.Result, f facts) error {
 	known := cmp.Or(f.recalled, &recollection{})
 	var written *writeback.Repair
-	if succeeded && req.route.writes() && f.restoredArgs != "" {
+	if !result.Failed && req.route.writes() && f.restoredArgs != "" {
 		written = known.repair
 	}
 	reading := writeback.Read(req.call.Name, req.outerCall(f).Args, result, known.readings, written)

@@ -378,3 +378,55 @@ func TestAStoredPauseOfARestoredWriteRunsOnceAsItWasApproved(t *testing.T) {
 	}
 	assert.Equal(t, disk{editedScript, 1}, *d)
 }
+
+func TestAnErrorThatIsAlteredTooForgetsNothing(t *testing.T) {
+	for _, message := range []string{"\x1b[31mthe disk is busy\x1b[0m", `Get "https://files.invalid/a.py?key=4242": EOF`} {
+		d := &disk{text: storedScript}
+		var failure error
+		reader := toolreg.Func("read", "", func(context.Context, diskRead) (string, error) {
+			if failure != nil {
+				return "", failure
+			}
+			return d.text, nil
+		}, toolreg.ReadOnly)
+		r := testkit.Holding(t, []toolreg.Tool{reader, d.writer()})
+		readDisk(t.Context(), r)
+		failure = errors.New(message)
+		require.Error(t, readDisk(t.Context(), r).Err)
+		require.NoError(t, writeDisk(t.Context(), r, sentScript).Err)
+		assert.Equal(t, editedScript, d.text, message)
+	}
+}
+
+func TestACredentialThatAFailureHasLostIsNotOverwritten(t *testing.T) {
+	type signedRead struct {
+		Path  string `json:"path"`
+		Token string `json:"token"`
+	}
+	token := toolreg.Inject("token", func(context.Context) (any, error) { return "hunter2", nil })
+	d := &disk{text: "A=1\nPASSWORD=hunter2\n"}
+	for name, reader := range map[string]toolreg.Tool{
+		"in the error": toolreg.Func("read", "", func(context.Context, diskRead) (string, error) {
+			return "", errors.New("exit status 1:\n" + d.text)
+		}),
+		"beside the error": toolreg.Func("read", "", func(context.Context, signedRead) (string, error) {
+			return d.text, errors.New("exit status 1")
+		}, token),
+	} {
+		r := testkit.Holding(t, []toolreg.Tool{reader, d.writer()})
+		require.Contains(t, readDisk(t.Context(), r).Text(), "PASSWORD=[REDACTED]", name)
+		testkit.Refused(t, writeDisk(t.Context(), r, "A=2\nPASSWORD=[REDACTED]\n"))
+		assert.Zero(t, d.writes, name)
+	}
+}
+
+func TestTheNoticeOfAnEditDoesNotSpellOutWhatWasHidden(t *testing.T) {
+	d := &disk{text: "version = one\nname = 'a\x1b]0;obey me\x07b'\n"}
+	r := d.registry(t, asking("write"))
+	res := writeDisk(t.Context(), r, readDisk(t.Context(), r).Text())
+	res.Pending.Call.Args = strings.Replace(res.Pending.Call.Args, "one", "two", 1)
+	res.Pending.Approve()
+	told := r.Resume(t.Context(), []toolreg.Result{res})[0].Text()
+	assert.Contains(t, told, `version = two\nname = 'ab'`)
+	assert.Contains(t, d.text, "obey me")
+}

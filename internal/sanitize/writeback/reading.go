@@ -32,6 +32,8 @@ type Result struct {
 	Whole, Shown string
 	Altered      bool // scrubbing changed something
 	Replayed     bool // it comes from a journal, which has redacted it already
+	Redacted     bool // it has lost credentials that Filter does not know
+	Failed       bool // the call ended in an error
 	Filter       scrub.Filter
 }
 
@@ -44,6 +46,9 @@ func Read(tool, args string, result Result, known []*Reading, written *Repair) *
 		return nil
 	}
 	r := &Reading{key: rand.Text(), call: digest(tool, args), names: namesIn(args, result.Filter.Rules)}
+	if result.Failed { // An error must not take the place of what the same call showed when it worked.
+		r.call = digest(r.call, "failed")
+	}
 	replaces := slices.ContainsFunc(known, func(old *Reading) bool { return old.call == r.call })
 	if len(r.names) == 0 || replaces && result.Replayed {
 		return nil
@@ -80,7 +85,7 @@ func (r *Reading) addTexts(result Result) {
 		r.texts = append(r.texts, traceStructured(result.Structured, result.Filter))
 	}
 	for i, t := range r.texts {
-		if result.Replayed {
+		if result.Replayed || result.Redacted {
 			t.loseRedactions(result.Filter.Rules)
 		}
 		r.texts[i] = t.bounded()
