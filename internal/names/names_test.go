@@ -67,17 +67,17 @@ func TestWhatRestrictsIsLooseAndWhatAllowsIsExact(t *testing.T) {
 
 func TestAServersToolIsRestrictedUnderEachPrefix(t *testing.T) {
 	tool := names.Alias{Server: "files", Name: "delete_file"}
-	for _, pattern := range []string{"delete_file", "delete_*", "files_delete_file", "files__*", "mcp_files_delete_file", "mcp__files__*"} {
+	for _, pattern := range []string{"delete_file", "delete_*", "files_delete_file", "files__*", "mcp_files_delete_file", "mcp__files__*", "mcp__files"} {
 		assert.True(t, names.NewPattern(pattern).RestrictsAlias(tool), pattern)
 	}
-	for _, pattern := range []string{"file", "notes_delete_file", "mcp__notes__*", "m*"} {
+	for _, pattern := range []string{"file", "notes_delete_file", "mcp__notes__*", "mcp__notes", "m*"} {
 		assert.False(t, names.NewPattern(pattern).RestrictsAlias(tool), pattern)
 	}
 }
 
 func TestAnotherProgramsSyntaxIsRefused(t *testing.T) {
 	assert.ErrorIs(t, names.CheckRestriction("bash(rm *)"), names.ErrArguments)
-	for _, pattern := range []string{"edit|write", "edit,write", "{edit,write}", "tool?", "tool[12]"} {
+	for _, pattern := range []string{"edit|write", "edit,write", "{edit,write}", "tool?", "tool[12]", "delete_.+"} {
 		assert.Error(t, names.CheckRestriction(pattern), pattern)
 	}
 	assert.NoError(t, names.CheckRestriction("fs/read:all *"))

@@ -117,13 +117,17 @@ type Alias struct {
 
 // RestrictsAlias reports whether the pattern restricts a tool by an earlier name.
 // A server's tool is also known as agents' settings write it: as files_delete,
-// files__delete, mcp_files_delete or mcp__files__delete.
+// files__delete, mcp_files_delete or mcp__files__delete. There, mcp__files alone
+// stands for all the tools of that server.
 func (p Pattern) RestrictsAlias(a Alias) bool {
 	if p.Restricts(a.Name) {
 		return true
 	}
 	if a.Server == "" {
 		return false
+	}
+	if p.saysMCP && len(p.pieces) == 1 && p.Restricts("mcp_"+a.Server) {
+		return true
 	}
 	qualified := a.Server + "_" + a.Name
 	return p.Restricts(qualified) || p.saysMCP && p.Restricts("mcp_"+qualified)
@@ -141,7 +145,7 @@ func CheckRestriction(text string) error {
 	switch {
 	case strings.Contains(text, "("):
 		return ErrArguments
-	case strings.ContainsAny(text, "|,?[{"):
+	case strings.ContainsAny(text, "|,?[{"), strings.Contains(text, ".+"):
 		return errSyntax
 	default:
 		return nil
