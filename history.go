@@ -26,8 +26,8 @@ type facts struct {
 	notes       []string // for the result
 	approved    bool     // a person has approved the call as it will run
 
-	recalled     *recollection // of the source that the call names; may be nil
-	restoredArgs string        // that restore has made of checkedArgs; "" if it changed nothing
+	source       *knownSource // of the source that the call names; may be nil
+	restoredArgs string       // that restore has made of checkedArgs; "" if it changed nothing
 
 	attempts  int   // how many have begun
 	running   int   // the attempts that have not ended, those of the handler's own calls included
@@ -123,7 +123,7 @@ func (h *history) serve(v journal.Verdict) {
 	})
 }
 
-func (h *history) recollect(r *recollection) { h.add(func(f *facts) { f.recalled = r }) }
+func (h *history) knowSource(r *knownSource) { h.add(func(f *facts) { f.source = r }) }
 func (h *history) restoreArgs(args string)   { h.add(func(f *facts) { f.restoredArgs = args }) }
 
 // note adds to the notes of the call's result.

@@ -145,7 +145,7 @@ func (req *request) release(ctx context.Context, way exit, given Output, res *Re
 	structuredAltered := !bytes.Equal(given.Structured, res.Structured)
 	o := outgoing{given: given, filter: way.filter, text: way.release(res, failure, req.spiller(ctx))}
 	o.text.altered = o.text.altered || structuredAltered
-	if req.stopIndex == 0 && req.route.remembers() && (f.recalled != nil || !o.isPlain()) {
+	if req.stopIndex == 0 && req.route.remembers() && (f.source != nil || !o.isPlain()) {
 		req.remember(ctx, &o, res, failure, f)
 	}
 }
@@ -175,7 +175,7 @@ func (req *request) remember(ctx context.Context, o *outgoing, res *Result, fail
 
 // keep adds the reading of a result, if it has one, to each memory on the route and to the journal.
 func (req *request) keep(ctx context.Context, result writeback.Result, f facts) error {
-	known := cmp.Or(f.recalled, &recollection{})
+	known := cmp.Or(f.source, &knownSource{})
 	var written *writeback.Repair
 	if !result.Failed && req.route.writes() && f.restoredArgs != "" {
 		written = known.repair

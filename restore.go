@@ -10,8 +10,8 @@ import (
 	"github.com/toolreg/toolreg/internal/sanitize/writeback"
 )
 
-// A recollection is what is remembered of the source that a call names.
-type recollection struct {
+// A knownSource is what is remembered of the source that a call names.
+type knownSource struct {
 	readings []*writeback.Reading
 	repair   *writeback.Repair // nil if the call quotes nothing that was altered
 }
@@ -31,7 +31,7 @@ func restore(next stage) stage {
 		}
 		known, failure := req.lookUpSource(ctx, sent)
 		if known != nil {
-			req.history.recollect(known)
+			req.history.knowSource(known)
 		}
 		switch {
 		case req.resumed() != nil: // It was restored before it paused, and runs as a person saw it.
@@ -56,13 +56,13 @@ func restore(next stage) stage {
 
 // lookUpSource finds the readings of the source that args name, and works out their repair.
 // It returns nil if there are none.
-func (req *request) lookUpSource(ctx context.Context, args string) (*recollection, *Error) {
+func (req *request) lookUpSource(ctx context.Context, args string) (*knownSource, *Error) {
 	readings, failure := req.readingsOf(ctx, args)
 	if readings == nil || failure != nil {
 		return nil, failure
 	}
-	return contained(ctx, req.route, func() (*recollection, *Error) {
-		return &recollection{readings, writeback.Restore(args, readings, req.route.args.Filter.Rules)}, nil
+	return contained(ctx, req.route, func() (*knownSource, *Error) {
+		return &knownSource{readings, writeback.Restore(args, readings, req.route.args.Filter.Rules)}, nil
 	})
 }
 
