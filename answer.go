@@ -2,7 +2,6 @@ package toolreg
 
 import (
 	"context"
-	"slices"
 
 	"github.com/toolreg/toolreg/internal/journal"
 )
@@ -37,16 +36,19 @@ func (req *request) checkRequester(ctx context.Context, p *Pending) *Error {
 	}
 
 	// An answer runs nothing, so anyone may bring it, unless their values would make the key that it takes.
-	tool := req.route.tool()
-	takesKey := p.state.Answer == completed && tool.once != nil && slices.ContainsFunc(tool.once[0], tool.injects)
+	takesKey := p.state.Answer == completed && req.route.tool().hasInjectedKey()
 	if p.state.Caller == "" || p.state.hasOutcome() && !takesKey {
 		return nil
 	}
-	caller, failure := req.callerOf(ctx)
-	if failure == nil && caller != p.state.Caller {
+	who, failure := req.callerOf(ctx)
+	switch {
+	case failure != nil || who.digest == p.state.Caller:
+		return failure
+	case who.unknown != nil:
+		return notInjected(who.unknown)
+	default:
 		return &Error{Kind: ErrDenied, Message: "this call was not resumed: it was paused with other values from the host, as for another user"}
 	}
-	return failure
 }
 
 // takeAnswer gives a resumed call the outcome of Deny or Complete, unless the
@@ -58,25 +60,26 @@ func (req *request) takeAnswer(ctx context.Context, p *Pending, next stage) (Out
 		return Output{}, refusal
 	}
 	if verdict.Ruling == journal.Free || verdict.Ruling == journal.Replay {
-		req.history.takeAnswer()
+		req.history.acceptAnswer()
 	}
-	if p.state.Waits == forReview || verdict.Unsolved {
-		req.history.wrote(mayHaveWritten)
+	if p.state.Waits == forReview || verdict.StillInDoubt {
+		req.history.noteWrite()
 	}
 
+	isOfItsWork := p.state.followsRun() && (verdict.Job == "" || verdict.Job == p.state.Job)
 	switch {
 	case verdict.Ruling == journal.Free:
-		req.history.serve(verdict)
+		req.history.noteServed(verdict)
 		req.unpack(&out, failure != nil)
 		return out, failure
-	case verdict.Ruling != journal.Replay || p.state.followsRun():
+	case verdict.Ruling != journal.Replay || isOfItsWork:
 		return req.serve(ctx, verdict, "")
 	}
 
 	// What came first may be a handler's own outcome, which no model may read but
 	// through the middleware. The arguments no longer matter.
 	req.history.approve()
-	req.history.take(verdict)
+	req.history.keepVerdict(verdict)
 	inner := *req
 	inner.checked = true
 	return next(ctx, &inner)
@@ -119,7 +122,12 @@ func (req *request) recordAnswer(ctx context.Context, p *Pending, out Output, fa
 	if !req.isKeyed() {
 		return journal.Verdict{}, nil
 	}
-	whole, _, _ := req.withInjected(ctx, p.argsAsSent())
+	how := endingOfAnswer(failure)
+	whole, _, notGiven := req.withInjected(ctx, p.argsAsSent())
+	if notGiven != nil && req.route.tool().hasInjectedKey() && how != journal.Refused && !p.state.followsRun() {
+		return journal.Verdict{}, &Error{Kind: ErrUnavailable, Err: notGiven.Err,
+			Message: "this call's answer could not be recorded: the host could not supply the values of its key"}
+	}
 	c, refusal := req.journalCall(ctx, keyArgs{shown: p.argsAsSent(), whole: whole, checked: true})
 	if refusal != nil {
 		return journal.Verdict{}, refusal
@@ -128,7 +136,7 @@ func (req *request) recordAnswer(ctx context.Context, p *Pending, out Output, fa
 	req.history.setKeys(c.Keys)
 
 	answer := journal.Answer{
-		How:     endingOfAnswer(failure),
+		How:     how,
 		Outcome: req.route.forJournal(out, failure),
 		ForJob:  p.state.Waits == forOutcome && (!p.state.Shared || p.state.Answer == completed),
 		Job:     p.state.Job,
@@ -146,7 +154,7 @@ func (req *request) recordAnswer(ctx context.Context, p *Pending, out Output, fa
 // endingOfAnswer returns what the outcome of Deny or Complete says of the write.
 func endingOfAnswer(failure *Error) journal.Ending {
 	switch {
-	case failure == nil || failure.Kind == ErrInvalidOutput:
+	case failure == nil:
 		return journal.Succeeded
 	case failure.InDoubt:
 		return journal.Doubtful

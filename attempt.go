@@ -2,6 +2,7 @@ package toolreg
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync/atomic"
 	"time"
@@ -40,48 +41,39 @@ func attempt(next stage) stage {
 		if req.route.timeout > 0 {
 			return inner.runWithTimeout(ctx, next)
 		}
-		return inner.runOnce(ctx, next)
+		out, err := inner.start(ctx, next).Wait(ctx)
+		return out, req.route.failureOf(ctx, err)
 	}
 }
 
-// runOnce calls next on a goroutine of its own, and waits until it returns or ctx ends.
-func (req *request) runOnce(ctx context.Context, next stage) (Output, *Error) {
-	out, err := guard.Run(ctx, func() (Output, error) {
-		guard.Reserve()
+// start calls next on a goroutine of its own.
+func (req *request) start(ctx context.Context, next stage) *guard.Task[Output] {
+	return guard.Start(func() (Output, error) {
 		defer req.history.endAttempt()
 		out, failure := next(req.carry(ctx), req)
 		return out, failure.orNil()
 	})
-	return out, req.route.failureOf(ctx, err)
 }
 
-// runWithTimeout is runOnce under the route's timeout. A handler that returns just
+// runWithTimeout is an attempt under the route's timeout. A handler that returns just
 // after that has still timed out, but its output is kept.
 func (req *request) runWithTimeout(ctx context.Context, next stage) (Output, *Error) {
 	runCtx, cancel := req.route.withTimeout(ctx)
 	defer cancel()
-
-	var kept Output
-	var keptFailure *Error
-	returned := make(chan struct{})
-	out, failure := req.runOnce(runCtx, func(ctx context.Context, req *request) (Output, *Error) {
-		defer close(returned)
-		kept, keptFailure = next(ctx, req)
-		return kept, keptFailure
-	})
+	task := req.start(runCtx, next)
+	out, err := task.Wait(runCtx)
+	failure := req.route.failureOf(runCtx, err)
 	if runCtx.Err() == nil || ctx.Err() != nil || failure != nil && failure.Kind == ErrPanic {
 		return out, failure
 	}
 
+	moment, cancel := context.WithTimeout(ctx, graceTime)
+	defer cancel()
+	out, err = task.Wait(moment)
+	late, _ := errors.AsType[*Error](err)
 	failure = interrupted(runCtx)
-	select {
-	case <-returned:
-		failure.NoEffect = keptFailure != nil && keptFailure.NoEffect
-		return kept, failure
-	case <-time.After(graceTime):
-	case <-ctx.Done():
-	}
-	return Output{}, failure
+	failure.NoEffect = late != nil && late.NoEffect
+	return out, failure
 }
 
 // A timedOut is the cause of a context that a tool's timeout has ended.

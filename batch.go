@@ -21,7 +21,7 @@ const (
 	//   - after a failed write, a [Destructive] call that shares a string argument with it;
 	//   - after a denied write, a Destructive call that no person approves;
 	//   - all the rest after a write that was abandoned and is still running, or
-	//     whose key is unfinished.
+	//     that finds its key unfinished.
 	ParallelReads BatchMode = iota
 
 	// Parallel runs all calls together. Each [Destructive] call is refused with

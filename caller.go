@@ -3,6 +3,7 @@ package toolreg
 import (
 	"cmp"
 	"context"
+	"errors"
 	"regexp"
 	"slices"
 	"sync"
@@ -18,7 +19,7 @@ import (
 
 // perRequestName matches the names of values that are new in each request.
 var perRequestName = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)nonce|csrf|^(x.?)?now$|idempotency.?key|(request|trace|span|correlation).?id|traceparent|timestamp|deadline`)
+	return regexp.MustCompile(`(?i)(nonce|csrf|idempotency.?key|traceparent|timestamp|deadline)$|^(x.?)?(now|(request|trace|span|correlation).?id)$`)
 })
 
 // callerDigest returns the digest of the values that bind a call, or "" if none do.
@@ -40,26 +41,40 @@ func (rt *route) callerDigest(valueOf func(property string) *jsontree.Node) stri
 	return journal.Digest(texts...)
 }
 
-// callerOf returns the digest of the values that the host's functions give under the
-// caller's own context. One that fails there, as it may if it needs middleware, counts as null.
-func (req *request) callerOf(ctx context.Context) (string, *Error) {
+// A caller is what the host's functions give under the caller's own context.
+type caller struct {
+	digest string
+	// unknown is the error of a function that has failed there, as it may if it needs
+	// middleware or if no one is signed in. Its value counts as null.
+	unknown error
+}
+
+// callerOf asks the host's functions who is calling.
+func (req *request) callerOf(ctx context.Context) (caller, *Error) {
 	rt := req.route
 	if !rt.injects() {
-		return "", nil
+		return caller{}, nil
 	}
-	return contained(ctx, rt, func() (string, *Error) {
-		return rt.callerDigest(func(property string) *jsontree.Node {
-			for _, stop := range rt.stops {
-				for _, in := range stop.tool.injections {
-					if in.option.property == property {
-						value, _ := in.option.valueFor(req.carry(ctx), rt.typedTool())
-						return value
-					}
-				}
-			}
-			return nil
-		}), nil
+	return contained(ctx, rt, func() (who caller, _ *Error) {
+		who.digest = rt.callerDigest(func(property string) *jsontree.Node {
+			value, err := rt.injectionOf(property).valueFor(req.carry(ctx), rt.typedTool())
+			who.unknown = errors.Join(who.unknown, err)
+			return value
+		})
+		return who, nil
 	})
+}
+
+// injectionOf returns what gives the value of one of the route's injected properties.
+func (rt *route) injectionOf(property string) *injection {
+	for _, stop := range rt.stops {
+		for _, in := range stop.tool.injections {
+			if in.option.property == property {
+				return in.option
+			}
+		}
+	}
+	return &injection{value: func(context.Context) (any, error) { return nil, nil }}
 }
 
 // typedTool returns the tool that decodes the arguments, or nil if they stay JSON.

@@ -60,7 +60,7 @@ func judge(req *request, failure *Error, f facts) *Error {
 	}
 	unfinished := f.handedOn || f.lingers() || f.started && e.cutShort && !e.NoEffect
 	e.InDoubt = e.InDoubt ||
-		f.write != wroteNothing ||
+		f.written ||
 		req.route.writes() && unfinished ||
 		req.resumesWorkDone() && (!f.answerTaken || e.cutShort)
 	if e.InDoubt || f.runFailed && req.route.writes() {

@@ -17,7 +17,6 @@ func contained[T any](ctx context.Context, rt *route, fn func() (T, *Error)) (T,
 		return zero, interrupted(ctx)
 	}
 	value, err := guard.Run(ctx, func() (T, error) {
-		guard.Reserve()
 		value, failure := fn()
 		return value, failure.orNil()
 	})

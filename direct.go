@@ -25,7 +25,7 @@ func (t *typedTool) Call(ctx context.Context, text json.RawMessage) (out Output,
 	} else {
 		out, err = e.callAlone(ctx, call, rules, caller)
 	}
-	caller.noteErrorOfCall(err, e, byFuncTool)
+	caller.noteErrorOfCall(err, e.raw.Name, byFuncTool)
 	return out, err
 }
 

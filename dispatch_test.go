@@ -97,7 +97,7 @@ func TestAHandlerChoosesItsKind(t *testing.T) {
 		text string
 	}{
 		{io.EOF, toolreg.ErrToolFailed, "Error: EOF"},
-		{context.DeadlineExceeded, toolreg.ErrToolFailed, "Error: context deadline exceeded"},
+		{context.DeadlineExceeded, toolreg.ErrToolFailed, "Error: context deadline exceeded; it may have taken effect, so check before calling it again"},
 		{errors.New(""), toolreg.ErrToolFailed, "Error: tool_failed"},
 		{toolreg.ErrUnavailable, toolreg.ErrUnavailable, "Error: unavailable"},
 		{fmt.Errorf("%w: admins only", toolreg.ErrDenied), toolreg.ErrDenied, "Error: denied: admins only"},

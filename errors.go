@@ -73,6 +73,7 @@ type Error struct {
 
 	cutShort bool      // the call did not end as planned, so this does not say how far it got
 	notRun   bool      // the tool surely did not run the call
+	passedOn bool      // the handler has it from a call of its own
 	paused   bool      // this is the error of a pending Result
 	question *question // of the Ask that this comes from
 
@@ -260,4 +261,4 @@ type kindHider struct {
 
 func (h *kindHider) Error() string        { return h.cause.Error() }
 func (h *kindHider) As(target any) bool   { return errors.As(h.cause, target) }
-func (h *kindHider) Is(target error) bool { return target != h.kind && errors.Is(h.cause, target) } //nolint:errorlint // It is the target itself that is compared.
+func (h *kindHider) Is(target error) bool { return target != h.kind && errors.Is(h.cause, target) }

@@ -63,8 +63,17 @@ func (req *request) readReturn(ctx context.Context, out Output, err error) (Outp
 		return Output{}, &Error{Kind: ErrToolFailed, InDoubt: true, Err: hiding(failure.Err, ErrPending),
 			Message: "the tool stopped at a call of its own that needs a person; it may have taken effect, so check before calling it again"}
 	}
-	if failure.NoEffect && !req.isOwnError(failure) {
+	passedOn, noEffectPassedOn := req.originOf(err)
+	failure.passedOn = passedOn
+	if noEffectPassedOn {
 		failure.dropNoEffect()
+	}
+	if passedOn && !failure.NoEffect && req.history.read().callWrote {
+		failure.InDoubt = true // The error may say that its call was not run, but an earlier one was.
+		failure.Message = "the tool stopped at a call of its own: " + failure.Message
+	}
+	if failure.Kind == ErrInvalidOutput && req.route.writes() && !failure.NoEffect {
+		failure.InDoubt = true // The work may be done, but this is no outcome of it.
 	}
 	// The error of a handler that was interrupted, or whose own request got no answer,
 	// does not say how far it got.
@@ -78,8 +87,8 @@ func (req *request) readReturn(ctx context.Context, out Output, err error) (Outp
 
 // noteRun adds to the history what a run that ended so has done.
 func (req *request) noteRun(failure *Error) {
-	if state := writeStateOf(failure, req.route.writes()); state != wroteNothing {
-		req.history.wrote(state)
+	if req.leavesWrite(failure) {
+		req.history.noteWrite()
 	}
 	switch {
 	case failure == nil || failure.NoEffect || failure.question != nil:
@@ -90,19 +99,17 @@ func (req *request) noteRun(failure *Error) {
 	}
 }
 
-// writeStateOf returns what the end of a run says of its write.
-func writeStateOf(failure *Error, writes bool) writeState {
+// leavesWrite reports whether a write may have been made by a run that ended so.
+func (req *request) leavesWrite(failure *Error) bool {
 	switch {
-	case failure != nil && failure.InDoubt:
-		return mayHaveWritten
-	case !writes:
-		return wroteNothing
-	case failure == nil || failure.Kind == ErrInvalidOutput:
-		return hasWritten
-	case failure.cutShort:
-		return mayHaveWritten
+	case failure == nil:
+		return req.route.writes()
+	case failure.InDoubt:
+		return true
+	case failure.Kind == ErrInvalidOutput && !failure.NoEffect: // An earlier version's record of this has no doubt.
+		return req.route.writes()
 	default:
-		return wroteNothing
+		return failure.cutShort && req.route.writes()
 	}
 }
 

@@ -35,8 +35,9 @@ type facts struct {
 	started   bool  // the handler has been started
 	repeated  bool  // it was started when an earlier run may have taken effect
 	runFailed bool  // a run has failed, and has not said that it had no effect
-	write     writeState
-	handedOn  bool // the handler has returned an ErrPending of its own
+	written   bool  // a write may have taken effect
+	callWrote bool  // so may that of a call which this one has made
+	handedOn  bool  // the handler has returned an ErrPending of its own
 
 	keys        journal.Keys
 	journal     journalState     // of the last step
@@ -52,15 +53,6 @@ type facts struct {
 	randomID string
 	closed   bool // the call has been answered, so no handler may start
 }
-
-// A writeState says how far a call has changed the world.
-type writeState uint8
-
-const (
-	wroteNothing writeState = iota
-	mayHaveWritten
-	hasWritten
-)
 
 // A journalState says how a step in the journal stands.
 type journalState uint8
@@ -97,26 +89,26 @@ func (h *history) close() facts {
 	return h.facts
 }
 
-func (h *history) acceptArgs(args string) { h.add(func(f *facts) { f.checkedArgs = args }) }
-func (h *history) approve()               { h.add(func(f *facts) { f.approved = true }) }
-func (h *history) handOn()                { h.add(func(f *facts) { f.handedOn = true }) }
-func (h *history) takeAnswer()            { h.add(func(f *facts) { f.answerTaken = true }) }
-func (h *history) failRun()               { h.add(func(f *facts) { f.runFailed = true }) }
-func (h *history) setKeys(k journal.Keys) { h.add(func(f *facts) { f.keys = k }) }
-func (h *history) ask()                   { h.add(func(f *facts) { f.journal = unanswered }) }
-func (h *history) waitForTwin()           { h.add(func(f *facts) { f.journal = waiting }) }
-func (h *history) take(v journal.Verdict) { h.add(func(f *facts) { f.taken = &v }) }
+func (h *history) acceptArgs(args string)        { h.add(func(f *facts) { f.checkedArgs = args }) }
+func (h *history) approve()                      { h.add(func(f *facts) { f.approved = true }) }
+func (h *history) handOn()                       { h.add(func(f *facts) { f.handedOn = true }) }
+func (h *history) acceptAnswer()                 { h.add(func(f *facts) { f.answerTaken = true }) }
+func (h *history) failRun()                      { h.add(func(f *facts) { f.runFailed = true }) }
+func (h *history) setKeys(k journal.Keys)        { h.add(func(f *facts) { f.keys = k }) }
+func (h *history) beginJournalStep()             { h.add(func(f *facts) { f.journal = unanswered }) }
+func (h *history) waitForTwin()                  { h.add(func(f *facts) { f.journal = waiting }) }
+func (h *history) keepVerdict(v journal.Verdict) { h.add(func(f *facts) { f.taken = &v }) }
 
-// hear records the verdict of a step in the journal.
-func (h *history) hear(v journal.Verdict) {
+// endJournalStep records the verdict of a step in the journal.
+func (h *history) endJournalStep(v journal.Verdict) {
 	h.add(func(f *facts) {
 		f.journal = answered
 		f.verdict = v
 	})
 }
 
-// serve records that a verdict is the call's answer.
-func (h *history) serve(v journal.Verdict) {
+// noteServed records that a verdict is the call's answer.
+func (h *history) noteServed(v journal.Verdict) {
 	h.add(func(f *facts) {
 		f.served = true
 		f.verdict = v
@@ -136,9 +128,12 @@ func (h *history) addCallError(err error) {
 	h.add(func(f *facts) { f.callErrors = append(f.callErrors, err) })
 }
 
-// wrote records that the call has come at least this far in changing the world.
-func (h *history) wrote(state writeState) {
-	h.add(func(f *facts) { f.write = max(f.write, state) })
+// noteWrite records that a write of the call may have taken effect.
+func (h *history) noteWrite() {
+	h.add(func(f *facts) { f.written = true })
+	for h = h.parent; h != nil; h = h.parent {
+		h.add(func(f *facts) { f.callWrote = true })
+	}
 }
 
 // raisePolicy holds the call's result to a policy, whatever middleware makes of the output.
@@ -213,7 +208,7 @@ func (h *history) startHandler(ctx context.Context) bool {
 		return false
 	}
 	h.facts.started = true
-	h.facts.repeated = h.facts.write != wroteNothing
+	h.facts.repeated = h.facts.written
 	return true
 }
 

@@ -186,3 +186,27 @@ func TestAValueThatMiddlewareSuppliesStillResumes(t *testing.T) {
 	results[0].Pending.Approve()
 	assert.Equal(t, "the data of ana", r.Resume(t.Context(), results)[0].Text())
 }
+
+func TestInstantsAtAnyDepthAreOneKeyInEveryZone(t *testing.T) {
+	type slot struct{ Starts map[string][]*time.Time }
+	ran := runsFor[slot](t, `{"Starts":{"a":["2026-01-01T10:00:00Z"]}}`, `{"Starts":{"a":["2026-01-01T12:00:00+02:00"]}}`, `{"Starts":{"a":["2026-01-01T12:00:00Z"]}}`)
+	assert.Equal(t, []bool{true, false, true}, ran)
+}
+
+func TestOnceOnAWrapperKeepsTheDecodedKeyOfItsTool(t *testing.T) {
+	type booking struct {
+		At time.Time `json:"at"`
+	}
+	runs := 0
+	book := toolreg.Func("pay", "", func(context.Context, booking) (string, error) {
+		runs++
+		return "booked", nil
+	}, toolreg.Once("at"))
+	journal := scopedMemory()
+	inner, _ := testkit.Holding(t, book, journal).Get("pay")
+	r := toolreg.New(journal).MustRegister(toolreg.Raw(inner.Definition(), inner.Call), toolreg.Once("at"))
+	for _, at := range []string{"2026-01-01T12:00:00+02:00", "2026-01-01T10:00:00Z"} {
+		assert.Equal(t, "booked", pay(asTenant("acme"), r, `{"at":"`+at+`"}`).Text())
+	}
+	assert.Equal(t, 1, runs)
+}

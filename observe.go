@@ -64,7 +64,6 @@ type observation struct {
 
 // proceed takes the steps that are left.
 func (o *observation) proceed() (struct{}, error) {
-	guard.Reserve()
 	for len(o.waiting) > 0 {
 		observer := *o.waiting[0]
 		o.waiting = o.waiting[1:]

@@ -55,6 +55,11 @@ func (e *entry) checkOnce(r *Registry) error {
 	return nil
 }
 
+// hasInjectedKey reports whether the tool's business key needs an injected value.
+func (e *entry) hasInjectedKey() bool {
+	return e != nil && e.once != nil && slices.ContainsFunc(e.once[0], e.injects)
+}
+
 // checkOwnKeys refuses a tool that would share its business keys with another of a
 // registry's tools. A key has the name that its tool has beside the journal, so a
 // prefix further out does not tell two tools apart.

@@ -16,7 +16,7 @@ func saysNothingHappened(err error) bool {
 // noteErrorOfCall records the error of a call that req's handler has made to a
 // tool. A wrapper stands for the tool inside it, so that tool's errors are its own.
 // req may be nil.
-func (req *request) noteErrorOfCall(err error, tool *entry, way wayIn) {
+func (req *request) noteErrorOfCall(err error, tool string, way wayIn) {
 	if req == nil || err == nil || way != byName && req.wraps(tool) {
 		return
 	}
@@ -25,20 +25,28 @@ func (req *request) noteErrorOfCall(err error, tool *entry, way wayIn) {
 	}
 }
 
-// wraps reports whether the tool that req runs is a wrapper around inner: a Tool
-// that the host has written, and that has inner's name.
-func (req *request) wraps(inner *entry) bool {
+// wraps reports whether the tool that req runs stands for the tool of this name:
+// it is a Tool that the host has written, and has that name itself.
+func (req *request) wraps(name string) bool {
 	outer := req.route.last().tool
-	return outer != nil && outer.typed == nil && outer.givenName == inner.raw.Name
+	return outer != nil && outer.typed == nil && outer.givenName == name
 }
 
-// isOwnError reports whether a handler's error is its own, and not that of a call which it made.
-func (req *request) isOwnError(failure *Error) bool {
-	passedOn := func(callErr error) bool { return errors.Is(failure.Err, callErr) }
-	if slices.ContainsFunc(req.history.read().callErrors, passedOn) {
-		return false
-	}
+// originOf reports whether a handler's error holds that of a call which it made, and
+// whether its ErrNoEffect comes from there. Its own may stand beside the error of a
+// call, such as a lookup that failed before the write.
+func (req *request) originOf(err error) (passedOn, noEffectPassedOn bool) {
+	callErrors := req.history.read().callErrors
 	// A call under an unrelated context has left no record, but its error names its tool.
 	tool := req.route.last().tool
-	return failure.Tool == "" || failure.Tool == tool.raw.Name || failure.Tool == tool.givenName
+	if e, _ := errors.AsType[*Error](err); e != nil && !slices.Contains([]string{"", tool.raw.Name, tool.givenName}, e.Tool) {
+		callErrors = append(slices.Clip(callErrors), e)
+	}
+	for _, callErr := range callErrors {
+		if errors.Is(err, callErr) {
+			passedOn = true
+			noEffectPassedOn = noEffectPassedOn || errors.Is(callErr, ErrNoEffect)
+		}
+	}
+	return passedOn, noEffectPassedOn
 }

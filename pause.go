@@ -61,7 +61,9 @@ func pause(ctx context.Context, req *request, e *Error, f facts) (*Pending, *Err
 	if p.state.followsRun() {
 		message += "; the work has started, so do not call it again"
 	} else {
-		p.state.Caller, failure = req.callerOf(ctx)
+		var who caller
+		who, failure = req.callerOf(ctx)
+		p.state.Caller = who.digest
 	}
 	if failure != nil {
 		return nil, failure
@@ -72,7 +74,7 @@ func pause(ctx context.Context, req *request, e *Error, f facts) (*Pending, *Err
 // awaited returns what a pending call waits for. A write that may have been made
 // is not made again for an approval or an input.
 func awaited(req *request, e *Error, f facts) string {
-	written := f.write != wroteNothing || req.route.writes() && f.lingers()
+	written := f.written || req.route.writes() && f.lingers()
 	switch {
 	case e.question != nil && (!written || req.route.last().idempotent):
 		return forInput

@@ -69,7 +69,7 @@ func (req *request) answer(ctx context.Context) Result {
 	} else {
 		res = observe(ctx, req, req.runStages)
 	}
-	req.sent.parent.noteErrorOfCall(res.Err, req.route.tool(), req.sent.way)
+	req.sent.parent.noteErrorOfCall(res.Err, req.call.Name, req.sent.way)
 	return res
 }
 

@@ -19,8 +19,10 @@ func recall(next stage) stage {
 		f := req.history.read()
 		paused := failure.Kind == ErrPending
 		switch {
-		case f.started || req.resumesWorkDone() && !f.served:
+		case isAccountedForByRun(failure, f) || req.resumesWorkDone() && !f.served:
 			return out, failure
+		case f.served && paused && f.written:
+			return out, failure // Middleware wants a replay reviewed, as it did the run.
 		case f.served:
 			return req.afterServing(out, failure, f.verdict)
 		case paused && (f.journal != notAsked || req.sent.heldBy != ""):
@@ -33,17 +35,27 @@ func recall(next stage) stage {
 
 		verdict, ok := req.peek(ctx, failure, f)
 		switch {
+		case ok && verdict.Ruling == journal.Enclosed && req.isInsideItsWrapper():
+			return out, failure // The wrapper holds the key, and records this failure.
 		case ok && verdict.Ruling != journal.Free:
 			return req.afterRefusing(out, failure, verdict)
 		case !ok && !paused && (req.route.writes() || failure.cutShort):
 			return out, req.unverified(failure)
 		case failure.Kind == ErrSkipped && req.route.writes() && req.sent.turn.contested.Load():
-			req.history.wrote(mayHaveWritten)
+			req.history.noteWrite()
 			return out, &Error{Kind: ErrSkipped, Message: "this call was skipped now, but another delivery of its turn may run it or " + saysInDoubt + checkFirst}
 		default:
 			return out, failure
 		}
 	}
+}
+
+// isAccountedForByRun reports whether this delivery's own run tells what became of the
+// call. It does not if each run has freed the key, and a later attempt was stopped:
+// another delivery may have taken the key in between.
+func isAccountedForByRun(failure *Error, f facts) bool {
+	heldKey := f.written || f.runFailed || f.handedOn || f.lingers()
+	return f.started && (heldKey || failure.NoEffect || failure.Kind == ErrPending)
 }
 
 // mayHaveRecord reports whether an earlier delivery of the call may be in a journal.
@@ -57,7 +69,7 @@ func (req *request) mayHaveRecord() bool {
 
 // unverified returns the failure of a call of which the journal could not be asked.
 func (req *request) unverified(failure *Error) *Error {
-	req.history.wrote(mayHaveWritten)
+	req.history.noteWrite()
 	req.sent.turn.contested.Store(true)
 	e := *failure
 	e.cutShort = false
@@ -85,10 +97,10 @@ func (req *request) afterRefusing(out Output, failure *Error, v journal.Verdict)
 	case v.Ruling == journal.OtherArgs && !v.Own:
 		return out, failure // That write is another.
 	case failure.Kind == ErrSkipped:
-		req.history.wrote(mayHaveWritten)
+		req.history.noteWrite()
 		return Output{}, &Error{Kind: ErrSkipped, Message: "this call was skipped now, but an earlier delivery of it " + saysInDoubt + checkFirst}
 	case stored != nil && v.Ruling != journal.InDoubt:
-		req.history.serve(v)
+		req.history.noteServed(v)
 		return Output{}, req.alreadyRun(failure, stored)
 	default:
 		return Output{}, req.stopAtUnfinished(v, failure.Err)
@@ -107,7 +119,7 @@ func (req *request) alreadyRun(refusal *Error, stored *outcome) *Error {
 		e.Message = "this call has already been refused, and was not run again"
 		return e
 	}
-	req.history.wrote(hasWritten)
+	req.history.noteWrite()
 	e.Message = "this call has already run and " + saysInDoubt + ", so do not call it again; its outcome cannot be shown now"
 	return e
 }
@@ -127,15 +139,12 @@ func (req *request) peek(ctx context.Context, failure *Error, f facts) (journal.
 	defer cancel()
 
 	verdict, unknown := contained(ctx, req.route, func() (journal.Verdict, *Error) {
-		args := keyArgs{shown: req.call.Args}
-		if f.checkedArgs != "" {
-			args = keyArgs{shown: f.checkedArgs, checked: true}
-		} else if needsCheck {
-			if checked, refusal := tool.check(req.call, req.route.args); refusal == nil {
-				args = keyArgs{shown: checked.args, checked: true}
-			}
+		checkedArgs := f.checkedArgs
+		if needsCheck {
+			checked, _ := tool.check(req.call, req.route.args) // A refusal leaves them empty.
+			checkedArgs = checked.args
 		}
-		c, refusal := req.journalCall(ctx, args)
+		c, refusal := req.journalCall(ctx, req.argsForPeek(ctx, checkedArgs))
 		if refusal != nil && !refusal.cutShort {
 			return journal.Verdict{}, nil // A call without a scope has no key.
 		}
@@ -149,9 +158,25 @@ func (req *request) peek(ctx context.Context, failure *Error, f facts) (journal.
 		return verdict, nil
 	})
 	if unknown == nil && verdict.Ruling != journal.Free {
-		req.history.hear(verdict)
+		req.history.endJournalStep(verdict)
 	}
 	return verdict, unknown == nil
+}
+
+// argsForPeek returns what the keys of a call that was stopped early are made from.
+// checkedArgs is "" if the tool has not accepted them.
+func (req *request) argsForPeek(ctx context.Context, checkedArgs string) keyArgs {
+	if checkedArgs == "" {
+		return keyArgs{shown: req.call.Args}
+	}
+	if p := req.resumed(); p != nil && req.checkRequester(ctx, p) != nil {
+		return keyArgs{shown: checkedArgs} // The business key would be another caller's.
+	}
+	args := keyArgs{shown: checkedArgs, checked: true}
+	if req.route.tool().hasInjectedKey() {
+		args.whole, _, _ = req.withInjected(req.carry(ctx), checkedArgs) // Without them, only the call key is read.
+	}
+	return args
 }
 
 // contextForPeek bounds a look at the journal by the tool's timeout. Once the caller's
@@ -186,7 +211,7 @@ func (req *request) isTaken(ctx context.Context) bool {
 		if err != nil || verdict.Ruling == journal.Free || verdict.Ruling == journal.Enclosed {
 			return false, nil
 		}
-		req.history.take(verdict)
+		req.history.keepVerdict(verdict)
 		return true, nil
 	})
 	return taken

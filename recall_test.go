@@ -68,7 +68,6 @@ func TestWhateverRefusesARedeliveryItIsNotToldThatItDidNotRun(t *testing.T) {
 		"middleware that pauses":     {opt: toolreg.Use(middlewareEndings["pauses"])},
 		"middleware that panics":     {opt: toolreg.Use(middlewareEndings["panics"])},
 		"refusing after next":        {opt: toolreg.Use(middlewareEndings["then refuses"])},
-		"pausing after next":         {opt: toolreg.Use(middlewareEndings["then pauses"])},
 		"a value that is not there":  {opt: failingInjection},
 		"a schema that has changed":  {opt: stricter},
 		"a tool that has gone":       {src: []any{}},
@@ -153,4 +152,58 @@ func TestAJournalThatCannotBeReadLeavesACallInDoubt(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestAReplayThatMiddlewarePausesWaitsForItsReviewAgain(t *testing.T) {
+	b := bankThat()
+	r := testkit.Holding(t, b.tool(toolreg.Use(middlewareEndings["then pauses"])), scopedMemory())
+	first := pay(inTurn("a"), r, order1)
+	again := pay(inTurn("a"), r, order1)
+	require.NotNil(t, again.Pending)
+	assert.Equal(t, first.Pending.ID, again.Pending.ID)
+	assert.Contains(t, again.Text(), "the work has started")
+	assert.EqualValues(t, 1, b.runs.Load())
+}
+
+func TestARefusalLooksUpABusinessKeyThatIsInjected(t *testing.T) {
+	journal := scopedMemory()
+	amount := toolreg.Inject("amount", func(context.Context) (any, error) { return 5, nil })
+	key := toolreg.Once("order", "amount")
+	require.NoError(t, pay(inTurn("a"), testkit.Holding(t, bankThat().tool(amount, key), journal), order1).Err)
+
+	limited := testkit.Holding(t, bankThat().tool(amount, key, toolreg.Use(middlewareEndings["refuses"])), journal)
+	assert.Contains(t, pay(inTurn("b"), limited, order1).Text(), "has already run")
+}
+
+func TestARetryThatIsRefusedAfterAnotherDeliveryHasPaidIsToldSo(t *testing.T) {
+	journal := scopedMemory()
+	b := bankThat(returns(toolreg.ErrNoEffect))
+	overtaken := func(ctx context.Context, _ toolreg.Invocation, next nextFunc) (toolreg.Output, error) {
+		_, _ = next(ctx)
+		assert.NoError(t, pay(inTurn("a"), testkit.Holding(t, b.tool(), journal), order1).Err)
+		return toolreg.Output{}, toolreg.ErrUnavailable
+	}
+	res := pay(inTurn("a"), testkit.Holding(t, b.tool(toolreg.Use(overtaken)), journal), order1)
+	assert.Contains(t, res.Text(), "has already run")
+	assert.ErrorIs(t, res.Err, toolreg.ErrInDoubt)
+}
+
+func TestAShortOutageDoesNotLoseAnOutcome(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var backAt time.Time
+		j := newCountedJournal()
+		j.before = func(context.Context) error {
+			if time.Now().Before(backAt) {
+				return io.EOF
+			}
+			return nil
+		}
+		outage := func(context.Context) error {
+			backAt = time.Now().Add(200 * time.Millisecond)
+			return nil
+		}
+		r := testkit.Holding(t, bankThat(outage).tool(), toolreg.WithJournal(j, nil))
+		assert.Empty(t, pay(inTurn("a"), r, order1).Notes)
+		assert.Equal(t, "receipt 1", pay(inTurn("a"), r, order1).Text())
+	})
 }

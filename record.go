@@ -36,7 +36,7 @@ func record(next stage) stage {
 		})
 		switch {
 		case errors.Is(err, journal.ErrNeverBegun):
-			req.history.hear(verdict)
+			req.history.endJournalStep(verdict)
 			return Output{}, unrecorded(err)
 		case err != nil:
 			return Output{}, &Error{Kind: ErrUnavailable, Message: "the journal cannot be reached, so this call was not started now", Err: err}
@@ -51,10 +51,10 @@ func record(next stage) stage {
 
 // askJournal takes a step in the journal, and adds its verdict to the history.
 func (req *request) askJournal(step func() (journal.Verdict, error)) (journal.Verdict, error) {
-	req.history.ask()
+	req.history.beginJournalStep()
 	verdict, err := step()
 	if err == nil {
-		req.history.hear(verdict)
+		req.history.endJournalStep(verdict)
 	}
 	return verdict, err
 }
@@ -65,13 +65,13 @@ func unrecorded(cause error) *Error {
 
 // isInsideItsWrapper reports whether a wrapper is calling the tool that it stands for.
 func (req *request) isInsideItsWrapper() bool {
-	return req.sent.way != byName && req.sent.parent != nil && req.sent.parent.wraps(req.route.tool())
+	return req.sent.way != byName && req.sent.parent != nil && req.sent.parent.wraps(req.sent.call.Name)
 }
 
 // runRecorded calls next for a call that holds its keys, and records how that ends.
 func (req *request) runRecorded(ctx context.Context, run *journal.Run, next stage) (out Output, failure *Error) {
 	if run.Repeats {
-		req.history.wrote(mayHaveWritten)
+		req.history.noteWrite()
 	}
 	returned := false
 	defer func() {
@@ -81,7 +81,7 @@ func (req *request) runRecorded(ctx context.Context, run *journal.Run, next stag
 	}()
 	out, failure = next(ctx, req)
 
-	how := req.endingOf(failure)
+	how := endingOf(failure)
 	var stored []byte
 	// The error of a run that was interrupted is not its outcome.
 	if how != journal.NoEffect && (how != journal.Doubtful || ctx.Err() == nil) {
@@ -98,7 +98,7 @@ func (req *request) runRecorded(ctx context.Context, run *journal.Run, next stag
 func (req *request) recordEnd(ctx context.Context, run *journal.Run, how journal.Ending, stored []byte) bool {
 	inDoubt, err := run.End(ctx, how, stored)
 	if inDoubt {
-		req.history.wrote(mayHaveWritten)
+		req.history.noteWrite()
 	}
 	switch {
 	case errors.Is(err, journal.ErrOvertaken):
@@ -110,9 +110,9 @@ func (req *request) recordEnd(ctx context.Context, run *journal.Run, how journal
 }
 
 // endingOf returns what the end of a run says of its write.
-func (req *request) endingOf(failure *Error) journal.Ending {
+func endingOf(failure *Error) journal.Ending {
 	switch {
-	case failure == nil || failure.Kind == ErrInvalidOutput && !failure.cutShort:
+	case failure == nil:
 		return journal.Succeeded
 	case failure.InDoubt:
 		return journal.Doubtful
@@ -120,7 +120,7 @@ func (req *request) endingOf(failure *Error) journal.Ending {
 		return journal.NoEffect
 	case failure.Kind == ErrPending:
 		return journal.HandedOn
-	case failure.isRefusal() && req.isOwnError(failure):
+	case failure.isRefusal() && !failure.passedOn:
 		return journal.Refused
 	case failure.cutShort:
 		return journal.Doubtful
@@ -131,7 +131,7 @@ func (req *request) endingOf(failure *Error) journal.Ending {
 
 // serve returns what stands in for the run of a call whose key is taken.
 func (req *request) serve(ctx context.Context, v journal.Verdict, caller string) (Output, *Error) {
-	req.history.serve(v)
+	req.history.noteServed(v)
 	stored := readOutcome(v.Outcome)
 	hasOutcome := stored != nil && (v.Ruling == journal.Replay || v.Ruling == journal.Waiting)
 	switch {
@@ -140,15 +140,15 @@ func (req *request) serve(ctx context.Context, v journal.Verdict, caller string)
 	case !hasOutcome:
 		return Output{}, req.stopAtUnfinished(v, ctx.Err())
 	case req.isAnotherCallers(v, caller):
-		req.history.wrote(mayHaveWritten)
+		req.history.noteWrite()
 		return Output{}, &Error{Kind: ErrDenied,
 			Message: "a call with this key has already run, with other values from the host, so this one was not started; it " + saysInDoubt}
 	}
 
 	out, failure := req.open(stored)
 	req.noteRun(failure)
-	if v.Unsolved {
-		req.history.wrote(mayHaveWritten)
+	if v.StillInDoubt {
+		req.history.noteWrite()
 		req.sent.turn.contested.Store(true)
 	}
 	return out, failure
@@ -163,7 +163,7 @@ func (req *request) isAnotherCallers(v journal.Verdict, caller string) bool {
 // stopAtUnfinished returns the error of a call whose key is unfinished, and stops its batch.
 func (req *request) stopAtUnfinished(v journal.Verdict, cause error) *Error {
 	req.history.block()
-	req.history.wrote(mayHaveWritten)
+	req.history.noteWrite()
 	if v.Ruling == journal.Running || v.Own && v.Job != "" {
 		req.sent.turn.contested.Store(true)
 	}

@@ -63,20 +63,23 @@ func (r *Registry) Settle(ctx context.Context, key string, out Output, err error
 	}
 	failure = journal.ErrNoRecord
 	for _, l := range ledgers {
-		if !errors.Is(failure, journal.ErrNoRecord) {
-			break
-		}
-		failure = journal.Settle(ctx, l.store, key, func(o journal.Open) (journal.Settlement, error) {
+		refusal := journal.Settle(ctx, l.store, key, func(o journal.Open) (journal.Settlement, error) {
 			if !l.covers(o) {
 				return journal.Settlement{}, errOtherScope
 			}
 			return settlementOf(r.route(r.entry(o.About.Tool), r.OutputFloor()), givenOutcome(out, err))
 		})
+		if refusal == nil {
+			return nil
+		}
+		if !errors.Is(refusal, journal.ErrNoRecord) {
+			failure = refusal
+		}
+		if !errors.Is(failure, journal.ErrNoRecord) && !errors.Is(failure, errOtherScope) { // Two journals may be one table.
+			break
+		}
 	}
-	if failure != nil {
-		return fmt.Errorf("toolreg: cannot settle the key %q: %w", key, failure)
-	}
-	return nil
+	return fmt.Errorf("toolreg: cannot settle the key %q: %w", key, failure)
 }
 
 var errOtherScope = errors.New("the write is not of this context's scope; settle it under its own, or on a registry that has none")

@@ -97,7 +97,11 @@ func (t *rawTool) Call(ctx context.Context, args json.RawMessage) (Output, error
 	if t.fn == nil {
 		return Output{}, invalid(ErrInvalidTool, t.def.Name, errNilHandler)
 	}
-	return t.fn(ctx, args)
+	out, err := t.fn(ctx, args)
+	if err != nil {
+		requestFrom(ctx).noteErrorOfCall(err, t.def.Name, byFuncTool)
+	}
+	return out, err
 }
 
 // A toolHandler runs any Tool that takes its arguments as JSON.

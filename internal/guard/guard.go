@@ -45,11 +45,33 @@ func Catch(fn func()) (caught *Panic) {
 // or can be left behind. It returns what fn does, or a *Panic, or ErrAbandoned
 // as soon as ctx ends.
 func Run[T any](ctx context.Context, fn func() (T, error)) (T, error) {
-	t := &task[T]{done: make(chan struct{})}
-	go t.do(fn)
-	select {
-	case <-t.done:
-	case <-ctx.Done():
+	return Start(fn).Wait(ctx)
+}
+
+// A Task is a function that runs on a goroutine of its own.
+type Task[T any] struct {
+	fn    func() (T, error)
+	value T
+	err   error
+	done  chan struct{} // closed once value and err are set
+}
+
+// Start is the first half of [Run].
+func Start[T any](fn func() (T, error)) *Task[T] {
+	t := &Task[T]{fn: fn, done: make(chan struct{})}
+	go t.do()
+	return t
+}
+
+// Wait is the second half of [Run]. After ErrAbandoned, it may be called again.
+func (t *Task[T]) Wait(ctx context.Context) (T, error) {
+	if ended := ctx.Done(); ended == nil {
+		<-t.done
+	} else {
+		select {
+		case <-t.done:
+		case <-ended:
+		}
 	}
 	select {
 	case <-t.done:
@@ -60,14 +82,8 @@ func Run[T any](ctx context.Context, fn func() (T, error)) (T, error) {
 	}
 }
 
-// A task holds what the function of one Run returned.
-type task[T any] struct {
-	value T
-	err   error
-	done  chan struct{} // closed once value and err are set
-}
-
-func (t *task[T]) do(fn func() (T, error)) {
+func (t *Task[T]) do() {
+	reserve(false)
 	returned := false
 	defer func() {
 		if !returned {
@@ -75,7 +91,7 @@ func (t *task[T]) do(fn func() (T, error)) {
 		}
 		close(t.done)
 	}()
-	t.value, t.err = fn()
+	t.value, t.err = t.fn()
 	returned = true
 }
 
@@ -89,20 +105,19 @@ func Within(limit time.Duration, done <-chan struct{}) bool {
 	}
 }
 
-// Reserve grows a new goroutine's stack to 8 KiB, which a JSON codec needs, while
+// reserve grows a new goroutine's stack to 8 KiB, which a JSON codec needs, while
 // the stack is nearly empty. Otherwise the stack grows from deep inside, and copying
 // those frames takes longer than all the rest of a small call.
-func Reserve() { growStack(false) }
-
-type largeFrame [5 << 10]byte
-
+//
 //go:noinline
-func growStack(never bool) {
+func reserve(never bool) {
 	if never {
 		var frame largeFrame
 		keep(&frame)
 	}
 }
+
+type largeFrame [5 << 10]byte
 
 //go:noinline
 func keep(*largeFrame) {}

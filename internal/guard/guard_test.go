@@ -28,7 +28,6 @@ func TestCatchReturnsAPanicWithItsStack(t *testing.T) {
 
 func TestRunReturnsWhatItsFunctionDoes(t *testing.T) {
 	value, err := Run(t.Context(), func() (int, error) {
-		Reserve()
 		return 7, io.EOF
 	})
 	assert.Equal(t, 7, value)

@@ -32,14 +32,16 @@ func (c *Call) Answer(ctx context.Context, a Answer) (Verdict, error) {
 		if err != nil {
 			return Verdict{}, err
 		}
-		v := c.judge(s, w.isRunning(&s.home))
+		v := c.verdictOn(s, w.isRunning(&s.home))
 		home := s.home
 		isItsJob := a.ForJob && home.exists() && (home.Job == a.Job || a.Job == "" && !a.Shared && s.own)
 		unfinished := home.State == handedOn || home.State == started && home.Outcome == nil
+		// Another delivery has handed the call's work on since it was paused for an approval.
+		endsTwinsJob := home.State == handedOn && s.own && a.Job == "" && a.How != Refused
 
 		var next record
 		switch {
-		case unfinished && isItsJob, home.State == handedOn && s.own && a.How != Refused:
+		case unfinished && isItsJob || endsTwinsJob:
 			next, err = c.answerHome(ctx, s, a)
 		case unfinished && home.Holder == holder:
 			next, err = c.answerBoth(ctx, s, home, a)
@@ -62,19 +64,19 @@ func (c *Call) Answer(ctx context.Context, a Answer) (Verdict, error) {
 		if err != nil {
 			return Verdict{}, err
 		}
-		if next.key != "" {
-			return Verdict{Key: cmp.Or(c.Keys.Business, next.key), Own: true}.unsolvedAt(next), nil
+		if won := next.key != ""; won {
+			return Verdict{Key: cmp.Or(c.Keys.Business, next.key), Own: true}.withDoubtOf(next), nil
 		}
 		races++
 	}
 	return Verdict{}, errRaces
 }
 
-// unsolvedAt returns the verdict with the key of a record, if that is in doubt.
-func (v Verdict) unsolvedAt(r record) Verdict {
+// withDoubtOf returns the verdict with the key of a record, if that is in doubt.
+func (v Verdict) withDoubtOf(r record) Verdict {
 	if r.State == started {
 		v.Key = r.key
-		v.Unsolved = true
+		v.StillInDoubt = true
 	}
 	return v
 }

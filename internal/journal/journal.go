@@ -75,8 +75,8 @@ type Verdict struct {
 	Caller  string // as the record has it
 	Outcome []byte // nil if the record has none
 
-	Own      bool // the record is this call's, and not another's with the same business key
-	Unsolved bool // the record is still in doubt
+	Own          bool // the record is this call's, and not another's with the same business key
+	StillInDoubt bool // the record is, even if it has an outcome
 }
 
 // A Ruling is a kind of verdict.
@@ -170,11 +170,11 @@ func (c *Call) hasDigest(digest string) bool {
 	return digest == "" || c.Digests == nil || slices.Contains(c.Digests, digest)
 }
 
-// judge returns the verdict on a call whose keys stand so. running says whether
+// verdictOn returns the verdict on a call whose keys stand so. running says whether
 // the home's lease holds.
-func (c *Call) judge(s standing, running bool) Verdict {
+func (c *Call) verdictOn(s standing, running bool) Verdict {
 	home := &s.home
-	v := Verdict{Key: home.key, Job: home.Job, Caller: home.Caller, Outcome: home.Outcome, Own: s.own, Unsolved: home.isInDoubt(running)}
+	v := Verdict{Key: home.key, Job: home.Job, Caller: home.Caller, Outcome: home.Outcome, Own: s.own, StillInDoubt: home.isInDoubt(running)}
 	sameArgs := c.hasDigest(home.Digest)
 	switch {
 	case home.State == absent:
@@ -186,7 +186,7 @@ func (c *Call) judge(s standing, running bool) Verdict {
 		v.Ruling = Running
 	case home.State == done && sameArgs:
 		v.Ruling = Replay
-		if s.own && c.Keys.Business != "" && !home.Refusal && !v.Unsolved {
+		if s.own && c.Keys.Business != "" && !home.Refusal && !v.StillInDoubt {
 			v.Key = c.Keys.Business
 		}
 	case home.State == done:
@@ -214,7 +214,7 @@ func (c *Call) Peek(ctx context.Context) (Verdict, error) {
 		return v, err
 	}
 	s, err := c.read(ctx, c.Keys)
-	return c.judge(s, s.home.isRunning(time.Now())), err
+	return c.verdictOn(s, s.home.isRunning(time.Now())), err
 }
 
 // Await is Peek after any wait for another delivery. Its verdict is Free for a
@@ -242,11 +242,14 @@ func (c *Call) readFormer(ctx context.Context) (v Verdict, repeats bool, err err
 		if s.home.State == absent || s.home.Tool != "" && s.home.Scope != c.About.Scope {
 			continue
 		}
-		v := c.judge(s, s.home.isRunning(time.Now()))
-		if !c.mayRepeat(s, v) {
+		v := c.verdictOn(s, s.home.isRunning(time.Now()))
+		switch {
+		case v.Ruling == Enclosed: // A wrapper holds this spelling of the key, which says nothing of the present one.
+		case c.mayRepeat(s, v):
+			repeats = true
+		default:
 			return v, false, nil
 		}
-		repeats = true
 	}
 	return Verdict{}, repeats, nil
 }

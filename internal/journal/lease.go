@@ -112,7 +112,7 @@ func (c *Call) await(ctx context.Context, w *waiter) (standing, Verdict, error) 
 		if err != nil {
 			return s, Verdict{}, err
 		}
-		v = c.judge(s, w.isRunning(&s.home))
+		v = c.verdictOn(s, w.isRunning(&s.home))
 		if v.Ruling != Running || !w.pause(ctx, c.OnWait) {
 			return s, v, nil
 		}

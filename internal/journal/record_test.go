@@ -27,7 +27,7 @@ func TestAnUnreadableRecordIsInDoubt(t *testing.T) {
 			run, v, err := c.Begin(t.Context())
 			require.NoError(t, err)
 			assert.Nil(t, run)
-			assert.Equal(t, Verdict{Ruling: InDoubt, Key: key, Own: key == "call", Unsolved: true}, v, text)
+			assert.Equal(t, Verdict{Ruling: InDoubt, Key: key, Own: key == "call", StillInDoubt: true}, v, text)
 			assert.Len(t, store.records, 1)
 		}
 	}

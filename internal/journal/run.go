@@ -176,7 +176,7 @@ func (r *Run) End(ctx context.Context, how Ending, outcome []byte) (inDoubt bool
 			return true, ErrOvertaken
 		}
 		next := ended(home, home.key == r.call.Keys.Business, how, outcome)
-		won, err := decide(ctx, r.call.Store, home, next)
+		won, err := decide(ctx, patient{r.call.Store}, home, next)
 		if won || err != nil {
 			return !won || next.State == started, err
 		}

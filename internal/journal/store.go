@@ -39,6 +39,20 @@ func caught[T any](operation func() (T, error)) (value T, err error) {
 	return value, err
 }
 
+// A patient store waits before it reports that a read has failed, so that the next try
+// may find a short outage over. It is for an outcome, which is lost if it is not stored.
+type patient struct{ Store }
+
+const outagePause = 150 * time.Millisecond
+
+func (p patient) Get(ctx context.Context, key string) ([]byte, error) {
+	text, err := p.Store.Get(ctx, key)
+	if err != nil {
+		guard.Within(outagePause, ctx.Done())
+	}
+	return text, err
+}
+
 // get reads a key. The empty key is always absent.
 func get(ctx context.Context, store Store, key string) (record, error) {
 	if key == "" {

@@ -3,7 +3,6 @@
 package lost
 
 import (
-	"context"
 	"crypto/tls"
 	"errors"
 	"io"
@@ -34,8 +33,9 @@ func Answer(err error) bool {
 		}
 		return false
 	}
-	// A context's own error says nothing of a connection, and neither does a bare io.EOF.
-	if timeout, ok := err.(net.Error); ok && timeout.Timeout() && err != context.DeadlineExceeded { //nolint:errorlint // As above.
+	// A read of a response's body gives a context's deadline bare, so that counts too.
+	// A bare io.EOF says nothing of a connection.
+	if timeout, ok := err.(net.Error); ok && timeout.Timeout() { //nolint:errorlint // As above.
 		return true
 	}
 	return err == io.ErrUnexpectedEOF || Answer(errors.Unwrap(err)) //nolint:errorlint // As above.

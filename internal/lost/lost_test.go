@@ -53,6 +53,8 @@ func TestAnAnswerIsLostOnlyOnceThereWasAConnection(t *testing.T) {
 		assert.True(t, Answer(fmt.Errorf("paying: %w", err)), "%s: %v", path, err)
 	}
 
+	assert.True(t, Answer(context.DeadlineExceeded), "the read of a body gives its context's error as it is")
+
 	untrusted := httptest.NewUnstartedServer(http.NotFoundHandler())
 	untrusted.Config.ErrorLog = log.New(io.Discard, "", 0)
 	untrusted.StartTLS()
@@ -66,7 +68,7 @@ func TestAnAnswerIsLostOnlyOnceThereWasAConnection(t *testing.T) {
 	}
 
 	_, missing := os.Open("no such file")
-	for _, err := range []error{nil, io.EOF, context.DeadlineExceeded, missing, &net.DNSError{IsTimeout: true}, errors.New("connection reset")} {
+	for _, err := range []error{nil, io.EOF, context.Canceled, missing, &net.DNSError{IsTimeout: true}, errors.New("connection reset")} {
 		assert.False(t, Answer(err), "%v", err)
 	}
 }

@@ -18,6 +18,7 @@ func (d *Decoder) Respell(args, property string) *jsontree.Node {
 	if d.Decode(args, whole.Interface()) != nil {
 		return nil
 	}
+	moveToUTC(whole)
 	value := propertyOf(whole, property)
 	if !value.IsValid() || !value.CanInterface() {
 		return nil
@@ -52,15 +53,37 @@ func propertyOf(whole reflect.Value, property string) reflect.Value {
 	return reflect.Value{}
 }
 
-// written returns a value as JSON, or nil. An instant is written in UTC.
+// moveToUTC gives each instant within a decoded value one spelling.
+func moveToUTC(value reflect.Value) {
+	switch kind := value.Kind(); {
+	case kind == reflect.Pointer && !value.IsNil():
+		moveToUTC(value.Elem())
+	case value.Type() == timeType && value.CanSet():
+		value.Set(reflect.ValueOf(value.Interface().(time.Time).UTC()))
+	case decodesItself(value.Type()): // What it holds is its own affair, and may be a cycle.
+	case kind == reflect.Struct:
+		for i := range value.NumField() {
+			moveToUTC(value.Field(i))
+		}
+	case kind == reflect.Slice || kind == reflect.Array:
+		for i := range value.Len() {
+			moveToUTC(value.Index(i))
+		}
+	case kind == reflect.Map && value.CanInterface():
+		for key, element := range value.Seq2() {
+			moved := reflect.New(element.Type()).Elem() // An element cannot be changed in place.
+			moved.Set(element)
+			moveToUTC(moved)
+			value.SetMapIndex(key, moved)
+		}
+	}
+}
+
+// written returns a value as JSON, or nil.
 func (d *Decoder) written(value reflect.Value) *jsontree.Node {
 	pointer := reflect.New(value.Type()) // A method may have a pointer receiver.
 	pointer.Elem().Set(value)
-	toWrite := pointer.Interface()
-	if held := reflect.Indirect(value); held.IsValid() && held.Type() == timeType {
-		toWrite = held.Interface().(time.Time).UTC()
-	}
-	text, _ := d.Marshal(toWrite) // No text does not parse.
+	text, _ := d.Marshal(pointer.Interface()) // No text does not parse.
 	node, _ := jsontree.Parse(string(text))
 	return node
 }
