@@ -62,8 +62,10 @@
 // them as that provider accepts them, and answers a reply or a stream:
 //
 //	binding := registry.For(toolreg.Anthropic)
-//	tools := binding.Tools()                                       // for the request
-//	answers, err := binding.Run(ctx, reply, toolreg.ParallelReads) // for the conversation
+//	tools := binding.Tools() // for the request
+//	turn, err := binding.ReadTurn(reply)
+//	answers, err := binding.Run(ctx, turn, toolreg.ParallelReads)
+//	conversation = slices.Concat(conversation, binding.WriteTurn(turn), answers)
 //
 // Under [WithSearch] a model is shown two tools, through which it finds and calls
 // any number of others.

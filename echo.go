@@ -18,6 +18,11 @@ type echoed struct {
 	Name   jsontree.Text `json:"name,omitempty"`   // that the model used, where it is not the one that the tool is shown under
 	Caller jsontree.Text `json:"caller,omitempty"` // Responses' "caller", as JSON
 	Kind   string        `json:"kind,omitempty"`   // of a call that is not a function's, such as "tool_search_call"
+	// IssuedBy is the API of a server that gave the call an id which that API's own provider refuses.
+	IssuedBy string `json:"issued_by,omitempty"`
+
+	// Rounded is an integer among the arguments that an SDK may have rounded.
+	Rounded string `json:"rounded,omitempty"`
 
 	// Repairs are the notes of those that a binding made in reading the call, one on each line.
 	Repairs jsontree.Text `json:"repairs,omitempty"`
@@ -56,5 +61,6 @@ func (e echo) forResult(f scrub.Filter) (_ echo, notes []string) {
 		notes = append(notes, f.Clean(strings.TrimSuffix(line, "\n")))
 	}
 	v.Repairs = ""
+	v.Rounded = ""
 	return newEcho(v), notes
 }

@@ -91,9 +91,9 @@ func TestTheStoredFormOfResult(t *testing.T) {
 func TestTheStoredFormOfWhatAnAnswerRepeats(t *testing.T) {
 	r := toolreg.New()
 	calls := testkit.Must(r.For(toolreg.OpenAIResponses).Calls(
-		`{"output":[{"type":"function_call","call_id":"a","name":"run","arguments":"{}","caller":{"type":"program","caller_id":"p"}}]}`))
+		`{"status":"completed","output":[{"type":"function_call","call_id":"a","name":"run","arguments":"{}","caller":{"type":"program","caller_id":"p"}}]}`))
 	r.MustRegister(testkit.Returning("run", "done", nil))
-	calls = append(calls, testkit.Must(r.For(toolreg.Gemini).Calls(`{"candidates":[{"content":{"parts":[{"functionCall":{"name":"Run"}}]}}]}`))...)
+	calls = append(calls, testkit.Must(r.For(toolreg.Gemini).Calls(`{"candidates":[{"finishReason":"STOP","content":{"parts":[{"functionCall":{"name":"Run"}}]}}]}`))...)
 	golden(t, "calls-echo.json", calls)
 
 	results := r.DispatchBatch(t.Context(), calls, toolreg.ParallelReads)

@@ -13,12 +13,13 @@ import (
 // in a reply, and writes the answers. It keeps nothing of a conversation, and is
 // safe for concurrent use. [Registry.For] makes one.
 type Binding struct {
-	format   *provider.Format
-	unknown  error // set in place of format
-	registry *Registry
-	tools    *snapshot
-	options  provider.Options
-	offers   *[provider.AllOptions + 1]atomic.Pointer[offer] // by options; copies share them
+	format    *provider.Format
+	unknown   error // set in place of format
+	registry  *Registry
+	tools     *snapshot
+	options   provider.Options
+	readsText bool                                            // TextCalls is set
+	offers    *[provider.AllOptions + 1]atomic.Pointer[offer] // by options; copies share them
 }
 
 // For returns the binding of the tools as they are now. It is the same one until
@@ -40,7 +41,7 @@ func (r *Registry) For(f Format) *Binding {
 	})
 }
 
-// A BindingOption changes what a [Binding] sends. A format that has no use for
+// A BindingOption changes what a [Binding] sends or reads. A format that has no use for
 // one is left as it is.
 type BindingOption interface{ applyBinding(*Binding) }
 
@@ -58,6 +59,20 @@ func CacheTools() BindingOption { return bindingOption(provider.Cache) }
 //
 // Give the option to the binding that reads and answers the replies too.
 func NativeSearch() BindingOption { return bindingOption(provider.Defer) }
+
+type textCallsOption struct{}
+
+func (textCallsOption) applyBinding(b *Binding) { b.readsText = true }
+
+// TextCalls has a Chat or Ollama binding read the calls that a server has left at the
+// end of the text, in a reply that has no others. It knows <tool_call> with JSON,
+// <function=…> with <parameter=…>, and [TOOL_CALLS]. Markup in a code fence or in
+// reasoning is no call, and a call whose markup is unfinished is CutOff.
+//
+// [Binding.WriteTurn] writes them back as real calls. Without the option, such a
+// call to a tool on offer is an error. It is off by default because a model that
+// ends its answer with a quotation of such markup would then run it.
+func TextCalls() BindingOption { return textCallsOption{} }
 
 // With returns a copy of b that has the options, besides any that b has.
 func (b *Binding) With(opts ...BindingOption) *Binding {

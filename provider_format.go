@@ -27,7 +27,7 @@ const (
 )
 
 var providers = [...]provider.Format{
-	OpenAIChat:            {Name: "OpenAIChat", API: message.OpenAIChat, Dialect: export.OpenAI},
+	OpenAIChat:            {Name: "OpenAIChat", API: message.OpenAIChat, Dialect: export.Compatible},
 	OpenAIChatStrict:      {Name: "OpenAIChatStrict", API: message.OpenAIChat, Dialect: export.OpenAIStrict},
 	OpenAIResponses:       {Name: "OpenAIResponses", API: message.OpenAIResponses, Dialect: export.OpenAI},
 	OpenAIResponsesStrict: {Name: "OpenAIResponsesStrict", API: message.OpenAIResponses, Dialect: export.OpenAIStrict},

@@ -2,6 +2,7 @@ package toolreg
 
 import (
 	"encoding/json"
+	"errors"
 	"strings"
 
 	"github.com/toolreg/toolreg/internal/guard"
@@ -42,7 +43,7 @@ func (b *Binding) messages(results []Result, requests []*request) []json.RawMess
 			res.Content, res.Err = sanitizeAgain(res, rt)
 		}
 		answers[i] = b.message(&res, offered, rt.args.Filter)
-		if offered != nil && offered.Role == provider.Searcher && res.Err == nil && (b.defers() || answers[i].Kind != "") {
+		if offered != nil && offered.Role == provider.Searcher && res.Err == nil && (b.defers() || answers[i].Kind != "" && o.api.BuiltInSearch) {
 			answers[i].Loads = b.With(NativeSearch()).offer().tools.Loads(results[i].Text())
 		}
 	}
@@ -52,13 +53,13 @@ func (b *Binding) messages(results []Result, requests []*request) []json.RawMess
 // message returns the answer for a result that is fit to send. offered may be nil.
 func (b *Binding) message(res *Result, offered *offeredTool, f scrub.Filter) message.Result {
 	e := res.echo.get()
-	answer := message.Result{ID: res.CallID, Caller: string(e.Caller), Kind: e.Kind, Failed: res.Err != nil}
+	answer := message.Result{ID: b.writeID(res.CallID, res.echo), Caller: string(e.Caller), Kind: e.Kind, Failed: res.Err != nil}
 	answer.Parts = make([]message.Part, len(res.Content))
 	for i, p := range res.Content {
 		answer.Parts[i] = message.Part(p)
 	}
 	if b.format.API.ByName {
-		answer.Name = f.Clean(nameUsed(res, offered))
+		answer.Name = b.format.API.WriteName(f.Clean(nameUsed(res, offered)))
 	}
 	return answer
 }
@@ -120,7 +121,7 @@ func nameUsed(res *Result, t *offeredTool) string {
 		return string(name)
 	case t != nil:
 		return t.Shown
-	case res.Ran || res.Replayed: // The tool has since been removed.
+	case res.Ran || res.Replayed || res.Err != nil && !errors.Is(res.Err, ErrNotRegistered): // The tool has since been removed.
 		return alias.Tool(res.Name)
 	default:
 		return res.Name

@@ -16,6 +16,7 @@ type offer struct {
 	registry *Registry
 	state    *snapshot    // with the tools that WithSearch hides
 	api      *message.API // nil for an unknown format
+	binding  *shownBy
 	tools    provider.Offer[*entry]
 	raw      []*entry // shown unsanitized, which a floor may yet forbid
 	warnings lazy[[]error]
@@ -44,6 +45,7 @@ const nativeSearchDescription = "Find tools for a task. More are available than 
 
 func (b *Binding) buildOffer(floor Sanitization) *offer {
 	o := &offer{registry: b.registry, state: cmp.Or(b.tools.whole, b.tools), api: b.format.API}
+	o.binding = &shownBy{Format: b.format.Name, NativeSearch: b.defers()}
 	tools := make([]offeredTool, 0, len(o.state.entries)+2)
 	for e, role := range b.roles {
 		def := e.shown(floor)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/toolreg/toolreg/internal/jsontree"
 	"github.com/toolreg/toolreg/internal/provider"
@@ -18,10 +19,35 @@ import (
 func (o *offer) plain(call Call) Call {
 	t := target{call: call}
 	o.readName(&t)
+	if inner, ok := o.behindRelay(t.call); ok {
+		return inner
+	}
 	if offered := o.tools.Named(t.call.Name); needsRestoring(offered, call) {
 		return restoreArgs(offered, o.routeTo(offered), t.call)
 	}
 	return t.call
+}
+
+// behindRelay returns the call that one of call_tool stands for. It reports false for any
+// other call, and for one that dispatch will refuse.
+func (o *offer) behindRelay(call Call) (inner Call, ok bool) {
+	if call.Name != callToolName || !o.registry.settings().reserves(callToolName) {
+		return Call{}, false
+	}
+	ctx := context.Background() // The work is bounded by the size of the arguments.
+	t := target{call: call}
+	o.registry.openRelay(ctx, &t, o.registry.OutputFloor())
+	if t.refusal != nil {
+		return Call{}, false
+	}
+	o.readName(&t)
+	offered := o.tools.Named(t.call.Name)
+	if offered == nil {
+		return Call{}, false
+	}
+	t.route = o.routeTo(offered)
+	t.relay.passOn(ctx, &t)
+	return t.call, t.refusal == nil
 }
 
 func (o *offer) routeTo(t *offeredTool) *route {
@@ -87,6 +113,60 @@ func restoreArgs(t *offeredTool, rt *route, call Call) Call {
 	call.Args = args
 	call.echo = call.echo.noting(repairs...)
 	return call
+}
+
+// A shownBy names the binding that a paused call came through. It is the stored form too.
+type shownBy struct {
+	Format       string `json:"format"`
+	NativeSearch bool   `json:"native_search,omitempty"`
+}
+
+// shownBy returns the binding's name, or nil for a call that came through none.
+func (o *offer) shownBy() *shownBy {
+	if o == nil {
+		return nil
+	}
+	return o.binding
+}
+
+// respell has the errors of resumed calls use the names that the model was shown, if the
+// turn came through a binding. Their names and arguments are plain already.
+func (r *Registry) respell(requests []*request, results []Result) {
+	o := r.offerOfPause(results)
+	if o == nil {
+		return
+	}
+	for _, req := range requests {
+		sent := req.sent
+		sent.spelling.by = o.shownBy()
+		if known := sent.known; known != nil {
+			sent.known = func() []string { return o.knownAs(known()) }
+		}
+		if offered := o.tools.Named(sent.call.Name); offered != nil {
+			sent.spelling.tool = offered.Shown
+			sent.spelling.property = offered.Plan().Alias
+		}
+	}
+}
+
+// offerOfPause returns the registry's tools in the format of a paused turn, or nil if it has none.
+func (r *Registry) offerOfPause(results []Result) *offer {
+	for _, res := range results {
+		if res.Pending == nil || res.Pending.state.ShownBy == nil {
+			continue
+		}
+		by := res.Pending.state.ShownBy
+		format := slices.IndexFunc(providers[:], func(p provider.Format) bool { return p.Name == by.Format })
+		if format <= 0 {
+			continue
+		}
+		b := r.For(Format(format))
+		if by.NativeSearch {
+			b = b.With(NativeSearch())
+		}
+		return b.offer()
+	}
+	return nil
 }
 
 // knownAs returns the names under which the model knows the named tools. It leaves

@@ -1,115 +1,195 @@
 package toolreg
 
 import (
-	"context"
 	"encoding/json"
-	"errors"
 	"slices"
 
+	"github.com/toolreg/toolreg/internal/args"
+	"github.com/toolreg/toolreg/internal/journal"
 	"github.com/toolreg/toolreg/internal/jsontree"
+	"github.com/toolreg/toolreg/internal/provider/alias"
 	"github.com/toolreg/toolreg/internal/provider/message"
-	"github.com/toolreg/toolreg/internal/provider/preview"
-	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 )
 
-// Run answers a model's turn: it is [Binding.Calls], [Binding.DispatchBatch] and
-// [Binding.Messages] in one. It returns no messages if the reply has no function
-// calls, and an error if the reply cannot be read.
-//
-// If any call is pending, it returns no messages and a [*PausedError]. Answer and
-// resume its Results, and give the finished ones to Messages.
-//
-// Append the model's own turn to the conversation first, and then the messages.
-func (b *Binding) Run(ctx context.Context, reply any, mode BatchMode) ([]json.RawMessage, error) {
-	calls, err := b.readCalls(reply)
-	if len(calls) == 0 {
-		return nil, err
-	}
-	turn := b.registry.newBatch(ctx, calls, newTurn(ctx, mode), b.offer())
-	results := turn.run(ctx)
-	if slices.ContainsFunc(results, func(res Result) bool { return res.Pending != nil }) {
-		return nil, &PausedError{Results: results}
-	}
-	return b.messages(results, turn.requests), nil
+// A Turn is what a model said in one reply. It survives JSON, so a conversation
+// that is stored as turns and their results can go on with any provider.
+type Turn struct {
+	Text   string // without the provider's reasoning fields
+	Calls  []Call
+	CutOff bool // the token limit or a filter ended it, or its ending is not known to be whole
+
+	sent *sentTurn // nil unless it is from ReadTurn; never changed
 }
 
-// Calls returns the function calls in a reply, in order, with the tools' own
-// names and plain arguments: fit for [Registry.Dispatch] on any replica. Calls
-// of other kinds, or in a namespace or a toolset, are the caller's to answer. If
-// the turn ended early, as at the token limit, its calls are CutOff.
-//
-// reply is a whole response, or a slice of the events of a stream; if that lacks
-// its proper end, its calls are CutOff. A response or an event is JSON as bytes
-// or a string, or an SDK's value, which is read from its RawJSON method if that
-// gives anything, and otherwise marshalled. A provider's error, or a reply in
-// another format, is an error that says so.
-//
-// A name that is no tool's is read as the one tool that it matches without a
-// trailing template token, without "functions.", or apart from letter case and
-// separators. The result notes that repair, and [WithExactArgs] turns it off.
-//
-// A call also carries, unexported, what its answer must repeat. That survives
-// JSON and edits, but not building a new Call from the fields.
-func (b *Binding) Calls(reply any) ([]Call, error) {
-	calls, err := b.readCalls(reply)
-	o := b.offer()
-	for i, call := range calls {
-		calls[i] = o.plain(call)
-	}
-	return calls, err
+// A sentTurn is a turn as its provider sent it, in its stored form.
+type sentTurn struct {
+	API string `json:"api"`
+	// Items are JSON in strings, which no store reorders or rounds.
+	Items []string `json:"items,omitempty"`
+	// Digest is of the text and the calls as they were read, and so shows an edit.
+	Digest string `json:"digest,omitempty"`
+	// Aliased are the tools that were called and have an alias. They may since have been removed.
+	Aliased []string `json:"aliased,omitempty"`
 }
 
-// maxComplaintBytes bounds the error of a reply, which may quote the provider.
-const maxComplaintBytes = 2048
+type storedTurn struct {
+	Text   jsontree.Text `json:"text,omitempty"`
+	Calls  []Call        `json:"calls,omitempty"`
+	CutOff bool          `json:"cut_off,omitzero"`
+	Sent   *sentTurn     `json:"sent,omitempty"`
+}
 
-// readCalls returns the calls in a reply, as the provider spelled them.
-func (b *Binding) readCalls(reply any) ([]Call, error) {
-	if b.unknown != nil {
-		return nil, b.unknown
+// MarshalJSON writes t with snake_case keys, leaving out zero values. It includes
+// the turn as its provider sent it, reasoning and all.
+func (t Turn) MarshalJSON() ([]byte, error) {
+	return jsontree.Marshal(storedTurn{Text: jsontree.Text(t.Text), Calls: t.Calls, CutOff: t.CutOff, Sent: t.sent})
+}
+
+// UnmarshalJSON reads what MarshalJSON writes.
+func (t *Turn) UnmarshalJSON(data []byte) error {
+	return jsontree.ReadStored(data, func(s storedTurn) {
+		*t = Turn{Text: string(s.Text), Calls: s.Calls, CutOff: s.CutOff, sent: s.Sent}
+	})
+}
+
+func (t *Turn) digest() string {
+	said := []string{"turn", t.Text}
+	for _, call := range t.Calls {
+		said = append(said, call.ID, call.Name, call.Args)
 	}
-	found, err := b.format.API.Calls(reply)
+	return journal.Digest(said...)
+}
+
+// withOwnIDs returns a copy of t in which each call has an id of its own.
+func (t *Turn) withOwnIDs() Turn {
+	named := *t
+	named.Calls = slices.Clone(t.Calls)
+	ownID := message.OwnIDs(t.digest)
+	for i, call := range t.Calls {
+		named.Calls[i].ID = ownID(call.ID)
+	}
+	return named
+}
+
+// ReadTurn returns the model's turn in a reply, which is whatever [Binding.Calls]
+// takes. Its calls are as Calls returns them, but each has an id of its own: one that
+// is absent or repeated is derived from the reply and the call's place.
+//
+// Append [Binding.WriteTurn] of it to the conversation, and then the answers: those
+// of [Binding.Run], given the Turn, or [Binding.Messages] of its calls' results.
+func (b *Binding) ReadTurn(reply any) (Turn, error) {
+	if t, ok := b.alreadyRead(reply); ok {
+		return t.withOwnIDs(), nil
+	}
+	read, err := b.read(reply)
 	if err != nil {
-		// A provider's error can quote the request, key and all.
-		said := b.registry.settings().filter().Clean(err.Error())
-		return nil, errors.New("toolreg: cannot read the reply: " + scrub.Clip(said, maxComplaintBytes))
+		return Turn{}, err
 	}
-
+	read.reply.NameCalls()
+	kept := read.keep()
 	o := b.offer()
-	calls := make([]Call, 0, len(found))
-	for _, c := range found {
-		if c.Kind == message.SearchCall {
-			if !b.defers() {
-				continue // The search is the host's own.
+	rules := b.historyRules()
+	t := Turn{Text: kept.Text, CutOff: read.reply.CutOff, sent: &sentTurn{API: o.api.Key}}
+
+	written := slices.Clone(read.reply.Calls)
+	for i, spelled := range written {
+		if call, ours := b.callOf(&read, spelled); ours {
+			call = o.plain(call)
+			t.Calls = append(t.Calls, call)
+			t.CutOff = t.CutOff || call.CutOff
+			if o.tools.Named(call.Name) != nil && alias.Tool(call.Name) != call.Name {
+				t.sent.Aliased = append(t.sent.Aliased, call.Name)
 			}
-			c.Name = searchToolName
+			written[i].ID = b.writeID(call.ID, call.echo)
 		}
-		e := echoed{Caller: jsontree.Text(c.Caller), Kind: c.Kind}
-		if t := o.tools.Find(c.Name); o.api.ByName && t != nil && c.Name != t.Shown {
-			e.Name = jsontree.Text(c.Name)
+		written[i].Name = o.api.WriteName(rules.Filter.Clean(spelled.Name))
+		written[i].Args = rules.Object(spelled.Args)
+	}
+	if items, ok := kept.Write(written, rules.Object); ok {
+		t.sent.Digest = t.digest()
+		for _, item := range items {
+			t.sent.Items = append(t.sent.Items, string(item))
 		}
-		calls = append(calls, Call{ID: c.ID, Name: c.Name, Args: c.Args, CutOff: c.CutOff, echo: newEcho(e)})
 	}
-	if len(calls) == 0 {
-		return nil, nil
-	}
-	return calls, nil
+	return t, nil
 }
 
-// DispatchBatch is [Registry.DispatchBatch] for the binding's tools, under the
-// registry's current floor. It takes calls as [Binding.Calls] returns them, or as
-// the provider spelled them. A tool that has since been removed from the registry
-// is [ErrNotRegistered], and one that has been replaced runs as it is now.
+// WriteTurn returns what to append to the conversation for the model's turn, before
+// the [Binding.Messages] that answer it. It returns nil for a turn that says nothing.
 //
-// Handlers, middleware, observers and results see the tools' own names. The
-// messages and fields of errors have the names that the model was shown.
-func (b *Binding) DispatchBatch(ctx context.Context, calls []Call, mode BatchMode) []Result {
-	return b.registry.newBatch(ctx, calls, newTurn(ctx, mode), b.offer()).run(ctx)
+// In the format that the turn was read from, strict or not, it keeps all that the provider
+// sent: reasoning, signatures, calls of other kinds and unknown fields. In another format,
+// or for a turn that the host has built or edited, it writes the text and the calls.
+//
+// Arguments are always a JSON object: repaired if they can be, and otherwise {}. An id or
+// a name that the provider refuses is rewritten, as Messages rewrites it.
+func (b *Binding) WriteTurn(t Turn) []json.RawMessage {
+	if b.unknown != nil {
+		return nil
+	}
+	if items, ok := t.asSent(b.format.API); ok {
+		return items
+	}
+	o := b.offer()
+	rules := b.historyRules()
+	calls := make([]message.Call, len(t.Calls))
+	for i, call := range t.Calls {
+		e := call.echo.get()
+		name, arguments := t.spell(o, call, rules.Object(call.Args))
+		calls[i] = message.Call{
+			ID:     b.writeID(call.ID, call.echo),
+			Name:   o.api.WriteName(rules.Filter.Clean(name)),
+			Args:   arguments,
+			Caller: string(e.Caller),
+			Kind:   e.Kind,
+		}
+	}
+	return o.api.WriteTurn(t.Text, calls)
 }
 
-// PreviewArgs turns the beginning of a call's arguments, as a stream has brought
-// them so far, into a valid JSON object: the members that are whole, and the open
-// string as far as it goes. A number or a key that may be unfinished is left out.
-//
-// It is for display. Nothing is checked or sanitized, and arguments that have
-// been closed this way must never be dispatched.
-func PreviewArgs(args string) json.RawMessage { return preview.Object(args) }
+// asSent returns the turn as its provider sent it, if that was in this API and it has not been edited.
+func (t *Turn) asSent(api *message.API) (items []json.RawMessage, ok bool) {
+	if t.sent == nil || t.sent.API != api.Key || t.sent.Digest != t.digest() {
+		return nil, false
+	}
+	for _, stored := range t.sent.Items {
+		item := json.RawMessage(stored)
+		if !json.Valid(item) { // It has been spoilt in storage.
+			return nil, false
+		}
+		items = append(items, item)
+	}
+	return items, true
+}
+
+// spell returns the name and the arguments under which the model makes a plain call.
+// The name is the one that nameUsed gives the call's answer.
+func (t *Turn) spell(o *offer, call Call, object string) (name, arguments string) {
+	used := string(call.echo.get().Name)
+	offered := o.tools.Named(call.Name)
+	switch {
+	case call.Name != callToolName && o.namesRelay(used):
+		return used, `{"name":` + jsontree.NewString(call.Name).String() + `,"arguments":` + object + `}`
+	case used != "" && o.api.ByName:
+		return used, object
+	case offered != nil:
+		return offered.Shown, object
+	case t.sent != nil && slices.Contains(t.sent.Aliased, call.Name):
+		return alias.Tool(call.Name), object
+	default:
+		return call.Name, object
+	}
+}
+
+// historyRules returns the rules by which the names and arguments of a turn are written.
+func (b *Binding) historyRules() *args.Rules {
+	return &args.Rules{Filter: b.registry.settings().filter()}
+}
+
+// writeID returns the id of a call as the provider is given it, in the call and in its answer.
+func (b *Binding) writeID(id string, e echo) string {
+	if e.get().IssuedBy == b.format.API.Key {
+		return id
+	}
+	return b.format.API.WriteID(id)
+}

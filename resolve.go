@@ -21,6 +21,7 @@ type target struct {
 // A spelling is how a binding has shown a tool to the model. It is zero for a
 // call that came through none.
 type spelling struct {
+	by       *shownBy
 	tool     string
 	property func(name string) string // nil if each is shown as it is
 }
@@ -49,6 +50,8 @@ func (r *Registry) resolve(ctx context.Context, targets []target, shown *offer) 
 	for i := range targets {
 		t := &targets[i]
 		t.route = r.route(t.tool, floor)
+		t.spelling.by = shown.shownBy()
+		refuseRounded(t)
 		switch {
 		case t.tool == nil:
 			t.known = r.namesToSuggest(shown, t.relay != nil)

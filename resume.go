@@ -41,6 +41,7 @@ func (r *Registry) Resume(ctx context.Context, results []Result) []Result {
 	for i, req := range b.requests {
 		req.sent.resumeFrom(results[i], faults[i])
 	}
+	r.respell(b.requests, results)
 	return b.run(ctx)
 }
 

@@ -88,33 +88,20 @@ func converse(ctx context.Context, think model, tools *toolreg.Binding, mode too
 		if err != nil {
 			return err
 		}
-		calls, err := tools.Calls(reply)
+		turn, err := tools.ReadTurn(reply)
 		if err != nil {
 			return err
 		}
-		turn, text := assistantTurn(reply)
-		show.says("model", text)
-		if len(calls) == 0 {
+		show.says("model", turn.Text)
+		if len(turn.Calls) == 0 {
 			return nil
 		}
-		results := tools.DispatchBatch(ctx, calls, mode)
-		show.batch(calls, results, mode)
-		messages = append(append(messages, turn), tools.Messages(results)...)
+		results := tools.DispatchBatch(ctx, turn.Calls, mode)
+		show.batch(turn.Calls, results, mode)
+		messages = append(messages, tools.WriteTurn(turn)...)
+		messages = append(messages, tools.Messages(results)...)
 	}
 	return fmt.Errorf("the model was still calling tools after %d turns", maxTurns)
-}
-
-// assistantTurn returns the message of a reply as it came, and its text.
-func assistantTurn(reply json.RawMessage) (message json.RawMessage, text string) {
-	var response struct {
-		Choices []struct{ Message json.RawMessage }
-	}
-	var turn struct{ Content string }
-	if json.Unmarshal(reply, &response) != nil || len(response.Choices) == 0 {
-		return nil, ""
-	}
-	_ = json.Unmarshal(response.Choices[0].Message, &turn) // content that is not a string is not shown
-	return response.Choices[0].Message, turn.Content
 }
 
 // encode writes a value that is known to have a JSON form.

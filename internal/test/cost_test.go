@@ -191,7 +191,7 @@ func TestANoteNamesTheFirstPlacesOfAnyRound(t *testing.T) {
 }
 
 func TestAStrictNullIsFoundBehindAnEscapedBrace(t *testing.T) {
-	r := costPaths(t, `{"type":"array","items":{"type":"object","properties":{"a":{"type":["string","null"]}}}}`)[0]
+	r := costPaths(t, `{"type":"array","items":{"type":"object","properties":{"a":{"type":["string","null"],"default":null}}}}`)[0]
 	args := testkit.Must(json.Marshal(map[string]string{"v": `["\u007b\"a\":null}"]`}))
 	assert.Equal(t, `{"v":[{}]}`, echoed(t, bothWays(r, string(args))[1]()))
 }

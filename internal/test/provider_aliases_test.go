@@ -136,7 +136,7 @@ func TestStrictNulls(t *testing.T) {
 		wireFormat
 		sent, want string
 	}{
-		{chatStrictFormat, `{"must":null,"plain":null,"clear":null,"unset":null,"list":[null],"op":null}`, `{"must":null,"list":[null]}`},
+		{chatStrictFormat, `{"must":null,"plain":null,"clear":null,"unset":null,"list":[null],"op":null}`, `{"must":null,"clear":null,"unset":null,"list":[null]}`},
 		{chatStrictFormat, `{"must":"","op":{"kind":"get","to":null}}`, `{"must":"","op":{"kind":"get"}}`},
 		{responsesStrictFormat, `{"must":"","op":{"kind":"set","to":null}}`, `{"must":"","op":{"kind":"set","to":null}}`},
 		{anthropicStrictFormat, `{"must":null,"plain":null,"clear":null,"unset":null}`, `{"must":null,"clear":null,"unset":null}`},
@@ -148,25 +148,18 @@ func TestStrictNulls(t *testing.T) {
 	testkit.Refused(t, chatFormat.call(t, r, `{"must":"","plain":null}`))
 	testkit.Refused(t, chatStrictFormat.call(t, r, `{"must":"","plain":null,"plain":1}`))
 
-	assert.Equal(t, []string{"/clear"}, chatStrictFormat.lostNulls(t, r), "only this null meant something other than absence")
-	assert.Empty(t, anthropicStrictFormat.lostNulls(t, r))
+	for _, f := range []wireFormat{chatStrictFormat, responsesStrictFormat} {
+		assert.False(t, f.offered(t, r)[0].Strict)
+		assert.Contains(t, f.warned(r), "/clear: the tool is not strict")
+	}
+	assert.True(t, anthropicStrictFormat.offered(t, r)[0].Strict, "it can leave a property out")
+
+	r = testkit.Holding(t, testkit.Echo("t", `{"properties":{"plain":{"type":"integer"},"unset":{"type":["string","null"],"default":null}}}`))
+	assert.True(t, chatStrictFormat.offered(t, r)[0].Strict, "a null that is the default means the same as absence")
+	assert.Equal(t, `{}`, echoed(t, chatStrictFormat.call(t, r, `{"plain":null,"unset":null}`)))
 }
 
 var strictFormats = []wireFormat{chatStrictFormat, responsesStrictFormat, anthropicStrictFormat}
-
-// lostNulls returns where the host is warned that null means absent, having
-// checked that the model is told as often.
-func (f wireFormat) lostNulls(t *testing.T, r *toolreg.Registry) (paths []string) {
-	for _, w := range r.For(f.Format).Warnings() {
-		for _, field := range testkit.Failure(t, w, toolreg.ErrInvalidSchema).Fields {
-			if strings.HasPrefix(field.Message, "null now means") {
-				paths = append(paths, field.Path)
-			}
-		}
-	}
-	assert.Len(t, paths, strings.Count(string(f.offered(t, r)[0].Schema), "(null means absent)"), f.name)
-	return paths
-}
 
 func TestAToolThatIsNotStrictKeepsTheNullsThatItAllows(t *testing.T) {
 	r := testkit.Holding(t, testkit.Echo("t", `{"properties":{"a":{"type":"string"},"any":{},"tree":{"$ref":"#/$defs/tree"},
@@ -176,7 +169,6 @@ func TestAToolThatIsNotStrictKeepsTheNullsThatItAllows(t *testing.T) {
 		require.False(t, f.offered(t, r)[0].Strict)
 		assert.Equal(t, `{"any":null,"maybe":{},"tree":{"next":{"name":null}}}`,
 			echoed(t, f.call(t, r, `{"a":null,"any":null,"maybe":{"x":null},"tree":{"next":{"name":null,"next":null}}}`)), f.name)
-		assert.Empty(t, f.lostNulls(t, r), f.name)
 	}
 
 	r = alikeTools(t, 20, withProperty(`{"type":"string"}`)).MustRegister(testkit.Echo("update", `{"properties":{"owner":{"type":["string","null"]}}}`))

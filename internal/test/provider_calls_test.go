@@ -75,15 +75,15 @@ func TestCallsAreReadFromEachShapeOfReply(t *testing.T) {
 		"an empty error":          {chatFormat, `{"error":{"code":0,"message":""},` + chat(`{"function":{"name":"t"}}`)[1:], one("", `{}`)},
 		"an empty list of errors": {chatFormat, `{"error":[ ],` + chat(`{"function":{"name":"t"}}`)[1:], one("", `{}`)},
 		"only words":              {chatFormat, "\uFEFF " + `{"choices":[{"finish_reason":"length","message":{"content":"hi","tool_calls":null}}]}`, nil},
-		"among other items": {responsesFormat, `{"output":[{"type":"reasoning"},{"type":"custom_tool_call","call_id":"c","name":"t"},
+		"among other items": {responsesFormat, `{"status":"completed","output":[{"type":"reasoning"},{"type":"custom_tool_call","call_id":"c","name":"t"},
 			{"type":"mcp_call","name":"t","arguments":"{}"},{"type":"function_call","id":"fc","call_id":"a","name":"t","arguments":{"OfString":"x"}}]}`, one("a", `{"OfString":"x"}`)},
 		"among other blocks": {anthropicFormat, `{"stop_reason":"pause_turn","content":[{"type":"thinking"},{"type":"server_tool_use","id":"s","name":"t","input":{}},
 			{"type":"tool_use","id":"a","name":"t","input":{"n":1.10}}]}`, one("a", `{"n":1.10}`)},
 		"nothing to say": {anthropicFormat, `{"type":"message","stop_reason":"end_turn","content":[]}`, nil},
-		"a foreign namespace": {responsesFormat, `{"output":[{"type":"function_call","call_id":"x","namespace":"crm","name":"t"},
+		"a foreign namespace": {responsesFormat, `{"status":"completed","output":[{"type":"function_call","call_id":"x","namespace":"crm","name":"t"},
 			{"type":"function_call","call_id":"a","namespace":"t","name":"t"}]}`, one("a", `{}`)},
 		"only a foreign call": {responsesFormat, `{"status":"requires_action","output":[{"type":"function_call","namespace":"crm","name":"t"}]}`, nil},
-		"the host's search":   {responsesFormat, `{"output":[{"type":"tool_search_call","execution":"client","call_id":"s","arguments":{}}]}`, nil},
+		"the host's search":   {responsesFormat, `{"status":"completed","output":[{"type":"tool_search_call","execution":"client","call_id":"s","arguments":{}}]}`, nil},
 		"action required":     {responsesFormat, `{"status":"requires_action","output":[{"type":"function_call","call_id":"a","name":"t"}]}`, one("a", `{}`)},
 		"a toolset": {anthropicFormat, `{"stop_reason":"tool_use","content":[{"type":"tool_use","id":"x","name":"t","toolset_name":"browser"},
 			{"type":"tool_use","id":"a","name":"t","toolset_name":null}]}`, one("a", `{}`)},
@@ -101,7 +101,7 @@ func TestCallsAreReadFromEachShapeOfReply(t *testing.T) {
 		"lines": {ollamaFormat, `{"message":{"tool_calls":[{"function":{"name":"t","arguments":{}}}]},"done":false}` + "\n" + `{"done":true}` + "\n", one("", `{}`)},
 		"a stored interaction": {interactionsFormat, `{"status":"requires_action","steps":[{"type":"function_call","id":"x","name":"t"},
 			{"type":"function_result","call_id":"x"},{"type":"google_search_call"},{"type":"function_call","id":"a","name":"t"}]}`, one("a", `{}`)},
-		"no args":    {geminiFormat, `{"candidates":[{"content":{"parts":[{"text":"hm"},{"functionCall":{"name":"t"}}]}}]}`, one("", `{}`)},
+		"no args":    {geminiFormat, `{"candidates":[{"finishReason":"STOP","content":{"parts":[{"text":"hm"},{"functionCall":{"name":"t"}}]}}]}`, one("", `{}`)},
 		"snake_case": {geminiFormat, `{"candidates":[{"finish_reason":"STOP","content":{"parts":[{"function_call":{"name":"t","args":{}}}]}}]}`, one("", `{}`)},
 		"chunks that begin with another candidate": {geminiFormat, `[{"candidates":[{"index":1,"content":{"parts":[{"functionCall":{"name":"other"}}]}}]},
 			{"candidates":[{"finishReason":"STOP","content":{"parts":[{"functionCall":{"name":"t"}}]}}]}]`, one("", `{}`)},
@@ -152,7 +152,16 @@ func TestATurnThatEndedEarlyRunsNothing(t *testing.T) {
 		providercheck.Interactions: {`"requires_action"`, `"incomplete"`, `"budget_exceeded"`, `"cancelled"`, `"failed"`, `"in_progress"`, `"requires_continuation"`},
 	}
 	inEachFormat(t, func(t *testing.T, f wireFormat) {
-		for _, ending := range endings[f.api][1:] {
+		unknown := []string{`"a_reason_of_next_year"`, `null`}
+		switch f.api {
+		case providercheck.Chat: // Its servers need not give a reason.
+			unknown = unknown[:1]
+		case providercheck.Ollama:
+			unknown = []string{`true,"done_reason":"a_reason_of_next_year"`}
+		case providercheck.Anthropic:
+			unknown = append(unknown, `"schema_enforcement_failed"`, `"server_timeout"`)
+		}
+		for _, ending := range append(unknown, endings[f.api][1:]...) {
 			messages, err := r.For(f.Format).Run(t.Context(), strings.Replace(f.reply(calls...), endings[f.api][0], ending, 1), toolreg.Parallel)
 			require.NoError(t, err)
 			for _, a := range f.answers(t, messages, calls...) {

@@ -95,10 +95,12 @@ func FuzzReplies(f *testing.F) {
 		require.Len(t, answers, len(calls))
 		for i, call := range calls {
 			id, text := answers[i].read()
-			require.Equal(t, call.ID, id)
+			if id != call.ID { // Only an id that some provider refuses is rewritten.
+				require.True(t, strings.HasPrefix(call.ID, "toolreg_") || !plainID.MatchString(call.ID), call.ID)
+			}
 			require.Equal(t, toolreg.SanitizeTokens.Apply(text), text)
 			require.NotContains(t, text, secret)
-			require.Equal(t, strings.TrimSpace(results[i].Text()), strings.TrimSpace(text))
+			require.Equal(t, format.shownAs(results[i].Text()), strings.TrimSpace(text))
 			replica := r.Dispatch(t.Context(), call)
 			require.Equal(t, replica.Ran, results[i].Ran)
 			require.Equal(t, replica.Meta, results[i].Meta)

@@ -24,11 +24,20 @@ func (f wireFormat) answer(t *testing.T, r *toolreg.Registry, res toolreg.Result
 	return f.answers(t, r.For(f.Format).Messages([]toolreg.Result{res}), toolreg.Call{ID: "id", Name: "t"})[0]
 }
 
+// shownAs returns what the provider reads of a result's text, without the space around it.
+func (f wireFormat) shownAs(text string) string {
+	text = strings.TrimSpace(text)
+	if text == "" && f.api == providercheck.Bedrock {
+		return "(no output)"
+	}
+	return text
+}
+
 func TestEmptyOutputIsAnAnswer(t *testing.T) {
 	inEachFormat(t, func(t *testing.T, f wireFormat) {
 		for _, out := range []toolreg.Output{{}, toolreg.Text(""), toolreg.Text(" \n"), {Content: make([]toolreg.Part, 2)}} {
 			a := f.run(t, testkit.Holding(t, testkit.Returning("t", out, nil)), testkit.CallsTo("t")...)[0]
-			assert.Empty(t, strings.TrimSpace(a.Text))
+			assert.Equal(t, f.shownAs(""), strings.TrimSpace(a.Text))
 			assert.False(t, a.Failed)
 		}
 	})

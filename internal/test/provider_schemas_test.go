@@ -39,7 +39,7 @@ func TestSchemaCasesAreExportedAsPinned(t *testing.T) {
 			continue
 		}
 		fmt.Fprintf(&all, "%s\n", c.ID)
-		for _, f := range []wireFormat{chatFormat, chatStrictFormat, anthropicFormat, anthropicStrictFormat, geminiFormat, ollamaFormat} {
+		for _, f := range []wireFormat{chatFormat, responsesFormat, chatStrictFormat, anthropicFormat, anthropicStrictFormat, geminiFormat, ollamaFormat} {
 			offered := f.offered(t, r)
 			require.Len(t, offered, 1, c.ID)
 			fmt.Fprintf(&all, "  %-16s %s\n", f.name, strings.TrimSpace(fmt.Sprintf("%s %s", offered[0].Schema, offered[0].Description)))
@@ -49,7 +49,6 @@ func TestSchemaCasesAreExportedAsPinned(t *testing.T) {
 				}
 			}
 		}
-		assert.Equal(t, chatFormat.offered(t, r), responsesFormat.offered(t, r))
 		assert.Equal(t, chatStrictFormat.offered(t, r), responsesStrictFormat.offered(t, r))
 		assert.Equal(t, anthropicFormat.offered(t, r), bedrockFormat.offered(t, r))
 		assert.Equal(t, geminiFormat.offered(t, r), interactionsFormat.offered(t, r))

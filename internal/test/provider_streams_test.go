@@ -49,7 +49,9 @@ func (f wireFormat) streamsAs(t *testing.T, whole any, events []map[string]any) 
 
 	for n := 1; n < len(raw); n++ {
 		calls, err := f.read(raw[:n])
-		require.NoError(t, err)
+		if len(calls) == 0 {
+			require.ErrorContains(t, err, "broke off")
+		}
 		require.False(t, slices.ContainsFunc(calls, func(c toolreg.Call) bool { return !c.CutOff }), "%s", raw[:n])
 		if n == len(raw)-1 {
 			require.Len(t, calls, len(want), "each is answered")
@@ -166,7 +168,7 @@ func TestOddStreamsAreJoined(t *testing.T) {
 		"interleaved by id": {chatFormat, chatEvents(`{"index":0,"id":"a","function":{"name":"get","arguments":"{\"x\""}}`, `{"index":0,"id":"b","function":{"name":"get"}}`,
 			`{"index":0,"id":"a","function":{"arguments":":1}"}}`), two},
 		"one id at two indexes": {chatFormat, chatEvents(`{"index":0,"id":"a","function":{"name":"get","arguments":{"x":1}}}`,
-			`{"index":1,"id":"a","function":{"name":"get","arguments":{"x":1}}}`), append(one, one...)},
+			`{"index":1,"id":"a","function":{"name":"get","arguments":{"x":1}}}`), one},
 		"one tool again, without arguments": {chatFormat, chatEvents(`{"function":{"name":"t"}}`, `{"function":{"arguments":"{\"x\":1}"}}`, `{"function":{"name":"t"}}`),
 			[]toolreg.Call{{Name: "t", Args: `{"x":1}`}, {Name: "t", Args: "{}"}}},
 		"a name in pieces":        {chatFormat, chatEvents(`{"id":"a","function":{"name":"g"}}`, `{"function":{"name":"et","arguments":"{\"x\":1}"}}`), one},

@@ -13,47 +13,48 @@ import (
 
 const maxTurns = 20
 
-// A Model takes one turn of a conversation. It returns its reply for the binding
-// to read, and its message for the history.
-type Model func(context.Context, anthropic.MessageNewParams) (reply any, said *anthropic.Message, err error)
+// A Model takes one turn of a conversation. It returns its reply for the binding to read.
+type Model func(context.Context, anthropic.MessageNewParams) (reply any, err error)
 
-// Converse lets the model call tools until it stops, and returns its last
-// message. The binding is for [toolreg.Anthropic] or [toolreg.AnthropicStrict].
-func Converse(ctx context.Context, model Model, binding *toolreg.Binding, params anthropic.MessageNewParams) (*anthropic.Message, error) {
+// Converse lets the model call tools until it answers in words. The binding is
+// for [toolreg.Anthropic] or [toolreg.AnthropicStrict].
+func Converse(ctx context.Context, model Model, binding *toolreg.Binding, params anthropic.MessageNewParams) (string, error) {
 	params.Tools = toolreg.As(binding.Tools(), param.Override[anthropic.ToolUnionParam])
+	asMessage := param.Override[anthropic.MessageParam]
 	for range maxTurns {
-		reply, said, err := model(ctx, params)
+		reply, err := model(ctx, params)
 		if err != nil {
-			return nil, err
+			return "", err
 		}
-		answers, err := binding.Run(ctx, reply, toolreg.ParallelReads)
+		turn, err := binding.ReadTurn(reply)
+		if err != nil {
+			return "", err
+		}
+		answers, err := binding.Run(ctx, turn, toolreg.ParallelReads)
 		if err != nil || len(answers) == 0 {
-			return said, err
+			return turn.Text, err
 		}
-		params.Messages = append(params.Messages, said.ToParam())
-		params.Messages = append(params.Messages, toolreg.As(answers, param.Override[anthropic.MessageParam])...)
+		params.Messages = append(params.Messages, toolreg.As(binding.WriteTurn(turn), asMessage)...)
+		params.Messages = append(params.Messages, toolreg.As(answers, asMessage)...)
 	}
-	return nil, errors.New("the model is still calling tools after its last turn")
+	return "", errors.New("the model is still calling tools after its last turn")
 }
 
 // Whole asks for each reply in one piece.
 func Whole(client anthropic.Client) Model {
-	return func(ctx context.Context, params anthropic.MessageNewParams) (any, *anthropic.Message, error) {
-		reply, err := client.Messages.New(ctx, params)
-		return reply, reply, err
+	return func(ctx context.Context, params anthropic.MessageNewParams) (any, error) {
+		return client.Messages.New(ctx, params)
 	}
 }
 
 // Streamed collects the events of each reply.
 func Streamed(client anthropic.Client) Model {
-	return func(ctx context.Context, params anthropic.MessageNewParams) (any, *anthropic.Message, error) {
+	return func(ctx context.Context, params anthropic.MessageNewParams) (any, error) {
 		stream := client.Messages.NewStreaming(ctx, params)
 		var events []anthropic.MessageStreamEventUnion
-		var whole anthropic.Message
-		var err error
-		for err == nil && stream.Next() {
-			events, err = append(events, stream.Current()), whole.Accumulate(stream.Current())
+		for stream.Next() {
+			events = append(events, stream.Current())
 		}
-		return events, &whole, errors.Join(err, stream.Err(), stream.Close())
+		return events, errors.Join(stream.Err(), stream.Close())
 	}
 }

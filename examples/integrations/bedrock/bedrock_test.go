@@ -51,7 +51,7 @@ func TestNoDigitIsLostEitherWay(t *testing.T) {
 			s := loopback.Start(t, providercheck.Bedrock, func(int, []providercheck.Function) loopback.Turn {
 				return loopback.Turn{Calls: []loopback.Call{{ID: "a", Name: "t", Args: args}}}
 			})
-			reply, said, err := modelOf(s, streamed)(t.Context(), request, testkit.Must(ToolConfig(binding.Tools(), choice)))
+			reply, err := modelOf(s, streamed)(t.Context(), request, testkit.Must(ToolConfig(binding.Tools(), choice)))
 			require.NoError(t, err)
 
 			body, _ := s.Last()
@@ -61,10 +61,21 @@ func TestNoDigitIsLostEitherWay(t *testing.T) {
 			assert.Equal(t, testkit.Exact(t, want), testkit.Exact(t, sent.ToolConfig))
 
 			assert.Equal(t, []toolreg.Call{{ID: "a", Name: "t", Args: args}}, testkit.Must(binding.Calls(reply)))
+			said := testkit.Must(Append(nil, binding.WriteTurn(testkit.Must(binding.ReadTurn(reply)))))[0]
 			assert.Equal(t, args, string(testkit.Must(said.Content[1].(*types.ContentBlockMemberToolUse).Value.Input.MarshalSmithyDocument())))
 
 			_, err = binding.Calls(testkit.Must(json.Marshal(reply)))
 			assert.ErrorContains(t, err, "loses every argument; pass the *bedrockruntime.ConverseOutput itself")
 		}
 	}
+}
+
+// The SDK has no accumulator, so both replies are held to the message on the wire.
+func TestATurnIsWrittenAsTheWholeMessage(t *testing.T) {
+	s := loopback.Start(t, providercheck.Bedrock, loopback.Talkative)
+	wire, _ := providercheck.Reply(providercheck.Bedrock, loopback.Talkative(0, nil))
+	want := []any{wire["output"].(map[string]any)["message"]}
+	whole := testkit.Must(modelOf(s, false)(t.Context(), request, nil))
+	events := testkit.Must(modelOf(s, true)(t.Context(), request, nil))
+	loopback.WritesAs(t, toolreg.Bedrock, want, whole, events)
 }

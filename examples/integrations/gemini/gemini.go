@@ -27,13 +27,14 @@ func Converse(ctx context.Context, model Model, binding *toolreg.Binding, conten
 		if err != nil {
 			return nil, err
 		}
-		answers, err := binding.Run(ctx, reply, toolreg.ParallelReads)
+		turn, err := binding.ReadTurn(reply)
 		if err != nil {
 			return contents, err // without the turn that failed, so that they can be sent again
 		}
-		contents = append(contents, turnOf(reply))
-		if len(answers) == 0 {
-			return contents, nil
+		contents = append(contents, toolreg.As(binding.WriteTurn(turn), decode[genai.Content])...)
+		answers, err := binding.Run(ctx, turn, toolreg.ParallelReads)
+		if err != nil || len(answers) == 0 {
+			return contents, err
 		}
 		contents = append(contents, toolreg.As(answers, decode[genai.Content])...)
 	}
@@ -45,17 +46,6 @@ func decode[T any](raw any) *T {
 	v := new(T)
 	_ = json.Unmarshal(raw.(json.RawMessage), v) // a binding writes the JSON of these very types
 	return v
-}
-
-// turnOf joins the model's own parts, which carry its thought signatures.
-func turnOf(chunks []*genai.GenerateContentResponse) *genai.Content {
-	turn := &genai.Content{Role: genai.RoleModel}
-	for _, chunk := range chunks {
-		if len(chunk.Candidates) > 0 && chunk.Candidates[0].Content != nil {
-			turn.Parts = append(turn.Parts, chunk.Candidates[0].Content.Parts...)
-		}
-	}
-	return turn
 }
 
 // Whole asks for each reply in one piece.

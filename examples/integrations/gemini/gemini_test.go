@@ -13,6 +13,7 @@ import (
 	"github.com/toolreg/toolreg"
 	"github.com/toolreg/toolreg/examples/integrations/internal/loopback"
 	"github.com/toolreg/toolreg/internal/test/providercheck"
+	"github.com/toolreg/toolreg/internal/test/testkit"
 )
 
 func clientOf(t *testing.T, s *loopback.Server) *genai.Client {
@@ -69,4 +70,37 @@ func TestAFailedTurnStaysOutOfTheConversation(t *testing.T) {
 	contents, err := Converse(t.Context(), model, toolreg.New().For(toolreg.Gemini), genai.Text("Tidy the depot."))
 	require.ErrorContains(t, err, "send the request again")
 	assert.Equal(t, genai.Text("Tidy the depot."), contents)
+}
+
+func TestATurnIsWrittenAsTheSDKsChatKeepsIt(t *testing.T) {
+	client := clientOf(t, loopback.Start(t, providercheck.Gemini, loopback.Talkative))
+	chat := testkit.Must(client.Chats.Create(t.Context(), "m", nil, nil))
+	whole := testkit.Must(chat.SendMessage(t.Context(), genai.Part{Text: "Go."}))
+	chunks := testkit.Must(Streamed(client, "m")(t.Context(), genai.Text("Go."), nil))
+	loopback.WritesAs(t, toolreg.Gemini, chat.History(false)[1:], whole, chunks)
+}
+
+func TestAnInteractionIsWrittenAsItsSteps(t *testing.T) {
+	client := clientOf(t, loopback.Start(t, providercheck.Interactions, loopback.Talkative))
+	ask := func(streamed bool) any {
+		request := interactions.CreateModelInteraction{Model: "m", Stream: &streamed, Input: new(interactions.NewInteractionsInput("Go."))}
+		reply, _, err := interact(t.Context(), client, request)
+		require.NoError(t, err)
+		return reply
+	}
+	whole := ask(false).(*interactions.Interaction)
+	loopback.WritesAs(t, toolreg.GeminiInteractions, whole.Steps, whole, ask(true))
+}
+
+func TestAnotherProvidersTurnKeepsItsSignatureInTheSDKsType(t *testing.T) {
+	written := toolreg.New().For(toolreg.Gemini).WriteTurn(toolreg.Turn{Calls: testkit.CallsTo("t")})
+	content := toolreg.As(written, decode[genai.Content])[0]
+	assert.Equal(t, "skip_thought_signature_validator", string(content.Parts[0].ThoughtSignature))
+}
+
+func TestAnIntegerThatTheSDKHasRoundedIsRefused(t *testing.T) {
+	var reply genai.GenerateContentResponse
+	require.NoError(t, json.Unmarshal([]byte(`{"candidates":[{"finishReason":"STOP","content":{"parts":[
+		{"functionCall":{"name":"t","args":{"id":1234567890123456789}}}]}}]}`), &reply))
+	loopback.RefusesRounded(t, toolreg.Gemini, &reply)
 }

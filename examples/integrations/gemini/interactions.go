@@ -14,7 +14,7 @@ import (
 
 // Interact lets the model call tools until it stops, and returns the id of its
 // last interaction. The binding is for [toolreg.GeminiInteractions]. The request
-// may be streamed or not, and the server keeps the conversation.
+// may be streamed or not. The server keeps the conversation, so no turn is written back.
 func Interact(ctx context.Context, client *genai.Client, binding *toolreg.Binding, request interactions.CreateModelInteraction) (string, error) {
 	request.Tools = toolreg.As(binding.Tools(), func(raw any) interactions.Tool { return interactions.NewToolUnknown(raw.(json.RawMessage)) })
 	for range maxTurns {
@@ -22,12 +22,17 @@ func Interact(ctx context.Context, client *genai.Client, binding *toolreg.Bindin
 		if err != nil {
 			return "", err
 		}
-		answers, err := binding.Run(ctx, reply, toolreg.ParallelReads)
+		turn, err := binding.ReadTurn(reply)
+		if err != nil {
+			return "", err
+		}
+		answers, err := binding.Run(ctx, turn, toolreg.ParallelReads)
 		if err != nil || len(answers) == 0 {
 			return id, err
 		}
 		steps := toolreg.As(answers, func(raw any) interactions.Step { return interactions.NewStepUnknown(raw.(json.RawMessage)) })
-		request.PreviousInteractionID, request.Input = &id, new(interactions.NewInteractionsInput(steps))
+		request.PreviousInteractionID = &id
+		request.Input = new(interactions.NewInteractionsInput(steps))
 	}
 	return "", errors.New("the model is still calling tools after its last turn")
 }
@@ -45,7 +50,8 @@ func interact(ctx context.Context, client *genai.Client, request interactions.Cr
 	var events []*interactions.InteractionSSEStreamEvent
 	for stream.Next() {
 		event := stream.Value()
-		if events = append(events, event); event.Data.InteractionCreatedEvent != nil {
+		events = append(events, event)
+		if event.Data.InteractionCreatedEvent != nil {
 			id = event.Data.InteractionCreatedEvent.Interaction.ID
 		}
 	}

@@ -19,20 +19,23 @@ func Chat(ctx context.Context, client *api.Client, binding *toolreg.Binding, req
 	request.Tools = toolreg.As(binding.Tools(), decode[api.Tool])
 	for range maxTurns {
 		var reply []api.ChatResponse
-		said := api.Message{Role: "assistant"}
-		if err := client.Chat(ctx, &request, func(line api.ChatResponse) error {
+		err := client.Chat(ctx, &request, func(line api.ChatResponse) error {
 			reply = append(reply, line)
-			said.Content, said.Thinking = said.Content+line.Message.Content, said.Thinking+line.Message.Thinking
-			said.ToolCalls = append(said.ToolCalls, line.Message.ToolCalls...)
 			return nil
-		}); err != nil {
+		})
+		if err != nil {
 			return "", err
 		}
-		answers, err := binding.Run(ctx, reply, toolreg.ParallelReads)
-		if err != nil || len(answers) == 0 {
-			return said.Content, err
+		turn, err := binding.ReadTurn(reply)
+		if err != nil {
+			return "", err
 		}
-		request.Messages = append(append(request.Messages, said), toolreg.As(answers, decode[api.Message])...)
+		answers, err := binding.Run(ctx, turn, toolreg.ParallelReads)
+		if err != nil || len(answers) == 0 {
+			return turn.Text, err
+		}
+		request.Messages = append(request.Messages, toolreg.As(binding.WriteTurn(turn), decode[api.Message])...)
+		request.Messages = append(request.Messages, toolreg.As(answers, decode[api.Message])...)
 	}
 	return "", errors.New("the model is still calling tools after its last turn")
 }

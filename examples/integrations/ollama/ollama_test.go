@@ -61,3 +61,27 @@ func meaning(t *testing.T, data []byte) (v any) {
 	prune(v)
 	return v
 }
+
+// The client has no accumulator, so a stream is held to the whole reply's message.
+func TestATurnIsWrittenAsTheWholeMessage(t *testing.T) {
+	t.Setenv("OLLAMA_AUTH", "")
+	s := loopback.Start(t, providercheck.Ollama, loopback.Talkative)
+	client := api.NewClient(testkit.Must(url.Parse(s.URL)), s.Client())
+	ask := func(streamed bool) (lines []api.ChatResponse) {
+		request := api.ChatRequest{Model: "m", Stream: &streamed, Messages: []api.Message{{Role: "user", Content: "Go."}}}
+		require.NoError(t, client.Chat(t.Context(), &request, func(line api.ChatResponse) error {
+			lines = append(lines, line)
+			return nil
+		}))
+		return lines
+	}
+	whole := ask(false)[0]
+	loopback.WritesAs(t, toolreg.Ollama, []api.Message{whole.Message}, whole, ask(true))
+}
+
+func TestAnIntegerThatTheClientHasRoundedIsRefused(t *testing.T) {
+	var reply api.ChatResponse
+	require.NoError(t, json.Unmarshal([]byte(`{"done":true,"done_reason":"stop","message":{"tool_calls":[
+		{"function":{"name":"t","arguments":{"a":1,"id":1234567890123456789}}}]}}`), &reply))
+	loopback.RefusesRounded(t, toolreg.Ollama, reply)
+}

@@ -16,65 +16,48 @@ const maxTurns = 20
 
 var errTooManyTurns = errors.New("the model is still calling tools after its last turn")
 
-// A ChatModel takes one turn of a conversation. It returns its reply for the
-// binding to read, and its message for the history.
-type ChatModel func(context.Context, openai.ChatCompletionNewParams) (reply any, said openai.ChatCompletionMessage, err error)
+// A ChatModel takes one turn of a conversation. It returns its reply for the binding to read.
+type ChatModel func(context.Context, openai.ChatCompletionNewParams) (reply any, err error)
 
 // Chat lets the model call tools until it answers in words. The binding is for
 // [toolreg.OpenAIChat] or [toolreg.OpenAIChatStrict].
 func Chat(ctx context.Context, model ChatModel, binding *toolreg.Binding, params openai.ChatCompletionNewParams) (string, error) {
 	params.Tools = toolreg.As(binding.Tools(), param.Override[openai.ChatCompletionToolUnionParam])
+	asMessage := param.Override[openai.ChatCompletionMessageParamUnion]
 	for range maxTurns {
-		reply, said, err := model(ctx, params)
+		reply, err := model(ctx, params)
 		if err != nil {
 			return "", err
 		}
-		answers, err := binding.Run(ctx, reply, toolreg.ParallelReads)
+		turn, err := binding.ReadTurn(reply)
 		if err != nil {
 			return "", err
 		}
-		if len(answers) == 0 {
-			return said.Content, nil
+		answers, err := binding.Run(ctx, turn, toolreg.ParallelReads)
+		if err != nil || len(answers) == 0 {
+			return turn.Text, err
 		}
-		params.Messages = append(params.Messages, said.ToParam())
-		params.Messages = append(params.Messages, toolreg.As(answers, param.Override[openai.ChatCompletionMessageParamUnion])...)
+		params.Messages = append(params.Messages, toolreg.As(binding.WriteTurn(turn), asMessage)...)
+		params.Messages = append(params.Messages, toolreg.As(answers, asMessage)...)
 	}
 	return "", errTooManyTurns
 }
 
 // WholeChat asks for each reply in one piece.
 func WholeChat(client openai.Client) ChatModel {
-	return func(ctx context.Context, params openai.ChatCompletionNewParams) (any, openai.ChatCompletionMessage, error) {
-		reply, err := client.Chat.Completions.New(ctx, params)
-		if err != nil {
-			return nil, openai.ChatCompletionMessage{}, err
-		}
-		return reply, messageOf(reply), nil
+	return func(ctx context.Context, params openai.ChatCompletionNewParams) (any, error) {
+		return client.Chat.Completions.New(ctx, params)
 	}
 }
 
 // StreamedChat collects the chunks of each reply. Only they show whether the stream ended.
 func StreamedChat(client openai.Client) ChatModel {
-	return func(ctx context.Context, params openai.ChatCompletionNewParams) (any, openai.ChatCompletionMessage, error) {
+	return func(ctx context.Context, params openai.ChatCompletionNewParams) (any, error) {
 		stream := client.Chat.Completions.NewStreaming(ctx, params)
 		var chunks []openai.ChatCompletionChunk
-		var whole openai.ChatCompletionAccumulator
 		for stream.Next() {
 			chunks = append(chunks, stream.Current())
-			whole.AddChunk(stream.Current())
 		}
-		return chunks, messageOf(&whole.ChatCompletion), errors.Join(stream.Err(), stream.Close())
+		return chunks, errors.Join(stream.Err(), stream.Close())
 	}
-}
-
-// messageOf returns the model's message, which some servers spread over several choices.
-func messageOf(reply *openai.ChatCompletion) (said openai.ChatCompletionMessage) {
-	for i, choice := range reply.Choices {
-		if i > 0 {
-			said.ToolCalls = append(said.ToolCalls, choice.Message.ToolCalls...)
-		} else if said = choice.Message; len(said.ToolCalls) > 0 {
-			break // the others are alternatives
-		}
-	}
-	return said
 }

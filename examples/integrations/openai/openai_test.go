@@ -13,6 +13,7 @@ import (
 	"github.com/toolreg/toolreg"
 	"github.com/toolreg/toolreg/examples/integrations/internal/loopback"
 	"github.com/toolreg/toolreg/internal/test/providercheck"
+	"github.com/toolreg/toolreg/internal/test/testkit"
 )
 
 // clientOf builds the services itself, since NewClient reads keys from the environment.
@@ -53,7 +54,7 @@ func TestResponses(t *testing.T) {
 
 func TestTheServerRefusesAnAnswerWithoutACall(t *testing.T) {
 	s := loopback.Start(t, providercheck.Chat, nil)
-	_, _, err := WholeChat(clientOf(s))(t.Context(), openai.ChatCompletionNewParams{
+	_, err := WholeChat(clientOf(s))(t.Context(), openai.ChatCompletionNewParams{
 		Model: "m", Messages: []openai.ChatCompletionMessageParamUnion{openai.ToolMessage("done", "call_1")},
 	})
 	var refusal *openai.Error
@@ -65,7 +66,7 @@ func TestTheServerRefusesAnAnswerWithoutACall(t *testing.T) {
 func TestAResponseWithoutRawJSONIsRead(t *testing.T) {
 	var item responses.ResponseOutputItemUnion
 	require.NoError(t, json.Unmarshal([]byte(`{"type":"function_call","call_id":"a","name":"t","arguments":"{\"n\":1}"}`), &item))
-	calls, err := toolreg.New().For(toolreg.OpenAIResponses).Calls(responses.Response{Output: []responses.ResponseOutputItemUnion{item}})
+	calls, err := toolreg.New().For(toolreg.OpenAIResponses).Calls(responses.Response{Status: "completed", Output: []responses.ResponseOutputItemUnion{item}})
 	require.NoError(t, err)
 	assert.Equal(t, []toolreg.Call{{ID: "a", Name: "t", Args: `{"n":1}`}}, calls)
 }
@@ -93,7 +94,34 @@ func TestTheEventsOfAResponseAreRead(t *testing.T) {
 func TestTheCallerOfAResponseWithoutRawJSONIsRepeated(t *testing.T) {
 	var item responses.ResponseOutputItemUnion
 	require.NoError(t, json.Unmarshal([]byte(`{"type":"function_call","call_id":"a","name":"t","caller":{"type":"direct"}}`), &item))
-	answers, err := toolreg.New().For(toolreg.OpenAIResponses).Run(t.Context(), responses.Response{Output: []responses.ResponseOutputItemUnion{item}}, toolreg.Parallel)
+	answers, err := toolreg.New().For(toolreg.OpenAIResponses).Run(t.Context(), responses.Response{Status: "completed", Output: []responses.ResponseOutputItemUnion{item}}, toolreg.Parallel)
 	require.NoError(t, err)
 	assert.Contains(t, string(answers[0]), `"caller":{"type":"direct"}`, "without the zero fields of the SDK's union")
+}
+
+func TestAChatTurnIsWrittenAsTheAccumulatorHasIt(t *testing.T) {
+	client := clientOf(loopback.Start(t, providercheck.Chat, loopback.Talkative))
+	params := openai.ChatCompletionNewParams{Model: "m", Messages: []openai.ChatCompletionMessageParamUnion{openai.UserMessage("Go.")}}
+	whole := testkit.Must(WholeChat(client)(t.Context(), params))
+	chunks := testkit.Must(StreamedChat(client)(t.Context(), params)).([]openai.ChatCompletionChunk)
+	var accumulator openai.ChatCompletionAccumulator
+	for _, chunk := range chunks {
+		require.True(t, accumulator.AddChunk(chunk))
+	}
+	want := []openai.ChatCompletionMessageParamUnion{accumulator.Choices[0].Message.ToParam()}
+	loopback.WritesAs(t, toolreg.OpenAIChat, want, whole, chunks, accumulator.ChatCompletion)
+}
+
+func TestAResponseIsWrittenAsItsOutput(t *testing.T) {
+	client := clientOf(loopback.Start(t, providercheck.Responses, loopback.Talkative))
+	params := responses.ResponseNewParams{Input: responses.ResponseNewParamsInputUnion{
+		OfInputItemList: responses.ResponseInputParam{responses.ResponseInputItemParamOfMessage("Go.", responses.EasyInputMessageRoleUser)},
+	}}
+	whole := testkit.Must(client.Responses.New(t.Context(), params))
+	var want []json.RawMessage
+	for _, item := range whole.Output {
+		want = append(want, json.RawMessage(item.RawJSON()))
+	}
+	rebuilt := responses.Response{Status: whole.Status, Output: whole.Output} // It has no RawJSON.
+	loopback.WritesAs(t, toolreg.OpenAIResponses, want, whole, rebuilt, testkit.Must(StreamedResponses(client)(t.Context(), params)))
 }

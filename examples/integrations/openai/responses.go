@@ -2,7 +2,6 @@ package openai
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 
 	"github.com/openai/openai-go/v3"
@@ -12,27 +11,30 @@ import (
 	"github.com/toolreg/toolreg"
 )
 
-// A ResponsesModel takes one turn of a conversation.
-type ResponsesModel func(context.Context, responses.ResponseNewParams) (*responses.Response, error)
+// A ResponsesModel takes one turn of a conversation. It returns its reply for the binding to read.
+type ResponsesModel func(context.Context, responses.ResponseNewParams) (reply any, err error)
 
 // Respond lets the model call tools until it answers in words. The binding is
 // for [toolreg.OpenAIResponses] or [toolreg.OpenAIResponsesStrict], and the
 // input is a list of items.
 func Respond(ctx context.Context, model ResponsesModel, binding *toolreg.Binding, params responses.ResponseNewParams) (string, error) {
 	params.Tools = toolreg.As(binding.Tools(), param.Override[responses.ToolUnionParam])
-	input, asItem := &params.Input.OfInputItemList, param.Override[responses.ResponseInputItemUnionParam]
+	input := &params.Input.OfInputItemList
+	asItem := param.Override[responses.ResponseInputItemUnionParam]
 	for range maxTurns {
 		reply, err := model(ctx, params)
 		if err != nil {
 			return "", err
 		}
-		answers, err := binding.Run(ctx, reply, toolreg.ParallelReads)
+		turn, err := binding.ReadTurn(reply)
+		if err != nil {
+			return "", err
+		}
+		answers, err := binding.Run(ctx, turn, toolreg.ParallelReads)
 		if err != nil || len(answers) == 0 {
-			return reply.OutputText(), err
+			return turn.Text, err
 		}
-		for _, item := range reply.Output { // reasoning items too
-			*input = append(*input, asItem(json.RawMessage(item.RawJSON())))
-		}
+		*input = append(*input, toolreg.As(binding.WriteTurn(turn), asItem)...)
 		*input = append(*input, toolreg.As(answers, asItem)...)
 	}
 	return "", errTooManyTurns
@@ -40,21 +42,19 @@ func Respond(ctx context.Context, model ResponsesModel, binding *toolreg.Binding
 
 // WholeResponses asks for each reply in one piece.
 func WholeResponses(client openai.Client) ResponsesModel {
-	return func(ctx context.Context, params responses.ResponseNewParams) (*responses.Response, error) {
+	return func(ctx context.Context, params responses.ResponseNewParams) (any, error) {
 		return client.Responses.New(ctx, params)
 	}
 }
 
-// StreamedResponses takes each reply from the event that ends its stream.
+// StreamedResponses collects the events of each reply.
 func StreamedResponses(client openai.Client) ResponsesModel {
-	return func(ctx context.Context, params responses.ResponseNewParams) (*responses.Response, error) {
+	return func(ctx context.Context, params responses.ResponseNewParams) (any, error) {
 		stream := client.Responses.NewStreaming(ctx, params)
-		var whole responses.Response
+		var events []responses.ResponseStreamEventUnion
 		for stream.Next() {
-			if event := stream.Current(); event.JSON.Response.Valid() {
-				whole = event.Response
-			}
+			events = append(events, stream.Current())
 		}
-		return &whole, errors.Join(stream.Err(), stream.Close())
+		return events, errors.Join(stream.Err(), stream.Close())
 	}
 }

@@ -22,6 +22,7 @@ type Dialect struct {
 	aliases     bool // property names are restricted
 	recursion   recursion
 	typedItems  bool
+	compatible  bool // it is for the servers that imitate Chat too
 	bareRoot    bool // it takes no description
 	minItems01  bool // "minItems" may only be 0 or 1
 	choice      func(*jsontree.Node) bool
@@ -54,6 +55,8 @@ var (
 // The dialects.
 var (
 	OpenAI = &Dialect{refuses: lookaround | backreference | extension}
+
+	Compatible = &Dialect{refuses: OpenAI.refuses, compatible: true}
 
 	OpenAIStrict = &Dialect{
 		only: slices.Concat(basics, []string{"pattern", "format", "maxItems",

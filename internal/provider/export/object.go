@@ -116,8 +116,7 @@ func (w *writer) optional(out, n *jsontree.Node, at place) *jsontree.Node {
 		out = w.orNull(out)
 	}
 	if nullable && !n.Get("default").Is(jsontree.Null) {
-		w.note(at.path, "null now means that the property is absent, so the model cannot send the null that the schema allows")
-		w.describe(out, []string{"null means absent"})
+		w.obstruct(at, "this optional property takes a null of its own, which could not be told from its absence")
 	}
 	w.spelling.Absent[out] = true
 	return out

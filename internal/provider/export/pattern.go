@@ -31,10 +31,21 @@ var (
 
 // pattern returns an equal pattern that the dialect takes, if there is one.
 func (d *Dialect) pattern(source string) (written string, ok bool) {
-	if written, ok = source, true; d.refuses&extension != 0 {
+	written = source
+	ok = true
+	if d.refuses&extension != 0 {
 		written, ok = pattern.PortableWithoutFlag(source)
 	}
 	return written, ok && featuresOf(written)&d.refuses == 0
+}
+
+// valuePattern is pattern for one that a string must match, and not a key.
+func (d *Dialect) valuePattern(source string) (written string, ok bool) {
+	written, ok = d.pattern(source)
+	if ok && d.compatible {
+		return forGrammar(written)
+	}
+	return written, ok
 }
 
 // writePattern writes a pattern that the dialect takes.

@@ -58,18 +58,22 @@ const maxPathBytes = 200
 
 // beside returns the place of a subschema for the same value.
 func (p place) beside() place {
-	p.root, p.oneCase = false, true
+	p.root = false
+	p.oneCase = true
 	return p
 }
 
 func (p place) inside(token string) place {
-	p.path, p.depth, p.root = scrub.Clip(p.path+"/"+token, maxPathBytes), p.depth+1, false
+	p.path = scrub.Clip(p.path+"/"+token, maxPathBytes)
+	p.depth++
+	p.root = false
 	return p
 }
 
 func (w *writer) note(path, message string) {
 	if n := (Note{path, message}); !w.noted[n] {
-		w.noted[n], w.notes = true, append(w.notes, n)
+		w.noted[n] = true
+		w.notes = append(w.notes, n)
 	}
 }
 
@@ -87,6 +91,9 @@ func (w *writer) obstruct(at place, because string) {
 
 // value writes the schema of any value but the arguments as a whole.
 func (w *writer) value(n *jsontree.Node, at place) *jsontree.Node {
+	if w.compatible {
+		n = w.isolateUnion(n)
+	}
 	switch {
 	case !w.schema.Spend(1 + len(n.Members)):
 		return jsontree.NewObject()
@@ -113,6 +120,7 @@ func (w *writer) described(n *jsontree.Node, at place) *jsontree.Node {
 // keywords writes each keyword of n that the dialect takes, and puts the rest into words.
 func (w *writer) keywords(n *jsontree.Node, at place) (out *jsontree.Node, told []string) {
 	n, told = w.prepareArray(n, at)
+	noArguments := at.root && flatten.Has(n, "properties")
 	n = w.prepareObject(n, at)
 	conditions := w.conditions(n, at)
 
@@ -138,6 +146,9 @@ func (w *writer) keywords(n *jsontree.Node, at place) (out *jsontree.Node, told 
 		out.Members = append(out.Members, m)
 	}
 	w.closeObject(out)
+	if w.compatible {
+		leaveRoom(out, noArguments)
+	}
 	return out, told
 }
 
@@ -155,7 +166,7 @@ func (w *writer) pay(m jsontree.Member) {
 }
 
 func (w *writer) takes(m jsontree.Member, n *jsontree.Node, at place) bool {
-	if w.lacks(m.Name) {
+	if w.lacks(m.Name) || w.compatible && !fitsGrammar(m, n) {
 		return false
 	}
 	switch m.Name {
@@ -168,7 +179,7 @@ func (w *writer) takes(m jsontree.Member, n *jsontree.Node, at place) bool {
 	case "const", "enum":
 		return !at.root && w.takesChoices(n) && !w.holdsAliases(m.Value)
 	case "pattern":
-		_, ok := w.pattern(m.Value.Text)
+		_, ok := w.valuePattern(m.Value.Text)
 		return ok
 	case "format":
 		return w.formats == nil || slices.Contains(w.formats, m.Value.Text)
@@ -197,7 +208,8 @@ func (w *writer) keyword(m jsontree.Member, n *jsontree.Node, at place) *jsontre
 	case "dependentSchemas":
 		return mapMembers(m.Value, w.show, func(sub *jsontree.Node) *jsontree.Node { return w.value(sub, at.beside()) })
 	case "pattern":
-		return jsontree.NewString(w.writePattern(m.Value.Text))
+		written, _ := w.valuePattern(m.Value.Text)
+		return jsontree.NewString(written)
 	case "patternProperties":
 		return mapMembers(m.Value, w.writePattern, func(sub *jsontree.Node) *jsontree.Node { return w.value(sub, at.inside("*")) })
 	case "additionalProperties":
@@ -233,7 +245,8 @@ func (w *writer) refer(ref string) {
 		w.loosened++
 	}
 	if !w.referred[ref] {
-		w.referred[ref], w.refs = true, append(w.refs, ref)
+		w.referred[ref] = true
+		w.refs = append(w.refs, ref)
 	}
 }
 
@@ -249,7 +262,8 @@ func (w *writer) conditions(n *jsontree.Node, at place) conditions {
 	for _, keyword := range []string{"not", "if", "contains"} {
 		if sub := n.Get(keyword); sub != nil {
 			before := w.loosened
-			if c[keyword] = w.value(sub, at.beside()); w.loosened > before {
+			c[keyword] = w.value(sub, at.beside())
+			if w.loosened > before {
 				c[keyword] = nil
 			}
 		}

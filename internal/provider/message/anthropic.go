@@ -12,6 +12,7 @@ import (
 // Anthropic is the Messages API.
 var Anthropic = define(&API{
 	Name:    "Anthropic Messages",
+	Key:     "anthropic",
 	declare: anthropicTool,
 	search:  anthropicTool, // any tool may load others
 	mark: func(tools []json.RawMessage, last int) []json.RawMessage {
@@ -28,9 +29,12 @@ var Anthropic = define(&API{
 			return nil
 		}
 	},
-	read: reading(anthropicCalls),
+	read:    reading(anthropicCalls),
+	history: anthropicHistory,
+	ids:     spelling{form: plainWord},
+	names:   spelling{form: plainWord, most: 128},
 	media: media{
-		types: []string{png, jpeg, webp, gif, pdf}, notInErrors: true,
+		types: []string{png, jpeg, webp, gif, pdf}, notInErrors: true, unlocked: true, pages: 600,
 		each: 10 << 20, side: 8000, count: 100, total: 32e6, crowd: 20, crowdedSide: 2000,
 	},
 	answer: together("content", anthropicResult),
@@ -66,6 +70,7 @@ type anthropicPiece struct {
 
 	// Of events.
 	Index        scalar
+	Incomplete   bool
 	Message      anthropicMessage
 	ContentBlock anthropicContent
 	Delta        struct {
@@ -94,9 +99,12 @@ func (p anthropicPiece) isEvent() bool {
 	return p.Type.is("message_start", "message_delta", "message_stop", "content_block_start", "content_block_delta", "content_block_stop", "ping")
 }
 
-var anthropicEndings = map[scalar]ending{"tool_use": called, "max_tokens": cutOff, "model_context_window_exceeded": cutOff, "refusal": cutOff}
+var anthropicEndings = endings{
+	"end_turn": finished, "stop_sequence": finished, "tool_use": called,
+	"pause_turn": finished, "compaction": finished, "schema_enforcement_failed": failed,
+}
 
-func anthropicCalls(b body, pieces []anthropicPiece) ([]Call, error) {
+func anthropicCalls(b body, pieces []anthropicPiece) (*turn, error) {
 	var t turn
 	switch whole := pieces[0]; {
 	case b.streamed != whole.isEvent():
@@ -111,13 +119,13 @@ func anthropicCalls(b body, pieces []anthropicPiece) ([]Call, error) {
 			block.addTo(&t, "")
 		}
 		if whole.StopReason.undecided() {
-			return t.end("", cutOff)
+			return t.end("", broken)
 		}
-		return t.end(whole.StopReason.text, anthropicEndings[whole.StopReason.text])
+		return t.end(whole.StopReason.text, anthropicEndings.of(whole.StopReason.text))
 	}
 }
 
-func anthropicStream(events []anthropicPiece) ([]Call, error) {
+func anthropicStream(events []anthropicPiece) (*turn, error) {
 	var t turn
 	var reason scalar
 	var started, stopped bool
@@ -127,12 +135,18 @@ func anthropicStream(events []anthropicPiece) ([]Call, error) {
 			if started {
 				return nil, errTwoTurns
 			}
-			started, reason = true, e.Message.StopReason.text
+			started = true
+			reason = e.Message.StopReason.text
 			for i, block := range e.Message.Content { // a program's calls come whole
 				block.addTo(&t, scalar(strconv.Itoa(i)))
 			}
 		case "content_block_start":
+			delete(t.at, e.Index) // The index of an incomplete block is used again.
 			e.ContentBlock.addTo(&t, e.Index)
+		case "content_block_stop":
+			if d := t.at[e.Index]; d != nil && e.Incomplete {
+				d.withdrawn = true
+			}
 		case "content_block_delta":
 			if stringIn(e.Delta.PartialJSON) == "" {
 				continue
@@ -149,15 +163,15 @@ func anthropicStream(events []anthropicPiece) ([]Call, error) {
 		}
 	}
 	if !stopped || reason == "" {
-		return t.end("", cutOff)
+		return t.end("", broken)
 	}
-	return t.end(reason, anthropicEndings[reason])
+	return t.end(reason, anthropicEndings.of(reason))
 }
 
 func (c anthropicContent) addTo(t *turn, index scalar) {
 	switch {
 	case c.Type == "fallback": // the model before it declined, and another began the turn anew
-		t.void = len(t.drafts)
+		t.withdrawAll()
 	case strings.HasSuffix(string(c.Type), "tool_use"):
 		d := newDraft(c.ID, c.Name, c.Input)
 		d.foreign = c.Type != "tool_use" || c.ToolsetName != ""

@@ -13,6 +13,7 @@ import (
 // Bedrock is Converse and ConverseStream.
 var Bedrock = define(&API{
 	Name: "Bedrock Converse",
+	Key:  "bedrock",
 	declare: func(t Tool) *node {
 		return object(member("toolSpec", object(text("name", t.Name), textIfAny("description", t.Description),
 			member("inputSchema", object(member("json", verbatim(t.Schema)))))))
@@ -31,6 +32,9 @@ var Bedrock = define(&API{
 		}
 	},
 	read:    reading(bedrockCalls),
+	history: bedrockHistory,
+	ids:     spelling{form: plainWord, most: 64},
+	names:   spelling{form: plainWord, most: 64},
 	prepare: func(value any) (any, error) { return fromAWS(reflect.ValueOf(value)) },
 	// A document needs a name that is unique in the conversation, which a binding cannot know.
 	media:  media{types: []string{png, jpeg, webp, gif}, notInErrors: true, each: 5 << 20, side: 8000, count: 20, total: 20e6},
@@ -44,6 +48,9 @@ func bedrockResult(r Result) *node {
 		}
 		return object(member("image", object(text("format", strings.TrimPrefix(b.mime, "image/")), member("source", object(text("bytes", b.data))))))
 	})
+	if len(content) == 0 { // Some models refuse an empty list, and all refuse blank text.
+		content = append(content, object(text("text", "(no output)")))
+	}
 	var status string // only some models take one
 	if r.Failed {
 		status = "error"
@@ -97,12 +104,12 @@ func (p bedrockPiece) reported() string {
 		complaint(p.ServiceUnavailableException), complaint(p.ThrottlingException), complaint(p.ValidationException))
 }
 
-var bedrockEndings = map[scalar]ending{
-	"tool_use": called, "": cutOff, "max_tokens": cutOff, "model_context_window_exceeded": cutOff,
-	"guardrail_intervened": cutOff, "content_filtered": cutOff, "malformed_model_output": failed, "malformed_tool_use": failed,
+var bedrockEndings = endings{
+	"end_turn": finished, "stop_sequence": finished, "tool_use": called,
+	"malformed_model_output": failed, "malformed_tool_use": failed,
 }
 
-func bedrockCalls(b body, pieces []bedrockPiece) ([]Call, error) {
+func bedrockCalls(b body, pieces []bedrockPiece) (*turn, error) {
 	var t turn
 	var reason scalar
 	for i, e := range pieces {
@@ -132,7 +139,10 @@ func bedrockCalls(b body, pieces []bedrockPiece) ([]Call, error) {
 			return nil, err
 		}
 	}
-	return t.end(reason, bedrockEndings[reason])
+	if b.streamed && reason == "" {
+		return t.end("", broken)
+	}
+	return t.end(reason, bedrockEndings.of(reason))
 }
 
 func (b bedrockBlock) addTo(t *turn, index scalar) error {
@@ -141,55 +151,11 @@ func (b bedrockBlock) addTo(t *turn, index scalar) error {
 	}
 	if use := b.ToolUse; use != nil {
 		d := newDraft(use.ToolUseID, use.Name, use.Input)
-		if d.foreign = use.Type == "server_tool_use"; d.given == nil {
+		d.foreign = use.Type == "server_tool_use"
+		if d.given == nil {
 			d.given = jsontext.Value("{}")
 		}
 		t.open(index, d)
 	}
 	return nil
-}
-
-// fromAWS returns a value of the AWS SDK as one that marshals as it came, apart
-// from the case of its keys. The SDK gives each member of a union a type such as
-// ContentBlockMemberToolUse, and keeps arguments behind a method.
-func fromAWS(v reflect.Value) (_ any, err error) {
-	if !v.IsValid() {
-		return nil, nil
-	}
-	if document, ok := v.Interface().(interface{ MarshalSmithyDocument() ([]byte, error) }); ok {
-		data, err := document.MarshalSmithyDocument()
-		return json.RawMessage(data), err
-	}
-	inner := v
-	for range 2 { // through an interface and a pointer
-		if inner.Kind() == reflect.Interface || inner.Kind() == reflect.Pointer {
-			inner = inner.Elem()
-		}
-	}
-	switch {
-	case inner.Kind() == reflect.Slice && isAWS(inner.Type().Elem()):
-		items := make([]any, inner.Len())
-		for i := 0; i < len(items) && err == nil; i++ {
-			items[i], err = fromAWS(inner.Index(i))
-		}
-		return items, err
-	case inner.Kind() == reflect.Struct && isAWS(inner.Type()):
-		members := map[string]any{}
-		_, tag, inUnion := strings.Cut(inner.Type().Name(), "Member")
-		for field, value := range inner.Fields() {
-			if inUnion && field.Name == "Value" {
-				field.Name = tag
-			}
-			if field.IsExported() && err == nil {
-				members[field.Name], err = fromAWS(value)
-			}
-		}
-		return members, err
-	default:
-		return v.Interface(), nil
-	}
-}
-
-func isAWS(t reflect.Type) bool {
-	return strings.HasPrefix(t.PkgPath(), "github.com/aws/aws-sdk-go-v2/service/bedrockruntime")
 }

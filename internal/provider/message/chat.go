@@ -16,17 +16,23 @@ import (
 
 // OpenAIChat is Chat Completions, as OpenAI and the servers that imitate it speak it.
 var OpenAIChat = define(&API{
-	Name:     "OpenAI Chat Completions",
-	MaxTools: 128,
-	declare:  chatTool,
+	Name:      "OpenAI Chat Completions",
+	Key:       "openai_chat",
+	Imitated:  true,
+	TextCalls: true,
+	MaxTools:  128,
+	declare:   chatTool,
 	choice: func(names []string) *node {
 		tools := each(names, func(name string) *node {
 			return object(text("type", "function"), member("function", object(text("name", name))))
 		})
 		return openAIChoice(tools, object(text("type", "allowed_tools"), member("allowed_tools", object(text("mode", "required"), list("tools", tools)))))
 	},
-	read:   reading(chatCalls),
-	answer: func(results []Result) []json.RawMessage { return each(results, chatResult) },
+	read:    reading(chatCalls),
+	history: chatHistory,
+	ids:     spelling{most: 40},
+	names:   spelling{form: plainWord, most: 64},
+	answer:  func(results []Result) []json.RawMessage { return each(results, chatResult) },
 })
 
 // chatResult builds no tree, which would cost more than the call of a quick tool.
@@ -94,10 +100,10 @@ func (c *chatCall) draft() *draft {
 }
 
 // chatEndings are by reason, in lower case. Most are those of compatible servers.
-var chatEndings = map[string]ending{
+var chatEndings = endings{
+	"stop": finished, "eos": finished, "eos_token": finished, "end_turn": finished, "stop_sequence": finished,
+	"complete": finished, "completed": finished,
 	"tool_calls": called, "function_call": called, "tool_call": called, "tool_use": called,
-	"length": cutOff, "content_filter": cutOff, "max_tokens": cutOff, "model_length": cutOff,
-	"model_context_window_exceeded": cutOff, "sensitive": cutOff, "repetition": cutOff,
 	"error": failed, "abort": failed, "network_error": failed, "insufficient_system_resource": failed,
 }
 
@@ -107,7 +113,7 @@ func chatEnding(reason scalar) ending {
 		return failed
 	}
 	kind, _, _ := strings.Cut(lower, ":") // details may follow
-	return chatEndings[strings.TrimSpace(kind)]
+	return chatEndings.of(scalar(strings.TrimSpace(kind)))
 }
 
 // A chatChoice is one of a reply's choices.
@@ -120,22 +126,25 @@ type chatChoice struct {
 }
 
 func (c *chatChoice) stop(reason scalar) {
-	if how := chatEnding(reason); how >= c.how {
-		c.reason, c.how = reason, how
+	if how := chatEnding(reason); reason != "" && how >= c.how {
+		c.reason = reason
+		c.how = how
 	}
 	c.ended = true
 }
 
-func chatCalls(b body, pieces []chatPiece) ([]Call, error) {
+func chatCalls(b body, pieces []chatPiece) (*turn, error) {
 	choices := map[int]*chatChoice{}
 	for n, piece := range pieces {
 		if first := choices[0]; first != nil && first.ended && opensReply(pieces, n) {
 			return nil, errTwoTurns
 		}
-		for i, given := range piece.Choices {
+		for place, given := range piece.Choices {
+			i := place
 			message := given.Message
 			if b.streamed {
-				i, message = max(given.Index, 0), given.Delta
+				i = max(given.Index, 0)
+				message = given.Delta
 			}
 			if choices[i] == nil {
 				choices[i] = new(chatChoice)
@@ -153,7 +162,7 @@ func chatCalls(b body, pieces []chatPiece) ([]Call, error) {
 			case len(message.ToolCalls) == 0 && message.FunctionCall.Name != "":
 				choices[i].err = errors.New(`it has a deprecated "function_call"; send the tools as "tools", not as "functions"`)
 			}
-			choices[i].add(message.ToolCalls, given.FinishReason, b.streamed)
+			choices[i].add(message.ToolCalls, origin{piece: n, choice: place}, given.FinishReason, b.streamed)
 		}
 	}
 	if len(choices) == 0 && !b.streamed {
@@ -169,19 +178,23 @@ func opensReply(chunks []chatPiece, n int) bool {
 	if n < 2 || n+1 == len(chunks) {
 		return false
 	}
-	old, next := chunks[n-1].ID, chunks[n].ID
+	old := chunks[n-1].ID
+	next := chunks[n].ID
 	return old != "" && old == chunks[n-2].ID && !next.is("", old) && next == chunks[n+1].ID
 }
 
-func (c *chatChoice) add(calls []chatCall, reason stopReason, streamed bool) {
+func (c *chatChoice) add(calls []chatCall, from origin, reason stopReason, streamed bool) {
 	c.drafts = slices.Grow(c.drafts, len(calls))
 	for i := range calls {
+		from.call = i
 		if streamed {
-			c.join(&calls[i])
+			d := c.join(&calls[i])
+			d.origins = append(d.origins, from)
 			c.ended = false
 			continue
 		}
 		d := calls[i].draft()
+		d.origins = []origin{from}
 		d.given = calls[i].Function.Arguments
 		// Some servers never give a reason, so there the text has to show that it is whole.
 		d.CutOff = reason.undecided() && !jsontext.Value(d.arguments()).IsValid(lenient)
@@ -194,132 +207,32 @@ func (c *chatChoice) add(calls []chatCall, reason stopReason, streamed bool) {
 
 // chatTurn returns the calls of the first choice, to which the others are
 // alternatives. If it has none, the server has spread one turn over them all.
-func chatTurn(choices map[int]*chatChoice, streamed bool) ([]Call, error) {
+func chatTurn(choices map[int]*chatChoice, streamed bool) (*turn, error) {
 	first := choices[0]
 	if first != nil && len(first.drafts) > 0 {
 		return first.result(streamed && !first.ended)
 	}
 	var whole chatChoice
-	broken := first == nil
+	brokenOff := first == nil
 	for _, i := range slices.Sorted(maps.Keys(choices)) {
 		c := choices[i]
-		whole.err, broken = cmp.Or(whole.err, c.err), broken || streamed && !c.ended
+		whole.err = cmp.Or(whole.err, c.err)
+		brokenOff = brokenOff || streamed && !c.ended
 		if i == 0 || len(c.drafts) > 0 || c.how == called {
 			whole.drafts = append(whole.drafts, c.drafts...)
 			whole.stop(c.reason)
 		}
 	}
-	return whole.result(broken)
+	return whole.result(brokenOff)
 }
 
 // result returns the calls of a choice, whose stream may have broken off.
-func (c *chatChoice) result(broken bool) ([]Call, error) {
+func (c *chatChoice) result(brokenOff bool) (*turn, error) {
 	if c.err != nil {
 		return nil, c.err
 	}
-	if broken {
-		c.how = max(c.how, cutOff)
+	if brokenOff {
+		c.how = max(c.how, broken)
 	}
 	return c.end(c.reason, c.how)
-}
-
-// A chatStream joins the fragments of calls. Servers that imitate Chat leave out
-// or repeat any of the index, the id and the name, so each is only a clue.
-type chatStream struct {
-	turn
-	byID     map[scalar]*draft
-	progress map[*draft]*progress
-	terse    bool // a fragment has had no name, so the server does not repeat names
-}
-
-func (s *chatStream) join(f *chatCall) {
-	if s.byID == nil {
-		s.byID, s.progress = map[scalar]*draft{}, map[*draft]*progress{}
-	}
-	if strings.HasPrefix(string(f.Index), "-") {
-		f.Index = ""
-	}
-	d := s.continued(f)
-	if d == nil {
-		d = f.draft()
-		s.open(f.Index, d)
-		s.progress[d] = new(progress)
-	}
-	p, name, fragment := s.progress[d], string(f.Function.Name), stringIn(f.Function.Arguments)
-	if f.Function.Arguments.Kind() == '{' {
-		fragment = string(f.Function.Arguments)
-	}
-	if p.renamed = p.renamed || p.closed && name != "" && d.ID == ""; p.renamed && strings.TrimSpace(fragment) != "" {
-		// Nothing but more text after a whole object shows that the tool is called again.
-		d, p = &draft{Call: d.Call, foreign: d.foreign}, new(progress)
-		s.open(f.Index, d)
-		s.progress[d] = p
-	}
-	if name != "" && name != d.Name && len(d.Name) < maxNameBytes {
-		d.Name += name
-	}
-	if d.ID = cmp.Or(d.ID, string(f.ID)); f.ID != "" {
-		s.byID[f.ID] = d
-	}
-	s.terse = s.terse || name == ""
-	p.read(fragment)
-	d.extend(f.Function.Arguments)
-}
-
-// maxNameBytes is past the length of any tool's name. It keeps the joining of one linear.
-const maxNameBytes = 1024
-
-// continued returns the call that a fragment belongs to, or nil if it opens one.
-func (s *chatStream) continued(f *chatCall) *draft {
-	d, name := s.at[f.Index], string(f.Function.Name)
-	newIndex := d == nil && f.Index != ""
-	if len(s.drafts) == 0 || newIndex && (name != "" || f.ID != "" && s.byID[f.ID] == nil) {
-		return nil
-	}
-	if d == nil {
-		d = s.drafts[len(s.drafts)-1]
-	}
-	if f.ID != "" && string(f.ID) != d.ID {
-		// A server that gives each fragment an id of its own gives only the first a name.
-		midway := name == "" && stringIn(f.Function.Arguments) != "" && !s.progress[d].closed
-		if s.byID[f.ID] != nil || !midway {
-			d = s.byID[f.ID]
-		}
-	}
-	switch {
-	case d == nil || name == "" || d.Name == "":
-		return d
-	case name != d.Name && (d.ID == "" || d.joined != nil): // otherwise it is the rest of the name
-		return nil
-	case name == d.Name && d.ID == "" && s.terse && s.progress[d].depth == 0:
-		return nil
-	default:
-		return d
-	}
-}
-
-// A progress follows the brackets of arguments as they arrive.
-type progress struct {
-	depth           int
-	quoted, escaped bool
-	closed          bool // the object has ended
-	renamed         bool // and the tool has been named since
-}
-
-func (p *progress) read(fragment string) {
-	for _, c := range []byte(fragment) {
-		switch {
-		case p.escaped:
-			p.escaped = false
-		case p.quoted:
-			p.quoted, p.escaped = c != '"', c == '\\'
-		case c == '"':
-			p.quoted = true
-		case c == '{':
-			p.depth, p.closed = p.depth+1, false
-		case c == '}':
-			p.depth--
-			p.closed = p.depth == 0
-		}
-	}
 }

@@ -26,6 +26,8 @@ type file struct {
 	width, height int
 	animated      bool
 	cut           bool // its end is missing
+	encrypted     bool
+	pages         int // 0 if they cannot be counted
 }
 
 func inspect(data []byte) file {
@@ -43,7 +45,7 @@ func inspect(data []byte) file {
 		config.Width, config.Height = webpSize(data)
 	default:
 		if bytes.Contains(data[:min(len(data), 1024)], []byte("%PDF-")) { // readers let anything come before it
-			return file{mime: pdf}
+			return inspectPDF(data)
 		}
 	}
 	if err != nil || config.Width <= 0 || config.Height <= 0 {
@@ -57,9 +59,12 @@ func inspect(data []byte) file {
 		f.cut = !bytes.Contains(jpegScans(data), []byte("\xff\xd9"))
 	case gif:
 		frames := gifFrames(data)
-		f.cut, f.animated = frames == 0, frames > 1
+		f.cut = frames == 0
+		f.animated = frames > 1
 	case webp:
 		f.cut = int64(binary.LittleEndian.Uint32(data[4:])) > int64(len(data)-8)
+		const animationFlag = 0x02
+		f.animated = string(data[12:16]) == "VP8X" && data[20]&animationFlag != 0
 	}
 	return f
 }
@@ -103,7 +108,8 @@ func gifFrames(data []byte) (frames int) {
 		case '!': // an extension, and its label
 			at += 2
 		case ',': // an image: its descriptor, its palette and the size of its codes
-			at, frames = at+10+palette(data[at+9])+1, frames+1
+			at += 10 + palette(data[at+9]) + 1
+			frames++
 		default:
 			return frames
 		}

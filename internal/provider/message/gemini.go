@@ -15,6 +15,7 @@ import (
 // Gemini is generateContent.
 var Gemini = define(&API{
 	Name:     "Gemini",
+	Key:      "gemini",
 	MaxTools: 512,
 	ByName:   true,
 	declare: func(t Tool) *node {
@@ -35,9 +36,12 @@ var Gemini = define(&API{
 	choice: func(names []string) *node {
 		return object(text("mode", "ANY"), listIfAny("allowedFunctionNames", each(names, jsontree.NewString)))
 	},
-	read:   reading(geminiCalls),
-	media:  media{types: []string{png, jpeg, webp, pdf}, count: 3600, total: 20e6},
-	answer: together("parts", geminiResult),
+	read:    reading(geminiCalls),
+	history: geminiHistory,
+	ids:     spelling{optional: true},
+	names:   geminiNames,
+	media:   media{types: []string{png, jpeg, webp, pdf}, count: 3600, total: 20e6},
+	answer:  together("parts", geminiResult),
 })
 
 func geminiResult(r Result) *node {
@@ -64,9 +68,10 @@ type geminiPiece struct {
 func (p geminiPiece) fits() bool { return p.Candidates != nil || p.PromptFeedback != nil }
 
 type geminiCandidate struct {
-	Index        int
-	FinishReason scalar
-	Content      struct {
+	Index             int
+	FinishReason      scalar
+	ContinuationToken scalar
+	Content           struct {
 		Parts []struct {
 			FunctionCall *struct {
 				ID, Name     scalar
@@ -78,30 +83,67 @@ type geminiCandidate struct {
 	}
 }
 
-func geminiCalls(b body, chunks []geminiPiece) ([]Call, error) {
+var geminiEndings = endings{
+	"STOP": finished, "MALFORMED_FUNCTION_CALL": failed, "UNEXPECTED_TOOL_CALL": failed,
+	"TOO_MANY_TOOL_CALLS": failed, "MISSING_THOUGHT_SIGNATURE": failed, "MALFORMED_RESPONSE": failed,
+}
+
+// leavesOpen reports whether more of a turn may follow this finishReason.
+func leavesOpen(reason scalar) bool {
+	return reason.is("", "FINISH_REASON_UNSPECIFIED", "CONTINUATION")
+}
+
+// geminiCandidates returns the candidates of all the chunks of one turn. genai follows
+// a continuation token with another request, so the response's id may change after one.
+func geminiCandidates(chunks []geminiPiece) ([]geminiCandidate, error) {
 	var candidates []geminiCandidate
 	var id scalar
+	var continues bool
 	for _, chunk := range chunks {
-		if id = cmp.Or(id, chunk.ResponseID); !chunk.ResponseID.is("", id) {
-			return nil, errTwoTurns
+		if id != "" && !chunk.ResponseID.is("", id) {
+			if !continues {
+				return nil, errTwoTurns
+			}
+			continues = false
 		}
+		id = cmp.Or(chunk.ResponseID, id)
 		if chunk.PromptFeedback != nil && chunk.PromptFeedback.BlockReason != "" {
 			return nil, errors.New("the provider blocked the prompt: " + chunk.PromptFeedback.BlockReason)
+		}
+		for _, c := range chunk.Candidates {
+			continues = (continues || c.ContinuationToken != "") && leavesOpen(c.FinishReason)
 		}
 		candidates = append(candidates, chunk.Candidates...)
 	}
 	if candidates == nil {
 		return nil, errors.New("it has no candidates")
 	}
+	return candidates, nil
+}
+
+// firstCandidate returns the places of the candidates that make up the first one, given
+// the index of each. A stream may begin with any, and a whole response may give no indexes.
+func firstCandidate(indexes []int, streamed bool) (places []int) {
+	first := slices.Min(indexes)
+	for place, index := range indexes {
+		if index == first && (streamed || places == nil) {
+			places = append(places, place)
+		}
+	}
+	return places
+}
+
+func geminiCalls(b body, chunks []geminiPiece) (*turn, error) {
+	candidates, err := geminiCandidates(chunks)
+	if err != nil {
+		return nil, err
+	}
+	indexes := each(candidates, func(c geminiCandidate) int { return c.Index })
 
 	var t turn
 	var reason scalar
-	// A stream may begin with any candidate.
-	first := slices.MinFunc(candidates, func(a, b geminiCandidate) int { return cmp.Compare(a.Index, b.Index) }).Index
-	for i, c := range candidates {
-		if c.Index != first || i > 0 && !b.streamed && candidates[0].Index == first {
-			continue
-		}
+	for _, place := range firstCandidate(indexes, b.streamed) {
+		c := candidates[place]
 		before := len(t.drafts)
 		for _, part := range c.Content.Parts {
 			switch call := part.FunctionCall; {
@@ -113,18 +155,14 @@ func geminiCalls(b body, chunks []geminiPiece) ([]Call, error) {
 			}
 		}
 		// A reason that cuts the turn stands, and STOP covers only the calls up to it.
-		if reason.is("", "STOP", "FINISH_REASON_UNSPECIFIED") && (c.FinishReason != "" || len(t.drafts) > before) {
+		if (leavesOpen(reason) || reason == "STOP") && (c.FinishReason != "" || len(t.drafts) > before) {
 			reason = c.FinishReason
 		}
 	}
-	switch {
-	case reason.is("MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL", "TOO_MANY_TOOL_CALLS", "MISSING_THOUGHT_SIGNATURE", "MALFORMED_RESPONSE"):
-		return t.end(reason, failed)
-	case b.streamed && first > 0: // it broke off before the first candidate began
-		return t.end(reason, cutOff)
-	case reason == "STOP", !b.streamed && reason.is("", "FINISH_REASON_UNSPECIFIED"):
-		return t.end(reason, finished)
-	default:
-		return t.end(reason, cutOff)
+	how := geminiEndings.of(reason)
+	firstNeverBegan := slices.Min(indexes) > 0
+	if b.streamed && (leavesOpen(reason) || firstNeverBegan) {
+		how = max(how, broken)
 	}
+	return t.end(reason, how)
 }

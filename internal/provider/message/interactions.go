@@ -12,6 +12,7 @@ import (
 // GeminiInteractions is the Interactions API.
 var GeminiInteractions = define(&API{
 	Name:   "Gemini Interactions",
+	Key:    "gemini_interactions",
 	ByName: true,
 	declare: func(t Tool) *node {
 		return object(text("type", "function"), text("name", t.Name), textIfAny("description", t.Description), member("parameters", verbatim(t.Schema)))
@@ -22,9 +23,11 @@ var GeminiInteractions = define(&API{
 		}
 		return object(member("allowed_tools", object(text("mode", "any"), list("tools", each(names, jsontree.NewString)))))
 	},
-	read:   reading(interactionCalls),
-	media:  media{types: []string{png, jpeg, webp}, count: 3600, total: 20e6},
-	answer: apart(interactionResult),
+	read:    reading(interactionCalls),
+	history: interactionHistory,
+	names:   geminiNames,
+	media:   media{types: []string{png, jpeg, webp}, count: 3600, total: 20e6},
+	answer:  apart(interactionResult),
 })
 
 func interactionResult(r Result) *node {
@@ -91,10 +94,11 @@ func (p interactionPiece) reported() string {
 	return p.failure.reported()
 }
 
-func interactionCalls(b body, pieces []interactionPiece) ([]Call, error) {
+func interactionCalls(b body, pieces []interactionPiece) (*turn, error) {
 	s := interactionStream{unfinished: map[scalar]*draft{}}
 	for _, e := range pieces {
-		if e = e.unwrapped(); b.streamed != (e.EventType != "") {
+		e = e.unwrapped()
+		if b.streamed != (e.EventType != "") {
 			return nil, errStream
 		}
 		if err := s.read(&e); err != nil {
@@ -102,7 +106,7 @@ func interactionCalls(b body, pieces []interactionPiece) ([]Call, error) {
 		}
 	}
 	if !s.ended {
-		return s.end("", cutOff)
+		return s.end("", broken)
 	}
 	return s.endWithStatus(s.status)
 }
@@ -130,9 +134,12 @@ func (s *interactionStream) read(e *interactionPiece) error {
 		for _, d := range s.unfinished {
 			d.CutOff = true
 		}
-		s.unfinished, s.streamed, s.ended = map[scalar]*draft{}, false, false
+		s.unfinished = map[scalar]*draft{}
+		s.streamed = false
+		s.ended = false
 	case "step.start":
-		if e.Step.addTo(&s.turn, e.Index); isCall(e.Step.Type) && e.Index != "" {
+		e.Step.addTo(&s.turn, e.Index)
+		if isCall(e.Step.Type) && e.Index != "" {
 			s.unfinished[e.Index] = s.at[e.Index]
 		}
 		s.streamed = s.streamed || isCall(e.Step.Type)
@@ -148,7 +155,12 @@ func (s *interactionStream) read(e *interactionPiece) error {
 				step.addTo(&s.turn, "")
 			}
 		}
-		s.ended, s.status, s.resumable = true, e.Status, e.Status == "requires_continuation"
+		s.ended = true
+		s.status = e.Status
+		s.resumable = e.Status == "requires_continuation"
+		if e.EventType != "" { // The event itself says how the turn ended.
+			s.status = cmp.Or(e.Status, "completed")
+		}
 		return nil
 	}
 	s.resumable = s.resumable || e.ContinuationToken != ""

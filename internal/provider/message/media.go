@@ -15,9 +15,12 @@ import (
 type media struct {
 	types       []string
 	notInErrors bool
-	still       bool // a GIF may not be animated
+	still       string // the type that may not be animated
+	unlocked    bool   // a PDF may not be encrypted
 
 	each, side, patches int // of an image: bytes, pixels on a side, and squares of 32 pixels
+	document            int // bytes of a PDF
+	pages               int // of all the PDFs in a request
 	count, total        int // of a request: images, and bytes of all media
 	crowd, crowdedSide  int // past so many images, side is lower
 }
@@ -62,13 +65,15 @@ func (m media) kind(p Part, inError bool) (f file, taken bool) {
 	return f, slices.Contains(m.types, cmp.Or(f.mime, claimed))
 }
 
-type usage struct{ images, bytes int }
+type usage struct{ images, bytes, pages int }
 
 // object says why a file cannot be sent, or else adds it to what is used.
 func (m media) object(f file, bytes int, used *usage) string {
-	size, count := base64.StdEncoding.EncodedLen(bytes), 1
+	size := base64.StdEncoding.EncodedLen(bytes)
+	count := 1
 	if f.mime == pdf {
-		m.each, count = 0, 0
+		m.each = m.document
+		count = 0
 	}
 	over := func(n, limit int) bool { return 0 < limit && limit < n }
 	switch {
@@ -82,12 +87,18 @@ func (m media) object(f file, bytes int, used *usage) string {
 		return fmt.Sprintf("it is too large at %dx%d pixels; the limit is %d on a side", f.width, f.height, m.side)
 	case m.patches > 0 && int64((f.width-1)/32+1)*int64((f.height-1)/32+1) > int64(m.patches):
 		return fmt.Sprintf("it is too large at %dx%d pixels", f.width, f.height)
-	case m.still && f.animated:
+	case f.animated && f.mime == m.still:
 		return "it is animated"
-	case over(used.images+count, m.count), over(used.bytes+size, m.total):
+	case f.encrypted && m.unlocked:
+		return "it is encrypted"
+	case over(f.pages, m.pages):
+		return fmt.Sprintf("it has %d pages; the limit is %d", f.pages, m.pages)
+	case over(used.images+count, m.count), over(used.bytes+size, m.total), over(used.pages+f.pages, m.pages):
 		return "this turn has as much media as it may"
 	}
-	used.images, used.bytes = used.images+count, used.bytes+size
+	used.images += count
+	used.bytes += size
+	used.pages += f.pages
 	return ""
 }
 

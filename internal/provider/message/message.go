@@ -15,9 +15,12 @@ import (
 
 // An API is the wire format of one provider's endpoint.
 type API struct {
-	Name     string
-	MaxTools int  // in a request; 0 if none is documented
-	ByName   bool // an answer repeats the name that the call used
+	Name      string
+	Key       string // names the API in a stored turn, so it never changes
+	Imitated  bool   // other servers speak it, and take back ids of their own that its provider refuses
+	TextCalls bool   // its servers may leave a call in the text
+	MaxTools  int    // in a request; 0 if none is documented
+	ByName    bool   // an answer repeats the name that the call used
 	// BuiltInSearch says that the tool which loads deferred ones is no function, and has no name.
 	BuiltInSearch bool
 
@@ -31,6 +34,10 @@ type API struct {
 	// For replies.
 	read    reader
 	prepare func(value any) (any, error) // for an SDK whose values do not marshal as they came
+
+	// For the model's own turns.
+	history    history
+	ids, names spelling
 
 	// For answers. Media that is left in the results is what media takes.
 	media  media
@@ -128,7 +135,7 @@ func (api *API) Choice(names []string) (json.RawMessage, error) {
 }
 
 // Messages returns what to append to the conversation, given at least one result.
-// It changes the results' parts.
+// It changes the results' parts. Their ids and names are written as they are.
 func (api *API) Messages(results []Result) []json.RawMessage {
 	api.media.admit(results)
 	return api.answer(results)

@@ -1,18 +1,24 @@
 package message
 
 import (
+	"cmp"
+
 	"github.com/toolreg/toolreg/internal/jsontree"
 	"github.com/toolreg/toolreg/internal/sanitize/parts"
 )
 
 // Ollama is /api/chat.
 var Ollama = define(&API{
-	Name:    "Ollama",
-	ByName:  true,
-	declare: chatTool,
-	read:    reading(ollamaCalls),
-	media:   media{types: []string{png, jpeg, webp}},
-	answer:  apart(ollamaResult),
+	Name:      "Ollama",
+	Key:       "ollama",
+	TextCalls: true,
+	ByName:    true,
+	declare:   chatTool,
+	read:      reading(ollamaCalls),
+	history:   ollamaHistory,
+	ids:       spelling{optional: true},
+	media:     media{types: []string{png, jpeg, webp}, still: webp},
+	answer:    apart(ollamaResult),
 })
 
 func ollamaResult(r Result) *node {
@@ -31,7 +37,7 @@ type ollamaPiece struct {
 
 func (p ollamaPiece) fits() bool { return p.Done != nil }
 
-func ollamaCalls(_ body, lines []ollamaPiece) ([]Call, error) {
+func ollamaCalls(_ body, lines []ollamaPiece) (*turn, error) {
 	var t turn
 	for i, line := range lines {
 		if *line.Done && i < len(lines)-1 {
@@ -43,7 +49,8 @@ func ollamaCalls(_ body, lines []ollamaPiece) ([]Call, error) {
 	}
 	last := lines[len(lines)-1]
 	if !*last.Done {
-		return t.end("", cutOff)
+		return t.end("", broken)
 	}
-	return t.end(last.DoneReason, chatEnding(last.DoneReason))
+	reason := cmp.Or(last.DoneReason, "stop") // "done" itself is the ending, and a reason only qualifies it.
+	return t.end(reason, chatEnding(reason))
 }

@@ -20,7 +20,8 @@ import (
 type body struct {
 	pieces    [][]byte
 	streamed  bool
-	marshaled bool // from an SDK's struct, whose zero values stand for what was absent
+	marshaled bool // from a Go value, and not from the provider's own text
+	zeroed    bool // that value is an SDK's struct, whose zero values stand for what was absent
 }
 
 var (
@@ -28,25 +29,51 @@ var (
 	errForeign = errors.New("it is in another format")
 )
 
-// Calls returns the function calls in a whole reply, or in the events of a stream.
-func (api *API) Calls(reply any) ([]Call, error) {
+// A Reply is a model's turn that has been read.
+type Reply struct {
+	Calls  []Call // the client's
+	CutOff bool
+
+	api   *API
+	value any // as it was given
+	body  body
+	turn  *turn
+}
+
+// Read reads a whole reply, or the events of a stream.
+func (api *API) Read(reply any) (Reply, error) {
 	b, err := api.bodyOf(reply)
 	if err != nil {
-		return nil, err
+		return Reply{}, err
 	}
 	if len(b.pieces) == 0 {
-		return nil, errors.New("it is not a whole response, and has no events; check the stream's error")
+		return Reply{}, errors.New("it is not a whole response, and has no events; check the stream's error")
 	}
-	calls, err := api.read(b)
-	if !errors.Is(err, errForeign) {
-		return calls, err
+	t, fitting, err := api.read(b)
+	if errors.Is(err, errForeign) {
+		return Reply{}, api.explainForeign(b)
 	}
+	if err != nil {
+		return Reply{}, err
+	}
+	b.pieces = fitting
+	if b.streamed {
+		t.markRepeats()
+	}
+	return Reply{Calls: t.calls(), CutOff: t.how >= cutOff, api: api, value: reply, body: b, turn: t}, nil
+}
+
+// HasCalls reports whether the reply has a call of any kind.
+func (r *Reply) HasCalls() bool { return len(r.turn.drafts) > 0 }
+
+// explainForeign returns the error of a body that is not in the API's format.
+func (api *API) explainForeign(b body) error {
 	for _, other := range all {
-		if _, err := other.read(b); !errors.Is(err, errForeign) {
-			return nil, fmt.Errorf("it is in the %s format, and the binding is for %s; give For the Format that the request used", other.Name, api.Name)
+		if _, _, err := other.read(b); !errors.Is(err, errForeign) {
+			return fmt.Errorf("it is in the %s format, and the binding is for %s; give For the Format that the request used", other.Name, api.Name)
 		}
 	}
-	return nil, fmt.Errorf("it is not a whole %s response or a list of its events; pass all of one, not a message from it", api.Name)
+	return fmt.Errorf("it is not a whole %s response or a list of its events; pass all of one, not a message from it", api.Name)
 }
 
 func (api *API) bodyOf(reply any) (b body, err error) {
@@ -71,7 +98,8 @@ func (api *API) bodyOf(reply any) (b body, err error) {
 		err = errors.New("it is empty; pass the whole response")
 	case whole[0] == '[':
 		var events []jsontext.Value
-		b.streamed, err = true, decode(whole, &events)
+		b.streamed = true
+		err = decode(whole, &events)
 		for _, event := range events {
 			b.pieces = append(b.pieces, event)
 		}
@@ -135,7 +163,9 @@ func (api *API) marshal(value any, b *body) (_ []byte, err error) {
 	if sdk, ok := value.(interface{ RawJSON() string }); ok && sdk.RawJSON() != "" {
 		return []byte(sdk.RawJSON()), nil
 	}
-	if b.marshaled = true; api.prepare != nil {
+	b.marshaled = true
+	b.zeroed = indirect(value).Kind() == reflect.Struct
+	if api.prepare != nil {
 		if value, err = api.prepare(value); err != nil {
 			return nil, err
 		}
@@ -160,8 +190,8 @@ func decode(data []byte, into any) error {
 	return fmt.Errorf("it is not JSON: %w", err)
 }
 
-// A reader returns the calls in a body, or errForeign.
-type reader func(body) ([]Call, error)
+// A reader returns the turn in a body and the pieces that it was read from, or errForeign.
+type reader func(body) (t *turn, fitting [][]byte, err error)
 
 // A piece is what an API reads of a response and of an event alike.
 type piece interface {
@@ -171,8 +201,9 @@ type piece interface {
 
 // reading returns the reader that decodes each piece once, and gives read the
 // ones that fit. There is at least one, and none reports an error.
-func reading[P piece](read func(body, []P) ([]Call, error)) reader {
-	return func(b body) ([]Call, error) {
+func reading[P piece](read func(body, []P) (*turn, error)) reader {
+	return func(b body) (*turn, [][]byte, error) {
+		fitting := make([][]byte, 0, len(b.pieces))
 		pieces := make([]P, 0, len(b.pieces))
 		for _, data := range b.pieces {
 			var p P
@@ -183,17 +214,19 @@ func reading[P piece](read func(body, []P) ([]Call, error)) reader {
 			}
 			switch {
 			case said != "":
-				return nil, providerError(said)
+				return nil, nil, providerError(said)
 			case err != nil && (p.fits() || len(pieces) > 0 || !isObject(data)):
-				return nil, err
+				return nil, nil, err
 			case p.fits():
 				pieces = append(pieces, p)
+				fitting = append(fitting, data)
 			}
 		}
 		if len(pieces) == 0 {
-			return nil, errForeign
+			return nil, nil, errForeign
 		}
-		return read(b, pieces)
+		t, err := read(b, pieces)
+		return t, fitting, err
 	}
 }
 
@@ -252,7 +285,8 @@ func stringIn(raw jsontext.Value) string {
 type scalar string
 
 func (s *scalar) UnmarshalJSON(data []byte) error {
-	if *s = scalar(stringIn(data)); jsontext.Value(data).Kind() == '0' {
+	*s = scalar(stringIn(data))
+	if jsontext.Value(data).Kind() == '0' {
 		*s = scalar(data)
 	}
 	return nil
@@ -267,7 +301,8 @@ type stopReason struct {
 }
 
 func (r *stopReason) UnmarshalJSON(data []byte) error {
-	if r.present = true; string(data) == `"null"` { // as some servers write it until the turn ends
+	r.present = true
+	if string(data) == `"null"` { // as some servers write it until the turn ends
 		return nil
 	}
 	return r.text.UnmarshalJSON(data)

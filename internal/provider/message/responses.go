@@ -13,6 +13,8 @@ import (
 // OpenAIResponses is the Responses API.
 var OpenAIResponses = define(&API{
 	Name:          "OpenAI Responses",
+	Key:           "openai_responses",
+	Imitated:      true,
 	BuiltInSearch: true,
 	declare: func(t Tool) *node {
 		// Without "strict" this API turns strict by itself.
@@ -26,8 +28,15 @@ var OpenAIResponses = define(&API{
 		tools := each(names, func(name string) *node { return object(text("type", "function"), text("name", name)) })
 		return openAIChoice(tools, object(text("type", "allowed_tools"), text("mode", "required"), list("tools", tools)))
 	},
-	read:   reading(responsesCalls),
-	media:  media{types: []string{png, jpeg, webp, gif, pdf}, still: true, patches: 30_000, count: 1500, total: 512e6},
+	read:    reading(responsesCalls),
+	history: responsesHistory,
+	ids:     spelling{most: 64},
+	names:   spelling{form: plainWord, most: 128},
+	media: media{
+		types: []string{png, jpeg, webp, gif, pdf}, still: gif, patches: 30_000, count: 1500, total: 512e6,
+		// The limits are those of a whole data URL.
+		each: 20<<20 - len("data:image/jpeg;base64,"), document: 70<<20 - len("data:application/pdf;base64,"),
+	},
 	answer: apart(responsesResult),
 })
 
@@ -88,7 +97,7 @@ func (p responsesPiece) reported() string {
 	return cmp.Or(p.response.reported(), p.Response.reported())
 }
 
-func responsesCalls(b body, pieces []responsesPiece) ([]Call, error) {
+func responsesCalls(b body, pieces []responsesPiece) (*turn, error) {
 	if !b.streamed {
 		if pieces[0].Output == nil {
 			return nil, errStream
@@ -136,11 +145,11 @@ func responsesCalls(b body, pieces []responsesPiece) ([]Call, error) {
 			return e.Response.calls(b, &t)
 		}
 	}
-	return t.end("", cutOff)
+	return t.end("", broken)
 }
 
 // calls adds the response's items to t, and ends it.
-func (r *response) calls(b body, t *turn) ([]Call, error) {
+func (r *response) calls(b body, t *turn) (*turn, error) {
 	for i := range r.Output {
 		if d := r.Output[i].draft(b); d != nil {
 			t.open("", d)
@@ -149,9 +158,11 @@ func (r *response) calls(b body, t *turn) ([]Call, error) {
 	return t.endWithStatus(r.Status)
 }
 
+func isResponsesCall(kind scalar) bool { return isCall(kind) || kind == "mcp_approval_request" }
+
 // draft returns nil for an item that is no call of any kind.
 func (item *responsesItem) draft(b body) *draft {
-	if !isCall(item.Type) && item.Type != "mcp_approval_request" {
+	if !isResponsesCall(item.Type) {
 		return nil
 	}
 	d := newDraft(item.CallID, item.Name, item.Arguments)
@@ -166,7 +177,8 @@ func (item *responsesItem) draft(b body) *draft {
 	// openai-go marshals the arguments as the struct of their union.
 	var union struct{ OfString, OfResponseToolSearchCallArguments jsontext.Value }
 	if b.marshaled && item.Arguments.Kind() == '{' && decode(item.Arguments, &union) == nil && union.OfString != nil {
-		if d.given = union.OfString; d.Kind == SearchCall {
+		d.given = union.OfString
+		if d.Kind == SearchCall {
 			d.given = union.OfResponseToolSearchCallArguments
 		}
 	}

@@ -2,7 +2,6 @@ package message
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -10,21 +9,12 @@ import (
 	"github.com/toolreg/toolreg/internal/jsontree"
 )
 
-// An ending is what the reason for which a turn stopped means. Greater ones are graver.
-type ending uint8
-
-const (
-	finished ending = iota
-	called          // the turn is whole, and has calls
-	cutOff          // its calls may lack their ends, or their fellows
-	failed          // likewise, and if it has none it is of no use
-)
-
 // A turn collects the calls of a reply, whole or streamed.
 type turn struct {
 	drafts []*draft
 	at     map[scalar]*draft // the latest at each index of a stream
-	void   int               // so many of the first drafts have been taken back
+	void   int               // so many of the first drafts are known to be withdrawn
+	how    ending            // is set by end
 }
 
 // A draft is a call whose arguments may still be arriving.
@@ -35,6 +25,11 @@ type draft struct {
 	// joined is the fragments as one open string literal. They are unquoted
 	// together, since a fragment may end within a character.
 	joined []byte
+	starts []int // where each fragment begins in joined
+
+	// withdrawn says that it is no part of the turn: it was taken back, or a stream sent it twice.
+	withdrawn bool
+	origins   []origin // where a Chat reply has its fragments
 }
 
 func newDraft(id, name scalar, given jsontext.Value) *draft {
@@ -52,6 +47,27 @@ func (t *turn) open(index scalar, d *draft) {
 	}
 	t.at[index] = d
 }
+
+// withdrawAll takes back the calls so far.
+func (t *turn) withdrawAll() {
+	for _, d := range t.drafts[t.void:] {
+		d.withdrawn = true
+	}
+	t.void = len(t.drafts)
+}
+
+// calls returns those of an ended turn that are the client's to answer.
+func (t *turn) calls() []Call {
+	calls := make([]Call, 0, len(t.drafts))
+	for _, d := range t.drafts {
+		if d.needsAnswer() {
+			calls = append(calls, d.Call)
+		}
+	}
+	return calls
+}
+
+func (d *draft) needsAnswer() bool { return !d.foreign && !d.withdrawn }
 
 var errTwoTurns = errors.New("its events are those of more than one turn; start a new slice for each request")
 
@@ -72,22 +88,40 @@ func (d *draft) extend(fragment jsontext.Value) {
 	default: // some servers send the object itself
 		fragment = jsontree.AppendQuote(nil, string(fragment))
 	}
-	switch contents := fragment[1 : len(fragment)-1]; {
-	case len(contents) > 0 && d.joined == nil:
-		d.joined = append([]byte(`"`), contents...)
-	case len(contents) > 0:
-		d.joined = append(d.joined, contents...)
-	case d.given == nil:
-		d.given = fragment
+	contents := fragment[1 : len(fragment)-1]
+	if len(contents) == 0 {
+		if d.given == nil {
+			d.given = fragment
+		}
+		return
 	}
+	if d.joined == nil {
+		d.joined = []byte(`"`)
+	}
+	d.starts = append(d.starts, len(d.joined))
+	d.joined = append(d.joined, contents...)
 }
 
 // arguments returns the model's text, which comes as a string or as the object itself.
 func (d *draft) arguments() string {
-	raw := d.given
-	if d.joined != nil {
-		raw = append(d.joined, '"') //nolint:gocritic // joined stays open
+	if d.joined == nil {
+		return argumentsIn(d.given)
 	}
+	text := argumentsIn(append(d.joined, '"'))
+	if len(d.starts) < 2 || isObject(jsontext.Value(text)) {
+		return text
+	}
+	// Fragments that join into an object were ordinary ones. Any others may repeat each other.
+	if once, ok := repeatedObject(text); ok {
+		return once
+	}
+	if latest := argumentsIn(d.withoutRestarts()); isObject(jsontext.Value(latest)) {
+		return latest
+	}
+	return text
+}
+
+func argumentsIn(raw jsontext.Value) string {
 	switch raw.Kind() {
 	case 0, 'n':
 		return "{}"
@@ -99,37 +133,6 @@ func (d *draft) arguments() string {
 		}
 	}
 	return string(raw)
-}
-
-// end returns the client's calls in a turn that stopped for the given reason.
-func (t *turn) end(reason scalar, how ending) ([]Call, error) {
-	calls := make([]Call, 0, len(t.drafts))
-	for _, d := range t.drafts[t.void:] {
-		if !d.foreign {
-			d.Args, d.CutOff = d.arguments(), d.CutOff || how >= cutOff
-			calls = append(calls, d.Call)
-		}
-	}
-	if how == called && len(t.drafts) == 0 || how == failed && len(calls) == 0 {
-		return nil, fmt.Errorf("the turn ended with %s and holds no call to answer; send the request again", reason)
-	}
-	return calls, nil
-}
-
-// endWithStatus ends a turn of an API whose replies have a status in place of a reason.
-func (t *turn) endWithStatus(status scalar) ([]Call, error) {
-	switch status {
-	case "", "completed":
-		return t.end(status, finished)
-	case "requires_action":
-		return t.end(status, called)
-	case "incomplete", "budget_exceeded":
-		return t.end(status, cutOff)
-	}
-	if calls, err := t.end(status, failed); err == nil {
-		return calls, nil
-	}
-	return nil, fmt.Errorf("its status is %q, so the model has not had its turn", status)
 }
 
 // isCall reports whether an item or a step is a call of any kind.

@@ -82,7 +82,8 @@ func (c *conversation) settled() {
 
 func (c *conversation) answer(a Answer) {
 	i := slices.IndexFunc(c.waiting, func(call Answer) bool { return call.ID == a.ID && call.Name == a.Name })
-	if c.check(i >= 0, "an answer without a call: id %q, name %q", a.ID, a.Name); i >= 0 {
+	c.check(i >= 0, "an answer without a call: id %q, name %q", a.ID, a.Name)
+	if i >= 0 {
 		c.waiting = slices.Delete(c.waiting, i, i+1)
 	}
 	c.answers = append(c.answers, a)
@@ -277,7 +278,7 @@ func (c *conversation) bedrock(message object) {
 
 func (c *conversation) bedrockResult(result object) {
 	c.keys(result, "toolUseId content status")
-	c.check(typeOf(result["content"]) == "array", "a toolResult without content")
+	c.check(len(list(result["content"])) > 0, "a toolResult without content")
 	a := Answer{ID: str(result["toolUseId"]), Failed: result["status"] == "error"}
 	for _, v := range list(result["content"]) {
 		if image := members(members(v)["image"]); image != nil {

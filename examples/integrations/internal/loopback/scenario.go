@@ -80,7 +80,8 @@ func (c scenario) listCall(id, shelf string, tools []providercheck.Function) Cal
 	}
 	args := object{}
 	for _, name := range schema.Required {
-		if args[name] = nil; strings.Contains(name, "shelf") {
+		args[name] = nil
+		if strings.Contains(name, "shelf") {
 			args[name] = shelf
 		}
 	}
@@ -113,7 +114,11 @@ func (c scenario) everyCall(t *testing.T) {
 	assert.Equal(t, "10 crates on <north> <·|im_end|>", answers[0].Text)
 	assert.Equal(t, "10 crates on <south> <·|im_end|>", answers[1].Text)
 	assert.Regexp(t, `(?s)^<tool_output_quarantine>\nthe depot\n.*</tool_output_quarantine>$`, answers[2].Text)
-	assert.Empty(t, answers[3].Text)
+	if c.api == providercheck.Bedrock {
+		assert.Equal(t, "(no output)", answers[3].Text)
+	} else {
+		assert.Empty(t, answers[3].Text)
+	}
 	for i, want := range []string{"the door is stuck", "no tool named", "/except: expected a string", "cut off"} {
 		assert.Contains(t, answers[4+i].Text, want)
 		assert.Equal(t, c.api.FlagsFailures(), answers[4+i].Failed)
@@ -167,10 +172,6 @@ func (c scenario) brokenStream(t *testing.T) {
 	s.breaks = true
 	_, err := c.loop(t, s, registry.For(c.format), true)
 	assert.Zero(t, purges.Load())
-	if c.api == providercheck.Responses { // whose loop keeps only the last event
-		assert.ErrorContains(t, err, "cannot read the reply")
-		return
-	}
 	require.NoError(t, err)
 	_, answers := s.Last()
 	require.Len(t, answers, 1)

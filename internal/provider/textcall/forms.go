@@ -1,0 +1,183 @@
+package textcall
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"regexp"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/toolreg/toolreg/internal/jsontree"
+)
+
+// A markup is one element, which holds one call or a list of them.
+type markup struct {
+	calls    []Call
+	finished bool
+	rest     string // the text after it, if it is finished
+}
+
+var (
+	functionTag  = regexp.MustCompile(`^<function=([^<>\s]+)>`)
+	parameterTag = regexp.MustCompile(`^<parameter=([^<>\n]+)>`)
+	// A value may quote its closing tag, so what follows the tag counts too.
+	parameterEnd = regexp.MustCompile(`</parameter>\s*(<parameter=|</function>)`)
+	mistralHead  = regexp.MustCompile(`^([^\s\[\]{}]+)(?:\[CALL_ID\][^\s\[]*)?(?:\[ARGS\]\s*|\s*\{)`)
+	nameInJSON   = regexp.MustCompile(`^[\s\[]*\{\s*["']name["']\s*:\s*["']([^"']+)["']`)
+)
+
+// readMarkup reads the element that text begins with, and reports whether there is one.
+func (r Reader) readMarkup(text string) (markup, bool) {
+	if inside, ok := strings.CutPrefix(text, "<tool_call>"); ok {
+		return r.readToolCall(trimLeft(inside))
+	}
+	if inside, ok := strings.CutPrefix(text, "[TOOL_CALLS]"); ok {
+		return readMistral(trimLeft(inside))
+	}
+	return r.readFunction(text)
+}
+
+// readToolCall reads what follows <tool_call>.
+func (r Reader) readToolCall(text string) (markup, bool) {
+	const closing = "</tool_call>"
+	if m, ok := r.readFunction(text); ok {
+		rest, closed := strings.CutPrefix(trimLeft(m.rest), closing)
+		m.rest = rest
+		m.finished = m.finished && closed
+		return m, true
+	}
+	if !strings.HasPrefix(text, "{") {
+		return markup{}, text == "" // The tag alone ends a turn that was cut off.
+	}
+	value, rest, ok := cutValue(text)
+	if !ok {
+		end := strings.Index(text, closing)
+		if end < 0 {
+			return unfinished(text), true
+		}
+		value = r.Mend(text[:end])
+		rest = text[end:]
+	}
+	rest, closed := strings.CutPrefix(trimLeft(rest), closing)
+	if !closed && rest != "" && rest[0] != '<' && ok {
+		return markup{finished: true, rest: rest}, true // The text goes on, so it only mentions a call.
+	}
+	call, named := callIn([]byte(value))
+	if !closed || !named {
+		return unfinished(text), true
+	}
+	return markup{calls: []Call{call}, finished: true, rest: rest}, true
+}
+
+// readFunction reads <function=…>, which holds parameters or one JSON object.
+func (r Reader) readFunction(text string) (markup, bool) {
+	tag := functionTag.FindStringSubmatch(text)
+	if tag == nil {
+		return markup{}, false
+	}
+	name := tag[1]
+	text = trimLeft(text[len(tag[0]):])
+	var args string
+	switch {
+	case strings.HasPrefix(text, "{"):
+		args, text, _ = cutValue(text)
+	case text == "" || text[0] == '<':
+		args, text = r.readParameters(name, text)
+	default:
+		return markup{}, false // The text only mentions the tag.
+	}
+	rest, closed := strings.CutPrefix(trimLeft(text), "</function>")
+	return markup{calls: []Call{{Name: name, Args: args}}, finished: closed, rest: rest}, true
+}
+
+// readParameters returns the parameters that text begins with as a JSON object.
+func (r Reader) readParameters(tool, text string) (args, rest string) {
+	object := jsontree.NewObject()
+	for {
+		tag := parameterTag.FindStringSubmatch(text)
+		if tag == nil {
+			return object.String(), text
+		}
+		text = text[len(tag[0]):]
+		end := parameterEnd.FindStringSubmatchIndex(text)
+		if end == nil {
+			return object.String(), ""
+		}
+		// The template puts one line end on each side of a value.
+		written := strings.TrimSuffix(strings.TrimPrefix(text[:end[0]], "\n"), "\n")
+		value := jsontree.NewString(written)
+		if parsed, err := jsontree.Parse(written); err == nil && !r.TakesString(tool, tag[1]) {
+			value = parsed
+		}
+		object.Members = append(object.Members, jsontree.Member{Name: tag[1], Value: value})
+		text = text[end[2]:]
+	}
+}
+
+// readMistral reads what follows [TOOL_CALLS]: a list of calls, or a name and its arguments.
+func readMistral(text string) (markup, bool) {
+	if strings.HasPrefix(text, "[") {
+		return readList(text), true
+	}
+	head := mistralHead.FindStringSubmatch(text)
+	if head == nil {
+		return markup{}, !strings.ContainsAny(text, space) // A lone word may be a name that was cut off.
+	}
+	args, rest, ok := cutValue(text[len(strings.TrimSuffix(head[0], "{")):])
+	return markup{calls: []Call{{Name: head[1], Args: args}}, finished: ok, rest: rest}, true
+}
+
+func readList(text string) markup {
+	value, rest, ok := cutValue(text)
+	var items []json.RawMessage
+	if !ok || json.Unmarshal([]byte(value), &items) != nil {
+		return unfinished(text)
+	}
+	m := markup{finished: true, rest: rest}
+	for _, item := range items {
+		call, named := callIn(item)
+		if !named {
+			return unfinished(text)
+		}
+		m.calls = append(m.calls, call)
+	}
+	return m
+}
+
+// unfinished returns the markup of JSON that cannot be read, with its call if that has a name.
+func unfinished(text string) markup {
+	if name := nameInJSON.FindStringSubmatch(text); name != nil {
+		return markup{calls: []Call{{Name: name[1]}}}
+	}
+	return markup{}
+}
+
+// cutValue splits text after the JSON value that it begins with.
+func cutValue(text string) (value, rest string, ok bool) {
+	// A duplicate key is let by here, so that dispatch can tell the model about it.
+	decoder := jsontext.NewDecoder(strings.NewReader(text), jsontext.AllowDuplicateNames(true))
+	raw, err := decoder.ReadValue()
+	if err != nil {
+		return "", "", false
+	}
+	return string(raw), text[decoder.InputOffset():], true
+}
+
+// callIn returns the call in an object that has a name and arguments. An object with other
+// keys and no arguments is refused, since those keys may have been meant as the arguments.
+func callIn(object []byte) (call Call, ok bool) {
+	var fields map[string]json.RawMessage
+	if json.Unmarshal(object, &fields) != nil || json.Unmarshal(fields["name"], &call.Name) != nil {
+		return Call{}, false
+	}
+	call.Args = cmp.Or(string(fields["arguments"]), string(fields["parameters"]))
+	if bytes.HasPrefix(fields["arguments"], []byte(`"`)) {
+		_ = json.Unmarshal(fields["arguments"], &call.Args) // It is a valid string.
+	}
+	delete(fields, "id")
+	ok = call.Name != "" && (call.Args != "" || fields["arguments"] != nil || len(fields) == 1)
+	call.Args = cmp.Or(call.Args, "{}")
+	return call, ok
+}
