@@ -19,5 +19,5 @@ jobs:
           go-version: "1.26.x"
           check-latest: true
           cache-dependency-path: "**/go.sum"
-      - uses: mamba-org/setup-micromamba@v2 # for Node, Python, PostgreSQL and the Temporal CLI
+      - uses: mamba-org/setup-micromamba@v2 # for Node, Python, PostgreSQL, llama.cpp and the Temporal CLI
       - run: .ci/run
