@@ -32,8 +32,7 @@ func attempt(next stage) stage {
 			return Output{}, &Error{Kind: ErrPending}
 		}
 
-		inner := *req
-		inner.run = &run{args: req.call.Args}
+		inner := req.forRun()
 		inner.run.questions.Store(before.questions)
 		if earlier := req.history.beginAttempt(); earlier > 0 {
 			inner.decoded = nil // A handler may change what it is given.
@@ -44,6 +43,18 @@ func attempt(next stage) stage {
 		out, err := inner.start(ctx, next).Wait(ctx)
 		return out, req.route.failureOf(ctx, err)
 	}
+}
+
+// forRun returns a copy of the request that has a run of its own.
+func (req *request) forRun() *request {
+	both := new(struct { // One allocation holds both.
+		request request
+		run     run
+	})
+	both.request = *req
+	both.request.run = &both.run
+	both.run.args = req.call.Args
+	return &both.request
 }
 
 // start calls next on a goroutine of its own.

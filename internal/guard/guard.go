@@ -105,7 +105,7 @@ func Within(limit time.Duration, done <-chan struct{}) bool {
 	}
 }
 
-// reserve grows a new goroutine's stack to 8 KiB, which a JSON codec needs, while
+// reserve grows a new goroutine's stack to 16 KiB, which the stages and a JSON codec need, while
 // the stack is nearly empty. Otherwise the stack grows from deep inside, and copying
 // those frames takes longer than all the rest of a small call.
 //
@@ -117,7 +117,7 @@ func reserve(never bool) {
 	}
 }
 
-type largeFrame [5 << 10]byte
+type largeFrame [10 << 10]byte
 
 //go:noinline
 func keep(*largeFrame) {}
