@@ -3,6 +3,7 @@ package toolreg
 import (
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/toolreg/toolreg/internal/guard"
@@ -20,7 +21,8 @@ import (
 //
 // A result may be one that the host built, edited or read back from JSON. Each
 // is held to the current floor, the secrets and the cap again, and one under a
-// quarantine gets exactly one envelope.
+// quarantine gets exactly one envelope. An Err that the host has set is told after
+// the output, or in place of it if it is [ErrDenied].
 func (b *Binding) Messages(results []Result) []json.RawMessage {
 	if len(results) == 0 || b.unknown != nil {
 		return nil
@@ -83,18 +85,18 @@ func isSilentFailure(res *Result) bool {
 func sanitizeAgain(res Result, rt *route) ([]Part, error) {
 	way := rt.exit(res.Sanitization.AtLeast(rt.policy), res.Name)
 	again := Result{Output: Output{Content: res.Content}, Err: res.Err}
-	var failure *Error
 	switch {
 	case isSilentFailure(&res):
 		again.Content = nil
-		failure = &Error{Kind: ErrPanic, Message: internalError}
-		_ = guard.Catch(func() { failure = asError(res.Err) })
 	case len(res.Content) == 0:
 		again.Structured = res.Structured
 	case res.Sanitization.wraps(): // The envelope comes off, or it would be escaped with the text inside.
 		again.Content = parts.Unwrap(res.Content, way.policy.envelope(way.filter))
 	}
-	if parts.IsAllCut(again.Content) {
+	failure := untoldFailure(&res, parts.Text(again.Content))
+	if failure != nil {
+		again.Output = plugLeaks(again.Output, failure)
+	} else if parts.IsAllCut(again.Content) {
 		way.maxOutput = 0
 	}
 	if unusable := way.scrubStructured(&again); failure == nil {
@@ -102,6 +104,39 @@ func sanitizeAgain(res Result, rt *route) ([]Part, error) {
 	}
 	way.release(&again, failure, spiller{})
 	return again.Content, again.Err
+}
+
+// untoldFailure returns the failure of a result whose text does not tell of it yet, or nil.
+// text is that of the result, without its envelope.
+func untoldFailure(res *Result, text string) *Error {
+	if res.Err == nil || !isSilentFailure(res) && failedInDispatch(res, text) {
+		return nil
+	}
+	failure := &Error{Kind: ErrPanic, Message: internalError}
+	_ = guard.Catch(func() { failure = asError(res.Err) })
+	if !errors.Is(failure, ErrDenied) && strings.HasSuffix(text, failure.text()) {
+		return nil // The host has written it there itself.
+	}
+	return failure
+}
+
+// failedInDispatch reports whether a result has the error that dispatch gave it, and not one
+// that the host has set. Its text has then told of that error, and may since have been cut or
+// reworded. The signs are those that survive JSON, apart from the cause.
+func failedInDispatch(res *Result, text string) bool {
+	e, ok := res.Err.(*Error) //nolint:errorlint // Dispatch never wraps its error.
+	if !ok || e == nil || e.Tool == "" && res.Name != "" {
+		return false
+	}
+	if !res.Ran && !res.Replayed {
+		return true // There was no output for the error to replace.
+	}
+	text = strings.ToLower(text)
+	if e.Kind == ErrDenied { // No output stands before a denial.
+		return strings.HasPrefix(text, "error:")
+	}
+	wasCut := slices.ContainsFunc(res.Notes, func(note string) bool { return strings.HasPrefix(note, "truncated the output") })
+	return e.Err != nil || wasCut || strings.Contains(text, "error:")
 }
 
 // entryFor returns the tool whose rules hold for a result of that name, or nil.

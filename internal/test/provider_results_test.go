@@ -164,3 +164,39 @@ func TestAFailureWithBlankContentStillSaysWhy(t *testing.T) {
 		}
 	})
 }
+
+func TestAnErrorThatTheHostSetsReachesTheModel(t *testing.T) {
+	const output = `{"salary":9}`
+	tool := testkit.Returning("t", map[string]int{"salary": 9}, nil)
+	inEachFormat(t, func(t *testing.T, f wireFormat) {
+		for want, err := range map[string]error{
+			"Error: denied":                     toolreg.ErrDenied,
+			"Error: not yours: denied":          fmt.Errorf("not yours: %w", toolreg.ErrDenied),
+			"Error: this call was denied: no":   &toolreg.Error{Kind: toolreg.ErrDenied, Tool: "t", Message: "no"},
+			output + "\nError: stale":           errors.New("stale"),
+			output + "\nError: late":            &toolreg.Error{Kind: toolreg.ErrTimeout, Tool: "t", Message: "late"},
+			output + "\n" + textWithoutPassword: errWithPassword,
+		} {
+			for policy, want := range map[toolreg.Sanitization]string{toolreg.SanitizeTokens: want, toolreg.Quarantine: testkit.Quarantined(want)} {
+				r := testkit.Holding(t, tool, toolreg.WithOutputFloor(policy))
+				res := testkit.Send(r, "")
+				res.Err = err
+				assert.Equal(t, want, f.answer(t, r, res).Text)
+
+				var stored toolreg.Result
+				require.NoError(t, json.Unmarshal([]byte(marshaled(t, res)), &stored))
+				assert.Equal(t, want, f.answer(t, r, stored).Text)
+			}
+		}
+	})
+}
+
+func TestTheHostMayRewordAFailure(t *testing.T) {
+	r := testkit.Holding(t, testkit.Returning("t", "", errors.New("shard 7 is down")))
+	res := testkit.Send(r, "")
+	res.Output = toolreg.Text("try later")
+	assert.Equal(t, "try later", chatFormat.answer(t, r, res).Text)
+
+	built := toolreg.Result{Output: toolreg.Text("Error: boom"), Err: errors.New("boom")}
+	assert.Equal(t, "Error: boom", chatFormat.answer(t, r, built).Text)
+}
