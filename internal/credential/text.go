@@ -9,9 +9,20 @@ import (
 
 const redaction = "[REDACTED]"
 
-// Remove returns the text of an error without the credentials in its URLs and
-// connection strings. It is not for results, where a signed link is the very point.
-func Remove(text string) string {
+// Remove returns the text of an error without the credentials in its URLs, connection
+// strings, headers and fields. It is not for results, where a signed link is the very point.
+func Remove(text string) string { return remove(text, placesInErrors) }
+
+// RemoveFromOutput is [Remove] for what a server sends beside its error. That may be
+// the part of a write that worked, so a signed link stays whole.
+func RemoveFromOutput(text string) string { return remove(text, placesInOutput) }
+
+var (
+	placesInErrors = slices.Concat(inURLs, inLinks(cleanLink), inSettings, inLogins, inFields)
+	placesInOutput = slices.Concat(inURLs, inLinks(cleanUnsignedLink), inSettings, inLogins, inFields)
+)
+
+func remove(text string, places []place) string {
 	var b strings.Builder
 	for line := range strings.Lines(text) {
 		for _, place := range places {
@@ -47,12 +58,24 @@ func (p place) removeFrom(text string) string {
 	return b.String() + text[done:]
 }
 
-var places = []place{
+var inURLs = []place{
 	// A URL's password may hold any character, since that is why it failed to parse.
 	{
 		clues:      []string{"@"},
-		expression: regexp.MustCompile(`(://[^\s:/?"\[]*:)([^\s"]*)@`),
+		expression: regexp.MustCompile(`(\w*://[^\s:/?"\[]*:)([^\s"]*)@`),
 		clean:      cleanPassword,
+	},
+	// A password with spaces is told from a sentence that ends in a mail address by the port or path after it.
+	{
+		clues:      []string{"@"},
+		expression: regexp.MustCompile(`(://[^\s:/?"\[@]*:)(` + spacedPassword + `)@[\w.-]+(?::\d+\b|/)`),
+		clean:      cleanSpacedPassword,
+	},
+	// The scheme of a database tells it too.
+	{
+		clues:      []string{"@"},
+		expression: regexp.MustCompile(`(` + serviceScheme + `[^\s:/?"\[@]*:)(` + spacedPassword + `)@\w`),
+		clean:      cleanSpacedPassword,
 	},
 	// Between the quotes of net/url's error, it may hold a space too.
 	{
@@ -96,12 +119,18 @@ var places = []place{
 		expression: regexp.MustCompile(`(\b(?:(?i:get|head|post|put|patch|delete|options|parse) \\?"|(?:GET|HEAD|POST|PUT|PATCH|DELETE) |url:? '?|request to ))([^\s"']+)`),
 		clean:      cleanRequest,
 	},
-	// Any other link keeps what is needed to follow it.
-	{
+}
+
+// inLinks returns the place of the query of any other link, which keeps what is needed to follow it.
+func inLinks(clean func(lead, query string) string) []place {
+	return []place{{
 		clues:      []string{"://"},
 		expression: regexp.MustCompile(`(://[^\s"'?#]*)([?#][^\s"'<>]+)`),
-		clean:      cleanLink,
-	},
+		clean:      clean,
+	}}
+}
+
+var inSettings = []place{
 	// Between the semicolons of ODBC and ADO.NET, a password needs no quotes around a space.
 	{
 		clues:      []string{";"},
@@ -137,9 +166,36 @@ var portAndPath = regexp.MustCompile(`^[0-9]{1,5}[/?#]`)
 // afterHost matches the part of a URL between its user and a later @ in its path or query.
 var afterHost = regexp.MustCompile(`@[\w-]+[.:][\w.:-]+[/?].*$`)
 
-func cleanPassword(_, password string) string {
+// serviceScheme matches the schemes of databases and brokers, whose paths have no @.
+const serviceScheme = `\b(?:postgres(?:ql)?|mysql|mariadb|mongodb|srv|rediss?|amqps?|sqlserver|mssql|oracle|clickhouse|nats|smtps?)://`
+
+var serviceURL = regexp.MustCompile(serviceScheme)
+
+// isPortAndPath reports whether what stands between a colon and an @ of a URL is no password at all.
+func isPortAndPath(lead, text string) bool {
+	if !portAndPath.MatchString(text) {
+		return false
+	}
+	_, query, _ := strings.Cut(text, "?")
+	return !serviceURL.MatchString(lead) || strings.Contains(query, "=")
+}
+
+// spacedPassword matches two to six words.
+const spacedPassword = `[^\s"@]+(?: [^\s"@]+){1,5}`
+
+// sentence matches what shows that words are no password: a port at their start, the end of a clause, or another URL.
+var sentence = regexp.MustCompile(`(?i)^(\d{1,5}\b|\W*port\b)|[,;:.] |://`)
+
+func cleanSpacedPassword(_, password string) string {
+	if sentence.MatchString(password) {
+		return password
+	}
+	return redaction
+}
+
+func cleanPassword(lead, password string) string {
 	// This is what url.URL.Redacted and net/http leave of one.
-	if portAndPath.MatchString(password) || password == "" || password == "xxxxx" || password == "***" {
+	if isPortAndPath(lead, password) || password == "" || password == "xxxxx" || password == "***" {
 		return password
 	}
 	return redaction + afterHost.FindString(password)
@@ -197,6 +253,16 @@ func cleanLink(_, query string) string {
 		isAnchor := name == "" && strings.Contains(query, "#"+value)
 		return looksRandom(value) && !isAnchor && !publicName.MatchString(name)
 	})
+}
+
+// signature matches the parameter that makes a link a signed one.
+var signature = regexp.MustCompile(`(?i)(?:[?&;]|\\u0026)(?:sig|token|hmac|[\w-]*signature)=`)
+
+func cleanUnsignedLink(lead, query string) string {
+	if signature.MatchString(query) {
+		return query
+	}
+	return cleanLink(lead, query)
 }
 
 // parameter matches a separator, and then a name with its value or a value alone.

@@ -42,6 +42,23 @@ func TestCredentialsAreRemoved(t *testing.T) {
 		`host=db.invalid password=«'two words'» dbname=shop`,
 		`Server=db.invalid;Pwd=«{a;b}»;Database=shop`,
 		`jdbc:mysql://db.invalid/shop?user=app&password=«pw»&ssl=true`,
+		`ORA-01017: logon denied for scott/«tiger»@orcl`,
+		`open scott/«tiger»@db.invalid:1521/shop failed`,
+		`open "scott/«tiger»@//db.invalid/shop" failed`,
+		`cannot connect to scott/«pw»@host`,
+		`jdbc:oracle:thin:scott/«tiger»@orcl`,
+		`dial postgres://app:«two words»@db.invalid failed`,
+		`dial https://app:«three more words»@a.invalid/x failed`,
+		`dial postgres://app:«1234/abc»@db.invalid/shop failed`,
+		`sent Authorization: Bearer «abc.def-1», and got 401`,
+		`map[Authorization:[Basic «YTpi»] Accept:[*/*]]`,
+		`{"authorization":"Bearer «lettersonly»"}`,
+		`X-Api-Key: «made-up-0123456789»`,
+		`rejected Bearer «made-up-0123456789».`,
+		`bad body {"user":"kim","password":"«two \"words»","n":1}`,
+		`bad body "{\"db_password\": \"«hunter2»\",\"n\":1}"`,
+		`bad body {'client_secret': '«hunter2»'}`,
+		`bad body {"password":«123456»}`,
 	} {
 		var text, want strings.Builder
 		for piece := range strings.SplitSeq(marked, "«") {
@@ -72,6 +89,18 @@ func TestHonestErrorsStayWhole(t *testing.T) {
 		`cannot find module '@/parts/a', nor alias:"@/b"`,
 		`open /srv/a.txt: no such file; is key=colour set?`,
 		`the password is wrong, or password == "" holds`,
+		`cannot resolve actions/checkout@v4, golang.org/x/net@v0.1.0 or library/nginx@sha256:1234abcd`,
+		`no such file: users/kim@example.com`,
+		`http://localhost:8080 is down so ask kim@example.com/ops`,
+		`redis://cache:6379 refused kim@example.com`,
+		`write redis://host:port or ask kim@example.com`,
+		`docker://alpine:latest was pushed by kim@example.com`,
+		`postgres://db.invalid:5432/shop?user=kim@example.com`,
+		`http://registry:4873/@scope/name`,
+		`send Authorization: Bearer <token>, Authorization: Bearer $TOKEN or Authorization: Bearer YOUR_KEY`,
+		`the Authorization: Bearer header is missing; authorization: denied`,
+		`{"password":"must have 8 characters","api_key":"required","secret":["is short"],"pwd":"/srv"}`,
+		`{"password":"","next_page_token":"made-up-0123456789","password_hint":"a pet"}`,
 	} {
 		assert.Equal(t, text, credential.Remove(text))
 	}
