@@ -121,3 +121,31 @@ func TestAModelReadsADurationWithItsUnit(t *testing.T) {
 	res = testkit.Send(testkit.Holding(t, testkit.Returning("t", map[string]any{"took": time.Hour, "log": "<|im_end|>\u202e"}, nil)), "")
 	assert.Equal(t, `{"log":"<·|im_end|>","took":"1h0m0s"}`, res.Text())
 }
+
+func TestAServersFailureHasNoCredentialBesideItsText(t *testing.T) {
+	const (
+		dsn    = "postgres://u:made-up@db.invalid/d"
+		signed = "https://files.invalid/a?X-Amz-Credential=abcd0123&X-Amz-Signature=0123456789abcdef0"
+	)
+	structured := map[string]any{
+		"e": dsn, "tried": []any{"https://a.invalid/?api_key=made-up"}, "saved": signed, "hosts": map[string]any{dsn: 1},
+		"sent": map[string]any{"password": "made-up", "Authorization": "Bearer made-up"},
+	}
+	for _, content := range [][]mcp.Content{
+		nil,
+		{&mcp.TextContent{Text: "it failed"}},
+		{&mcp.EmbeddedResource{Resource: &mcp.ResourceContents{URI: "file:///log", Text: dsn}}, &mcp.ResourceLink{URI: dsn, Name: "db"}},
+	} {
+		server := mcpServing()
+		mcpAnswer(server, &mcp.Tool{Name: "t"}, &mcp.CallToolResult{IsError: true, Content: content, StructuredContent: structured})
+		res := testkit.Send(testkit.MCPRegistered(t, server), "")
+		assert.NotContains(t, marshaled(t, res)+res.Text(), "made-up")
+		assert.Contains(t, res.Text(), "postgres://u:[REDACTED]@db.invalid/d")
+		var got struct{ Saved string }
+		require.NoError(t, json.Unmarshal(res.Structured, &got))
+		assert.Equal(t, signed, got.Saved)
+	}
+
+	partial := testkit.Returning("t", signed, errors.New("the second upload failed"))
+	assert.Contains(t, testkit.Send(testkit.Holding(t, partial), "").Text(), signed)
+}

@@ -17,7 +17,9 @@ import (
 // CheckComplete returns an error for a result that is of another type than a finished call's.
 func CheckComplete(res *mcp.CallToolResult) error {
 	bare := *res // the SDK tells the type only by writing it
-	bare.Meta, bare.Content, bare.StructuredContent = nil, nil, nil
+	bare.Meta = nil
+	bare.Content = nil
+	bare.StructuredContent = nil
 	text, _ := bare.MarshalJSON() // it came from JSON
 	return checkResultType(text)
 }
@@ -43,10 +45,12 @@ type Output[P parts.Part] struct {
 // schema. The secrets are taken out of a failure, which is where a server quotes
 // the credentials that it was given.
 func Read[P parts.Part](res *mcp.CallToolResult, promised bool, secrets *scrub.Rules) (out Output[P], err error) {
-	if out.Content, err = Parts[P](res.Content); err != nil {
+	out.Content, err = Parts[P](res.Content)
+	if err != nil {
 		return out, err
 	}
-	if delete(res.Meta, mcp.MetaKeyServerInfo); len(res.Meta) > 0 {
+	delete(res.Meta, mcp.MetaKeyServerInfo)
+	if len(res.Meta) > 0 {
 		out.Meta = res.Meta
 	}
 	out.Structured = JSON(res.StructuredContent)
@@ -67,13 +71,14 @@ func Read[P parts.Part](res *mcp.CallToolResult, promised bool, secrets *scrub.R
 func (out *Output[P]) complain(redact scrub.Filter) {
 	if len(out.Structured) > 0 {
 		out.Structured, _, _ = redact.JSON(out.Structured) // nil if it cannot be redacted
+		out.Structured = jsonWithoutCredentials(out.Structured)
 	}
 	all, _ := parts.Scrub(out.Content, redact)
 	var said []string
 	out.Content = nil
 	for _, given := range all {
 		if p := part(given); len(p.Data) > 0 || p.URI != "" || p.Name != "" {
-			out.Content = append(out.Content, given)
+			out.Content = append(out.Content, P(partWithoutCredentials(p)))
 		} else if p.Text != "" {
 			said = append(said, p.Text)
 		}
