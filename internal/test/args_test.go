@@ -23,6 +23,7 @@ func TestNoKeySlipsPastValidation(t *testing.T) {
 		`{"limit":1,"l\u0069mit":999}`:   "/limit",
 		`{"free":[{"a":1,"a":2}]}`:       "/free/0/a",
 		`{"limit":1,"limit":999,}`:       "/limit",
+		`{"MAX":999}`:                    "/MAX",
 		`{"LIMIT":999}`:                  "/LIMIT",
 		`{"limit":1,"Limit":999}`:        "/Limit",
 		`{"li\u017ft":[]}`:               "/liſt",
@@ -33,7 +34,7 @@ func TestNoKeySlipsPastValidation(t *testing.T) {
 	} {
 		assert.Equal(t, path, testkit.Refused(t, testkit.Send(r, args)).Fields[0].Path, args)
 	}
-	for _, args := range []string{`{"kind":1,"Kind":2}`, `{"MAX":999}`, `{"opt":{"LIMIT":999}}`, `{"a":1,"A":2}`} {
+	for _, args := range []string{`{"kind":1,"Kind":2}`, `{"limit":1,"free":{"MAX":999}}`, `{"opt":{"LIMIT":999}}`, `{"a":1,"A":2}`} {
 		assert.Equal(t, args, echoed(t, testkit.Send(r, args)))
 	}
 }

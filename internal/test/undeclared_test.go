@@ -59,6 +59,8 @@ func TestAWrapperIsRemovedWhereTheSchemaIsSilent(t *testing.T) {
 			`{"t":{"status":"closed"}}`,
 			`{"input":"{\"status\":\"closed\"}"}`,
 			`{"args":{"kwargs":{"status":"closed"}}}`,
+			`{"a":{"b":{"status":"closed"}}}`,
+			`{"a":{"b":{"c":{"status":"closed"}}}}`,
 		} {
 			res := testkit.Send(testkit.Holding(t, testkit.Echo("t", schema)), args)
 			assert.Equal(t, `{"status":"closed"}`, echoed(t, res), "%s under %s", args, schema)
@@ -120,4 +122,35 @@ func TestAKeyThatDecodingWouldDropIsRefused(t *testing.T) {
 	})
 	require.NoError(t, send(`{"where":[],"reason":"asked"}`, edited).Err, "the host added it for its middleware")
 	testkit.Refused(t, send(`{"where":[],"dry_run":true}`, edited))
+}
+
+func TestANestedPropertyAtTheTopIsRefusedWithItsPlace(t *testing.T) {
+	const schema = `{"properties":{"dry_run":{},"filter":{"$ref":"#/$defs/Filter"},"sort":{"items":{"properties":{"field":{}}}}},
+		"$defs":{"Filter":{"properties":{"older_than":{},"not":{"$ref":"#/$defs/Filter"},"owner":{"properties":{"team":{}}}}}}}`
+	r := testkit.Holding(t, testkit.Echo("t", schema))
+	for args, want := range map[string]string{
+		`{"older_than":3}`:                         `/older_than: unknown field; put "older_than" inside "filter"`,
+		`{"olderThan":3,"dry_run":false}`:          `"older_than" inside "filter"`,
+		`{"filter.older_than":3}`:                  `"older_than" inside "filter"`,
+		`{"filter":{},"older_than":3}`:             `"older_than" inside "filter"`,
+		`{"where":{"older_than":3}}`:               `"older_than" inside "filter"`,
+		`{"arguments":{"older_than":3}}`:           `"older_than" inside "filter"`,
+		`{"team":"a"}`:                             `"team" inside "owner" inside "filter"`,
+		`{"field":"age"}`:                          `"field" inside "sort"`,
+		`{"a":{"b":{"dry_run":true}},"why":"old"}`: `such as "dry_run", at the top level`,
+		`{"a":"{\"dry_run\":true}"}`:               `such as "dry_run", at the top level`,
+	} {
+		assert.Contains(t, testkit.Refused(t, testkit.Send(r, args)).Message, want, args)
+	}
+	for _, args := range []string{
+		`{"filter":{"older_than":3},"older_than":3}`,
+		`{"sort":[{"field":"age"}],"field":"x"}`,
+		`{"dry_run":true,"metadata":{"team":"a","b":{"dry_run":1}}}`,
+		`{"sort":[],"field":"x"}`,
+		`{"reason":"asked"}`,
+	} {
+		assert.Equal(t, args, echoed(t, testkit.Send(r, args)))
+	}
+	open := testkit.Holding(t, testkit.Echo("t", `{"additionalProperties":true,`+schema[1:]))
+	assert.NoError(t, testkit.Send(open, `{"older_than":3}`).Err)
 }

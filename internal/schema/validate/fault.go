@@ -49,6 +49,7 @@ type (
 	wrongCase  struct{ declared string }
 	nearMiss   struct{ declared string }
 	wrapper    struct{ holds string }
+	misplaced  struct{ home home }
 	unknownKey struct{}
 	missingKey struct{ because string }
 	choices    []any
@@ -77,7 +78,7 @@ func (f Fault) Missing() bool {
 // OfValue reports whether the fault lies with the value, and not with its key.
 func (f Fault) OfValue() bool {
 	switch f.cause.(type) {
-	case wrongCase, nearMiss, wrapper, unknownKey, missingKey, *kind.PropertyNames:
+	case wrongCase, nearMiss, wrapper, misplaced, unknownKey, missingKey, *kind.PropertyNames:
 		return false
 	default:
 		return true

@@ -31,6 +31,9 @@ type graph struct {
 	allowed   map[*jsonschema.Schema]jsonschema.Types // see typesAllowed
 	prepared  map[*jsonschema.Schema]*prepared
 	outlines  sync.Map // of the schemas that repair has asked about
+
+	homesOnce sync.Once
+	homes     map[string][]home // of the nested properties, found when a call first needs them
 }
 
 type anchor struct {

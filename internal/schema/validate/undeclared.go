@@ -34,13 +34,16 @@ func (sv *survey) mistakeIn(first int, object *jsontree.Node, m jsontree.Member)
 			return nearMiss{name}
 		}
 	}
-	if len(sv.path) == 1 && sv.mayBeWrapper(object, m.Name) {
+	if len(sv.path) > 1 {
+		return nil
+	}
+	if sv.mayBeWrapper(object, m.Name) {
 		held := sv.argumentIn(first, m)
 		if held != "" {
 			return wrapper{held}
 		}
 	}
-	return nil
+	return sv.misplacedIn(object, m)
 }
 
 // isSilentOn reports whether the scopes declare properties, and none of them says
@@ -103,6 +106,11 @@ func (sv *survey) mayBeWrapper(args *jsontree.Node, key string) bool {
 	if sv.hasArgument == nil {
 		sv.hasArgument = new(sv.outlineOf(sv.root).shares(args))
 	}
+	return sv.mayHoldArguments(key)
+}
+
+// mayHoldArguments is mayBeWrapper for a key at any depth, once that has been asked.
+func (sv *survey) mayHoldArguments(key string) bool {
 	return IsWrapperWord(key) || !*sv.hasArgument
 }
 
@@ -110,7 +118,7 @@ func (sv *survey) mayBeWrapper(args *jsontree.Node, key string) bool {
 // looks through a list of one item, and through further wrappers.
 func (sv *survey) argumentIn(first int, m jsontree.Member) string {
 	value := m.Value
-	if value.Is(jsontree.String) && IsWrapperWord(m.Name) {
+	if value.Is(jsontree.String) {
 		return sv.argumentInText(first, value.Text)
 	}
 	if len(value.Items) == 1 {
@@ -122,7 +130,7 @@ func (sv *survey) argumentIn(first int, m jsontree.Member) string {
 			return ""
 		}
 		name := sv.argumentMeant(first, inner.Name)
-		if name == "" && IsWrapperWord(inner.Name) {
+		if name == "" && sv.mayHoldArguments(inner.Name) {
 			name = sv.argumentIn(first, inner)
 		}
 		if name != "" {

@@ -62,6 +62,8 @@ func (w *wording) one(f Fault) string {
 		return fmt.Sprintf("unknown field; write %s if you meant that, or else leave it out", w.quote(w.name(c.declared)))
 	case wrapper:
 		return fmt.Sprintf("unknown field; put the arguments that it holds, such as %s, at the top level", w.quote(w.name(c.holds)))
+	case misplaced:
+		return w.misplaced(c.home)
 	case unknownKey:
 		return "unknown field" + w.declared(f)
 	case missingKey:
@@ -357,4 +359,13 @@ func (w *wording) alternatives(f Fault) string {
 		b.WriteString(w.all(branch[:n]))
 	}
 	return b.String()
+}
+
+// misplaced says where a property belongs, from the inside out.
+func (w *wording) misplaced(h home) string {
+	var keys []string
+	for _, key := range slices.Backward(h) {
+		keys = append(keys, w.quote(w.name(key)))
+	}
+	return fmt.Sprintf("unknown field; put %s if you meant that, or else leave it out", strings.Join(keys, " inside "))
 }
