@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
+	"github.com/toolreg/toolreg/internal/jsontree"
 	"github.com/toolreg/toolreg/internal/names"
 	"github.com/toolreg/toolreg/internal/schema/document"
 	"github.com/toolreg/toolreg/internal/schema/validate"
@@ -27,6 +29,8 @@ import (
 // it is [ErrInvalidTool], since a misspelling would hand the field to the model.
 // So is a schema from which it cannot be removed safely, and one that spells it
 // otherwise, as tenantId for tenant_id, unless another Inject has that spelling.
+// So is a tool that lacks it but has it nested or in the plural, as filter.tenant_id
+// or tenant_ids, since the model would choose that value.
 func Inject(property string, value func(context.Context) (any, error)) ToolOption {
 	in := &injection{property, value}
 	return extraOption(func(x *extras) { x.injections = append(slices.Clip(x.injections), in) })
@@ -107,4 +111,83 @@ func (e *entry) removeProperty(in *injection, alsoRemoved []string) error {
 // injects reports whether a key is an injected property, apart from letter case and separators.
 func (e *entry) injects(key string) bool {
 	return slices.ContainsFunc(e.injected, func(name string) bool { return names.Same(name, key) })
+}
+
+// commonNames mean nothing without the object that holds them, as the id of an item does.
+var commonNames = []string{"id", "key", "name", "type", "token"}
+
+// checkNotLeftToModel refuses a tool that is not given an injected property, and
+// takes the same thing from the model in another place. A tool that is given it knows
+// who is calling, so its other properties, such as a transfer's to.tenant_id, are the model's.
+func (e *entry) checkNotLeftToModel(x *extras) error {
+	if x == nil {
+		return nil
+	}
+	for _, in := range x.injections {
+		isIt := func(name string) bool { return names.SameOrPlural(name, in.property) }
+		if slices.ContainsFunc(e.injected, isIt) || slices.Contains(commonNames, names.Plain(in.property)) {
+			continue
+		}
+		doc, _, err := document.ReadInput(e.raw.InputSchema)
+		if err != nil {
+			return err
+		}
+		path := findProperty(doc, isIt)
+		if path == nil {
+			continue
+		}
+		fix := "make it a top-level property of that name"
+		if len(path) == 1 {
+			fix = "add an Inject for it"
+		}
+		return fmt.Errorf("its property %q is left to the model, though Inject names %q; %s, or register this tool apart if it is the model's",
+			strings.Join(path, "."), in.property, fix)
+	}
+	return nil
+}
+
+// findProperty returns the keys that lead to a property of a schema, at any depth, whose name matches. It returns nil for none.
+func findProperty(root *jsontree.Node, matches func(string) bool) []string {
+	refs := document.NewResolver(root)
+	seen := map[*jsontree.Node]bool{}
+	var find func(schema *jsontree.Node) []string
+	find = func(schema *jsontree.Node) []string {
+		if !schema.Is(jsontree.Object) || seen[schema] {
+			return nil
+		}
+		seen[schema] = true
+		for _, property := range schema.Get("properties").Fields() {
+			if matches(property.Name) {
+				return []string{property.Name}
+			}
+			if path := find(property.Value); path != nil {
+				return slices.Insert(path, 0, property.Name)
+			}
+		}
+		for _, sub := range append(unnamedSubschemas(schema), refs.Target(schema)) {
+			if path := find(sub); path != nil {
+				return path
+			}
+		}
+		return nil
+	}
+	return find(root)
+}
+
+// unnamedSubschemas returns the subschemas that a schema applies, other than those of its properties.
+func unnamedSubschemas(schema *jsontree.Node) (subs []*jsontree.Node) {
+	for _, m := range schema.Members {
+		holds := document.Keywords[m.Name].Holds
+		switch {
+		case holds == document.Plain, slices.Contains([]string{"properties", "$defs", "definitions", "not"}, m.Name):
+		case holds == document.ByName:
+			for _, sub := range m.Value.Fields() {
+				subs = append(subs, sub.Value)
+			}
+		default:
+			subs = append(subs, m.Value)
+			subs = append(subs, m.Value.Elements()...)
+		}
+	}
+	return subs
 }

@@ -167,6 +167,9 @@ func (reg *registration) add(f found) *Error {
 	if err := e.sanitize(reg.rules(inherited)); err != nil {
 		return err
 	}
+	if err := e.checkNotLeftToModel(def.extras); err != nil {
+		return invalid(ErrInvalidTool, def.Name, err)
+	}
 	if err := e.checkOnce(reg.registry); err != nil {
 		return invalid(ErrInvalidTool, def.Name, err)
 	}

@@ -32,6 +32,13 @@ func plainRune(r rune) rune {
 // Same reports whether two names differ only in letter case and separators.
 func Same(a, b string) bool { return Plain(a) == Plain(b) }
 
+// SameOrPlural is [Same], and is also true if one name is the plural of the other.
+func SameOrPlural(a, b string) bool {
+	a = Plain(a)
+	b = Plain(b)
+	return a == b || isPlural(a, b) || isPlural(b, a)
+}
+
 // minSingular keeps "ls" from being the plural of "l".
 const minSingular = 2
 

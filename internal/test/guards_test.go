@@ -82,6 +82,32 @@ func TestInjectLeavesNoOtherSpellingToTheModel(t *testing.T) {
 	testkit.Refused(t, testkit.Send(r, `{"tenant-id":"b"}`))
 }
 
+func TestInjectLeavesNoNestedOrPluralPropertyToTheModel(t *testing.T) {
+	beside := func(schema string) []toolreg.Tool {
+		return []toolreg.Tool{testkit.Echo("t", `{"properties":{"tenant_id":{},"id":{}}}`), testkit.Echo("other", schema)}
+	}
+	for path, schema := range map[string]string{
+		"tenant_ids":       `{"properties":{"tenant_ids":{}}}`,
+		"filter.tenant_id": `{"properties":{"filter":{"properties":{"tenant_id":{}}}}}`,
+		"rows.tenantId":    `{"properties":{"rows":{"items":{"anyOf":[{"$ref":"#/$defs/R"}]}}},"$defs":{"R":{"properties":{"tenantId":{}}}}}`,
+	} {
+		err := testkit.Rejected(t, beside(schema), toolreg.ErrInvalidTool, injecting("tenant_id", "a"))
+		assert.Equal(t, "other", err.Tool)
+		assert.Contains(t, err.Message, `"`+path+`" is left to the model`)
+	}
+
+	for schema, also := range map[string]string{
+		`{"properties":{"tenant_id":{},"to":{"properties":{"tenant_id":{}}}}}`:               "id",
+		`{"properties":{"tenant_name":{},"rows":{"items":{"properties":{"id":{}}}}}}`:        "id",
+		`{"properties":{"next":{"$ref":"#"}},"$defs":{"U":{"properties":{"tenant_id":{}}}}}`: "id",
+		`{"properties":{"tenant_ids":{}}}`:                                                   "tenant_ids",
+		`{"properties":{"caller":{"properties":{"tenant_id":{}}}}}`:                          "caller",
+	} {
+		_, err := toolreg.New().Register(beside(schema), injecting("tenant_id", "a"), injecting(also, "a"))
+		assert.NoError(t, err, schema)
+	}
+}
+
 func TestOnlyAServersDanglingReferenceIsMended(t *testing.T) {
 	schema := []byte(`{"type":"object","properties":{"cents":{"$ref":"#/$defs/Cent"}},"$defs":{"Cents":{"maximum":5000}}}`)
 	assert.ErrorContains(t, testkit.Rejected(t, testkit.Echo("t", schema), toolreg.ErrInvalidSchema), `"#/$defs/Cent"`)

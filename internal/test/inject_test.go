@@ -121,7 +121,8 @@ func TestInjectRemovesAPropertyOrRefuses(t *testing.T) {
 
 	const has = `"properties":{"tenant":{},"n":{}}`
 	for schema, want := range map[string]string{
-		`{"properties":{"tenants":{}}}`:                                   "no tool has",
+		`{"properties":{"tenants":{}}}`:                                   "left to the model",
+		`{"properties":{"tennant":{}}}`:                                   "no tool has",
 		`{"properties":{"Tenant":{}}}`:                                    "spells it",
 		`{"allOf":[{` + has + `}]}`:                                       "/allOf/0/properties",
 		`{"$ref":"#/$defs/a","$defs":{"a":{` + has + `}}}`:                "/$defs/a/properties",
