@@ -72,7 +72,7 @@ func foldersOf(subject string) (folders []string) {
 		return nil
 	}
 	for i := 1; i < len(subject) && len(folders) < maxFolders; i++ {
-		if subject[i] == '/' || subject[i] == '\\' {
+		if subject[i] == '/' {
 			folders = append(folders, subject[:i])
 		}
 	}
@@ -102,11 +102,11 @@ func (s *setbacks) add(req *request, err error) {
 }
 
 // subjects returns the strings and ids among the call's arguments, with one spelling for
-// "./a.txt" and "a.txt".
+// "./a.txt", `.\a.txt` and "a.txt".
 func (req *request) subjects() []string {
 	subjects := args.Subjects(req.sent.call.Args)
 	for i, s := range subjects {
-		subjects[i] = path.Clean(s)
+		subjects[i] = path.Clean(strings.ReplaceAll(s, `\`, "/"))
 	}
 	return subjects
 }

@@ -119,3 +119,30 @@ func TestADeniedWriteStopsTheDeletesThatNoPersonApproves(t *testing.T) {
 	results[1].Pending.Approve() // It has gone on waiting for its own answer.
 	assert.NoError(t, r.Resume(t.Context(), reloaded(results...))[1].Err)
 }
+
+func TestABackslashPathIsMatchedHoweverItIsEncoded(t *testing.T) {
+	r := testkit.Holding(t, fileTools())
+	quote := func(text string) string { return string(testkit.Must(json.Marshal(text))) }
+	const copied = `{"from":"C:\\new\\table.txt","to":"bad"}`
+	for _, args := range []string{
+		quote(copied),
+		quote(quote(copied)),
+		quote(" " + copied),
+		`{"arguments":` + quote(copied) + `}`,
+		quote(`{"from":` + quote(`["C:\\new\\table.txt"]`) + `,"to":"bad"}`),
+		quote(`{"from":"C:\new\table.txt","to":"bad"}`),
+		quote(`{'from': 'C:\\new\\table.txt', 'to': 'bad'}`),
+		quote(`{"note":"` + strings.Repeat("x", 20<<10) + `",` + copied[1:]),
+	} {
+		for deleted, skips := range map[string]bool{
+			`{"path":"C:\\new\\table.txt"}`:        true,
+			quote(`{"path":"C:\\new\\table.txt"}`): true,
+			`{"path":"C:/new/table.txt"}`:          true,
+			`{"path":"C:\\new\\"}`:                 true,
+			`{"path":"C:\\new\\other.txt"}`:        false,
+		} {
+			results := runLines(t, r, "copy "+args, "delete "+deleted)
+			assert.Equal(t, skips, errors.Is(results[1].Err, toolreg.ErrSkipped), "%.80s, then %s", args, deleted)
+		}
+	}
+}

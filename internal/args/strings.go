@@ -14,35 +14,71 @@ import (
 // without the empty ones, and each number that is named as an id. The arguments
 // need not be valid, nor even JSON.
 func Subjects(text string) []string {
+	var s subjects
+	s.addDocument("", text)
+	return s.found
+}
+
+// subjects collects them.
+type subjects struct {
+	found  []string
+	layers int // how many strings hold the document that is being read
+}
+
+// maxLayers bounds how often a text is read again as a document.
+const maxLayers = 4
+
+// addDocument adds the subjects in a text that is, or was meant as, JSON. key is the nearest key above it.
+func (s *subjects) addDocument(key, text string) {
 	doc, err := jsontree.ParseLean(text)
-	if err != nil {
-		return quotedValues(text)
+	if err == nil {
+		s.addValue(key, doc)
+		return
 	}
-	return appendSubjects(nil, "", doc)
+	for _, value := range quotedValues(text) {
+		s.addString(key, value)
+	}
 }
 
 // idName matches keys such as id, order_ids, userId and issue_number.
 var idName = regexp.MustCompile(`(^|[_-])(?i:ids?|number)$|[a-z](I[dD]s?|Number)$`)
 
-// appendSubjects adds the subjects in a value. key is the nearest key above it.
-func appendSubjects(found []string, key string, v *jsontree.Node) []string {
+func (s *subjects) addValue(key string, v *jsontree.Node) {
 	for _, item := range v.Items {
-		found = appendSubjects(found, key, item)
+		s.addValue(key, item)
 	}
 	for _, m := range v.Members {
-		found = appendSubjects(found, scrub.Tail(m.Name, maxKeyEnd), m.Value)
+		s.addValue(scrub.Tail(m.Name, maxKeyEnd), m.Value)
 	}
 	if v.Is(jsontree.Number) && idName.MatchString(key) {
-		return append(found, v.Text)
+		s.found = append(s.found, v.Text)
 	}
-	if v.Str() == "" {
-		return found
+	if v.Str() != "" {
+		s.addString(key, v.Text)
 	}
-	// Models often write an object or a list as a string.
-	if strings.ContainsAny(v.Text[:1], "{[") {
-		found = append(found, quotedValues(v.Text)...)
+}
+
+var (
+	// documentStart matches the start of an object, a list or a string that was written as a string.
+	documentStart = regexp.MustCompile(`^\s*[{\["]`)
+
+	// drive matches the start of a Windows path, whose first backslash may have been read as an escape.
+	drive = regexp.MustCompile(`^[A-Za-z]:[\\\x08\f\n\r\t]`)
+
+	// asTyped undoes what JSON makes of C:\new\table.txt when its backslashes are not doubled.
+	asTyped = strings.NewReplacer("\b", `\b`, "\f", `\f`, "\n", `\n`, "\r", `\r`, "\t", `\t`)
+)
+
+func (s *subjects) addString(key, text string) {
+	if s.layers < maxLayers && documentStart.MatchString(text) {
+		s.layers++
+		s.addDocument(key, text)
+		s.layers--
 	}
-	return append(found, v.Text)
+	if drive.MatchString(text) {
+		text = asTyped.Replace(text)
+	}
+	s.found = append(s.found, text)
 }
 
 // maxKeyEnd is all that idName needs of a key, which is tested for each item under it.
