@@ -93,7 +93,7 @@ func (x *index) find(args string) []entry {
 	for _, e := range x.entries {
 		c := candidate{entry: e}
 		for _, n := range e.Names {
-			if isNamed(n, holders) {
+			if isNamed(n, holders) || n.sharesFile(holders) {
 				c.shared++
 			} else if properties[n.Property] {
 				c.differs = true

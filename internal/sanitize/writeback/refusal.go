@@ -28,6 +28,8 @@ func refusalOf(c *content, m mark) *Refusal {
 	case cut:
 		reason = "comes from a result that was cut or too large to keep, and writing it would lose or damage its middle; " +
 			"make small edits instead, each of text that you were shown in one piece"
+	case runnable:
+		reason = "quotes text" + where + " that had hidden characters which a shell could run; " + Advice
 	case tooLong:
 		reason = "quotes text" + where + " that had more hidden characters than can be put back; " + Advice
 	default:

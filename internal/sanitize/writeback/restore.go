@@ -1,6 +1,8 @@
 package writeback
 
 import (
+	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -44,6 +46,7 @@ func Restore(args string, readings []*Reading, rules *scrub.Rules) *Repair {
 		if !c.isMarked {
 			r.mark(c)
 		}
+		c.guardScript()
 		repair.apply(c)
 	}
 	if repair.Properties == nil && repair.Refusal == nil {
@@ -64,9 +67,10 @@ type content struct {
 	property string
 	parent   *jsontree.Node // nil for a key
 
-	isCommand bool // it is one line, and it is how the call names the source
-	isOld     bool // it is the text that an edit looks for
-	isMarked  bool
+	isCommand     bool // it is one line, and it is how the call names the source
+	mayNameSource bool // no other argument is just a name of the source
+	isOld         bool // it is the text that an edit looks for
+	isMarked      bool
 }
 
 func newContent(value *string, property string, parent *jsontree.Node) *content {
@@ -91,10 +95,24 @@ func contentsOf(arguments []argument, readings []*Reading) (contents []*content)
 			contents = append(contents, newContent(&a.node.Text, a.property, a.parent))
 		}
 	}
+	for _, c := range contents {
+		c.mayNameSource = !hasName
+	}
 	if !hasName {
-		findCommand(contents, names)
+		findCommand(contents, withFiles(names))
 	}
 	return contents
+}
+
+// withFiles returns names and the files in those of them that are commands.
+func withFiles(names map[string]bool) map[string]bool {
+	all := maps.Clone(names)
+	for name := range names {
+		for _, file := range filesIn(name) {
+			all[path.Base(file)] = true
+		}
+	}
+	return all
 }
 
 // maxCommandTries bounds how many strings are tried as the one that names the source.

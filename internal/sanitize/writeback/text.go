@@ -59,6 +59,7 @@ const (
 	tooLong  cause = 100 // the original was too long to keep
 	cut      cause = 101
 	doubtful cause = 102 // the original's place is not certain
+	runnable cause = 103 // the original could be a command in the script that quotes it
 )
 
 func (m mark) isRemoval() bool { return m.From == m.To }
