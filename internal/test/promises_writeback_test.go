@@ -50,3 +50,41 @@ func TestPromiseARedactionIsNotWrittenBack(t *testing.T) {
 		assert.Equal(c, stored, file)
 	})
 }
+
+func TestTextComesBackThroughEveryProvider(t *testing.T) {
+	const stored = "version = one\r\ncolour = '\x1b[31m'\r\nstop = '<|im_end|>' \u202e# end\r\n"
+	type readArgs struct {
+		Path string `json:"path"`
+	}
+	type writeArgs struct {
+		Path string `json:"path"`
+		Text string `json:"text"`
+		Mode string `json:"file mode,omitempty"` // Some providers need an alias for it, and some a null.
+	}
+	inEachFormat(t, func(t *testing.T, f wireFormat) {
+		for _, inSteps := range []bool{false, true} {
+			file := stored
+			r := testkit.Holding(t, []toolreg.Tool{
+				toolreg.Func("fs.read", "", func(context.Context, readArgs) (string, error) { return file, nil }, toolreg.ReadOnly),
+				toolreg.Func("fs.write", "", func(_ context.Context, w writeArgs) (string, error) {
+					file = w.Text
+					return "written", nil
+				}),
+			})
+			b := r.For(f.Format)
+			send := func(tool string, args any) string {
+				name, _ := b.Name(tool)
+				call := toolreg.Call{ID: "id", Name: name, Args: marshaled(t, args)}
+				if !inSteps {
+					return f.run(t, r, call)[0].Text
+				}
+				results := b.DispatchBatch(t.Context(), testkit.Must(b.Calls(f.reply(call))), toolreg.ParallelReads)
+				return f.answers(t, b.Messages(results), call)[0].Text
+			}
+			shown := send("fs.read", readArgs{"a.py"})
+			assert.NotRegexp(t, "<\\|im_end|\x1b|\u202e", shown)
+			assert.Equal(t, "written", send("fs.write", writeArgs{Path: "a.py", Text: strings.Replace(shown, "one", "two", 1)}))
+			assert.Equal(t, strings.Replace(stored, "one", "two", 1), file)
+		}
+	})
+}
