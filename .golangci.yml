@@ -49,9 +49,10 @@ linters:
             - github.com/toolreg/toolreg/internal/schema
         calls:
           list-mode: lax
-          files: ["**/internal/args/**", "**/internal/tooltag/**", "**/internal/sanitize/parts/**", "**/internal/sanitize/writeback/**", "**/internal/journal/**", "**/internal/search/**", "!$test"]
+          files: ["**/internal/args/**", "**/internal/tooltag/**", "**/internal/sanitize/parts/**", "**/internal/sanitize/writeback/**", "**/internal/journal/**", "**/internal/search/**", "**/internal/condition/**", "**/internal/conversation/**", "!$test"]
           deny: *upward
           allow:
+            - github.com/toolreg/toolreg/internal/journal
             - github.com/toolreg/toolreg/internal/jsontree
             - github.com/toolreg/toolreg/internal/guard
             - github.com/toolreg/toolreg/internal/names

@@ -70,6 +70,7 @@ func (req *request) takeAnswer(ctx context.Context, p *Pending, next stage) (Out
 	switch {
 	case verdict.Ruling == journal.Free:
 		req.history.noteServed(verdict)
+		req.history.setAnsweredBy(p.answeredBy())
 		req.unpack(&out, failure != nil)
 		return out, failure
 	case verdict.Ruling != journal.Replay || isOfItsWork:
@@ -137,7 +138,7 @@ func (req *request) recordAnswer(ctx context.Context, p *Pending, out Output, fa
 
 	answer := journal.Answer{
 		How:     how,
-		Outcome: req.route.forJournal(out, failure),
+		Outcome: req.route.forJournal(out, failure, p.answeredBy()),
 		ForJob:  p.state.Waits == forOutcome && (!p.state.Shared || p.state.Answer == completed),
 		Job:     p.state.Job,
 		Shared:  p.state.Shared,

@@ -51,6 +51,8 @@ type Result struct {
 	// Key is the journal's key for the call. For one in doubt it is the key that stood in the way.
 	Key      string
 	Replayed bool // the outcome is one that the journal had stored
+	// AnsweredBy names those who approved the call, or the one who denied it.
+	AnsweredBy []string
 
 	echo echo
 }

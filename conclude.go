@@ -4,8 +4,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-
-	"github.com/toolreg/toolreg/internal/journal"
 )
 
 // conclude makes the result of a call from what the stages returned and what has
@@ -15,7 +13,8 @@ func conclude(ctx context.Context, req *request, out Output, failure *Error, f f
 	if f.journal == unanswered || f.journal == waiting {
 		res.Key = f.keys.Home()
 	}
-	res.Replayed = f.served && f.verdict.Ruling == journal.Replay && !f.started
+	res.Replayed = f.isReplay()
+	res.AnsweredBy = slices.Clone(f.answeredBy)
 	res.echo, res.Notes = req.call.echo.forResult(req.route.args.Filter)
 	res.Notes = append(res.Notes, f.notes...)
 

@@ -1,13 +1,21 @@
 package toolreg
 
-import "context"
+import (
+	"cmp"
+	"context"
+
+	"github.com/toolreg/toolreg/internal/conversation"
+	"github.com/toolreg/toolreg/internal/journal"
+)
 
 type conversationKey struct{}
 
 // InConversation returns a context whose calls belong to one conversation. id is
-// unique within the scope, and an empty one names none. Handlers inherit it.
+// unique within the scope, and an empty one names none. Handlers inherit it, and
+// [Registry.Resume] needs it again.
 //
-// With a journal, every replica then knows what sanitizing has altered in the
+// A [Rule] with After or Beyond needs it, and so does [WithMaxRepeats]. With a
+// journal, every replica also knows what sanitizing has altered in the
 // conversation's results, and can put it back when the model writes that text.
 func InConversation(ctx context.Context, id string) context.Context {
 	return context.WithValue(ctx, conversationKey{}, id)
@@ -17,4 +25,58 @@ func InConversation(ctx context.Context, id string) context.Context {
 func conversationOf(ctx context.Context) string {
 	id, _ := ctx.Value(conversationKey{}).(string)
 	return id
+}
+
+// A shelf is where a registry on a route keeps the memories of conversations.
+type shelf struct {
+	journal Journal
+	scopes  scopeSources // of that registry and those outside it
+}
+
+// inBook calls use with the book of the call's conversation, and the ID by which
+// that knows the call. It waits no longer than ctx and the tool's timeout allow.
+func inBook[T any](ctx context.Context, req *request, on shelf, use func(context.Context, conversation.Book, string) (T, error)) (T, *Error) {
+	value, failure := contained(ctx, req.route, func() (value T, _ *Error) {
+		book, callID, failure := req.openBook(ctx, on)
+		if failure != nil {
+			return value, failure
+		}
+		limited, cancel := req.route.withTimeout(ctx)
+		defer cancel()
+		value, err := use(limited, book, callID)
+		if err != nil {
+			return value, &Error{Kind: ErrUnavailable, Err: err, Message: "the journal has failed, and rules or limits need its memory of the conversation; try again later"}
+		}
+		return value, nil
+	})
+	if failure != nil {
+		failure.notRun = true
+	}
+	return value, failure
+}
+
+func (req *request) openBook(ctx context.Context, on shelf) (_ conversation.Book, callID string, _ *Error) {
+	id := req.sent.conversation
+	if id == "" {
+		return conversation.Book{}, "", &Error{Kind: ErrUnavailable,
+			Message: "rules or limits need to know this call's conversation, and the host has named none with InConversation"}
+	}
+	whole, failure := req.sent.scope.id(ctx)
+	own := scopeID{}
+	if failure == nil && on.scopes != nil {
+		own, failure = cmp.Or(req.sent.scope, &scope{caller: req.carry(ctx)}).narrowedTo(on.scopes).id(ctx)
+	}
+	if failure != nil {
+		return conversation.Book{}, "", failure
+	}
+	callID = req.callID(whole.digest, journal.CanonicalText(cmp.Or(req.history.read().checkedArgs, req.sent.call.Args)))
+	return conversation.Book{Store: on.journal, Key: conversation.Key(own.digest, id)}, callID, nil
+}
+
+// changeMemory changes the memory of the call's conversation in one atomic step.
+func (req *request) changeMemory(ctx context.Context, on shelf, change func(m *conversation.Memory, callID string)) *Error {
+	_, failure := inBook(ctx, req, on, func(ctx context.Context, book conversation.Book, callID string) (struct{}, error) {
+		return struct{}{}, book.Update(ctx, func(m *conversation.Memory) { change(m, callID) })
+	})
+	return failure
 }

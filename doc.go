@@ -78,6 +78,7 @@
 //
 // # Pausing
 //
+// A [Rule] refuses a call or asks about it, by its arguments and its conversation.
 // A call that needs a person comes back with a [Pending]. The turn's results are
 // its whole state: store them as JSON, record the answers, and give them to
 // [Registry.Resume] in any process. With [WithJournal] and a key from [InTurn] or

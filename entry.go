@@ -43,7 +43,7 @@ type entry struct {
 	once        [][]string     // the properties of each Once, which have to agree
 	onceRoute   *route         // by which its business key was checked; nil without Once
 	wrapped     *entry         // the tool from Func inside it, whose extras it has taken over
-	approvesFor *entry         // the tool from Get inside it, for which it asks approval
+	approvesFor *route         // that of the tool from Get inside it, for which it asks approval
 
 	origin          *registeredTool // that runs it, if it was taken from another registry
 	fallbackTimeout time.Duration   // for when neither the tool nor a registry sets one

@@ -29,7 +29,7 @@ const (
 	ErrNotRegistered Kind = "not_registered" // no tool has the name
 	ErrInvalidArgs   Kind = "invalid_args"   // the arguments were refused, or cut off
 	ErrDestructive   Kind = "destructive"    // a destructive call in a Parallel batch
-	ErrDenied        Kind = "denied"         // approval was refused
+	ErrDenied        Kind = "denied"         // a person or a rule has refused the call
 	ErrSkipped       Kind = "skipped"        // not run, because of an earlier call in its batch
 	ErrTimeout       Kind = "timeout"        // the tool's timeout or the caller's deadline passed
 	ErrCanceled      Kind = "canceled"       // the caller's context was canceled
@@ -37,6 +37,7 @@ const (
 	ErrToolFailed    Kind = "tool_failed"    // the handler returned an error
 	ErrUnavailable   Kind = "unavailable"    // what is behind the tool cannot be reached
 	ErrInvalidOutput Kind = "invalid_output" // the output is not JSON, or breaks its schema
+	ErrRepeated      Kind = "repeated"       // not run, as it keeps having one result; see [WithMaxRepeats]
 	ErrPending       Kind = "pending"        // the call is not finished; see [Pending]
 
 	// ErrInDoubt is the kind of a call whose key is unfinished. errors.Is finds it
@@ -139,7 +140,7 @@ func asError(err error) *Error {
 // otherKind returns a kind besides ErrNoEffect that err has, or "".
 func otherKind(err error) Kind {
 	for _, kind := range []Kind{
-		ErrInDoubt, ErrPending, ErrInvalidArgs, ErrDenied, ErrNotRegistered, ErrDestructive, ErrSkipped,
+		ErrInDoubt, ErrPending, ErrInvalidArgs, ErrDenied, ErrNotRegistered, ErrDestructive, ErrSkipped, ErrRepeated,
 		ErrTimeout, ErrCanceled, ErrPanic, ErrUnavailable, ErrInvalidOutput, ErrToolFailed,
 	} {
 		if errors.Is(err, kind) {
@@ -161,6 +162,11 @@ func (e *Error) dropNoEffect() {
 // isRefusal reports whether e is of a kind which says that the call was not carried out.
 func (e *Error) isRefusal() bool {
 	return !e.InDoubt && (e.Kind == ErrInvalidArgs || e.Kind == ErrDenied)
+}
+
+// saysNothingWasDone reports whether a run that ended with e has surely had no effect.
+func (e *Error) saysNothingWasDone() bool {
+	return !e.InDoubt && (e.NoEffect || e.notRun || e.question != nil || e.isRefusal() && !e.passedOn)
 }
 
 // classify returns err as an *Error of the kind that it chooses.

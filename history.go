@@ -20,11 +20,17 @@ type history struct {
 	idle  chan struct{} // closed when facts.running drops to zero; made by a waiter
 }
 
-// facts are what a history holds. Apart from running and the journal's last step, they only grow.
+// facts are what a history holds. Apart from running, the approval and the journal's last step, they only grow.
 type facts struct {
 	checkedArgs string   // that the first registry has accepted; "" until then
 	notes       []string // for the result
-	approved    bool     // a person has approved the call as it will run
+
+	concerned  [][]*rule // whose conditions on the call itself hold, for each of the route's sets; may be nil
+	asking     []*rule   // that apply, and need approvals
+	approval   *approval // that stands for the call as it will run; may be nil
+	answeredBy []string  // for the result
+	approved   bool      // the call has all the approvals that it needs
+	marked     bool      // the conversation's memory has the call's run
 
 	source       *knownSource // of the source that the call names; may be nil
 	restoredArgs string       // that restore has made of checkedArgs; "" if it changed nothing
@@ -67,6 +73,9 @@ const (
 // lingers reports whether a handler that was started may still be running.
 func (f *facts) lingers() bool { return f.started && f.running > 0 }
 
+// isReplay reports whether the call's outcome is one that the journal had stored.
+func (f facts) isReplay() bool { return f.served && f.verdict.Ruling == journal.Replay && !f.started }
+
 // read returns the facts so far.
 func (h *history) read() facts {
 	h.mu.Lock()
@@ -98,6 +107,23 @@ func (h *history) setKeys(k journal.Keys)        { h.add(func(f *facts) { f.keys
 func (h *history) beginJournalStep()             { h.add(func(f *facts) { f.journal = unanswered }) }
 func (h *history) waitForTwin()                  { h.add(func(f *facts) { f.journal = waiting }) }
 func (h *history) keepVerdict(v journal.Verdict) { h.add(func(f *facts) { f.taken = &v }) }
+
+func (h *history) concern(rules [][]*rule)       { h.add(func(f *facts) { f.concerned = rules }) }
+func (h *history) demandApprovals(rules []*rule) { h.add(func(f *facts) { f.asking = rules }) }
+func (h *history) noteMarked()                   { h.add(func(f *facts) { f.marked = true }) }
+func (h *history) setAnsweredBy(names []string)  { h.add(func(f *facts) { f.answeredBy = names }) }
+
+// setApproval records the approval that stands, which may be nil, and whether it is enough.
+func (h *history) setApproval(a *approval, enough bool) {
+	h.add(func(f *facts) {
+		f.approval = a
+		f.approved = enough
+		f.answeredBy = nil
+		if enough {
+			f.answeredBy = a.approvers
+		}
+	})
+}
 
 // endJournalStep records the verdict of a step in the journal.
 func (h *history) endJournalStep(v journal.Verdict) {

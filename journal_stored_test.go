@@ -51,19 +51,19 @@ func TestTheJournalsKeysAndRecords(t *testing.T) {
 		for _, turn := range []string{"turn-1", "turn-2"} {
 			results = append(results, r.Dispatch(inTurn(turn), keyedCalls[0]))
 		}
-		goldenText(t, "keyed-3.json", withoutTokens(results))
+		goldenText(t, "keyed-4.json", withoutTokens(results))
 	})
 }
 
 func TestStoredRecordsStillGuardTheirWrites(t *testing.T) {
-	for _, version := range []string{"", "-3"} {
+	for results, records := range map[string]string{"keyed.json": "journal.json", "keyed-3.json": "journal-3.json", "keyed-4.json": "journal-3.json"} {
 		j := newJournal()
-		for key, record := range readGolden[map[string]json.RawMessage](t, "journal"+version+".json") {
+		for key, record := range readGolden[map[string]json.RawMessage](t, records) {
 			j.put(t, key, record)
 		}
 		runs := 0
 		r := keyedShop(j, &runs)
-		stored := readGolden[[]toolreg.Result](t, "keyed"+version+".json")
+		stored := readGolden[[]toolreg.Result](t, results)
 		for turn, want := range map[string][]string{
 			"turn-1": {"unavailable replayed doubt", "pending outcome", "ok replayed"},
 			"turn-2": {"in_doubt doubt", "pending outcome", "ok replayed"},

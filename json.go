@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/toolreg/toolreg/internal/jsontree"
 )
@@ -77,6 +78,7 @@ type storedResult struct {
 	Pending      *Pending          `json:"pending,omitempty"`
 	Key          string            `json:"key,omitempty"`
 	Replayed     bool              `json:"replayed,omitzero"`
+	AnsweredBy   []string          `json:"answered_by,omitempty"`
 	Echo         echoed            `json:"echo,omitzero"`
 }
 
@@ -85,7 +87,7 @@ type storedResult struct {
 func (r Result) MarshalJSON() ([]byte, error) {
 	s := storedResult{
 		jsontree.Text(r.CallID), jsontree.Text(r.Name), r.Content, jsontree.Document(r.Structured), r.Meta,
-		nil, r.Ran, r.Sanitization, r.Notes, jsontree.Duration(r.Duration), r.Pending, r.Key, r.Replayed, r.echo.get(),
+		nil, r.Ran, r.Sanitization, r.Notes, jsontree.Duration(r.Duration), r.Pending, r.Key, r.Replayed, r.AnsweredBy, r.echo.get(),
 	}
 	if r.Err != nil {
 		s.Error = asError(r.Err)
@@ -100,7 +102,7 @@ func (r *Result) UnmarshalJSON(data []byte) error {
 			CallID: string(s.CallID), Name: string(s.Name),
 			Output: Output{Content: s.Content, Structured: json.RawMessage(s.Structured), Meta: s.Meta},
 			Ran:    s.Ran, Sanitization: s.Sanitization, Notes: s.Notes, Duration: s.Duration.Value(), echo: newEcho(s.Echo),
-			Pending: s.Pending, Key: s.Key, Replayed: s.Replayed,
+			Pending: s.Pending, Key: s.Key, Replayed: s.Replayed, AnsweredBy: s.AnsweredBy,
 		}
 		if s.Error != nil {
 			s.Error.paused = s.Pending != nil
@@ -116,6 +118,10 @@ type storedPending struct {
 	Reason jsontree.Text     `json:"reason,omitempty"`
 	Schema jsontree.Document `json:"schema,omitempty"`
 	Held   bool              `json:"held,omitzero"`
+
+	Since     time.Time `json:"since,omitzero"`
+	Approvals int       `json:"approvals,omitzero"` // absent for one
+	Approvers []string  `json:"approvers,omitempty"`
 }
 
 // MarshalJSON writes p with its answer and a version.
@@ -124,7 +130,11 @@ func (p Pending) MarshalJSON() ([]byte, error) {
 		return p.unreadable, nil
 	}
 	p.state.Edited = p.isEdited()
-	return jsontree.Marshal(storedPending{p.state, p.ID, p.Call, jsontree.Text(p.Reason), jsontree.Document(p.Schema), p.Held})
+	s := storedPending{p.state, p.ID, p.Call, jsontree.Text(p.Reason), jsontree.Document(p.Schema), p.Held, p.Since, 0, p.Approvers}
+	if p.Approvals > 1 {
+		s.Approvals = p.Approvals
+	}
+	return jsontree.Marshal(s)
 }
 
 // UnmarshalJSON reads what MarshalJSON writes. It keeps a form that is damaged or
@@ -133,7 +143,13 @@ func (p Pending) MarshalJSON() ([]byte, error) {
 func (p *Pending) UnmarshalJSON(data []byte) error {
 	var s storedPending
 	err := json.Unmarshal(data, &s)
-	*p = Pending{ID: s.ID, Call: s.Call, Reason: string(s.Reason), Schema: s.Schema.UnlessNull(), Held: s.Held, state: s.pauseState, given: s.Call}
+	*p = Pending{
+		ID: s.ID, Call: s.Call, Reason: string(s.Reason), Schema: s.Schema.UnlessNull(), Held: s.Held,
+		HandedOn: s.followsRun(), Since: s.Since, Approvers: s.Approvers, state: s.pauseState, given: s.Call,
+	}
+	if s.Waits == forApproval {
+		p.Approvals = max(s.Approvals, 1)
+	}
 	if err != nil || s.Version != 1 {
 		p.state = pauseState{Version: s.Version}
 		p.unreadable = slices.Clone(data)

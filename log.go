@@ -15,8 +15,8 @@ import (
 // logger means [slog.Default].
 //
 // The record has the tool, the call's ID, the duration, whether the handler ran,
-// the sizes of the arguments and the output, the kind of failure, and a panic's
-// stack. It has no text of arguments, outputs, errors or notes.
+// the sizes of the arguments and the output, who approved or denied the call, the kind
+// of failure, and a panic's stack. It has no text of arguments, outputs, errors or notes.
 func Log(logger *slog.Logger) Observer {
 	return func(ctx context.Context, inv Invocation) (context.Context, func(Result)) {
 		call := inv.Call
@@ -32,6 +32,9 @@ func logCall(ctx context.Context, logger *slog.Logger, call Call, res Result) {
 		slog.Bool("ran", res.Ran),
 		slog.Int("args_bytes", len(call.Args)),
 		slog.Int("output_bytes", len(res.Text())),
+	}
+	if res.AnsweredBy != nil {
+		attrs = append(attrs, slog.Any("answered_by", loggableNames(res.AnsweredBy)))
 	}
 	level := slog.LevelInfo
 	if e, ok := errors.AsType[*Error](res.Err); ok {
@@ -49,3 +52,10 @@ func logCall(ctx context.Context, logger *slog.Logger, call Call, res Result) {
 
 // loggable returns a name or an ID, which may be any text, fit for a log.
 func loggable(text string) string { return scrub.Clip(Sanitization{}.Apply(text), maxNameBytes) }
+
+func loggableNames(names []string) (fit []string) {
+	for _, name := range names {
+		fit = append(fit, loggable(name))
+	}
+	return fit
+}

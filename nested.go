@@ -50,8 +50,8 @@ func (t *registeredTool) Definition() Definition {
 	if rt.policy.wraps() {
 		def.Sanitization = rt.policy
 	}
-	if rt.needsApproval {
-		def.extras = &extras{approvesFor: t.entry, aliases: t.entry.aliases}
+	if rt.mayAsk() {
+		def.extras = &extras{approvesFor: rt, aliases: t.entry.aliases}
 	} else if t.entry.aliases != nil {
 		def.extras = &extras{aliases: t.entry.aliases}
 	}
@@ -62,9 +62,7 @@ func (t *registeredTool) Call(ctx context.Context, args json.RawMessage) (Output
 	serving, _ := CallFrom(ctx)
 	call := Call{ID: serving.ID, Name: t.entry.raw.Name, Args: string(args)}
 	req := newRequest(ctx, target{call: call, route: t.route(), way: byGetTool}, newTurn(ctx, ParallelReads))
-	if t.isApprovedBy(req.sent.parent, call) {
-		req.history.approve()
-	}
+	req.sent.approval = t.approvalOf(req.sent.parent, call)
 
 	res := req.answer(ctx)
 	out := res.Output
@@ -77,10 +75,15 @@ func (t *registeredTool) Call(ctx context.Context, args json.RawMessage) (Output
 	return out, failure
 }
 
-// isApprovedBy reports whether wrapper is an approved call of a wrapper around the
-// tool, which passes its arguments on unchanged.
-func (t *registeredTool) isApprovedBy(wrapper *request, call Call) bool {
-	return wrapper != nil && wrapper.stop().tool != nil && wrapper.stop().tool.approvesFor == t.entry &&
-		wrapper.history.read().approved &&
-		journal.CanonicalText(call.Args) == journal.CanonicalText(wrapper.call.Args)
+// approvalOf returns the approval of a call of a wrapper around the tool, if that
+// passes its arguments on unchanged. wrapper may be nil.
+func (t *registeredTool) approvalOf(wrapper *request, call Call) *approval {
+	if wrapper == nil || wrapper.stop().tool == nil {
+		return nil
+	}
+	inner := wrapper.stop().tool.approvesFor
+	if inner == nil || inner.tool() != t.entry || journal.CanonicalText(call.Args) != journal.CanonicalText(wrapper.call.Args) {
+		return nil
+	}
+	return wrapper.history.read().approval
 }

@@ -18,6 +18,7 @@ type settings struct {
 	floor          *Sanitization // as an option gave it; the registry holds the current one
 	timeout        time.Duration
 	maxParallel    int
+	maxRepeats     int
 	maxArgsBytes   int
 	maxOutputBytes int
 	maxDataBytes   int

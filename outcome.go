@@ -16,6 +16,7 @@ type outcome struct {
 	Structured jsontree.Text  `json:"structured,omitempty"` // which need not be valid yet
 	Meta       map[string]any `json:"meta,omitempty"`
 	Error      *Error         `json:"error,omitempty"`
+	AnsweredBy []string       `json:"answered_by,omitempty"` // only in the journal
 
 	// These are the rules of the registry that the output came from, if any.
 	Policy *Sanitization `json:"policy,omitempty"`
@@ -63,10 +64,11 @@ func (o *outcome) open() (out Output, failure *Error) {
 }
 
 // forJournal returns an outcome as it is recorded: redacted, and without what is for the host.
-func (rt *route) forJournal(out Output, failure *Error) []byte {
+func (rt *route) forJournal(out Output, failure *Error, answeredBy []string) []byte {
 	f := scrub.Filter{Rules: rt.args.Filter.Rules, Raw: true}
 	out.Meta = nil
 	o := newOutcome(out, failure.orNil())
+	o.AnsweredBy = answeredBy
 	if len(out.Structured) > 0 {
 		clean, _, err := f.JSON(out.Structured)
 		o.Structured = jsontree.Text(clean)

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/toolreg/toolreg/internal/journal"
 	"github.com/toolreg/toolreg/internal/jsontree"
@@ -37,8 +39,11 @@ func pause(ctx context.Context, req *request, e *Error, f facts) (*Pending, *Err
 	p.given = p.Call
 	p.state.Edited = req.resumed() != nil && req.resumed().isEdited()
 	p.keepArgsAsSent(f)
-	if f.approved && req.resumed() != nil && req.resumed().state.Approval != "" {
-		p.state.Approval = p.digest() // The approval now covers the arguments as they were repaired.
+	p.keepApprovals(f)
+	p.HandedOn = p.state.followsRun()
+	p.Since = req.firstPaused()
+	if req.route.repeats.times > 0 {
+		p.state.Repeat = req.repeatKey()
 	}
 
 	reason := reasonOf(e)
@@ -72,6 +77,32 @@ func pause(ctx context.Context, req *request, e *Error, f facts) (*Pending, *Err
 	return p, &Error{Kind: ErrPending, Message: message, Err: e.Err, paused: true}
 }
 
+// keepApprovals says which approvals a call that is paused needs, and which it has.
+func (p *Pending) keepApprovals(f facts) {
+	for _, r := range f.asking {
+		p.state.Rules = append(p.state.Rules, r.id)
+	}
+	if p.state.Waits == forApproval {
+		p.Approvals = approvalsNeeded(f.asking)
+	}
+	if f.approval == nil {
+		return
+	}
+	p.state.Approval = p.digest() // The approval now covers the arguments as they were repaired.
+	p.Approvers = slices.Clone(f.approval.approvers)
+	if !f.approved { // Resume weighs it again, since its rules may need fewer.
+		p.state.Answer = approved
+	}
+}
+
+// firstPaused returns when the call was first paused, which may be now.
+func (req *request) firstPaused() time.Time {
+	if p := req.resumed(); p != nil && !p.Since.IsZero() {
+		return p.Since
+	}
+	return time.Now().UTC()
+}
+
 // awaited returns what a pending call waits for. A write that may have been made
 // is not made again for an approval or an input.
 func awaited(req *request, e *Error, f facts) string {
@@ -83,7 +114,7 @@ func awaited(req *request, e *Error, f facts) string {
 		return forOutcome
 	case written:
 		return forReview
-	case req.sent.heldBy != "" && (!req.route.needsApproval || f.taken != nil):
+	case req.sent.heldBy != "" && (!req.route.needsApproval && f.asking == nil || f.taken != nil):
 		return forTurn
 	default:
 		return forApproval

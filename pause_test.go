@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -388,10 +389,11 @@ func TestAStoredTurnGoesOn(t *testing.T) {
 	results[3].Pending.Complete(toolreg.Text("By hand."), nil)
 	for i := range results {
 		results[i].Duration = 0
+		results[i].Pending.Since = time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)
 	}
-	goldenText(t, "paused-3.json", results)
+	goldenText(t, "paused-4.json", results)
 
-	for _, file := range []string{"paused.json", "paused-3.json"} {
+	for _, file := range []string{"paused.json", "paused-3.json", "paused-4.json"} {
 		var texts []string
 		for _, res := range registry().Resume(asTenant("acme"), readGolden[[]toolreg.Result](t, file)) {
 			texts = append(texts, res.Text())

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/toolreg/toolreg/internal/journal"
 	"github.com/toolreg/toolreg/internal/jsontree"
@@ -32,6 +33,16 @@ type Pending struct {
 	Schema json.RawMessage
 	// Held says that the call waits only for an earlier one.
 	Held bool
+	// HandedOn says that the call's work has started, and waits for Complete or Deny.
+	HandedOn bool
+	// Since is when the call first paused. It is zero in one that an earlier version stored.
+	Since time.Time
+
+	// Approvals is how many different people must approve, and zero for a call that
+	// waits for something else. Resume works it out again from its own rules.
+	Approvals int
+	// Approvers are those who have, by ApproveAs.
+	Approvers []string
 
 	state      pauseState
 	given      Call            // Call, as it was when the host got the Pending or read it back
@@ -57,8 +68,11 @@ type pauseState struct {
 	Answer   string   `json:"answer,omitempty"`   // to this pause
 	Outcome  *outcome `json:"outcome,omitempty"`  // of Deny or Complete
 	Approval string   `json:"approval,omitempty"` // a digest of the call as it was approved
-	Edited   bool     `json:"edited,omitempty"`   // the host has changed the call
-	Inputs   []input  `json:"inputs,omitempty"`   // the last has no value while it is awaited
+	Rules    []string `json:"rules,omitempty"`    // the ids of the rules that an approval is asked for
+	DeniedBy string   `json:"denied_by,omitempty"`
+	Repeat   string   `json:"repeat,omitempty"` // stands for the call as the model sent it, under WithMaxRepeats
+	Edited   bool     `json:"edited,omitempty"` // the host has changed the call
+	Inputs   []input  `json:"inputs,omitempty"` // the last has no value while it is awaited
 
 	Restored *restoration `json:"restored,omitempty"` // nil unless text was put back in the arguments
 }
@@ -86,7 +100,18 @@ var modeKeys = []string{"parallel_reads", "parallel", "parallel_allow_destructiv
 // Editing them afterwards voids the approval. It satisfies [Permissions.Ask] and
 // overrides an [ErrPending] from the callback of [Approve]. It does not pass to
 // calls that the handler makes.
-func (p *Pending) Approve() {
+//
+// It names no one, so it serves only where one approval does.
+func (p *Pending) Approve() { p.ApproveAs("") }
+
+// ApproveAs is [Pending.Approve] by a person, whom the result's AnsweredBy will name.
+// A name counts once, in any letter case. An edit of Call voids the approvals before it.
+func (p *Pending) ApproveAs(who string) {
+	if p.state.Approval != p.digest() {
+		p.Approvers = nil
+	}
+	p.Approvers = distinctNames(append(slices.Clip(p.Approvers), who))
+	p.state.DeniedBy = ""
 	p.state.Answer = approved
 	p.state.Outcome = nil
 	p.state.Approval = p.digest()
@@ -98,9 +123,13 @@ func (p *Pending) digest() string {
 }
 
 // Deny ends the call with [ErrDenied]. The model reads the reason.
-func (p *Pending) Deny(reason string) {
+func (p *Pending) Deny(reason string) { p.DenyAs("", reason) }
+
+// DenyAs is [Pending.Deny] by a person, whom the result's AnsweredBy will name.
+func (p *Pending) DenyAs(who, reason string) {
 	p.Complete(Output{}, &Error{Kind: ErrDenied, Message: cmp.Or(reason, notApproved)})
 	p.state.Answer = denied
+	p.state.DeniedBy = who
 }
 
 // Complete ends a call that was carried out elsewhere. The output is checked,
@@ -109,6 +138,23 @@ func (p *Pending) Complete(out Output, err error) {
 	p.state.Answer = completed
 	p.state.Outcome = givenOutcome(out, err)
 	p.state.Approval = ""
+	p.state.DeniedBy = ""
+	if !p.state.followsRun() {
+		p.Approvers = nil
+	}
+}
+
+// answeredBy returns who stands behind the outcome of Deny or Complete.
+func (p *Pending) answeredBy() []string {
+	if p.state.Answer == denied {
+		return distinctNames([]string{p.state.DeniedBy})
+	}
+	return p.Approvers
+}
+
+// lacksApprovals reports whether the call has been approved, but by too few people.
+func (p *Pending) lacksApprovals() bool {
+	return p.state.Answer == approved && p.Approvals > max(len(p.Approvers), 1)
 }
 
 // Provide gives the input that [Ask] awaits: a value that is written as JSON, or

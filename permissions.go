@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	jsonv2 "github.com/go-json-experiment/json"
-
 	"github.com/toolreg/toolreg/internal/names"
 )
 
@@ -28,35 +26,19 @@ type Permissions struct {
 	Ask []string `json:"ask,omitempty"`
 	// Deny keeps tools out, whatever Allow says.
 	Deny []string `json:"deny,omitempty"`
+	// Rules refuse a call or make it pending, by its arguments and its conversation.
+	Rules []Rule `json:"rules,omitempty"`
 }
 
 // WithPermissions holds a registry to p. A tool that is not admitted never enters
 // it, so it can be neither seen, found nor called; [Registry.Register] passes over
 // it. Permissions add up: those of a subset can only tighten its origin's.
 //
-// A pattern that cannot be read fails closed. Register returns an error that
+// A pattern or a rule that cannot be read fails closed. Register returns an error that
 // names it, and a subset is empty.
 func WithPermissions(p Permissions) Option {
 	rules := p.compile()
 	return option(func(s *settings) { s.permissions = append(slices.Clip(s.permissions), rules) })
-}
-
-// UnmarshalJSON refuses a pattern that cannot be read and any unknown key, since
-// a misspelt rule would admit what it was written to keep out.
-func (p *Permissions) UnmarshalJSON(data []byte) error {
-	type fields Permissions
-	read := fields(*p)
-	if string(data) == "null" {
-		return nil
-	}
-	if err := jsonv2.Unmarshal(data, &read, jsonv2.RejectUnknownMembers(true)); err != nil {
-		return fmt.Errorf(`toolreg: permissions are lists of strings under "allow", "ask" and "deny": %w`, err)
-	}
-	if err := Permissions(read).compile().err; err != nil {
-		return fmt.Errorf("toolreg: %w", err)
-	}
-	*p = Permissions(read)
-	return nil
 }
 
 // permissions are the rules of each WithPermissions that a registry is under.
@@ -64,6 +46,7 @@ type permissions []permissionRules
 
 type permissionRules struct {
 	allow, ask, deny []toolPattern
+	rules            []*rule
 	err              error
 }
 
@@ -74,31 +57,49 @@ type candidate struct {
 	effect  Effect // may be graver than the definition's
 }
 
-// A toolPattern tests a tool.
-type toolPattern func(candidate) bool
+func (e *entry) candidate() candidate { return candidate{&e.raw, e.aliases, e.raw.Effect} }
 
-func (p Permissions) compile() (rules permissionRules) {
-	list := func(patterns []string, restricts bool) (compiled []toolPattern) {
-		for _, text := range patterns {
-			pattern, err := parsePattern(text, restricts)
-			if err != nil {
-				rules.err = fmt.Errorf("the permission %q cannot be read; %w", text, err)
-				continue
-			}
-			compiled = append(compiled, pattern)
+// A toolPattern is a pattern that has been read.
+type toolPattern struct {
+	text    string
+	matches toolTest
+}
+
+type toolTest func(candidate) bool
+
+func (p Permissions) compile() (compiled permissionRules) {
+	var errs [3]error
+	compiled.allow, errs[0] = parsePatterns("the permission", p.Allow, false)
+	compiled.ask, errs[1] = parsePatterns("the permission", p.Ask, true)
+	compiled.deny, errs[2] = parsePatterns("the permission", p.Deny, true)
+	compiled.err = errors.Join(errs[:]...)
+	for i, given := range p.Rules {
+		r, err := compileRule(given, i+1)
+		if err != nil {
+			compiled.err = errors.Join(compiled.err, err)
+			continue
 		}
-		return compiled
+		compiled.rules = append(compiled.rules, r)
 	}
-	rules.allow = list(p.Allow, false)
-	rules.ask = list(p.Ask, true)
-	rules.deny = list(p.Deny, true)
-	return rules
+	return compiled
+}
+
+// parsePatterns reads a list of patterns. what names one of them in an error.
+func parsePatterns(what string, texts []string, restricts bool) (patterns []toolPattern, _ error) {
+	for _, text := range texts {
+		matches, err := parsePattern(text, restricts)
+		if err != nil {
+			return nil, fmt.Errorf("%s %q cannot be read; %w", what, text, err)
+		}
+		patterns = append(patterns, toolPattern{text, matches})
+	}
+	return patterns, nil
 }
 
 var errPattern = errors.New("write a tool's name, tag:x, effect:read_only, effect:mutating or effect:destructive")
 
 // parsePattern reads a pattern that allows tools, or one that restricts them.
-func parsePattern(text string, restricts bool) (toolPattern, error) {
+func parsePattern(text string, restricts bool) (toolTest, error) {
 	kind, rest, _ := strings.Cut(text, ":")
 	misspelt := strings.TrimSuffix(strings.ToLower(strings.TrimSpace(kind)), "s")
 	var named Effect
@@ -117,7 +118,7 @@ func parsePattern(text string, restricts bool) (toolPattern, error) {
 	}
 }
 
-func tagPattern(pattern names.Pattern, restricts bool) toolPattern {
+func tagPattern(pattern names.Pattern, restricts bool) toolTest {
 	matches := pattern.Allows
 	if restricts {
 		matches = pattern.Restricts
@@ -125,7 +126,7 @@ func tagPattern(pattern names.Pattern, restricts bool) toolPattern {
 	return func(c candidate) bool { return slices.ContainsFunc(c.def.Tags, matches) }
 }
 
-func namePattern(text string, restricts bool) (toolPattern, error) {
+func namePattern(text string, restricts bool) (toolTest, error) {
 	pattern := names.NewPattern(text)
 	switch err := names.CheckRestriction(text); {
 	case errors.Is(err, names.ErrArguments):
@@ -142,7 +143,7 @@ func namePattern(text string, restricts bool) (toolPattern, error) {
 }
 
 func matchesAny(patterns []toolPattern, c candidate) bool {
-	return slices.ContainsFunc(patterns, func(matches toolPattern) bool { return matches(c) })
+	return slices.ContainsFunc(patterns, func(p toolPattern) bool { return p.matches(c) })
 }
 
 func (ps permissions) err() error {
@@ -164,9 +165,24 @@ func (ps permissions) admit(def *Definition, aliases []names.Alias) bool {
 
 // ask reports whether a call needs approval, given the effect that its route has for the tool.
 func (ps permissions) ask(tool *entry, effect Effect) bool {
-	own := candidate{&tool.raw, tool.aliases, tool.raw.Effect}
+	own := tool.candidate()
 	raised := candidate{&tool.raw, tool.aliases, effect}
 	return slices.ContainsFunc(ps, func(p permissionRules) bool {
 		return matchesAny(p.ask, own) || effect != own.effect && matchesAny(p.ask, raised)
 	})
+}
+
+// checkRules returns why the rules of a registry cannot hold for a tool, if they cannot.
+func (s *settings) checkRules(tool *entry) error {
+	for _, p := range s.permissions {
+		for _, r := range p.rules {
+			if err := r.checkAgainst(tool); err != nil {
+				return err
+			}
+			if r.remembers() && s.journal == nil && (r.covers(tool.candidate()) || matchesAny(r.after, tool.candidate())) {
+				return fmt.Errorf(`%s: "after" and "beyond" need a journal; give the registry one with WithJournal`, r.name)
+			}
+		}
+	}
+	return nil
 }

@@ -22,11 +22,14 @@ type stage func(context.Context, *request) (Output, *Error)
 func (rt *route) pipeline() stage {
 	var stages stageList
 	stages.addIf(rt.writes() || rt.tool() == nil, recall)
+	stages.addIf(rt.repeats.times > 0, limitRepeats)
 	stages.add(refuse)
+	stages.addIf(rt.counts(), countAnswer)
 	stages.add(tellOfEdit)
 	stages.add(resume)
 	stages.add(check)
 	stages.addIf(rt.remembers(), restore)
+	stages.addIf(rt.hasRules(), enforce)
 	stages.add(gate)
 	stages.addIf(rt.stops[0].middleware != nil, intercept)
 	for _, inner := range rt.stops[1:] {
@@ -38,6 +41,7 @@ func (rt *route) pipeline() stage {
 	stages.add(attempt)
 	stages.addIf(rt.injects(), inject)
 	stages.addIf(rt.writes(), record)
+	stages.addIf(rt.counts(), count)
 	return stages.around(runHandler)
 }
 

@@ -20,8 +20,9 @@ import (
 // A countedJournal counts round trips, and lets a test stand in their way.
 type countedJournal struct {
 	toolreg.Journal
-	trips  atomic.Int32
-	before func(context.Context) error
+	trips     atomic.Int32
+	textTrips atomic.Int32 // those of them that look for text which sanitizing has altered
+	before    func(context.Context) error
 }
 
 func newCountedJournal() *countedJournal {
@@ -30,6 +31,9 @@ func newCountedJournal() *countedJournal {
 
 func (j *countedJournal) Get(ctx context.Context, key string) ([]byte, error) {
 	j.trips.Add(1)
+	if strings.HasPrefix(key, "text:") {
+		j.textTrips.Add(1)
+	}
 	if err := j.before(ctx); err != nil {
 		return nil, err
 	}

@@ -85,7 +85,7 @@ func (req *request) runRecorded(ctx context.Context, run *journal.Run, next stag
 	var stored []byte
 	// The error of a run that was interrupted is not its outcome.
 	if how != journal.NoEffect && (how != journal.Doubtful || ctx.Err() == nil) {
-		stored = req.route.forJournal(out, failure)
+		stored = req.route.forJournal(out, failure, req.history.read().answeredBy)
 	}
 	returned = true
 	if recorded := req.recordEnd(ctx, run, how, stored); !recorded && failure != nil && failure.question != nil {
@@ -132,6 +132,7 @@ func endingOf(failure *Error) journal.Ending {
 // serve returns what stands in for the run of a call whose key is taken.
 func (req *request) serve(ctx context.Context, v journal.Verdict, caller string) (Output, *Error) {
 	req.history.noteServed(v)
+	req.history.setAnsweredBy(nil) // This delivery's approval has run nothing.
 	stored := readOutcome(v.Outcome)
 	hasOutcome := stored != nil && (v.Ruling == journal.Replay || v.Ruling == journal.Waiting)
 	switch {
@@ -145,6 +146,7 @@ func (req *request) serve(ctx context.Context, v journal.Verdict, caller string)
 			Message: "a call with this key has already run, with other values from the host, so this one was not started; it " + saysInDoubt}
 	}
 
+	req.history.setAnsweredBy(stored.AnsweredBy)
 	out, failure := req.open(stored)
 	req.noteRun(failure)
 	if v.StillInDoubt {

@@ -149,6 +149,7 @@ func (reg *registration) add(f found) *Error {
 	reg.noteInjections(&def)
 	aliases := reg.aliasesOf(tool, &def, givenName)
 	if !reg.registry.settings().permissions.admit(&def, aliases) {
+		reg.registry.noteTurnedAway(candidate{&def, aliases, def.Effect})
 		return nil
 	}
 
@@ -171,6 +172,9 @@ func (reg *registration) add(f found) *Error {
 		return invalid(ErrInvalidTool, def.Name, err)
 	}
 	if err := e.checkOnce(reg.registry); err != nil {
+		return invalid(ErrInvalidTool, def.Name, err)
+	}
+	if err := reg.registry.settings().checkRules(e); err != nil {
 		return invalid(ErrInvalidTool, def.Name, err)
 	}
 	reg.entries = append(reg.entries, e)

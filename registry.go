@@ -21,9 +21,14 @@ type Registry struct {
 	zeroOptions lazy[*settings]
 	floor       atomic.Pointer[Sanitization]
 
-	mu      sync.RWMutex // guards entries, current and watchers
+	mu      sync.RWMutex // guards entries, current, turnedAway and watchers
 	entries map[string]*entry
 	current *snapshot // nil after a change, until it is asked for
+
+	// These are for Warnings.
+	turnedAway map[string]candidate // by the permissions
+	subsetOf   *Registry            // nil unless it is a subset
+	misfits    []error              // why rules have kept tools out of the subset
 
 	// watchers are told of each change. They are weak, so that a server which is
 	// dropped without being stopped is not kept alive.

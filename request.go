@@ -26,17 +26,19 @@ type request struct {
 // A delivery is how a call came in. The way in and the batch fill it in before
 // the call enters the pipeline, and all copies of the request share it.
 type delivery struct {
-	call   Call
-	parent *request // whose handler, middleware or observer made the call; may be nil
-	scope  *scope   // nil if no registry has one
+	call         Call
+	parent       *request // whose handler, middleware or observer made the call; may be nil
+	conversation string   // the id given to InConversation
+	scope        *scope   // nil if no registry has one
 
 	turn    *turn
 	place   int    // in the turn's batch
 	refusal *Error // why the call may not run, if that is known already
 	heldBy  string // the ID of the pending call that this one waits for
 
-	earlier *Result // that the call is resumed from; may be nil
-	inputs  []input // what a person has answered to the handler's questions
+	earlier  *Result   // that the call is resumed from; may be nil
+	approval *approval // of the wrapper that makes the call; may be nil
+	inputs   []input   // what a person has answered to the handler's questions
 
 	spelling spelling
 	known    func() []string // the names to suggest in place of an unknown one
@@ -71,6 +73,7 @@ func newRequest(ctx context.Context, t target, in *turn) *request {
 	})
 	all.request = request{route: t.route, sent: &all.delivery, history: &all.history, call: t.call}
 	all.delivery = delivery{call: t.call, parent: parent, turn: in, refusal: t.refusal, spelling: t.spelling, known: t.known, way: t.way}
+	all.delivery.conversation = conversationOf(ctx)
 	if parent != nil {
 		all.history.parent = parent.history
 	}
@@ -132,13 +135,7 @@ func (req *request) shownName() string {
 
 // invocation returns what middleware is told of the call.
 func (req *request) invocation() Invocation {
-	inv := Invocation{Call: req.call}
-	if s := req.stop(); s.tool != nil {
-		inv.Definition = *s.definition
-		inv.Definition.Effect = s.effect
-		inv.Definition.Idempotent = s.idempotent
-	}
-	return inv
+	return Invocation{Call: req.call, Definition: req.stop().shownDefinition()}
 }
 
 // A requestContext is the context that handlers and callbacks get. It carries

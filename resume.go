@@ -105,7 +105,7 @@ func (req *request) standingResult() (Result, bool) {
 	res := *sent.earlier
 	res.Pending = new(*p)
 	res.Pending.state.After = sent.heldBy
-	res.Pending.Held = p.state.isAnswered()
+	res.Pending.Held = p.state.isAnswered() && !p.lacksApprovals()
 	return res, true
 }
 

@@ -22,7 +22,9 @@ type route struct {
 	maxOutput     int
 	maxData       int
 	timeout       time.Duration // of each run of the handler; zero or less for none
-	needsApproval bool          // by the permissions of a stop
+	needsApproval bool          // of each call, by the permissions of a stop
+	ruleSets      []ruleSet
+	repeats       repeatLimit
 
 	journal     Journal // the innermost, if any
 	journalStop int     // the index of the stop that has it
@@ -43,6 +45,17 @@ type stop struct {
 	// These are what is safe to assume, since an earlier stop may have raised the effect.
 	effect     Effect
 	idempotent bool
+}
+
+// shownDefinition returns the definition that callbacks are given, which is zero for an unknown name.
+func (s *stop) shownDefinition() Definition {
+	if s.tool == nil {
+		return Definition{}
+	}
+	def := *s.definition
+	def.Effect = s.effect
+	def.Idempotent = s.idempotent
+	return def
 }
 
 // route returns the route to a tool of r, or to none if tool is nil. The tool
@@ -88,6 +101,7 @@ func routeToNoTool(s *settings, floor Sanitization) *route {
 		journal:   s.journal,
 		scopes:    scopeSources(nil).with(s.scopes),
 	}
+	rt.limitRepeatsBy(s)
 	rt.stages = rt.pipeline()
 	return rt
 }
@@ -116,7 +130,9 @@ func (rt *route) addStop(s *settings, tool *entry) {
 	rt.stops = append(rt.stops, next)
 	rt.scopes = rt.scopes.with(s.scopes)
 
-	if tool.approvesFor != nil || s.permissions.ask(tool, next.effect) {
+	rt.addRules()
+	rt.limitRepeatsBy(s)
+	if tool.approvesFor != nil && tool.approvesFor.needsApproval || s.permissions.ask(tool, next.effect) {
 		rt.needsApproval = true
 	}
 	rt.args.MaxBytes = tighter(rt.args.MaxBytes, s.maxArgsBytes)

@@ -64,6 +64,14 @@ func (s *scope) id(ctx context.Context) (scopeID, *Error) {
 	return *s.known.Load(), nil
 }
 
+// narrowedTo returns the scope that some of its sources give.
+func (s *scope) narrowedTo(sources scopeSources) *scope {
+	if slices.EqualFunc(s.sources, sources, slices.Equal) {
+		return s
+	}
+	return &scope{sources: sources, caller: s.caller}
+}
+
 // readNames returns the names that each registry's sources give.
 func (s *scope) readNames() (lists [][]string, _ error) {
 	for _, registry := range s.sources {

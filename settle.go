@@ -106,7 +106,7 @@ func settlementOf(rt *route, o *outcome) (journal.Settlement, error) {
 	case failure.NoEffect:
 		how = journal.NoEffect
 	}
-	return journal.Settlement{How: how, Outcome: rt.forJournal(out, failure)}, nil
+	return journal.Settlement{How: how, Outcome: rt.forJournal(out, failure, nil)}, nil
 }
 
 // A ledger is a journal, and the scopes in it that an operator may see.

@@ -82,7 +82,7 @@ func put(ctx context.Context, store Store, prev, next record) (bool, error) {
 		switch {
 		case readErr != nil:
 			return false, err
-		case bytes.Equal(held.text, next.text) && held.exists() == next.exists():
+		case bytes.Equal(held.text, next.text) && (held.text == nil) == (next.text == nil):
 			return true, nil
 		case !bytes.Equal(held.text, prev.text) || (held.text == nil) != (prev.text == nil):
 			return false, nil
@@ -94,6 +94,17 @@ func put(ctx context.Context, store Store, prev, next record) (bool, error) {
 		}
 	}
 	return false, err
+}
+
+// Read returns the text of any key, with the care that the keys of writes get.
+func Read(ctx context.Context, store Store, key string) ([]byte, error) {
+	r, err := get(ctx, store, key)
+	return r.text, err
+}
+
+// Replace is the store's Swap, with the care that the keys of writes get.
+func Replace(ctx context.Context, store Store, key string, prev, next []byte) (bool, error) {
+	return put(ctx, store, record{key: key, text: prev}, record{key: key, text: next})
 }
 
 // decide replaces a home by next, and then tidies up. It reports false if the home

@@ -1,0 +1,195 @@
+package toolreg
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/toolreg/toolreg/internal/condition"
+	"github.com/toolreg/toolreg/internal/conversation"
+	"github.com/toolreg/toolreg/internal/journal"
+	"github.com/toolreg/toolreg/internal/jsontree"
+)
+
+// A Rule refuses a call or makes it wait for people, if all of its conditions hold.
+// Rules only restrict, so their order does not matter: a refusal wins, and otherwise
+// the pause shows every reason and needs the largest number of approvals.
+//
+// Conditions see the arguments that will run, with their defaults and without injected
+// values. A key of If or Unless is a top-level property, or a JSON Pointer if it
+// begins with "/". After and Beyond need [WithJournal] and [InConversation].
+type Rule struct {
+	// Tools are the tools that the rule covers, as patterns like those of [Permissions.Ask].
+	Tools []string `json:"tools"`
+	// Except are those that it does not cover after all. They match exactly, as in Allow.
+	Except []string `json:"except,omitempty"`
+
+	// If holds when each of these arguments meets its JSON Schema. One that is absent
+	// is tested as null with no regard to type, so a bound matches it.
+	If map[string]json.RawMessage `json:"if,omitempty"`
+	// Unless lifts the rule when each of these arguments meets its JSON Schema. One that
+	// is absent, or of a type that the keywords do not speak of, does not.
+	Unless map[string]json.RawMessage `json:"unless,omitempty"`
+	// After holds once a tool that matches has run in the conversation, even if it failed.
+	After []string `json:"after,omitempty"`
+	// Beyond holds once this many calls that meet the rest of the rule have run in the conversation.
+	Beyond int `json:"beyond,omitempty"`
+	// When is for what only the host knows. It is asked last, and holds if it panics.
+	When func(context.Context, Invocation) bool `json:"-"`
+
+	Then Action `json:"then"`
+	// Approvals is how many different people [RuleAsk] needs. Zero means one.
+	Approvals int `json:"approvals,omitempty"`
+	// Reason is for the model, and for the person who is asked.
+	Reason string `json:"reason,omitempty"`
+}
+
+// An Action is what a [Rule] does to a call.
+type Action string
+
+// The actions.
+const (
+	RuleAsk    Action = "ask"    // the call is pending until it is approved
+	RuleRefuse Action = "refuse" // the call is ErrDenied
+)
+
+// A rule is a Rule that has been read.
+type rule struct {
+	name string // for errors
+
+	tools, except, after []toolPattern
+	ifs, unlesses        []*condition.Condition
+	beyond               int
+	when                 func(context.Context, Invocation) bool
+
+	refuses   bool
+	approvals int
+	reason    string
+
+	// These are stored, so they depend on what the rule says and not on its place in the list.
+	afterMarks []string // one for each pattern of After
+	count      string   // names the count of the calls that meet its other conditions
+	id         string   // names the rule in an approval
+}
+
+// compileRule reads the rule at a place in its list, counted from one.
+func compileRule(given Rule, place int) (*rule, error) {
+	r := &rule{
+		name:      fmt.Sprintf("rule %d, for %q", place, given.Tools),
+		beyond:    given.Beyond,
+		when:      given.When,
+		refuses:   given.Then == RuleRefuse,
+		approvals: max(given.Approvals, 1),
+		reason:    given.Reason,
+	}
+	var errs [5]error
+	r.tools, errs[0] = parsePatterns(`in "tools",`, given.Tools, true)
+	r.except, errs[1] = parsePatterns(`in "except",`, given.Except, false)
+	r.after, errs[2] = parsePatterns(`in "after",`, given.After, true)
+	r.ifs, errs[3] = parseConditions("if", given.If)
+	r.unlesses, errs[4] = parseConditions("unless", given.Unless)
+	if err := errors.Join(checkRule(&given), errors.Join(errs[:]...)); err != nil {
+		return nil, fmt.Errorf("%s: %w", r.name, err)
+	}
+
+	for _, text := range given.After {
+		r.afterMarks = append(r.afterMarks, conversation.ID("after", text))
+	}
+	r.count = countOf(&given)
+	r.id = conversation.ID("rule", r.count, strconv.Itoa(r.beyond), strconv.Itoa(r.approvals))
+	return r, nil
+}
+
+// checkRule returns a mistake in the plain fields of a rule, if there is one.
+func checkRule(r *Rule) error {
+	switch {
+	case len(r.Tools) == 0:
+		return errors.New(`"tools" is empty; name the tools, or write ["*"] for all`)
+	case r.Then != RuleAsk && r.Then != RuleRefuse:
+		return fmt.Errorf(`"then" is %q; write "ask" or "refuse", and use "except" or "unless" for what may run`, r.Then)
+	case r.Beyond < 0:
+		return errors.New(`"beyond" is negative; write how many calls may run`)
+	case r.Approvals < 0:
+		return errors.New(`"approvals" is negative; write how many people must approve`)
+	case r.Approvals > 0 && r.Then == RuleRefuse:
+		return errors.New(`it has "approvals", and no one can approve what is refused; write "then": "ask", or drop them`)
+	default:
+		return nil
+	}
+}
+
+func parseConditions(field string, schemas map[string]json.RawMessage) ([]*condition.Condition, error) {
+	var conditions []*condition.Condition
+	for _, key := range slices.Sorted(maps.Keys(schemas)) {
+		c, err := condition.New(key, schemas[key])
+		if err != nil {
+			return nil, fmt.Errorf("%q of %q: %w", key, field, err)
+		}
+		conditions = append(conditions, c)
+	}
+	return conditions, nil
+}
+
+// countOf returns the name of a rule's count, which its tools and conditions decide.
+func countOf(r *Rule) string {
+	texts := []string{"count"}
+	for _, patterns := range [][]string{r.Tools, r.Except, r.After} {
+		distinct := slices.Compact(slices.Sorted(slices.Values(patterns)))
+		texts = append(texts, strings.Join(distinct, "\n"))
+	}
+	for _, schemas := range []map[string]json.RawMessage{r.If, r.Unless} {
+		texts = append(texts, strconv.Itoa(len(schemas)))
+		for _, key := range slices.Sorted(maps.Keys(schemas)) {
+			texts = append(texts, key, journal.CanonicalText(string(schemas[key])))
+		}
+	}
+	if r.When != nil { // A function has no name that lasts, so the reason stands for it.
+		texts = append(texts, r.Reason)
+	}
+	return conversation.ID(texts...)
+}
+
+// covers reports whether the rule is about a tool.
+func (r *rule) covers(c candidate) bool { return matchesAny(r.tools, c) && !matchesAny(r.except, c) }
+
+// remembers reports whether the rule needs the conversation's memory.
+func (r *rule) remembers() bool { return r.after != nil || r.beyond > 0 }
+
+// fitsArgs reports whether If holds of the arguments, and Unless does not.
+func (r *rule) fitsArgs(args *jsontree.Node) bool {
+	for _, c := range r.ifs {
+		if !c.MayHold(args) {
+			return false
+		}
+	}
+	isUnmet := func(c *condition.Condition) bool { return !c.SurelyHolds(args) }
+	return r.unlesses == nil || slices.ContainsFunc(r.unlesses, isUnmet)
+}
+
+// isArmed reports whether After holds. m may be nil unless the rule remembers.
+func (r *rule) isArmed(m *conversation.Memory) bool { return r.after == nil || m.HasAny(r.afterMarks) }
+
+// fitsHistory reports whether After and Beyond hold of a call. m may be nil unless the rule remembers.
+func (r *rule) fitsHistory(m *conversation.Memory, callID string) bool {
+	return r.isArmed(m) && (r.beyond == 0 || m.Others(r.count, callID) >= r.beyond)
+}
+
+// checkAgainst returns why the rule cannot have been meant for a tool that it names exactly.
+func (r *rule) checkAgainst(tool *entry) error {
+	isExact := func(p toolPattern) bool { return p.text == tool.raw.Name }
+	if r.ifs == nil && r.unlesses == nil || !slices.ContainsFunc(r.tools, isExact) || !r.covers(tool.candidate()) {
+		return nil
+	}
+	schema, _ := jsontree.Parse(string(tool.raw.InputSchema)) // It has compiled.
+	for _, c := range slices.Concat(r.ifs, r.unlesses) {
+		if err := c.CheckAgainst(schema); err != nil {
+			return fmt.Errorf("%s: it tests %q, but %w", r.name, c.Key, err)
+		}
+	}
+	return nil
+}
