@@ -81,6 +81,9 @@ func TestMarkupThatIsQuotedIsNoCall(t *testing.T) {
 			"```xml\n" + markup + "\n```", "```\n" + markup, "~~~~\n~~~\n" + markup, "`" + markup + "`",
 			"<think>" + markup, markup + "</think>", markup + " is how a call looks.", "Write `" + markup[:12] + "` first.",
 			`It opens with <tool_call>{"name":"t"} and goes on.`,
+			`Write <tool_call>{"name":"t","arguments":{...}}</tool_call> to call it.`,
+			"```go\nconst fence = \"```\"\n" + markup, "```\n```xml\n" + markup,
+			markup[:len(markup)-3] + " is not needed.</think>It is 4.",
 		} {
 			for _, b := range []*toolreg.Binding{plain, plain.With(toolreg.TextCalls())} {
 				turn, err := b.ReadTurn(saying(text))
@@ -89,5 +92,41 @@ func TestMarkupThatIsQuotedIsNoCall(t *testing.T) {
 				assert.Equal(t, text, turn.Text)
 			}
 		}
+	}
+}
+
+func TestACallInTheTextIsFoundAmongOtherMarks(t *testing.T) {
+	const call = `<tool_call>{"name":"t","arguments":` + textArgs + `}</tool_call>`
+	plain := textDesk(t).For(toolreg.OpenAIChat)
+	for _, text := range []string{
+		"<function=t>\n<parameter=s>\n7\n</parameter>\n<parameter=n>\n7\n</parameter>\n</function>\n</tool_call>\n",
+		"```\nls\n```[TOOL_CALLS]t[ARGS]" + textArgs,
+		"I ran ```ls``` first.\n" + call,
+		"Perhaps <function=t><parameter=s> will do.</think>" + call,
+		`Perhaps <tool_call>{"name":"t",...}</tool_call> will do.</think>` + call,
+	} {
+		_, err := plain.Calls(saying(text))
+		require.ErrorContains(t, err, "TextCalls", text)
+		calls := testkit.Must(plain.With(toolreg.TextCalls()).Calls(saying(text)))
+		require.Len(t, calls, 1, text)
+		assert.Equal(t, toolreg.Call{ID: calls[0].ID, Name: "t", Args: textArgs}, calls[0], text)
+	}
+}
+
+func TestFaultyMarkupNeitherRunsNorIsAFinalAnswer(t *testing.T) {
+	const object = `{"name":"t","arguments":` + textArgs + `}`
+	plain := textDesk(t).For(toolreg.OpenAIChat)
+	for _, text := range []string{
+		"<tool_call>" + object + "}</tool_call>",
+		"<tool_call>" + object + "\n" + object + "</tool_call>",
+		`<tool_call>{"arguments":{},"name":"t"}`,
+		`<tool_call>{"name":"t","arguments":{"s":"</tool_call> and <tool_call>` + object + "</tool_call>",
+		"<function=t>\n<parameter=s>\n7\n<parameter=n>\n7\n</parameter>\n</function>",
+	} {
+		_, err := plain.Calls(saying(text))
+		require.ErrorContains(t, err, "TextCalls", text)
+		calls := testkit.Must(plain.With(toolreg.TextCalls()).Calls(saying(text)))
+		require.Len(t, calls, 1, text)
+		assert.True(t, calls[0].CutOff, text)
 	}
 }

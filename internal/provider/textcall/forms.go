@@ -16,8 +16,11 @@ import (
 type markup struct {
 	calls    []Call
 	finished bool
+	faulty   bool   // it has its closing tag, but what it holds cannot be read
 	rest     string // the text after it, if it is finished
 }
+
+const closingTag = "</tool_call>"
 
 var (
 	functionTag  = regexp.MustCompile(`^<function=([^<>\s]+)>`)
@@ -36,14 +39,15 @@ func (r Reader) readMarkup(text string) (markup, bool) {
 	if inside, ok := strings.CutPrefix(text, "[TOOL_CALLS]"); ok {
 		return readMistral(trimLeft(inside))
 	}
-	return r.readFunction(text)
+	m, ok := r.readFunction(text)
+	m.rest = strings.TrimPrefix(trimLeft(m.rest), closingTag) // Some models often leave out the opening tag alone.
+	return m, ok
 }
 
 // readToolCall reads what follows <tool_call>.
 func (r Reader) readToolCall(text string) (markup, bool) {
-	const closing = "</tool_call>"
 	if m, ok := r.readFunction(text); ok {
-		rest, closed := strings.CutPrefix(trimLeft(m.rest), closing)
+		rest, closed := strings.CutPrefix(trimLeft(m.rest), closingTag)
 		m.rest = rest
 		m.finished = m.finished && closed
 		return m, true
@@ -51,24 +55,31 @@ func (r Reader) readToolCall(text string) (markup, bool) {
 	if !strings.HasPrefix(text, "{") {
 		return markup{}, text == "" // The tag alone ends a turn that was cut off.
 	}
-	value, rest, ok := cutValue(text)
-	if !ok {
-		end := strings.Index(text, closing)
-		if end < 0 {
-			return unfinished(text), true
+	return r.readTaggedJSON(text), true
+}
+
+// readTaggedJSON reads the object in a <tool_call>, and the closing tag.
+func (r Reader) readTaggedJSON(text string) markup {
+	value, rest, valid := cutValue(text)
+	rest, closed := strings.CutPrefix(trimLeft(rest), closingTag)
+	switch {
+	case closed:
+	case valid && rest != "" && !strings.ContainsAny(rest[:1], "<{}]"):
+		return markup{finished: true, rest: rest} // The text goes on, so it only mentions a call.
+	case valid && (rest == "" || rest[0] == '<'):
+		return unfinished(value)
+	default:
+		value, rest, closed = strings.Cut(text, closingTag)
+		if !closed {
+			return unfinished(text)
 		}
-		value = r.Mend(text[:end])
-		rest = text[end:]
-	}
-	rest, closed := strings.CutPrefix(trimLeft(rest), closing)
-	if !closed && rest != "" && rest[0] != '<' && ok {
-		return markup{finished: true, rest: rest}, true // The text goes on, so it only mentions a call.
+		value = r.Mend(value)
 	}
 	call, named := callIn([]byte(value))
-	if !closed || !named {
-		return unfinished(text), true
+	if !named {
+		return markup{calls: unfinished(text).calls, finished: true, faulty: true, rest: rest}
 	}
-	return markup{calls: []Call{call}, finished: true, rest: rest}, true
+	return markup{calls: []Call{call}, finished: true, rest: rest}
 }
 
 // readFunction reads <function=…>, which holds parameters or one JSON object.
@@ -102,7 +113,7 @@ func (r Reader) readParameters(tool, text string) (args, rest string) {
 		}
 		text = text[len(tag[0]):]
 		end := parameterEnd.FindStringSubmatchIndex(text)
-		if end == nil {
+		if end == nil || lacksClosingTag(text[:end[0]]) {
 			return object.String(), ""
 		}
 		// The template puts one line end on each side of a value.
@@ -114,6 +125,11 @@ func (r Reader) readParameters(tool, text string) (args, rest string) {
 		object.Members = append(object.Members, jsontree.Member{Name: tag[1], Value: value})
 		text = text[end[2]:]
 	}
+}
+
+// lacksClosingTag reports whether a parameter's value runs on into the next parameter.
+func lacksClosingTag(value string) bool {
+	return strings.Count(value, "\n<parameter=") > strings.Count(value, "</parameter>")
 }
 
 // readMistral reads what follows [TOOL_CALLS]: a list of calls, or a name and its arguments.
@@ -150,6 +166,9 @@ func readList(text string) markup {
 func unfinished(text string) markup {
 	if name := nameInJSON.FindStringSubmatch(text); name != nil {
 		return markup{calls: []Call{{Name: name[1]}}}
+	}
+	if call, named := callIn([]byte(text)); named { // The name comes after the arguments.
+		return markup{calls: []Call{{Name: call.Name}}}
 	}
 	return markup{}
 }

@@ -16,7 +16,7 @@ type Call struct {
 type Found struct {
 	Text  string // what comes before them
 	Calls []Call
-	// Unfinished says that the markup of the last call has no proper end.
+	// Unfinished says that some markup has no proper end or cannot be read, so no call may run.
 	Unfinished bool
 }
 
@@ -29,7 +29,7 @@ type Reader struct {
 }
 
 // landmark matches what opens a call, and what opens or closes a passage that holds none.
-var landmark = regexp.MustCompile("(?m)^[ \t]*(?:```+|~~~+)|```+|`[^`\n]+`|</?think(?:ing)?>|\\[/?THINK\\]|" +
+var landmark = regexp.MustCompile("(?m)^[ \t]*~~~+|```[^`\n]+```|```+|`[^`\n]+`|</?think(?:ing)?>|\\[/?THINK\\]|" +
 	`<tool_call>\s*(?:\{|<function=)|<function=|\[TOOL_CALLS\]`)
 
 // Find returns the calls that end text, outside any code fence and any reasoning.
@@ -40,6 +40,8 @@ func (r Reader) Find(text string) Found {
 	}
 	var fence string
 	var reasons bool
+	var reasoned bool // The reasoning has ended.
+	var doubtful bool // Faulty markup has come before, and may be quoting what follows.
 	for from := 0; ; {
 		match := landmark.FindStringIndex(text[from:])
 		if match == nil {
@@ -49,26 +51,46 @@ func (r Reader) Find(text string) Found {
 		from += match[1]
 		switch mark := strings.TrimSpace(text[start:from]); {
 		case fence != "":
-			if strings.HasPrefix(mark, fence) {
+			if isFence(mark) && strings.HasPrefix(mark, fence) && endsFence(text[from:]) {
 				fence = ""
 			}
 		case strings.HasPrefix(mark, "</"), mark == "[/THINK]":
 			reasons = false
+			doubtful = doubtful && reasoned // What came before was reasoning.
+			reasoned = true
 		case reasons:
-		case strings.HasPrefix(mark, "```"), mark[0] == '~':
+		case isFence(mark):
 			fence = mark
 		case mark[0] == '`': // It is a whole code span.
 		case strings.HasPrefix(mark, "<think"), mark == "[THINK]":
 			reasons = true
 		default:
 			found, rest := r.readRun(text[start:])
+			if found.Unfinished && rest == "" && !reasoned {
+				// Many templates open the reasoning themselves, so only its end shows that the markup was in it.
+				if end := strings.Index(text[start:], "</think>"); end >= 0 {
+					from = start + end
+					continue
+				}
+			}
+			doubtful = doubtful || found.Unfinished
 			if rest == "" && found.Calls != nil {
+				found.Unfinished = doubtful
 				found.Text = strings.TrimRight(text[:start], space)
 				return found
 			}
 			from = max(from, len(text)-len(rest))
 		}
 	}
+}
+
+func isFence(mark string) bool { return strings.Trim(mark, "`") == "" || mark[0] == '~' }
+
+// endsFence reports whether a fence's mark closes it, given the text after the mark.
+// One that has more on its line is part of the code, unless that is markup.
+func endsFence(after string) bool {
+	after = strings.TrimLeft(after, " \t\r")
+	return after == "" || strings.ContainsAny(after[:1], "\n<[")
 }
 
 const space = " \t\r\n"
@@ -85,6 +107,7 @@ func (r Reader) readRun(text string) (found Found, rest string) {
 			return found, text
 		}
 		found.Calls = append(found.Calls, m.calls...)
+		found.Unfinished = found.Unfinished || m.faulty
 		if !m.finished {
 			found.Unfinished = true
 			return found, ""
