@@ -16,8 +16,9 @@ import (
 // largeNumber matches a part of each number that is large enough to have been rounded.
 var largeNumber = regexp.MustCompile(`\d{16}|\d[eE]\+?\d`)
 
-// maxFloatDigits is how many a float64 keeps of any number.
-const maxFloatDigits = 15
+// maxMeasuredDigits is how many significant digits a large measurement may have. Rounding
+// gives some ids several zeros at their ends, but hardly ever this few digits.
+const maxMeasuredDigits = 10
 
 // roundedInteger returns an integer among a call's arguments that the reply's Go value
 // may have rounded, or "". A large number that need not be an integer is let by.
@@ -41,7 +42,7 @@ func (o *offer) roundedInteger(r *reading, call Call) string {
 		if math.Abs(value) < message.MinRounded || !r.largeFloats[value] {
 			continue
 		}
-		if looksLikeAnID(n.Text, value) {
+		if looksLikeAnID(n.Text) {
 			return n.Text
 		}
 		if first == "" {
@@ -67,10 +68,10 @@ func (o *offer) roundedInteger(r *reading, call Call) string {
 	return first
 }
 
-// looksLikeAnID reports whether a number fits 64 bits and uses all the digits that a float has.
-// Many schemas call an id a "number", and no measurement is that precise.
-func looksLikeAnID(literal string, value float64) bool {
-	return math.Abs(value) <= math.MaxUint64 && len(strings.Trim(literal, "-0")) > maxFloatDigits
+// looksLikeAnID reports whether a large number is more precise than a measurement, since many
+// schemas call an id a "number". A float has an exponent from 22 digits, which is past any id.
+func looksLikeAnID(literal string) bool {
+	return !strings.ContainsAny(literal, "eE") && len(strings.Trim(literal, "-0")) > maxMeasuredDigits
 }
 
 func appendNumbers(numbers []*jsontree.Node, n *jsontree.Node) []*jsontree.Node {

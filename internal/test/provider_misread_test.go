@@ -52,6 +52,9 @@ func TestAnIntegerThatMayHaveBeenRoundedIsRefused(t *testing.T) {
 		`{"ints":[1,1000000000000000001]}`:  true,
 		`{"int":1000000000000000000000001}`: true,
 		`{"number":1234567890123456789}`:    true,
+		`{"number":1234567890123450001}`:    true,
+		`{"number":108234567890123456789}`:  true,
+		`{"number":1.2345678901234567e30}`:  false,
 		`{"text":1000000000000000001}`:      true,
 	} {
 		for _, call := range []toolreg.Call{{Name: "t", Args: args}, {Name: "call_tool", Args: `{"name":"t","arguments":` + args + `}`}} {
