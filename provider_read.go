@@ -19,6 +19,8 @@ type reading struct {
 	reply       message.Reply
 	kept        *message.Kept
 	largeFloats map[float64]bool
+	// keepsIDs says that an id goes back in this format as it came, even one that the provider refuses.
+	keepsIDs bool
 }
 
 func (r *reading) keep() *message.Kept {
@@ -59,6 +61,7 @@ func (b *Binding) readCalls(reply any) ([]Call, error) {
 	if err != nil {
 		return nil, err
 	}
+	r.keepsIDs = true // The host may append the reply's own message, which has these ids.
 	calls := make([]Call, 0, len(r.reply.Calls))
 	for _, spelled := range r.reply.Calls {
 		if call, ours := b.callOf(&r, spelled); ours {
@@ -97,7 +100,7 @@ func (b *Binding) callOf(r *reading, c message.Call) (call Call, ours bool) {
 			e.Name = jsontree.Text(c.Name)
 		}
 	}
-	if o.api.Imitated && !o.api.TakesID(c.ID) {
+	if r.keepsIDs && c.ID != "" && !o.api.TakesID(c.ID) {
 		e.IssuedBy = o.api.Key
 	}
 	if r.reply.IsMarshaled() {

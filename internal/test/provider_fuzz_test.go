@@ -95,8 +95,8 @@ func FuzzReplies(f *testing.F) {
 		require.Len(t, answers, len(calls))
 		for i, call := range calls {
 			id, text := answers[i].read()
-			if id != call.ID { // Only an id that some provider refuses is rewritten.
-				require.True(t, strings.HasPrefix(call.ID, "toolreg_") || !plainID.MatchString(call.ID), call.ID)
+			if !strings.HasPrefix(call.ID, "toolreg_") { // A format that needs no ids is not sent a derived one.
+				require.Equal(t, call.ID, id)
 			}
 			require.Equal(t, toolreg.SanitizeTokens.Apply(text), text)
 			require.NotContains(t, text, secret)

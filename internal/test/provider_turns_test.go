@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -17,9 +16,6 @@ import (
 	"github.com/toolreg/toolreg/internal/test/providercheck"
 	"github.com/toolreg/toolreg/internal/test/testkit"
 )
-
-// plainID matches the ids that every provider takes.
-var plainID = regexp.MustCompile(`^[A-Za-z0-9_-]{1,40}$`)
 
 // accepts returns the answers in a conversation, which must pass the provider's rules.
 func (f wireFormat) accepts(tb testing.TB, items ...[]json.RawMessage) []providercheck.Answer {
@@ -96,6 +92,18 @@ func TestOnlyAnIDThatTheProviderRefusesIsRewritten(t *testing.T) {
 	turn := testkit.Must(b.ReadTurn(chatFormat.reply(toolreg.Call{ID: long, Name: "t"})))
 	answers := testkit.Must(b.Run(t.Context(), turn, toolreg.Parallel))
 	assert.Equal(t, long, chatFormat.accepts(t, b.WriteTurn(turn), answers)[0].ID, "a compatible server gets its own id back")
+}
+
+// A host that appends the reply's own message needs answers with that message's ids.
+func TestAReplyIsAnsweredWithItsOwnIDs(t *testing.T) {
+	id := "functions.read:" + strings.Repeat("0", 70)
+	inEachFormat(t, func(t *testing.T, f wireFormat) {
+		b := toolreg.New().For(f.Format)
+		reply := f.reply(toolreg.Call{ID: id, Name: "t"})
+		assert.Contains(t, marshaled(t, testkit.Must(b.Run(t.Context(), reply, toolreg.Parallel))), id)
+		results := b.DispatchBatch(t.Context(), testkit.Must(b.Calls(reply)), toolreg.Parallel)
+		assert.Contains(t, marshaled(t, b.Messages(throughJSON(t, results))), id)
+	})
 }
 
 func TestReadTurnNamesTheCallsOfATurnThatTheHostHasBuilt(t *testing.T) {
