@@ -55,7 +55,7 @@ func (b *Binding) read(reply any) (reading, error) {
 // readCalls returns the calls in a reply, as the provider spelled them.
 func (b *Binding) readCalls(reply any) ([]Call, error) {
 	if t, ok := b.alreadyRead(reply); ok {
-		return slices.Clone(t.Calls), nil
+		return t.Calls, nil
 	}
 	r, err := b.read(reply)
 	if err != nil {
@@ -74,13 +74,16 @@ func (b *Binding) readCalls(reply any) ([]Call, error) {
 	return calls, nil
 }
 
-// alreadyRead returns the Turn that a reply is, if it is one.
+// alreadyRead returns a completed copy of the Turn that a reply is, if it is one.
 func (b *Binding) alreadyRead(reply any) (Turn, bool) {
 	if t, ok := reply.(*Turn); ok && t != nil {
 		reply = *t
 	}
 	t, ok := reply.(Turn)
-	return t, ok && b.unknown == nil
+	if !ok || b.unknown != nil {
+		return Turn{}, false
+	}
+	return t.completed(), true
 }
 
 // callOf returns one of a reply's calls, and whether it is the binding's to answer.

@@ -60,15 +60,18 @@ func (t *Turn) digest() string {
 	return journal.Digest(said...)
 }
 
-// withOwnIDs returns a copy of t in which each call has an id of its own.
-func (t *Turn) withOwnIDs() Turn {
-	named := *t
-	named.Calls = slices.Clone(t.Calls)
+// completed returns a copy of t with what a host that built it may have left out. Each call
+// has an id of its own, and is cut off if the turn is and none of its calls says so.
+func (t *Turn) completed() Turn {
+	cutsAll := t.CutOff && !slices.ContainsFunc(t.Calls, func(call Call) bool { return call.CutOff })
+	whole := *t
+	whole.Calls = slices.Clone(t.Calls)
 	ownID := message.OwnIDs(t.digest)
 	for i, call := range t.Calls {
-		named.Calls[i].ID = ownID(call.ID)
+		whole.Calls[i].ID = ownID(call.ID)
+		whole.Calls[i].CutOff = call.CutOff || cutsAll
 	}
-	return named
+	return whole
 }
 
 // ReadTurn returns the model's turn in a reply, which is whatever [Binding.Calls]
@@ -79,7 +82,7 @@ func (t *Turn) withOwnIDs() Turn {
 // of [Binding.Run], given the Turn, or [Binding.Messages] of its calls' results.
 func (b *Binding) ReadTurn(reply any) (Turn, error) {
 	if t, ok := b.alreadyRead(reply); ok {
-		return t.withOwnIDs(), nil
+		return t, nil
 	}
 	read, err := b.read(reply)
 	if err != nil {
@@ -134,7 +137,7 @@ func (b *Binding) WriteTurn(t Turn) []json.RawMessage {
 	o := b.offer()
 	rules := b.historyRules()
 	calls := make([]message.Call, len(t.Calls))
-	for i, call := range t.Calls {
+	for i, call := range t.completed().Calls {
 		e := call.echo.get()
 		name, arguments := t.spell(o, call, rules.Object(call.Args))
 		calls[i] = message.Call{

@@ -106,14 +106,24 @@ func TestAReplyIsAnsweredWithItsOwnIDs(t *testing.T) {
 	})
 }
 
-func TestReadTurnNamesTheCallsOfATurnThatTheHostHasBuilt(t *testing.T) {
+func TestTheCallsOfATurnThatTheHostHasBuiltGetIDs(t *testing.T) {
 	built := toolreg.Turn{Calls: []toolreg.Call{{Name: "t"}, {Name: "t"}}}
 	inEachFormat(t, func(t *testing.T, f wireFormat) {
 		b := toolreg.New().For(f.Format)
 		turn := testkit.Must(b.ReadTurn(&built))
 		assert.Len(t, f.accepts(t, b.WriteTurn(turn), testkit.Must(b.Run(t.Context(), turn, toolreg.Parallel))), 2)
+		assert.Equal(t, b.WriteTurn(turn), b.WriteTurn(built))
+		assert.Len(t, f.accepts(t, b.WriteTurn(built), testkit.Must(b.Run(t.Context(), built, toolreg.Parallel))), 2)
 		assert.Empty(t, built.Calls[0].ID)
 	})
+}
+
+func TestATurnThatTheHostHasCutOffRunsNothing(t *testing.T) {
+	b := testkit.Holding(t, testkit.Returning("t", "done", nil)).For(toolreg.OpenAIResponses)
+	turn := testkit.Must(b.ReadTurn(responsesFormat.reply(toolreg.Call{ID: "a", Name: "t", Args: `{}`})))
+	turn.CutOff = true
+	answers := responsesFormat.accepts(t, b.WriteTurn(turn), testkit.Must(b.Run(t.Context(), turn, toolreg.Parallel)))
+	assert.Contains(t, answers[0].Text, "cut off")
 }
 
 func TestArgumentsGoBackAsAnObject(t *testing.T) {
