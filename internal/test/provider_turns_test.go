@@ -181,6 +181,10 @@ func TestWhatAProviderWantsBackIsKept(t *testing.T) {
 			`[{"role":"assistant","reasoning_content":"Hm","reasoning_details":[{"index":0,"type":"r","text":"Hm","signature":"s"}],"tool_calls":[
 			{"id":"a","type":"function","function":{"name":"t","arguments":"{}"},"extra_content":{"google":{"thought_signature":"g"}}},
 			{"id":"c","type":"custom","custom":{"name":"sh","input":"ls"}}]}]`},
+		"content as parts and as strings": {chatFormat, `[{"choices":[{"delta":{"content":""}}]},
+			{"choices":[{"delta":{"content":[{"type":"thinking","thinking":"Hm"},{"type":"text","text":"It"}]}}]},
+			{"choices":[{"delta":{"content":" is 4."}}]},{"choices":[{"delta":{"content":""},"finish_reason":"stop"}]}]`,
+			`[{"role":"assistant","content":[{"type":"thinking","thinking":"Hm"},{"type":"text","text":"It is 4."}]}]`},
 		"no empty list of calls": {chatFormat, `{"choices":[{"finish_reason":"stop","message":{"content":"Hi","tool_calls":[],"new":1}}]}`,
 			`[{"role":"assistant","content":"Hi","new":1}]`},
 		"a server's tool, a citation and an incomplete block": {anthropicFormat, `[{"type":"message_start","message":{}},
