@@ -204,6 +204,8 @@ func TestWhatAProviderWantsBackIsKept(t *testing.T) {
 		"a namespace, and no reasoning that led nowhere": {responsesFormat, `{"status":"incomplete","output":[{"type":"web_search_call","id":"w"},
 			{"type":"function_call","call_id":"a","name":"t","namespace":"t","arguments":"{"},{"type":"reasoning"}]}`,
 			`[{"type":"web_search_call","id":"w"},{"type":"function_call","call_id":"a","name":"t","namespace":"t","arguments":"{}"}]`},
+		"the host's own call, cut off": {responsesFormat, `{"status":"incomplete","output":[{"type":"function_call","call_id":"a","name":"t","namespace":"crm","arguments":"{"}]}`,
+			`[{"type":"function_call","call_id":"a","name":"t","namespace":"crm","arguments":"{}"}]`},
 		"a continued stream": {geminiFormat, `[{"responseId":"1","candidates":[{"content":{"parts":[{"text":"Hm","thought":true}]},"continuationToken":"dA==","finishReason":"CONTINUATION"}]},
 			{"responseId":"2","candidates":[{"content":{"parts":[{"functionCall":{"name":"t"},"thoughtSignature":"cw=="},{"text":""}]},"finishReason":"STOP"}]}]`,
 			`[{"role":"model","parts":[{"text":"Hm","thought":true},{"functionCall":{"name":"t","args":{}},"thoughtSignature":"cw=="}]}]`},

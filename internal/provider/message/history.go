@@ -21,7 +21,8 @@ type history struct {
 	gather func(*gathering)
 	isCall func(block *node) bool
 	textOf func(block *node) string // may be nil
-	// fillForeign, if set, gives a call that is not the client's the arguments that a stream brought.
+	// fillForeign, if set, gives a call that is not the client's the arguments that a stream brought,
+	// or an object in place of faulty ones.
 	fillForeign func(block *node, args string)
 	// refused, if set, reports whether the API would refuse a block.
 	refused func(block *node, cut bool) bool
@@ -128,7 +129,7 @@ func (k *Kept) Write(calls []Call, asObject func(args string) string) (items []j
 			calls = calls[1:]
 		case !d.foreign:
 			continue // It is withdrawn and gets no answer, so it may not stand in the history.
-		case d.joined != nil && h.fillForeign != nil:
+		case h.fillForeign != nil && (d.joined != nil || !isObject([]byte(d.Args))):
 			h.fillForeign(block, asObject(d.Args))
 		}
 		blocks = append(blocks, block)

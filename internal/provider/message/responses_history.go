@@ -16,6 +16,11 @@ var responsesHistory = history{
 		}
 		return textIn(get(item, "content"))
 	},
+	fillForeign: func(item *node, args string) {
+		if word(item, "type") == "function_call" {
+			setText(item, "arguments", args)
+		}
+	},
 	fill: fillResponsesCall,
 	textBlock: func(s string) *node {
 		return object(text("type", "message"), text("role", "assistant"), text("content", s))
