@@ -125,3 +125,17 @@ func TestAResponseIsWrittenAsItsOutput(t *testing.T) {
 	rebuilt := responses.Response{Status: whole.Status, Output: whole.Output} // It has no RawJSON.
 	loopback.WritesAs(t, toolreg.OpenAIResponses, want, whole, rebuilt, testkit.Must(StreamedResponses(client)(t.Context(), params)))
 }
+
+func TestACallThatWasAccumulatedTwiceIsOneCall(t *testing.T) {
+	var accumulator openai.ChatCompletionAccumulator
+	for _, index := range []string{"0", "1"} {
+		var chunk openai.ChatCompletionChunk
+		require.NoError(t, json.Unmarshal([]byte(`{"id":"r","choices":[{"finish_reason":"tool_calls","delta":{"tool_calls":[
+			{"index":`+index+`,"id":"a","type":"function","function":{"name":"t","arguments":"{}"}}]}}]}`), &chunk))
+		require.True(t, accumulator.AddChunk(chunk))
+	}
+	binding := toolreg.New().For(toolreg.OpenAIChat)
+	turn := testkit.Must(binding.ReadTurn(accumulator.ChatCompletion))
+	assert.Equal(t, []toolreg.Call{{ID: "a", Name: "t", Args: `{}`}}, turn.Calls)
+	assert.JSONEq(t, `{"role":"assistant","tool_calls":[{"id":"a","type":"function","function":{"name":"t","arguments":"{}"}}]}`, string(binding.WriteTurn(turn)[0]))
+}

@@ -22,6 +22,8 @@ type body struct {
 	streamed  bool
 	marshaled bool // from a Go value, and not from the provider's own text
 	zeroed    bool // that value is an SDK's struct, whose zero values stand for what was absent
+	// accumulated says that the SDK did not decode that value, and so put it together from a stream.
+	accumulated bool
 }
 
 var (
@@ -57,7 +59,7 @@ func (api *API) Read(reply any) (Reply, error) {
 		return Reply{}, err
 	}
 	b.pieces = fitting
-	if b.streamed {
+	if b.streamed || b.accumulated {
 		t.markRepeats()
 	}
 	return Reply{Calls: t.calls(), CutOff: t.how >= cutOff, api: api, value: reply, body: b, turn: t}, nil
@@ -160,9 +162,11 @@ func (api *API) jsonOf(value any, b *body) (data []byte, err error) {
 }
 
 func (api *API) marshal(value any, b *body) (_ []byte, err error) {
-	if sdk, ok := value.(interface{ RawJSON() string }); ok && sdk.RawJSON() != "" {
+	sdk, keepsJSON := value.(interface{ RawJSON() string })
+	if keepsJSON && sdk.RawJSON() != "" {
 		return []byte(sdk.RawJSON()), nil
 	}
+	b.accumulated = keepsJSON
 	b.marshaled = true
 	b.zeroed = indirect(value).Kind() == reflect.Struct
 	if api.prepare != nil {
