@@ -92,6 +92,9 @@ func TestMediaThatAProviderRefusesGoesAsANote(t *testing.T) {
 		return toolreg.Part{MIME: "application/pdf", Data: []byte("%PDF-1.7\n" + objects + "\n%%EOF")}
 	}
 	pages := func(n int) string { return fmt.Sprintf("<</Count %d/Resources<</Font<<>>>>/Type /Pages>>", n) }
+	pdfOf := func(base64Bytes int) toolreg.Part {
+		return pdf("<<>>stream\n" + strings.Repeat("x", base64Bytes/4*3) + "endstream")
+	}
 	var packed bytes.Buffer
 	w := zlib.NewWriter(&packed)
 	testkit.Must(w.Write([]byte(pages(601))))
@@ -112,6 +115,8 @@ func TestMediaThatAProviderRefusesGoesAsANote(t *testing.T) {
 		{anthropicFormat, []toolreg.Part{pdf("trailer<</Encrypt 5 0 R>>")}, "it is encrypted"},
 		{anthropicFormat, []toolreg.Part{pdf("<</Title(/Encrypt 5 0 R)>><<>>stream\n<</Encrypt 5 0 R>>endstream")}, ""},
 		{responsesFormat, []toolreg.Part{pdf(pages(601))}, ""},
+		{responsesFormat, []toolreg.Part{pdfOf(21 << 20)}, ""},
+		{responsesFormat, []toolreg.Part{pdfOf(70 << 20)}, "it is too large"},
 		{responsesFormat, []toolreg.Part{large}, "it is too large"},
 		{ollamaFormat, []toolreg.Part{animated}, "it is animated"},
 		{geminiFormat, []toolreg.Part{animated}, ""},
@@ -125,7 +130,8 @@ func TestMediaThatAProviderRefusesGoesAsANote(t *testing.T) {
 func TestChatSchemasAreInTheFormThatCompatibleServersTake(t *testing.T) {
 	for schema, want := range map[string]string{
 		`{"type":"object"}`: `{"type":"object","properties":{},"additionalProperties":true}`,
-		`{"type":"array"}`:  `{"type":"array","items":{"description":"Any value."}}`,
+		`{"type":"object","patternProperties":{"^a":{"type":"string"}},"additionalProperties":false}`: `{"type":"object","patternProperties":{"^a":{"type":"string"}},"properties":{},"additionalProperties":true}`,
+		`{"type":"array"}`: `{"type":"array","items":{"description":"Any value."}}`,
 		`{"type":"string","title":"T","anyOf":[{"minLength":2},{"const":"a"}]}`: `{"title":"T","anyOf":[{"type":"string","minLength":2},{"type":"string","const":"a"}]}`,
 		`{"type":"string","maxLength":1000}`:                                    `{"type":"string","maxLength":1000}`,
 		`{"type":"string","maxLength":1001}`:                                    `{"type":"string","description":"(length at most 1001)"}`,

@@ -27,6 +27,9 @@ var (
 // fitsGrammar reports whether a keyword of n can be compiled.
 func fitsGrammar(m jsontree.Member, n *jsontree.Node) bool {
 	if m.Name == "additionalProperties" {
+		if flatten.Has(n, "patternProperties") { // A grammar knows no such patterns, and would hold their keys to this rule.
+			return flatten.IsAny(m.Value)
+		}
 		return m.Value == flatten.False || len(m.Value.Members) == 0 || !hasOddNames(n)
 	}
 	if !m.Value.Is(jsontree.Number) {
