@@ -133,6 +133,9 @@ func TestChatSchemasAreInTheFormThatCompatibleServersTake(t *testing.T) {
 		`{"type":"object","patternProperties":{"^a":{"type":"string"}},"additionalProperties":false}`: `{"type":"object","patternProperties":{"^a":{"type":"string"}},"properties":{},"additionalProperties":true}`,
 		`{"type":"array"}`: `{"type":"array","items":{"description":"Any value."}}`,
 		`{"type":"string","title":"T","anyOf":[{"minLength":2},{"const":"a"}]}`: `{"title":"T","anyOf":[{"type":"string","minLength":2},{"type":"string","const":"a"}]}`,
+		`{"type":"string","minLength":5,"maxLength":2}`:                         `{"type":"string","minLength":5,"description":"(length at most 2)"}`,
+		`{"type":"integer","minimum":2,"maximum":2}`:                            `{"type":"integer","minimum":2,"maximum":2}`,
+		`{"type":"integer","minimum":5,"maximum":2}`:                            `{"type":"integer","minimum":5,"description":"(at most 2)"}`,
 		`{"type":"string","maxLength":1000}`:                                    `{"type":"string","maxLength":1000}`,
 		`{"type":"string","maxLength":1001}`:                                    `{"type":"string","description":"(length at most 1001)"}`,
 	} {

@@ -1,6 +1,7 @@
 package export
 
 import (
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -38,11 +39,43 @@ func fitsGrammar(m jsontree.Member, n *jsontree.Node) bool {
 	value := jsontree.ParseDecimal(m.Value.Text)
 	switch m.Name {
 	case "minLength", "maxLength", "minItems", "maxItems":
-		return value.Compare(mostRepeats) <= 0
+		return value.Compare(mostRepeats) <= 0 && !emptiesRange(m.Name, n)
 	case "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum":
-		return !slices.Contains(flatten.Types(n), "integer") || value.Compare(leastInteger) >= 0 && value.Compare(mostInteger) <= 0
+		if !slices.Contains(flatten.Types(n), "integer") {
+			return true
+		}
+		return value.Compare(leastInteger) >= 0 && value.Compare(mostInteger) <= 0 && !emptiesRange(m.Name, n)
 	default:
 		return true
+	}
+}
+
+// lowerBounds are the keywords that each upper bound makes a range with.
+var lowerBounds = map[string][]string{
+	"maxLength":        {"minLength"},
+	"maxItems":         {"minItems"},
+	"maximum":          {"minimum", "exclusiveMinimum"},
+	"exclusiveMaximum": {"minimum", "exclusiveMinimum"},
+}
+
+// emptiesRange reports whether a keyword of n is an upper bound below its lower one.
+// llama.cpp hangs or crashes on such a range.
+func emptiesRange(keyword string, n *jsontree.Node) bool {
+	return slices.ContainsFunc(lowerBounds[keyword], func(lower string) bool {
+		return n.Get(lower).Is(jsontree.Number) && wholeBound(lower, n) > wholeBound(keyword, n)
+	})
+}
+
+// wholeBound returns the last whole number that a bound of n admits, as llama.cpp reads it.
+func wholeBound(keyword string, n *jsontree.Node) float64 {
+	value, _ := strconv.ParseFloat(n.Get(keyword).Text, 64) // One that is out of range is infinite.
+	switch keyword {
+	case "exclusiveMinimum":
+		return math.Trunc(value) + 1
+	case "exclusiveMaximum":
+		return math.Trunc(value) - 1
+	default:
+		return math.Trunc(value)
 	}
 }
 

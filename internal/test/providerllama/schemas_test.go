@@ -46,6 +46,8 @@ func TestOddSchemasCompile(t *testing.T) {
 		`{"type":"array","maxItems":2000}`, `{"type":"integer","minimum":-1e30,"maximum":18446744073709551615}`,
 		`{"type":"integer","minimum":-9223372036854775808,"maximum":9223372036854775807}`,
 		`{"type":"integer","exclusiveMinimum":0.5,"maximum":1e3}`, `{"type":"string","maxLength":0}`,
+		`{"type":"string","minLength":5,"maxLength":2}`, `{"type":"array","minItems":5,"maxItems":2}`,
+		`{"type":"integer","minimum":5,"maximum":2}`, `{"type":"integer","exclusiveMinimum":0,"exclusiveMaximum":1}`,
 		`{"type":"array","maxItems":0}`, `{"type":["array","null"],"minItems":1000}`, `{"minimum":1}`, `{"not":{}}`, `{"enum":[]}`,
 		`{"type":"object","properties":{"b":{"type":"string"}},"anyOf":[{"required":["b"]},{"required":["c"]}]}`,
 		`{"type":"object","properties":{"where[shelf]":{},"a\\b":{},"é":{},"a-b":{},"^":{}},"additionalProperties":true}`,
