@@ -36,11 +36,11 @@ func (b *Binding) Run(ctx context.Context, reply any, mode BatchMode) ([]json.Ra
 // the turn's ending is not known to be whole, as at the token limit, its calls are
 // CutOff. A call through call_tool is returned as one to the real tool.
 //
-// reply is a whole response, or a slice of the events of a stream; if that lacks
-// its proper end, its calls are CutOff, and if it has none that is an error. A response or an event is JSON as bytes
-// or a string, or an SDK's value, which is read from its RawJSON method if that
-// gives anything, and otherwise marshalled. A provider's error, or a reply in
-// another format, is an error that says so.
+// reply is a whole response, a slice of the events of a stream, or a [Turn]. A stream
+// that lacks its proper end gives CutOff calls, or an error if it has no calls. A
+// response or an event is JSON as bytes or a string, or an SDK's value, which is read
+// from its RawJSON method if that gives anything, and otherwise marshalled. A
+// provider's error, or a reply in another format, is an error that says so.
 //
 // A name that is no tool's is read as the one tool that it matches without a
 // trailing template token, without "functions.", or apart from letter case and

@@ -77,7 +77,8 @@ func (r Reader) readTaggedJSON(text string) markup {
 	}
 	call, named := callIn([]byte(value))
 	if !named {
-		return markup{calls: unfinished(text).calls, finished: true, faulty: true, rest: rest}
+		element := text[:len(text)-len(rest)]
+		return markup{calls: unfinished(element).calls, finished: true, faulty: true, rest: rest}
 	}
 	return markup{calls: []Call{call}, finished: true, rest: rest}
 }
