@@ -33,12 +33,11 @@ func Approve(ask func(context.Context, Invocation) error) Middleware {
 		if err := lock.acquire(ctx); err != nil {
 			return Output{}, err
 		}
+		q := &query{Context: ctx, invocation: inv}
 		refusal, err := guard.Run(ctx, func() (*Error, error) {
 			defer lock.release()
-			// The calls that ask itself makes get another lock, or they would wait for it.
-			asking := context.WithValue(ctx, askLockKey{}, new(askLock))
-			inv.Call.Args = argsToShow(requestFrom(ctx), inv.Call.Args)
-			return refusalOf(ctx, ask(asking, inv)), nil
+			q.invocation.Call.Args = argsToShow(requestFrom(ctx), q.invocation.Call.Args)
+			return refusalOf(ctx, ask(q, q.invocation)), nil
 		})
 		switch {
 		case err != nil:
@@ -49,6 +48,21 @@ func Approve(ask func(context.Context, Invocation) error) Middleware {
 			return next(ctx)
 		}
 	}
+}
+
+// A query is the context of one call of Approve's callback. The calls that the callback
+// itself makes get another lock, or they would wait for it.
+type query struct {
+	context.Context
+	invocation Invocation
+	lock       askLock
+}
+
+func (q *query) Value(key any) any {
+	if key == (askLockKey{}) {
+		return &q.lock
+	}
+	return q.Context.Value(key)
 }
 
 const notApproved = "the call was not approved"

@@ -16,6 +16,7 @@ import (
 type run struct {
 	args      string         // what the handler gets, with the injected values
 	injected  *jsontree.Node // those arguments as a tree; nil if nothing is injected
+	context   requestContext // of the handler
 	questions atomic.Int32   // how many have been asked
 }
 
@@ -27,14 +28,14 @@ const graceTime = 100 * time.Millisecond
 // it can neither crash nor outwait the caller.
 func attempt(next stage) stage {
 	return func(ctx context.Context, req *request) (Output, *Error) {
-		before := req.history.read()
-		if before.handedOn {
+		before, ok := req.history.beginAttempt()
+		if !ok {
 			return Output{}, &Error{Kind: ErrPending}
 		}
 
 		inner := req.forRun()
 		inner.run.questions.Store(before.questions)
-		if earlier := req.history.beginAttempt(); earlier > 0 {
+		if before.attempts > 0 {
 			inner.decoded = nil // A handler may change what it is given.
 		}
 		if req.route.timeout > 0 {
@@ -59,9 +60,10 @@ func (req *request) forRun() *request {
 
 // start calls next on a goroutine of its own.
 func (req *request) start(ctx context.Context, next stage) *guard.Task[Output] {
+	req.run.context = requestContext{ctx, req}
 	return guard.Start(func() (Output, error) {
 		defer req.history.endAttempt()
-		out, failure := next(req.carry(ctx), req)
+		out, failure := next(&req.run.context, req)
 		return out, failure.orNil()
 	})
 }

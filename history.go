@@ -200,15 +200,24 @@ func (h *history) randomID() (id string) {
 	return id
 }
 
-// beginAttempt records that an attempt has begun, and returns how many came before it.
+// A prelude is what has come before an attempt.
+type prelude struct {
+	attempts  int
+	questions int32 // that were asked outside any attempt
+}
+
+// beginAttempt records that an attempt has begun, unless the work has been handed on.
 // The attempt counts as running in the call's ancestors too, until endAttempt.
-func (h *history) beginAttempt() (earlier int) {
+func (h *history) beginAttempt() (before prelude, ok bool) {
 	h.add(func(f *facts) {
-		earlier = f.attempts
+		before = prelude{f.attempts, f.questions}
+		ok = !f.handedOn
 		f.attempts++
 	})
-	h.addRunning(1)
-	return earlier
+	if ok {
+		h.addRunning(1)
+	}
+	return before, ok
 }
 
 func (h *history) endAttempt() { h.addRunning(-1) }

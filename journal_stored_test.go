@@ -117,7 +117,7 @@ func desk(j toolreg.Journal, end func(order string) error) *toolreg.Registry {
 		toolreg.Func("pay", "", write),
 		toolreg.Func("once", "", write, toolreg.Once("order")),
 		toolreg.Func("approved", "", write, toolreg.Once("order")),
-		toolreg.Func("spelled", "", func(_ context.Context, a struct {
+		toolreg.Func("spelled", "", func(context.Context, struct {
 			Order spelledID `json:"order"`
 		}) (string, error) {
 			return "paid", end("spelled")

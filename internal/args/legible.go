@@ -37,7 +37,7 @@ func Legible(text string) string {
 
 func isInvisible(r rune) bool {
 	if r <= unicode.MaxASCII {
-		return !unicode.IsPrint(r)
+		return r < ' ' || r == unicode.MaxASCII
 	}
 	return !unicode.IsPrint(r) || unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
 }

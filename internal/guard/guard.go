@@ -59,7 +59,10 @@ type Task[T any] struct {
 // Start is the first half of [Run].
 func Start[T any](fn func() (T, error)) *Task[T] {
 	t := &Task[T]{fn: fn, done: make(chan struct{})}
-	go t.do()
+	go func() {
+		reserve(false)
+		t.do()
+	}()
 	return t
 }
 
@@ -83,7 +86,6 @@ func (t *Task[T]) Wait(ctx context.Context) (T, error) {
 }
 
 func (t *Task[T]) do() {
-	reserve(false)
 	returned := false
 	defer func() {
 		if !returned {
