@@ -25,6 +25,8 @@ linters:
           list-mode: lax
           files: ["**/internal/jsontree/**", "**/internal/guard/**", "**/internal/names/**", "**/internal/credential/**", "!$test"]
           deny: &upward [{pkg: github.com/toolreg/toolreg, desc: "imports point down; see docs/architecture.md"}]
+          allow:
+            - github.com/toolreg/toolreg/internal/lazyregexp
         text:
           list-mode: lax
           files: ["**/internal/sanitize/scrub/**", "**/internal/suggest/**", "**/internal/lost/**", "!$test"]
@@ -53,6 +55,7 @@ linters:
           deny: *upward
           allow:
             - github.com/toolreg/toolreg/internal/journal
+            - github.com/toolreg/toolreg/internal/lazyregexp
             - github.com/toolreg/toolreg/internal/jsontree
             - github.com/toolreg/toolreg/internal/guard
             - github.com/toolreg/toolreg/internal/names

@@ -1,13 +1,13 @@
 package args
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/toolreg/toolreg/internal/jsontree"
+	"github.com/toolreg/toolreg/internal/lazyregexp"
 	"github.com/toolreg/toolreg/internal/schema/validate"
 )
 
@@ -20,7 +20,7 @@ type enumIndex struct {
 	signed  bool // a hyphen before a digit is a sign, since a member has a plus there
 }
 
-var plusSign = regexp.MustCompile(`\+\d`)
+var plusSign = lazyregexp.New(`\+\d`)
 
 // resembling returns the members of the enum in f that its value matches apart
 // from letter case and the separators between words.
@@ -50,7 +50,7 @@ func newEnumIndex(choices []any) *enumIndex {
 	var members []string
 	for _, choice := range choices {
 		if s, ok := choice.(string); ok && len(s) <= maxWords {
-			members, index.signed = append(members, s), index.signed || plusSign.MatchString(s)
+			members, index.signed = append(members, s), index.signed || plusSign().MatchString(s)
 		}
 	}
 	for _, s := range slices.Compact(slices.Sorted(slices.Values(members))) {
@@ -60,7 +60,7 @@ func newEnumIndex(choices []any) *enumIndex {
 	return index
 }
 
-var separators = regexp.MustCompile(`[ _.-]+`)
+var separators = lazyregexp.New(`[ _.-]+`)
 
 // loose returns s in one case, without the separators between its words. Marks that
 // can carry meaning stay: those at either end, as in "-1" and "A-", those between
@@ -68,7 +68,7 @@ var separators = regexp.MustCompile(`[ _.-]+`)
 func (e *enumIndex) loose(s string) string {
 	var b strings.Builder
 	done := 0
-	for _, at := range separators.FindAllStringIndex(s, -1) {
+	for _, at := range separators().FindAllStringIndex(s, -1) {
 		left, _ := utf8.DecodeLastRuneInString(s[:at[0]])
 		right, _ := utf8.DecodeRuneInString(s[at[1]:])
 		marks := s[at[0]:at[1]]

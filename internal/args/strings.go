@@ -1,12 +1,12 @@
 package args
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/toolreg/toolreg/internal/jsontree"
+	"github.com/toolreg/toolreg/internal/lazyregexp"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 )
 
@@ -41,7 +41,7 @@ func (s *subjects) addDocument(key, text string) {
 }
 
 // idName matches keys such as id, order_ids, userId and issue_number.
-var idName = regexp.MustCompile(`(^|[_-])(?i:ids?|number)$|[a-z](I[dD]s?|Number)$`)
+var idName = lazyregexp.New(`(^|[_-])(?i:ids?|number)$|[a-z](I[dD]s?|Number)$`)
 
 func (s *subjects) addValue(key string, v *jsontree.Node) {
 	for _, item := range v.Items {
@@ -50,7 +50,7 @@ func (s *subjects) addValue(key string, v *jsontree.Node) {
 	for _, m := range v.Members {
 		s.addValue(scrub.Tail(m.Name, maxKeyEnd), m.Value)
 	}
-	if v.Is(jsontree.Number) && idName.MatchString(key) {
+	if v.Is(jsontree.Number) && idName().MatchString(key) {
 		s.found = append(s.found, v.Text)
 	}
 	if v.Str() != "" {
@@ -60,22 +60,22 @@ func (s *subjects) addValue(key string, v *jsontree.Node) {
 
 var (
 	// documentStart matches the start of an object, a list or a string that was written as a string.
-	documentStart = regexp.MustCompile(`^\s*[{\["]`)
+	documentStart = lazyregexp.New(`^\s*[{\["]`)
 
 	// drive matches the start of a Windows path, whose first backslash may have been read as an escape.
-	drive = regexp.MustCompile(`^[A-Za-z]:[\\\x08\f\n\r\t]`)
+	drive = lazyregexp.New(`^[A-Za-z]:[\\\x08\f\n\r\t]`)
 
 	// asTyped undoes what JSON makes of C:\new\table.txt when its backslashes are not doubled.
 	asTyped = strings.NewReplacer("\b", `\b`, "\f", `\f`, "\n", `\n`, "\r", `\r`, "\t", `\t`)
 )
 
 func (s *subjects) addString(key, text string) {
-	if s.layers < maxLayers && documentStart.MatchString(text) {
+	if s.layers < maxLayers && documentStart().MatchString(text) {
 		s.layers++
 		s.addDocument(key, text)
 		s.layers--
 	}
-	if drive.MatchString(text) {
+	if drive().MatchString(text) {
 		text = asTyped.Replace(text)
 	}
 	s.found = append(s.found, text)
@@ -85,14 +85,14 @@ func (s *subjects) addString(key, text string) {
 const maxKeyEnd = 16
 
 // quoted matches a string of JSON or Python, and the colon that makes it a key.
-var quoted = regexp.MustCompile(`(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)')(\s*:)?`)
+var quoted = lazyregexp.New(`(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)')(\s*:)?`)
 
 // maxScanned bounds the search in a text that is not JSON.
 const maxScanned = 16 << 10
 
 // quotedValues returns what stands in quotes near the start of a text, and is no key.
 func quotedValues(text string) (found []string) {
-	for _, match := range quoted.FindAllStringSubmatch(scrub.Head(text, maxScanned), -1) {
+	for _, match := range quoted().FindAllStringSubmatch(scrub.Head(text, maxScanned), -1) {
 		value := match[1] + match[2]
 		if unescaped, err := jsontext.AppendUnquote(nil, `"`+value+`"`); err == nil {
 			value = string(unescaped)

@@ -2,13 +2,13 @@ package args
 
 import (
 	"errors"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/toolreg/toolreg/internal/jsontree"
+	"github.com/toolreg/toolreg/internal/lazyregexp"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 )
 
@@ -21,9 +21,9 @@ import (
 const blanks = " \t\r\n"
 
 var (
-	openingFence = regexp.MustCompile("^```(?i:json[5c]?|javascript|js|python|py)?")
-	leadingEmpty = regexp.MustCompile(`^\{\s*\}\s*\{`)
-	oneToken     = regexp.MustCompile(`^(?:<[^<>=\s]{1,64}>|\[/?[A-Za-z_]{1,64}\])`)
+	openingFence = lazyregexp.New("^```(?i:json[5c]?|javascript|js|python|py)?")
+	leadingEmpty = lazyregexp.New(`^\{\s*\}\s*\{`)
+	oneToken     = lazyregexp.New(`^(?:<[^<>=\s]{1,64}>|\[/?[A-Za-z_]{1,64}\])`)
 )
 
 // closers end a call in some templates, yet are too common in honest text for
@@ -84,12 +84,12 @@ func parseLiteral(s string, arena *jsontree.Arena) *jsontree.Node {
 // open reads what stands before the object, and reports whether there is one.
 func (t *transcoder) open() (fenced, ok bool) {
 	t.skipBlanks()
-	if fence := openingFence.FindString(t.rest()); fence != "" {
+	if fence := openingFence().FindString(t.rest()); fence != "" {
 		t.at, fenced = t.at+len(fence), true
 		t.skipBlanks()
 		t.did("removed a code fence")
 	}
-	if empty := leadingEmpty.FindString(t.rest()); empty != "" {
+	if empty := leadingEmpty().FindString(t.rest()); empty != "" {
 		t.at += len(empty) - 1
 		t.did("removed an empty object before the arguments")
 	}
@@ -108,7 +108,7 @@ func (t *transcoder) close(fenced bool, tokens scrub.Filter) *jsontree.ParseErro
 		return &jsontree.ParseError{Offset: int64(t.at), Err: jsontree.ErrTrailing}
 	}
 	for t.skipBlanks(); t.rest() != ""; t.skipBlanks() {
-		token := oneToken.FindString(t.rest())
+		token := oneToken().FindString(t.rest())
 		if !slices.Contains(closers, token) && tokens.Clean(token) == token {
 			return &jsontree.ParseError{Offset: int64(t.at), Err: jsontree.ErrTrailing}
 		}

@@ -2,9 +2,10 @@ package args
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/toolreg/toolreg/internal/lazyregexp"
 )
 
 // A transcoder copies an array or object token by token, and writes as JSON
@@ -66,7 +67,7 @@ func (t *transcoder) foreignEscape() int {
 
 var (
 	pythonWords = map[string]string{"True": "true", "False": "false", "None": "null"}
-	bareKey     = regexp.MustCompile(`^([\pL_$][\pL\pM\pN_$.-]*|0|[1-9]\d*)[ \t\r\n]*:`)
+	bareKey     = lazyregexp.New(`^([\pL_$][\pL\pM\pN_$.-]*|0|[1-9]\d*)[ \t\r\n]*:`)
 )
 
 // value copies the array or object that starts here, or as much as there is of it.
@@ -139,7 +140,7 @@ func (t *transcoder) leave(c byte, afterValue bool) {
 func (t *transcoder) word(isKey bool) {
 	if isKey {
 		// Python's True has two readings as a key.
-		if m := bareKey.FindStringSubmatch(t.rest()); m != nil && pythonWords[m[1]] == "" {
+		if m := bareKey().FindStringSubmatch(t.rest()); m != nil && pythonWords[m[1]] == "" {
 			t.did("quoted a key")
 			t.put(`"`+m[1]+`"`, len(m[1]))
 			return

@@ -3,8 +3,9 @@
 package credential
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/toolreg/toolreg/internal/lazyregexp"
 )
 
 // Shorter values are left alone, or "1" and "true" would vanish from every message.
@@ -14,25 +15,25 @@ const (
 )
 
 var (
-	sureName = regexp.MustCompile(`(?i)(token|secret|passw(or)?d|credential|cookie|bearer|jwt|authorization|signature` +
+	sureName = lazyregexp.New(`(?i)(token|secret|passw(or)?d|credential|cookie|bearer|jwt|authorization|signature` +
 		`|^(x.?)?(auth|key)|auth.?header|(api|access|auth|private|secret).?key)s?(.?(header|value))?$`)
 
 	// possibleName also matches names that often say who is calling, such as tenant_key and auth_user.
-	possibleName = regexp.MustCompile(`(?i)key|pass|pwd|auth|cred|token|secret|cookie|bearer|jwt|signature|^sig$|app_?id`)
+	possibleName = lazyregexp.New(`(?i)key|pass|pwd|auth|cred|token|secret|cookie|bearer|jwt|signature|^sig$|app_?id`)
 
 	// plainWords hold one of those by chance.
-	plainWords = regexp.MustCompile(`(?i)keyword|passenger|credit|tokenizer|secretar|authors?($|[^ia-z]|id)`)
+	plainWords = lazyregexp.New(`(?i)keyword|passenger|credit|tokenizer|secretar|authors?($|[^ia-z]|id)`)
 )
 
 // IsName reports whether a variable, a header or a parameter may be named as a credential is.
 // It is for hiding a value, where a wrong yes does little harm.
 func IsName(name string) bool {
-	return possibleName.MatchString(plainWords.ReplaceAllString(name, " "))
+	return possibleName().MatchString(plainWords().ReplaceAllString(name, " "))
 }
 
 // IsSureName reports whether a name can only be a credential's, as access_token can and
 // token_owner cannot. It is for where a wrong yes would lift a guard.
-func IsSureName(name string) bool { return sureName.MatchString(name) }
+func IsSureName(name string) bool { return sureName().MatchString(name) }
 
 // MayBe reports whether a value that the host has set may be a credential.
 func MayBe(name, value string) bool {

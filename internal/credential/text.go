@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/toolreg/toolreg/internal/lazyregexp"
 )
 
 const redaction = "[REDACTED]"
@@ -39,7 +41,7 @@ func remove(text string, places []place) string {
 // leads up to a value, and the value.
 type place struct {
 	clues      []string // of which a line that matches has one; they spare a long log the expression
-	expression *regexp.Regexp
+	expression func() *regexp.Regexp
 	clean      func(lead, value string) string
 }
 
@@ -50,7 +52,7 @@ func (p place) mayBeIn(line string) bool {
 func (p place) removeFrom(text string) string {
 	var b strings.Builder
 	done := 0
-	for _, at := range p.expression.FindAllStringSubmatchIndex(text, -1) {
+	for _, at := range p.expression().FindAllStringSubmatchIndex(text, -1) {
 		b.WriteString(text[done:at[4]])
 		b.WriteString(p.clean(text[at[2]:at[3]], text[at[4]:at[5]]))
 		done = at[5]
@@ -62,61 +64,61 @@ var inURLs = []place{
 	// A URL's password may hold any character, since that is why it failed to parse.
 	{
 		clues:      []string{"@"},
-		expression: regexp.MustCompile(`(\w*://[^\s:/?"\[]*:)([^\s"]*)@`),
+		expression: lazyregexp.New(`(\w*://[^\s:/?"\[]*:)([^\s"]*)@`),
 		clean:      cleanPassword,
 	},
 	// A password with spaces is told from a sentence that ends in a mail address by the port or path after it.
 	{
 		clues:      []string{"@"},
-		expression: regexp.MustCompile(`(://[^\s:/?"\[@]*:)(` + spacedPassword + `)@[\w.-]+(?::\d+\b|/)`),
+		expression: lazyregexp.New(`(://[^\s:/?"\[@]*:)(` + spacedPassword + `)@[\w.-]+(?::\d+\b|/)`),
 		clean:      cleanSpacedPassword,
 	},
 	// The scheme of a database tells it too.
 	{
 		clues:      []string{"@"},
-		expression: regexp.MustCompile(`(` + serviceScheme + `[^\s:/?"\[@]*:)(` + spacedPassword + `)@\w`),
+		expression: lazyregexp.New(`(` + serviceScheme + `[^\s:/?"\[@]*:)(` + spacedPassword + `)@\w`),
 		clean:      cleanSpacedPassword,
 	},
 	// Between the quotes of net/url's error, it may hold a space too.
 	{
 		clues:      []string{"parse "},
-		expression: regexp.MustCompile(`(\bparse \\?"[\w+]+://[^:/?"\[]*:)([^"]*)@`),
+		expression: lazyregexp.New(`(\bparse \\?"[\w+]+://[^:/?"\[]*:)([^"]*)@`),
 		clean:      cleanPassword,
 	},
 	// That error takes the start of a password with a slash for a port, and quotes it again.
 	{
 		clues:      []string{"invalid port"},
-		expression: regexp.MustCompile(`(@[^"]*": invalid port \\?":)([^"\\]+)`),
+		expression: lazyregexp.New(`(@[^"]*": invalid port \\?":)([^"\\]+)`),
 		clean:      cleanAny,
 	},
 	// A token may stand in place of the user, as in a Git remote.
 	{
 		clues:      []string{"@"},
-		expression: regexp.MustCompile(`(://)([^\s:/@"?]+)(?::[^\s/@"]*)?@`),
+		expression: lazyregexp.New(`(://)([^\s:/@"?]+)(?::[^\s/@"]*)?@`),
 		clean:      cleanKey,
 	},
 	// This is the form of go-sql-driver/mysql.
 	{
 		clues:      []string{"@tcp", "@unix"},
-		expression: regexp.MustCompile(`(\w:)([^\s"]+)@(?:tcp[46]?|unix)\(`),
+		expression: lazyregexp.New(`(\w:)([^\s"]+)@(?:tcp[46]?|unix)\(`),
 		clean:      cleanAny,
 	},
 	// That form may leave out the protocol, or the whole address.
 	{
 		clues:      []string{"@/", "@("},
-		expression: regexp.MustCompile(`((?:^|[\s"'=])\w+:)([^\s"/][^\s"]*)@[/(]`),
+		expression: lazyregexp.New(`((?:^|[\s"'=])\w+:)([^\s"/][^\s"]*)@[/(]`),
 		clean:      cleanAny,
 	},
 	// A query that was put together by hand may hold a space or an apostrophe before its key.
 	{
 		clues:      []string{"?"},
-		expression: regexp.MustCompile(`(\b(?:Get|Head|Post|Put|Patch|Delete|Options|parse) \\?")([^\s"]*/[^"]*)"`),
+		expression: lazyregexp.New(`(\b(?:Get|Head|Post|Put|Patch|Delete|Options|parse) \\?")([^\s"]*/[^"]*)"`),
 		clean:      cleanRequest,
 	},
 	// These are the words in which net/http, Python and Node name a request that failed.
 	{
 		clues:      []string{"?", "://"},
-		expression: regexp.MustCompile(`(\b(?:(?i:get|head|post|put|patch|delete|options|parse) \\?"|(?:GET|HEAD|POST|PUT|PATCH|DELETE) |url:? '?|request to ))([^\s"']+)`),
+		expression: lazyregexp.New(`(\b(?:(?i:get|head|post|put|patch|delete|options|parse) \\?"|(?:GET|HEAD|POST|PUT|PATCH|DELETE) |url:? '?|request to ))([^\s"']+)`),
 		clean:      cleanRequest,
 	},
 }
@@ -125,7 +127,7 @@ var inURLs = []place{
 func inLinks(clean func(lead, query string) string) []place {
 	return []place{{
 		clues:      []string{"://"},
-		expression: regexp.MustCompile(`(://[^\s"'?#]*)([?#][^\s"'<>]+)`),
+		expression: lazyregexp.New(`(://[^\s"'?#]*)([?#][^\s"'<>]+)`),
 		clean:      clean,
 	}}
 }
@@ -134,13 +136,13 @@ var inSettings = []place{
 	// Between the semicolons of ODBC and ADO.NET, a password needs no quotes around a space.
 	{
 		clues:      []string{";"},
-		expression: regexp.MustCompile(`(?i)(;(?:password|pwd)=)([^\s;"'{][^;"]*);`),
+		expression: lazyregexp.New(`(?i)(;(?:password|pwd)=)([^\s;"'{][^;"]*);`),
 		clean:      cleanAny,
 	},
 	// These are the settings of libpq, ODBC and ADO.NET.
 	{
 		clues:      []string{"assw", "ASSW", "pwd", "Pwd", "PWD", "ecret", "ECRET", "key", "Key", "KEY"},
-		expression: regexp.MustCompile(`(?i)((?:password|passwd|pwd|secret|accountkey|accesskey) ?= ?)('(?:[^'\\]|\\.)*'|"[^"]*"|\{[^}]*\}|[^\s;&"'\\=][^\s;&"'\\]*)`),
+		expression: lazyregexp.New(`(?i)((?:password|passwd|pwd|secret|accountkey|accesskey) ?= ?)('(?:[^'\\]|\\.)*'|"[^"]*"|\{[^}]*\}|[^\s;&"'\\=][^\s;&"'\\]*)`),
 		clean:      cleanSetting,
 	},
 }
@@ -148,11 +150,11 @@ var inSettings = []place{
 func cleanAny(_, _ string) string { return redaction }
 
 // callInCode matches the start of a call, as a compiler's error may quote it.
-var callInCode = regexp.MustCompile(`^[A-Za-z_][\w.]*\(`)
+var callInCode = lazyregexp.New(`^[A-Za-z_][\w.]*\(`)
 
 // cleanSetting leaves alone what only looks like a setting: a line of code, and the shell's PWD.
 func cleanSetting(lead, value string) string {
-	isCode := strings.HasSuffix(lead, " = ") && callInCode.MatchString(value)
+	isCode := strings.HasSuffix(lead, " = ") && callInCode().MatchString(value)
 	isFolder := lead == "PWD=" && strings.HasPrefix(value, "/")
 	if isCode || isFolder {
 		return value
@@ -161,33 +163,33 @@ func cleanSetting(lead, value string) string {
 }
 
 // portAndPath matches what follows the host in https://host:8080/users/a@example.com.
-var portAndPath = regexp.MustCompile(`^[0-9]{1,5}[/?#]`)
+var portAndPath = lazyregexp.New(`^[0-9]{1,5}[/?#]`)
 
 // afterHost matches the part of a URL between its user and a later @ in its path or query.
-var afterHost = regexp.MustCompile(`@[\w-]+[.:][\w.:-]+[/?].*$`)
+var afterHost = lazyregexp.New(`@[\w-]+[.:][\w.:-]+[/?].*$`)
 
 // serviceScheme matches the schemes of databases and brokers, whose paths have no @.
 const serviceScheme = `\b(?:postgres(?:ql)?|mysql|mariadb|mongodb|srv|rediss?|amqps?|sqlserver|mssql|oracle|clickhouse|nats|smtps?)://`
 
-var serviceURL = regexp.MustCompile(serviceScheme)
+var serviceURL = lazyregexp.New(serviceScheme)
 
 // isPortAndPath reports whether what stands between a colon and an @ of a URL is no password at all.
 func isPortAndPath(lead, text string) bool {
-	if !portAndPath.MatchString(text) {
+	if !portAndPath().MatchString(text) {
 		return false
 	}
 	_, query, _ := strings.Cut(text, "?")
-	return !serviceURL.MatchString(lead) || strings.Contains(query, "=")
+	return !serviceURL().MatchString(lead) || strings.Contains(query, "=")
 }
 
 // spacedPassword matches two to six words.
 const spacedPassword = `[^\s"@]+(?: [^\s"@]+){1,5}`
 
 // sentence matches what shows that words are no password: a port at their start, the end of a clause, or another URL.
-var sentence = regexp.MustCompile(`(?i)^(\d{1,5}\b|\W*port\b)|[,;:.] |://`)
+var sentence = lazyregexp.New(`(?i)^(\d{1,5}\b|\W*port\b)|[,;:.] |://`)
 
 func cleanSpacedPassword(_, password string) string {
-	if sentence.MatchString(password) {
+	if sentence().MatchString(password) {
 		return password
 	}
 	return redaction
@@ -198,7 +200,7 @@ func cleanPassword(lead, password string) string {
 	if isPortAndPath(lead, password) || password == "" || password == "xxxxx" || password == "***" {
 		return password
 	}
-	return redaction + afterHost.FindString(password)
+	return redaction + afterHost().FindString(password)
 }
 
 func cleanKey(_, value string) string {
@@ -243,7 +245,7 @@ func isKeyInPath(segment string) bool {
 }
 
 // publicName matches the parameters whose random values a person needs, to sign in or to ask for help.
-var publicName = regexp.MustCompile(`(?i)(id|state|nonce|challenge|uri|ref|sha)$`)
+var publicName = lazyregexp.New(`(?i)(id|state|nonce|challenge|uri|ref|sha)$`)
 
 func cleanLink(_, query string) string {
 	return cleanQuery(query, func(name, value string) bool {
@@ -251,15 +253,15 @@ func cleanLink(_, query string) string {
 			return len(value) >= minNamed
 		}
 		isAnchor := name == "" && strings.Contains(query, "#"+value)
-		return looksRandom(value) && !isAnchor && !publicName.MatchString(name)
+		return looksRandom(value) && !isAnchor && !publicName().MatchString(name)
 	})
 }
 
 // signature matches the parameter that makes a link a signed one.
-var signature = regexp.MustCompile(`(?i)(?:[?&;]|\\u0026)(?:sig|token|hmac|[\w-]*signature)=`)
+var signature = lazyregexp.New(`(?i)(?:[?&;]|\\u0026)(?:sig|token|hmac|[\w-]*signature)=`)
 
 func cleanUnsignedLink(lead, query string) string {
-	if signature.MatchString(query) {
+	if signature().MatchString(query) {
 		return query
 	}
 	return cleanLink(lead, query)
@@ -267,7 +269,7 @@ func cleanUnsignedLink(lead, query string) string {
 
 // parameter matches a separator, and then a name with its value or a value alone.
 // In JSON, the separator may be escaped.
-var parameter = regexp.MustCompile(`((?:[?&#;]|\\u0026)(?:[^=&#;\\]*=)?)([^&#;\\]*)`)
+var parameter = lazyregexp.New(`((?:[?&#;]|\\u0026)(?:[^=&#;\\]*=)?)([^&#;\\]*)`)
 
 // cleanQuery removes the values that are secret from a query, which begins with its separator.
 func cleanQuery(query string, isSecret func(name, value string) bool) string {

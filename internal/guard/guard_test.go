@@ -23,7 +23,7 @@ func TestCatchReturnsAPanicWithItsStack(t *testing.T) {
 	assert.Contains(t, caught.StackTrace(), "guard_test.go")
 	assert.NotContains(t, caught.StackTrace(), "private")
 
-	assert.NotNil(t, Catch(func() { panic(nil) })) //nolint:govet // a nil panic is the case under test
+	assert.NotNil(t, Catch(func() { panic(nil) }))
 }
 
 func TestRunReturnsWhatItsFunctionDoes(t *testing.T) {
