@@ -88,7 +88,6 @@ func (b *Binding) ReadTurn(reply any) (Turn, error) {
 	if err != nil {
 		return Turn{}, err
 	}
-	read.keepsIDs = b.format.API.Imitated
 	read.reply.NameCalls()
 	kept := read.keep()
 	o := b.offer()

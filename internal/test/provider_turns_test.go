@@ -87,11 +87,32 @@ func TestOnlyAnIDThatTheProviderRefusesIsRewritten(t *testing.T) {
 			assert.Equal(t, slices.Contains(apis, f.api), answer.ID != id, id)
 		}
 	})
+}
 
-	b := toolreg.New().For(toolreg.OpenAIChat)
-	turn := testkit.Must(b.ReadTurn(chatFormat.reply(toolreg.Call{ID: long, Name: "t"})))
-	answers := testkit.Must(b.Run(t.Context(), turn, toolreg.Parallel))
-	assert.Equal(t, long, chatFormat.accepts(t, b.WriteTurn(turn), answers)[0].ID, "a compatible server gets its own id back")
+func TestALongIDFromACompatibleServerIsFitForOpenAI(t *testing.T) {
+	for f, most := range map[wireFormat]int{chatFormat: 40, responsesFormat: 64} {
+		b := toolreg.New().For(f.Format)
+		fits := strings.Repeat("x", most)
+		turn := testkit.Must(b.ReadTurn(f.reply(toolreg.Call{ID: fits, Name: "t"}, toolreg.Call{ID: fits + "x", Name: "t"})))
+		results := throughJSON(t, b.DispatchBatch(t.Context(), turn.Calls, toolreg.Parallel))
+		for _, messages := range [][]json.RawMessage{b.Messages(results), testkit.Must(b.Run(t.Context(), turn, toolreg.Parallel))} {
+			answers := f.accepts(t, b.WriteTurn(turn), messages)
+			assert.Equal(t, fits, answers[0].ID)
+			assert.LessOrEqual(t, len(answers[1].ID), most)
+		}
+	}
+}
+
+func TestTheHostMayNumberIDsThatRepeatFromTurnToTurn(t *testing.T) {
+	r := toolreg.New()
+	b := r.For(toolreg.Anthropic)
+	for _, number := range []string{"_1", "_2"} {
+		turn := testkit.Must(r.For(toolreg.OpenAIChat).ReadTurn(chatFormat.reply(toolreg.Call{ID: "call_0", Name: "t"})))
+		results := r.DispatchBatch(t.Context(), turn.Calls, toolreg.Parallel)
+		turn.Calls[0].ID += number
+		results[0].CallID += number
+		assert.Equal(t, "call_0"+number, anthropicFormat.accepts(t, b.WriteTurn(turn), b.Messages(results))[0].ID)
+	}
 }
 
 // A host that appends the reply's own message needs answers with that message's ids.

@@ -18,7 +18,6 @@ import (
 var OpenAIChat = define(&API{
 	Name:      "OpenAI Chat Completions",
 	Key:       "openai_chat",
-	Imitated:  true,
 	TextCalls: true,
 	MaxTools:  128,
 	declare:   chatTool,

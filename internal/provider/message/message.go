@@ -17,7 +17,6 @@ import (
 type API struct {
 	Name      string
 	Key       string // names the API in a stored turn, so it never changes
-	Imitated  bool   // other servers speak it, and take back ids of their own that its provider refuses
 	TextCalls bool   // its servers may leave a call in the text
 	MaxTools  int    // in a request; 0 if none is documented
 	ByName    bool   // an answer repeats the name that the call used

@@ -14,7 +14,6 @@ import (
 var OpenAIResponses = define(&API{
 	Name:          "OpenAI Responses",
 	Key:           "openai_responses",
-	Imitated:      true,
 	BuiltInSearch: true,
 	declare: func(t Tool) *node {
 		// Without "strict" this API turns strict by itself.
