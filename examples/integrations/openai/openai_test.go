@@ -139,3 +139,30 @@ func TestACallThatWasAccumulatedTwiceIsOneCall(t *testing.T) {
 	assert.Equal(t, []toolreg.Call{{ID: "a", Name: "t", Args: `{}`}}, turn.Calls)
 	assert.JSONEq(t, `{"role":"assistant","tool_calls":[{"id":"a","type":"function","function":{"name":"t","arguments":"{}"}}]}`, string(binding.WriteTurn(turn)[0]))
 }
+
+func TestAnAccumulatedStreamThatBrokeInMidTextIsNoAnswer(t *testing.T) {
+	binding := toolreg.New().For(toolreg.OpenAIChat)
+	var accumulator openai.ChatCompletionAccumulator
+	add := func(choice string) {
+		var chunk openai.ChatCompletionChunk
+		require.NoError(t, json.Unmarshal([]byte(`{"id":"r","choices":[`+choice+`]}`), &chunk))
+		require.True(t, accumulator.AddChunk(chunk))
+	}
+
+	add(`{"delta":{"content":"It is"}}`)
+	for _, reply := range []any{accumulator, &accumulator, accumulator.ChatCompletion} {
+		_, err := binding.ReadTurn(reply)
+		require.ErrorContains(t, err, "broke off")
+	}
+	add(`{"delta":{"content":" 4."},"finish_reason":"stop"}`)
+	require.Equal(t, "It is 4.", testkit.Must(binding.ReadTurn(accumulator.ChatCompletion)).Text)
+}
+
+func TestAWholeAnswerNeedsNoReason(t *testing.T) {
+	binding := toolreg.New().For(toolreg.OpenAIChat)
+	for _, reason := range []string{``, `"finish_reason":null,`, `"finish_reason":"",`} {
+		var whole openai.ChatCompletion
+		require.NoError(t, json.Unmarshal([]byte(`{"choices":[{`+reason+`"message":{"content":"It is 4."}}]}`), &whole))
+		require.Equal(t, "It is 4.", testkit.Must(binding.ReadTurn(whole)).Text)
+	}
+}

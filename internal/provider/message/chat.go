@@ -167,7 +167,11 @@ func chatCalls(b body, pieces []chatPiece) (*turn, error) {
 	if len(choices) == 0 && !b.streamed {
 		return nil, errors.New("it has no choices")
 	}
-	return chatTurn(choices, b.streamed)
+	t, err := chatTurn(choices, b.streamed)
+	if err == nil && b.accumulated && !b.streamed && len(t.drafts) == 0 && !choices[0].ended {
+		return nil, errBroken // The SDK has put together a stream that never ended.
+	}
+	return t, err
 }
 
 // opensReply reports whether one run of chunks that share an id gives way to
