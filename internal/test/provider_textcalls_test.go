@@ -25,6 +25,7 @@ const textArgs = `{"s":"7","n":7}`
 var markups = []string{
 	"<tool_call>\n" + `{"name":"t","arguments":` + textArgs + "}\n</tool_call>",
 	`<tool_call>{"name":"t","arguments":` + quoteJSON(textArgs) + `}</tool_call>`,
+	`<tool_call>[{"name":"t","arguments":` + textArgs + `}]</tool_call>`,
 	`<tool_call>{'name':'t','arguments':{'s':'7','n':7}}</tool_call>`,
 	"<function=t>\n<parameter=s>\n7\n</parameter>\n<parameter=n>\n7\n</parameter>\n</function>",
 	"<tool_call>\n<function=t><parameter=s>7</parameter><parameter=n>7</parameter></function>\n</tool_call>",
@@ -56,6 +57,14 @@ func TestCallsInTheTextAreReadAndWrittenBackAsCalls(t *testing.T) {
 			assert.Contains(t, string(b.WriteTurn(turn)[0]), `tags."`)
 		}
 	}
+}
+
+func TestEachCallOfAListInTheTextIsRead(t *testing.T) {
+	b := textDesk(t).For(toolreg.OpenAIChat).With(toolreg.TextCalls())
+	calls := testkit.Must(b.Calls(saying("<tool_call>\n[\n" + `{"name":"t","arguments":{"n":1}}, {"name":"t","arguments":{"n":2}}` + "\n]\n</tool_call>")))
+	require.Len(t, calls, 2)
+	assert.Equal(t, toolreg.Call{ID: calls[0].ID, Name: "t", Args: `{"n":1}`}, calls[0])
+	assert.Equal(t, toolreg.Call{ID: calls[1].ID, Name: "t", Args: `{"n":2}`}, calls[1])
 }
 
 func TestMarkupThatIsUnfinishedNeverRuns(t *testing.T) {
@@ -120,6 +129,8 @@ func TestFaultyMarkupNeitherRunsNorIsAFinalAnswer(t *testing.T) {
 		"<tool_call>" + object + "}</tool_call>",
 		"<tool_call>" + object + "\n" + object + "</tool_call>",
 		`<tool_call>{"arguments":{},"name":"t"}`,
+		"<tool_call>[" + object + ",7]</tool_call>",
+		"<tool_call>[" + object + "," + object + "</tool_call>",
 		`<tool_call>{"name":"t","arguments":{"s":"</tool_call> and <tool_call>` + object + "</tool_call>",
 		"<function=t>\n<parameter=s>\n7\n<parameter=n>\n7\n</parameter>\n</function>",
 	} {

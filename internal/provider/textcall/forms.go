@@ -52,13 +52,13 @@ func (r Reader) readToolCall(text string) (markup, bool) {
 		m.finished = m.finished && closed
 		return m, true
 	}
-	if !strings.HasPrefix(text, "{") {
+	if !strings.HasPrefix(text, "{") && !strings.HasPrefix(text, "[") {
 		return markup{}, text == "" // The tag alone ends a turn that was cut off.
 	}
 	return r.readTaggedJSON(text), true
 }
 
-// readTaggedJSON reads the object in a <tool_call>, and the closing tag.
+// readTaggedJSON reads the object or the list in a <tool_call>, and the closing tag.
 func (r Reader) readTaggedJSON(text string) markup {
 	value, rest, valid := cutValue(text)
 	rest, closed := strings.CutPrefix(trimLeft(rest), closingTag)
@@ -73,14 +73,16 @@ func (r Reader) readTaggedJSON(text string) markup {
 		if !closed {
 			return unfinished(text)
 		}
-		value = r.Mend(value)
+		if text[0] == '{' {
+			value = r.Mend(value)
+		}
 	}
-	call, named := callIn([]byte(value))
+	calls, named := callsIn(value)
 	if !named {
 		element := text[:len(text)-len(rest)]
 		return markup{calls: unfinished(element).calls, finished: true, faulty: true, rest: rest}
 	}
-	return markup{calls: []Call{call}, finished: true, rest: rest}
+	return markup{calls: calls, finished: true, rest: rest}
 }
 
 // readFunction reads <function=…>, which holds parameters or one JSON object.
@@ -147,20 +149,28 @@ func readMistral(text string) (markup, bool) {
 }
 
 func readList(text string) markup {
-	value, rest, ok := cutValue(text)
-	var items []json.RawMessage
-	if !ok || json.Unmarshal([]byte(value), &items) != nil {
+	value, rest, _ := cutValue(text)
+	calls, named := callsIn(value)
+	if !named {
 		return unfinished(text)
 	}
-	m := markup{finished: true, rest: rest}
+	return markup{calls: calls, finished: true, rest: rest}
+}
+
+// callsIn returns the calls in an object or a list of objects. It reports false if any is no call.
+func callsIn(value string) (calls []Call, ok bool) {
+	var items []json.RawMessage
+	if json.Unmarshal([]byte(value), &items) != nil {
+		items = []json.RawMessage{json.RawMessage(value)}
+	}
 	for _, item := range items {
 		call, named := callIn(item)
 		if !named {
-			return unfinished(text)
+			return nil, false
 		}
-		m.calls = append(m.calls, call)
+		calls = append(calls, call)
 	}
-	return m
+	return calls, true
 }
 
 // unfinished returns the markup of JSON that cannot be read, with its call if that has a name.

@@ -30,7 +30,7 @@ type Reader struct {
 
 // landmark matches what opens a call, and what opens or closes a passage that holds none.
 var landmark = regexp.MustCompile("(?m)^[ \t]*~~~+|```[^`\n]+```|```+|`[^`\n]+`|</?think(?:ing)?>|\\[/?THINK\\]|" +
-	`<tool_call>\s*(?:\{|<function=)|<function=|\[TOOL_CALLS\]`)
+	`<tool_call>\s*(?:\{|\[\s*\{|<function=)|<function=|\[TOOL_CALLS\]`)
 
 // Find returns the calls that end text, outside any code fence and any reasoning.
 // It takes linear time.
