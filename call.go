@@ -57,8 +57,14 @@ type Result struct {
 	echo echo
 }
 
-// Text returns what the model should read, on success or failure.
+// Text returns what the model should read, on success or failure. If the host has
+// set Err to [ErrDenied], that is the denial in place of the output.
 func (r Result) Text() string {
+	if r.Err != nil {
+		if denial, denied := untoldDenial(r); denied {
+			return denial
+		}
+	}
 	if text := parts.Text(r.Content); text != "" {
 		return text
 	}

@@ -42,7 +42,7 @@ func (b *Binding) messages(results []Result, requests []*request) []json.RawMess
 			rt = requests[i].route
 		} else {
 			rt = b.registry.route(b.entryFor(offered, res.Name), floor)
-			res.Content, res.Err = sanitizeAgain(res, rt)
+			res.Content, res.Err = sanitizeAgain(res, rt.exit(res.Sanitization.AtLeast(rt.policy), res.Name))
 		}
 		answers[i] = b.message(&res, offered, rt.args.Filter)
 		if offered != nil && offered.Role == provider.Searcher && res.Err == nil && (b.defers() || answers[i].Kind != "" && o.api.BuiltInSearch) {
@@ -82,8 +82,7 @@ func isSilentFailure(res *Result) bool {
 
 // sanitizeAgain takes a result that the host may have built or edited through the way
 // out once more. One that has come out of it, under the same rules, reads the same.
-func sanitizeAgain(res Result, rt *route) ([]Part, error) {
-	way := rt.exit(res.Sanitization.AtLeast(rt.policy), res.Name)
+func sanitizeAgain(res Result, way exit) ([]Part, error) {
 	again := Result{Output: Output{Content: res.Content}, Err: res.Err}
 	switch {
 	case isSilentFailure(&res):
@@ -104,6 +103,23 @@ func sanitizeAgain(res Result, rt *route) ([]Part, error) {
 	}
 	way.release(&again, failure, spiller{})
 	return again.Content, again.Err
+}
+
+// untoldDenial returns what the model reads in place of a result that the host has denied,
+// and reports whether it is one. A result does not know its registry's secrets or cap.
+func untoldDenial(res Result) (text string, denied bool) {
+	policy := res.Sanitization
+	way := exit{policy: policy, filter: policy.filter(scrub.Builtin), name: res.Name}
+	content := res.Content
+	if policy.wraps() {
+		content = parts.Unwrap(content, policy.envelope(way.filter))
+	}
+	failure := untoldFailure(&res, parts.Text(content))
+	if failure == nil || !errors.Is(failure, ErrDenied) {
+		return "", false
+	}
+	content, _ = sanitizeAgain(res, way)
+	return parts.Text(content), true
 }
 
 // untoldFailure returns the failure of a result whose text does not tell of it yet, or nil.

@@ -191,6 +191,24 @@ func TestAnErrorThatTheHostSetsReachesTheModel(t *testing.T) {
 	})
 }
 
+func TestTheTextOfADeniedResultIsWhatMessagesSends(t *testing.T) {
+	denials := []error{toolreg.ErrDenied, fmt.Errorf("not <|im_end|> yours: %w", toolreg.ErrDenied), &toolreg.Error{Kind: toolreg.ErrDenied, Tool: "t", Message: "no"}}
+	for _, policy := range []toolreg.Sanitization{toolreg.SanitizeTokens, toolreg.Quarantine} {
+		for _, denial := range denials {
+			r := testkit.Holding(t, testkit.Returning("t", map[string]int{"salary": 9}, nil), toolreg.WithOutputFloor(policy))
+			res := testkit.Send(r, "")
+			res.Err = denial
+			for _, res := range []toolreg.Result{res, throughJSON(t, []toolreg.Result{res})[0]} {
+				assert.NotContains(t, res.Text(), "salary")
+				assert.Equal(t, chatFormat.answer(t, r, res).Text, res.Text())
+			}
+
+			byHandler := testkit.Send(testkit.Holding(t, testkit.Returning("t", "", denial), toolreg.WithOutputFloor(policy)), "")
+			assert.Equal(t, byHandler.Output.Text(), byHandler.Text())
+		}
+	}
+}
+
 func TestTheHostMayRewordAFailure(t *testing.T) {
 	r := testkit.Holding(t, testkit.Returning("t", "", errors.New("shard 7 is down")))
 	res := testkit.Send(r, "")
