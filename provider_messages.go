@@ -35,6 +35,7 @@ func (b *Binding) messages(results []Result, requests []*request) []json.RawMess
 	o := b.offer()
 	floor := b.registry.OutputFloor()
 	answers := make([]message.Result, len(results))
+	allParts := make([]message.Part, 0, len(results)) // Most results have one part.
 	for i, res := range results {
 		offered := o.tools.Named(res.Name)
 		var rt *route
@@ -45,6 +46,11 @@ func (b *Binding) messages(results []Result, requests []*request) []json.RawMess
 			res.Content, res.Err = sanitizeAgain(res, rt.exit(res.Sanitization.AtLeast(rt.policy), res.Name))
 		}
 		answers[i] = b.message(&res, offered, rt.args.Filter)
+		first := len(allParts)
+		for _, p := range res.Content {
+			allParts = append(allParts, message.Part(p))
+		}
+		answers[i].Parts = slices.Clip(allParts[first:])
 		if offered != nil && offered.Role == provider.Searcher && res.Err == nil && (b.defers() || answers[i].Kind != "" && o.api.BuiltInSearch) {
 			answers[i].Loads = b.With(NativeSearch()).offer().tools.Loads(results[i].Text())
 		}
@@ -52,14 +58,10 @@ func (b *Binding) messages(results []Result, requests []*request) []json.RawMess
 	return b.format.API.Messages(answers)
 }
 
-// message returns the answer for a result that is fit to send. offered may be nil.
+// message returns the answer for a result, without its parts. offered may be nil.
 func (b *Binding) message(res *Result, offered *offeredTool, f scrub.Filter) message.Result {
 	e := res.echo.get()
 	answer := message.Result{ID: b.writeID(res.CallID, res.echo), Caller: string(e.Caller), Kind: e.Kind, Failed: res.Err != nil}
-	answer.Parts = make([]message.Part, len(res.Content))
-	for i, p := range res.Content {
-		answer.Parts[i] = message.Part(p)
-	}
 	if b.format.API.ByName {
 		answer.Name = b.format.API.WriteName(f.Clean(nameUsed(res, offered)))
 	}

@@ -76,14 +76,16 @@ func (b *Binding) readCalls(reply any) ([]Call, error) {
 
 // alreadyRead returns a completed copy of the Turn that a reply is, if it is one.
 func (b *Binding) alreadyRead(reply any) (Turn, bool) {
-	if t, ok := reply.(*Turn); ok && t != nil {
-		reply = *t
-	}
-	t, ok := reply.(Turn)
-	if !ok || b.unknown != nil {
+	if b.unknown != nil {
 		return Turn{}, false
 	}
-	return t.completed(), true
+	if t, ok := reply.(*Turn); ok && t != nil {
+		return t.completed(), true
+	}
+	if t, ok := reply.(Turn); ok {
+		return t.completed(), true
+	}
+	return Turn{}, false
 }
 
 // callOf returns one of a reply's calls, and whether it is the binding's to answer.

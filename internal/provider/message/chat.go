@@ -92,10 +92,8 @@ type chatCall struct {
 	} `json:"function"`
 }
 
-func (c *chatCall) draft() *draft {
-	d := newDraft(c.ID, c.Function.Name, nil)
-	d.foreign = !c.Type.is("", "function")
-	return d
+func (c *chatCall) draft() draft {
+	return draft{Call: Call{ID: string(c.ID), Name: string(c.Function.Name)}, foreign: !c.Type.is("", "function")}
 }
 
 // chatEndings are by reason, in lower case. Most are those of compatible servers.
@@ -187,24 +185,39 @@ func opensReply(chunks []chatPiece, n int) bool {
 }
 
 func (c *chatChoice) add(calls []chatCall, from origin, reason stopReason, streamed bool) {
+	if streamed {
+		c.addFragments(calls, from)
+	} else {
+		c.addWhole(calls, from, reason)
+	}
+	if reason.text != "" {
+		c.stop(reason.text)
+	}
+}
+
+func (c *chatChoice) addFragments(fragments []chatCall, from origin) {
+	for i := range fragments {
+		from.call = i
+		d := c.join(&fragments[i])
+		d.origins = append(d.origins, from)
+		c.ended = false
+	}
+}
+
+func (c *chatChoice) addWhole(calls []chatCall, from origin, reason stopReason) {
+	drafts := make([]draft, len(calls))
+	origins := make([]origin, len(calls))
 	c.drafts = slices.Grow(c.drafts, len(calls))
 	for i := range calls {
 		from.call = i
-		if streamed {
-			d := c.join(&calls[i])
-			d.origins = append(d.origins, from)
-			c.ended = false
-			continue
-		}
-		d := calls[i].draft()
-		d.origins = []origin{from}
+		origins[i] = from
+		drafts[i] = calls[i].draft()
+		d := &drafts[i]
+		d.origins = origins[i : i+1]
 		d.given = calls[i].Function.Arguments
 		// Some servers never give a reason, so there the text has to show that it is whole.
 		d.CutOff = reason.undecided() && !jsontext.Value(d.arguments()).IsValid(lenient)
 		c.open("", d)
-	}
-	if reason.text != "" {
-		c.stop(reason.text)
 	}
 }
 

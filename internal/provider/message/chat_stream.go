@@ -28,7 +28,7 @@ func (s *chatStream) join(f *chatCall) *draft {
 	}
 	d := s.continued(f)
 	if d == nil {
-		d = f.draft()
+		d = new(f.draft())
 		s.open(f.Index, d)
 		s.progress[d] = new(progress)
 	}

@@ -289,6 +289,10 @@ func stringIn(raw jsontext.Value) string {
 type scalar string
 
 func (s *scalar) UnmarshalJSON(data []byte) error {
+	if string(data) == `"function"` { // Nearly every call has this type, which needs no copy.
+		*s = "function"
+		return nil
+	}
 	*s = scalar(stringIn(data))
 	if jsontext.Value(data).Kind() == '0' {
 		*s = scalar(data)
