@@ -56,6 +56,8 @@ func TestConditionsOnArgumentsFailClosed(t *testing.T) {
 			`{"a":"1,000"}`: true, `{"a":null}`: true, `{}`: true, `{"a":[1]}`: true,
 		},
 		`"if":{"a":{"type":"integer","minimum":50}}`: {`{}`: true, `{"a":"60"}`: true, `{"a":49}`: false},
+		`"if":{"a":{"not":{"maximum":50}}}`:          {`{"a":50}`: false, `{"a":"50"}`: false, `{"a":51}`: true, `{"a":"all"}`: true},
+		`"if":{"a":{"not":{"pattern":"@acme$"}}}`:    {`{"a":"x@acme"}`: false, `{"a":"x@evil"}`: true, `{"a":["x@evil"]}`: true},
 		`"if":{"a":{"const":true}}`:                  {`{}`: false, `{"a":true}`: true, `{"a":false}`: false},
 		`"if":{"d":{"maximum":60}}`:                  {`{}`: false, `{"d":60}`: true},
 		`"if":{"/a/0/b~1c":{"const":1}}`:             {`{"a":[{"b/c":1}]}`: true, `{"a":[{"b/c":2}]}`: false},

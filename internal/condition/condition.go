@@ -51,7 +51,7 @@ func New(key string, schema []byte) (*Condition, error) {
 		return nil, err
 	}
 
-	c.loose, err = compile(c.schema, admitNumbers)
+	c.loose, err = compile(c.schema, admitNumbers, requireTypesOfNegations)
 	if err != nil {
 		return nil, err
 	}

@@ -129,15 +129,25 @@ func admitNumbers(root *jsontree.Node) {
 	}
 }
 
-// requireTypes gives each schema the types that its keywords speak of. It leaves alone
-// those within a negation or a premise, where a narrower schema would pass more.
-func requireTypes(root *jsontree.Node) {
+// requireTypes makes a schema refuse a value that its keywords do not speak of.
+func requireTypes(root *jsontree.Node) { addTypes(root, false) }
+
+// requireTypesOfNegations makes a negation pass a value that its keywords do not speak of.
+func requireTypesOfNegations(root *jsontree.Node) { addTypes(root, true) }
+
+// addTypes gives the types that their keywords speak of to the subschemas that are
+// negated, or to those that are not. It leaves premises alone, where a narrower
+// schema may pass more or less.
+func addTypes(root *jsontree.Node, toNegated bool) {
 	for p := range document.All(root) {
 		negated := false
+		inPremise := false
 		for outer := p; outer != nil; outer = outer.Parent {
-			negated = negated || outer.Keyword == "not" || outer.Keyword == "if"
+			negated = negated != (outer.Keyword == "not")
+			inPremise = inPremise || outer.Keyword == "if"
 		}
-		if spoken := kindsOf(p.Node); !negated && spoken != 0 && statedKinds(p.Node) == 0 {
+		spoken := kindsOf(p.Node)
+		if negated == toNegated && !inPremise && spoken != 0 && statedKinds(p.Node) == 0 {
 			setKinds(p.Node, spoken)
 		}
 	}
