@@ -4,6 +4,7 @@
 package condition
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -55,6 +56,9 @@ func New(key string, schema []byte) (*Condition, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := checkSlips(c.schema); err != nil {
+		return nil, err
+	}
 	c.strict, err = compile(c.schema, admitNumbers, requireTypes)
 	if err != nil {
 		return nil, err
@@ -100,6 +104,25 @@ func checkKeywords(schema *jsontree.Node) error {
 		}
 	}
 	return nil
+}
+
+// checkSlips refuses what is valid JSON Schema, but holds of no value that its writer meant.
+func checkSlips(schema *jsontree.Node) error {
+	for p := range document.All(schema) {
+		switch {
+		case strings.Contains(p.Node.Get("pattern").Str(), "\b"):
+			return fmt.Errorf(`%s: in JSON, \b is a backspace; write \\b for the edge of a word`, p.Pointer().AppendToken("pattern"))
+		case hasCrossedBounds(p.Node):
+			return errors.New(`a lower bound is above an upper one, so no number meets both; for numbers outside a range, use "anyOf"`)
+		}
+	}
+	return nil
+}
+
+func hasCrossedBounds(schema *jsontree.Node) bool {
+	lower := cmp.Or(schema.Get("minimum"), schema.Get("exclusiveMinimum"))
+	upper := cmp.Or(schema.Get("maximum"), schema.Get("exclusiveMaximum"))
+	return lower != nil && upper != nil && jsontree.ParseDecimal(lower.Text).Compare(jsontree.ParseDecimal(upper.Text)) > 0
 }
 
 func nearestKeyword(name string) string {
