@@ -175,3 +175,20 @@ type storedConversation struct {
 	Records map[string]string
 	Results []toolreg.Result
 }
+
+func TestAnApprovalStandsWhenItsRuleNeedsAnotherNumber(t *testing.T) {
+	tool := bankThat().tool()
+	one := testkit.Holding(t, tool, ruled(`{"tools":["pay"],"then":"ask"}`))
+	two := testkit.Holding(t, tool, ruled(`{"tools":["pay"],"then":"ask","approvals":2}`))
+
+	lowered := pay(t.Context(), two, pay400)
+	lowered.Pending.ApproveAs("ann")
+	assert.Equal(t, []string{"ann"}, resumeOne(t.Context(), one, lowered).AnsweredBy)
+
+	raised := pay(t.Context(), one, pay400)
+	raised.Pending.ApproveAs("ann")
+	raised = resumeOne(t.Context(), two, raised)
+	require.Equal(t, "asks 2", fate(raised))
+	raised.Pending.ApproveAs("bob")
+	assert.Equal(t, []string{"ann", "bob"}, resumeOne(t.Context(), two, raised).AnsweredBy)
+}

@@ -222,3 +222,19 @@ func TestACallThatIsDeniedAgainAndAgainIsARepeat(t *testing.T) {
 	}
 	assert.Equal(t, "repeated", fate(pay(talking("a"), r, order1)))
 }
+
+func TestRulesThatDifferOnlyInWhenAreNotOne(t *testing.T) {
+	forOrder := func(order string, beyond int) toolreg.Rule {
+		when := func(_ context.Context, inv toolreg.Invocation) bool { return strings.Contains(inv.Call.Args, order) }
+		return toolreg.Rule{Tools: []string{"pay"}, When: when, Beyond: beyond, Then: toolreg.RuleAsk}
+	}
+	var l till
+	counting := l.registry(scopedMemory(), toolreg.WithPermissions(toolreg.Permissions{Rules: []toolreg.Rule{forOrder("1", 1), forOrder("2", 1)}}))
+	assert.Equal(t, "ran, ran, asks 1, asks 1", fates(talking("a"), counting, "pay 1", "pay 2", "pay 1", "pay 2"))
+
+	r := l.registry(toolreg.WithPermissions(toolreg.Permissions{Rules: []toolreg.Rule{forOrder("1", 0), forOrder("2", 0)}}))
+	paused := pay(t.Context(), r, order1)
+	paused.Pending.Call.Args = `{"order":"2"}`
+	paused.Pending.Approve()
+	assert.Equal(t, "asks 1", fate(resumeOne(t.Context(), r, paused)))
+}

@@ -31,10 +31,14 @@ func gate(next stage) stage {
 type approval struct {
 	approvers []string // each once; none after a nameless Approve
 	rules     []string // the ids of the rules that applied when they were asked
+	needed    int      // how many people were needed then
 }
 
-// wasAskedBy reports whether those who approved were told of a rule.
-func (a *approval) wasAskedBy(r *rule) bool { return slices.Contains(a.rules, r.id) }
+// wasAskedBy reports whether those who approved were told of a rule. It may have
+// needed another number of people then.
+func (a *approval) wasAskedBy(r *rule) bool {
+	return slices.Contains(a.rules, r.id(r.approvals)) || slices.Contains(a.rules, r.id(a.needed))
+}
 
 // lifts reports whether the approval, which may be nil, lets a call run that a rule applies to.
 func (a *approval) lifts(r *rule) bool {
@@ -88,7 +92,7 @@ func (req *request) broughtApproval() *approval {
 	if journal.CanonicalText(filled) != journal.CanonicalText(req.call.Args) {
 		return nil
 	}
-	return &approval{approvers: distinctNames(p.Approvers), rules: p.state.Rules}
+	return &approval{approvers: distinctNames(p.Approvers), rules: p.state.Rules, needed: p.Approvals}
 }
 
 // distinctNames returns each name once, as it first stands. Letter case and the spaces

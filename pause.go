@@ -80,7 +80,7 @@ func pause(ctx context.Context, req *request, e *Error, f facts) (*Pending, *Err
 // keepApprovals says which approvals a call that is paused needs, and which it has.
 func (p *Pending) keepApprovals(f facts) {
 	for _, r := range f.asking {
-		p.state.Rules = append(p.state.Rules, r.id)
+		p.state.Rules = append(p.state.Rules, r.id(r.approvals))
 	}
 	if p.state.Waits == forApproval {
 		p.Approvals = approvalsNeeded(f.asking)

@@ -81,6 +81,7 @@ func (p Permissions) compile() (compiled permissionRules) {
 		}
 		compiled.rules = append(compiled.rules, r)
 	}
+	tellApart(compiled.rules)
 	return compiled
 }
 

@@ -74,7 +74,6 @@ type rule struct {
 	// These are stored, so they depend on what the rule says and not on its place in the list.
 	afterMarks []string // one for each pattern of After
 	count      string   // names the count of the calls that meet its other conditions
-	id         string   // names the rule in an approval
 }
 
 // compileRule reads the rule at a place in its list, counted from one.
@@ -101,8 +100,27 @@ func compileRule(given Rule, place int) (*rule, error) {
 		r.afterMarks = append(r.afterMarks, conversation.ID("after", text))
 	}
 	r.count = countOf(&given)
-	r.id = conversation.ID("rule", r.count, strconv.Itoa(r.beyond), strconv.Itoa(r.approvals))
 	return r, nil
+}
+
+// id returns what names the rule in an approval, when it needs this many people.
+func (r *rule) id(approvals int) string {
+	return conversation.ID("rule", r.count, strconv.Itoa(r.beyond), strconv.Itoa(approvals))
+}
+
+// tellApart gives a count of its own to each rule that only its When tells from an earlier one.
+func tellApart(rules []*rule) {
+	seen := map[string]int{}
+	for _, r := range rules {
+		if r.when == nil {
+			continue
+		}
+		earlier := seen[r.count]
+		seen[r.count]++
+		if earlier > 0 {
+			r.count = conversation.ID("twin", r.count, strconv.Itoa(earlier))
+		}
+	}
 }
 
 // checkRule returns a mistake in the plain fields of a rule, if there is one.
