@@ -238,3 +238,24 @@ func TestRulesThatDifferOnlyInWhenAreNotOne(t *testing.T) {
 	paused.Pending.Approve()
 	assert.Equal(t, "asks 1", fate(resumeOne(t.Context(), r, paused)))
 }
+
+func TestACallIsNotAfterItself(t *testing.T) {
+	rule := ruled(`{"tools":["pay"],"after":["pay"],"then":"refuse"}`)
+	retried := testkit.Holding(t, bankThat(returns(toolreg.ErrNoEffect)).tool(), scopedMemory(), rule, toolreg.WithMiddleware(toolreg.Retry(2, 0)))
+	assert.Equal(t, "ran, denied", fates(talking("a"), retried, "pay 1", "pay 1"))
+
+	redelivered := testkit.Holding(t, bankThat().tool(toolreg.ReadOnly), scopedMemory(), rule)
+	for range 2 {
+		assert.Equal(t, "ran", fates(toolreg.InTurn(talking("a"), "first"), redelivered, "pay 1"))
+	}
+	assert.Equal(t, "denied", fates(toolreg.InTurn(talking("a"), "second"), redelivered, "pay 1"))
+
+	asks := func(ctx context.Context) error {
+		_, err := toolreg.Ask[int](ctx, "Which?")
+		return err
+	}
+	resumed := testkit.Holding(t, bankThat(asks, asks).tool(), scopedMemory(), rule)
+	paused := pay(talking("a"), resumed, order1)
+	require.NoError(t, paused.Pending.Provide(1))
+	assert.Equal(t, "ran", fate(resumeOne(talking("a"), resumed, paused)))
+}

@@ -59,9 +59,12 @@ func (req *request) enter(ctx context.Context, i int, f facts) ([]string, *Error
 			}
 			e.stopping = nil
 			for _, r := range rules {
-				if r.beyond > 0 && r.isArmed(m) && m.Add(r.count, callID) {
+				if r.beyond > 0 && r.isArmed(m, callID) && m.Add(r.count, callID) {
 					e.added = append(e.added, r.count)
 				}
+			}
+			if slices.ContainsFunc(rules, func(r *rule) bool { return r.after != nil }) {
+				m.Claim(set.marks, callID)
 			}
 			m.Mark(set.marks)
 		})

@@ -189,12 +189,14 @@ func (r *rule) fitsArgs(args *jsontree.Node) bool {
 	return r.unlesses == nil || slices.ContainsFunc(r.unlesses, isUnmet)
 }
 
-// isArmed reports whether After holds. m may be nil unless the rule remembers.
-func (r *rule) isArmed(m *conversation.Memory) bool { return r.after == nil || m.HasAny(r.afterMarks) }
+// isArmed reports whether After holds of a call. m may be nil unless the rule remembers.
+func (r *rule) isArmed(m *conversation.Memory, callID string) bool {
+	return r.after == nil || m.HasAny(r.afterMarks, callID)
+}
 
 // fitsHistory reports whether After and Beyond hold of a call. m may be nil unless the rule remembers.
 func (r *rule) fitsHistory(m *conversation.Memory, callID string) bool {
-	return r.isArmed(m) && (r.beyond == 0 || m.Others(r.count, callID) >= r.beyond)
+	return r.isArmed(m, callID) && (r.beyond == 0 || m.Others(r.count, callID) >= r.beyond)
 }
 
 // checkAgainst returns why the rule cannot have been meant for a tool that it names exactly.

@@ -32,7 +32,7 @@ type Memory struct {
 	Version int            `json:"version"`
 	Marks   []string       `json:"marks,omitempty"`  // of the patterns that a tool which has run matches
 	Counts  map[string]int `json:"counts,omitempty"` // of the calls that have run, for each rule's conditions
-	// Counted names the latest additions to a count or a streak, so that a call which
+	// Counted names the latest additions to a count, a mark or a streak, so that a call which
 	// comes again adds nothing.
 	Counted []string `json:"counted,omitempty"`
 	Streaks []streak `json:"streaks,omitempty"` // the latest last
@@ -78,9 +78,19 @@ func (m *Memory) Mark(marks []string) {
 	}
 }
 
-// HasAny reports whether any of the marks has been set.
-func (m *Memory) HasAny(marks []string) bool {
-	return slices.ContainsFunc(marks, func(mark string) bool { return slices.Contains(m.Marks, mark) })
+// Claim records that a call is the first to set those of the marks that are new. They
+// then do not hold against that call, if it is run again.
+func (m *Memory) Claim(marks []string, callID string) {
+	for _, mark := range marks {
+		if !slices.Contains(m.Marks, mark) {
+			m.countOnce(mark, callID)
+		}
+	}
+}
+
+// HasAny reports whether any of the marks has been set, and not claimed by this call.
+func (m *Memory) HasAny(marks []string, callID string) bool {
+	return slices.ContainsFunc(marks, func(mark string) bool { return slices.Contains(m.Marks, mark) && !m.hasCounted(mark, callID) })
 }
 
 // Others returns how many calls a count has besides this one.
