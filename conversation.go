@@ -61,7 +61,11 @@ func (req *request) openBook(ctx context.Context, on shelf) (_ conversation.Book
 		return conversation.Book{}, "", &Error{Kind: ErrUnavailable,
 			Message: "rules or limits need to know this call's conversation, and the host has named none with InConversation"}
 	}
-	whole, failure := req.sent.scope.id(ctx)
+	if on.journal == nil { // Register could not know: an outer registry has raised the tool's effect.
+		return conversation.Book{}, "", &Error{Kind: ErrUnavailable,
+			Message: "rules need to remember this call's conversation, and the host has given their registry no journal"}
+	}
+	callID, failure := req.idInBook(ctx)
 	own := scopeID{}
 	if failure == nil && on.scopes != nil {
 		own, failure = cmp.Or(req.sent.scope, &scope{caller: req.carry(ctx)}).narrowedTo(on.scopes).id(ctx)
@@ -69,8 +73,21 @@ func (req *request) openBook(ctx context.Context, on shelf) (_ conversation.Book
 	if failure != nil {
 		return conversation.Book{}, "", failure
 	}
-	callID = req.callID(whole.digest, journal.CanonicalText(cmp.Or(req.history.read().checkedArgs, req.sent.call.Args)))
 	return conversation.Book{Store: on.journal, Key: conversation.Key(own.digest, id)}, callID, nil
+}
+
+// idInBook returns the ID by which a conversation's memory knows the call. A wrapper
+// that passes its arguments on unchanged makes one call with the tool inside it.
+func (req *request) idInBook(ctx context.Context) (string, *Error) {
+	if req.isInsideItsWrapper() && journal.CanonicalText(req.sent.call.Args) == journal.CanonicalText(req.sent.parent.call.Args) {
+		return req.sent.parent.idInBook(ctx)
+	}
+	scope, failure := req.sent.scope.id(ctx)
+	if failure != nil {
+		return "", failure
+	}
+	args := cmp.Or(req.history.read().checkedArgs, req.sent.call.Args)
+	return req.callID(scope.digest, journal.CanonicalText(args)), nil
 }
 
 // changeMemory changes the memory of the call's conversation in one atomic step.

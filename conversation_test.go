@@ -259,3 +259,26 @@ func TestACallIsNotAfterItself(t *testing.T) {
 	require.NoError(t, paused.Pending.Provide(1))
 	assert.Equal(t, "ran", fate(resumeOne(talking("a"), resumed, paused)))
 }
+
+// A passer is a wrapper that hides the tool inside it, and changes nothing.
+type passer struct{ toolreg.Tool }
+
+func TestAWrapperAndTheToolInsideItCountOnce(t *testing.T) {
+	opts := []toolreg.Option{scopedMemory(), ruled(twoPayments)}
+	inner, _ := testkit.Holding(t, bankThat().tool(toolreg.ReadOnly), opts...).Get("pay")
+	underTheSameRules := testkit.Holding(t, passer{inner}, opts...)
+	assert.Equal(t, "ran, ran, denied", fates(talking("a"), underTheSameRules, "pay 1", "pay 1", "pay 1"))
+
+	outer := testkit.Holding(t, passer{inner})
+	for range 3 {
+		assert.Equal(t, "ran", fates(toolreg.InTurn(talking("b"), "redelivered"), outer, "pay 1"))
+	}
+	assert.Equal(t, "ran, denied", fates(talking("b"), outer, "pay 1", "pay 1"))
+}
+
+func TestARuleThatCountsWithoutAJournalSaysSo(t *testing.T) {
+	inner := testkit.Holding(t, bankThat().tool(), ruled(`{"tools":["effect:destructive"],"beyond":1,"then":"refuse"}`))
+	res := pay(talking("a"), toolreg.New().MustRegister(inner, toolreg.Destructive), order1)
+	assert.ErrorIs(t, res.Err, toolreg.ErrUnavailable)
+	assert.ErrorContains(t, res.Err, "no journal")
+}
