@@ -55,11 +55,11 @@ func inBook[T any](ctx context.Context, req *request, on shelf, use func(context
 	return value, failure
 }
 
+// openBook returns the book of the call's conversation, and the ID by which that knows the call.
 func (req *request) openBook(ctx context.Context, on shelf) (_ conversation.Book, callID string, _ *Error) {
 	id := req.sent.conversation
 	if id == "" {
-		return conversation.Book{}, "", &Error{Kind: ErrUnavailable,
-			Message: "rules or limits need to know this call's conversation, and the host has named none with InConversation"}
+		return conversation.Book{}, "", noConversation()
 	}
 	if on.journal == nil { // Register could not know: an outer registry has raised the tool's effect.
 		return conversation.Book{}, "", &Error{Kind: ErrUnavailable,
@@ -74,6 +74,11 @@ func (req *request) openBook(ctx context.Context, on shelf) (_ conversation.Book
 		return conversation.Book{}, "", failure
 	}
 	return conversation.Book{Store: on.journal, Key: conversation.Key(own.digest, id)}, callID, nil
+}
+
+func noConversation() *Error {
+	return &Error{Kind: ErrUnavailable, notRun: true,
+		Message: "rules or limits need to know this call's conversation, and the host has named none with InConversation"}
 }
 
 // idInBook returns the ID by which a conversation's memory knows the call. A wrapper

@@ -282,3 +282,13 @@ func TestARuleThatCountsWithoutAJournalSaysSo(t *testing.T) {
 	assert.ErrorIs(t, res.Err, toolreg.ErrUnavailable)
 	assert.ErrorContains(t, res.Err, "no journal")
 }
+
+func TestUnderALimitOnRepeatsAnApprovedCallNeedsItsConversation(t *testing.T) {
+	b := bankThat()
+	r := testkit.Holding(t, b.tool(), toolreg.WithMaxRepeats(2), asking("pay"))
+	paused := pay(talking("a"), r, order1)
+	paused.Pending.Approve()
+	assert.ErrorContains(t, resumeOne(t.Context(), r, paused).Err, "InConversation")
+	assert.Zero(t, b.runs.Load())
+	assert.Equal(t, "ran", fate(resumeOne(talking("a"), r, paused)))
+}

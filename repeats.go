@@ -43,6 +43,9 @@ func limitRepeats(next stage) stage {
 		if countedByWrapper || isSkipped || ctx.Err() != nil {
 			return next(ctx, req)
 		}
+		if req.sent.conversation == "" && !req.isAnsweredByHand() {
+			return Output{}, noConversation()
+		}
 		if req.mayBeRepeat() {
 			if failure := req.refuseRepeat(ctx); failure != nil {
 				return Output{}, failure
@@ -62,6 +65,12 @@ func limitRepeats(next stage) stage {
 		}
 		return out, failure
 	}
+}
+
+// isAnsweredByHand reports whether Deny or Complete has given the call its outcome.
+func (req *request) isAnsweredByHand() bool {
+	p := req.resumed()
+	return p != nil && p.state.hasOutcome()
 }
 
 // mayBeRepeat reports whether it is the model's own doing that the call runs now. It is
