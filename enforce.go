@@ -72,8 +72,7 @@ const maxInlineRuleBytes = 1 << 10
 // sets. It returns nil if there are none.
 func (req *request) concernedRules(ctx context.Context) ([][]*rule, *Error) {
 	find := func() (concerned [][]*rule, _ *Error) {
-		text := req.argsThatWillRun()
-		args, _ := jsontree.Parse(text) // Where they are no JSON, each argument is absent.
+		text, args := req.argsToTest()
 		for i := range req.route.ruleSets {
 			set := &req.route.ruleSets[i]
 			for _, r := range set.rules {
@@ -95,6 +94,26 @@ func (req *request) concernedRules(ctx context.Context) ([][]*rule, *Error) {
 		return find()
 	}
 	return contained(ctx, req.route, find)
+}
+
+// argsToTest returns the arguments that will run, as text for When and as a tree. The tree
+// is nil if they are no JSON, and each argument is then absent. Where the defaults are
+// known beforehand no rule has a When, and the text is "".
+func (req *request) argsToTest() (string, *jsontree.Node) {
+	rt := req.route
+	defaults := rt.ruleSets[0].defaults
+	if defaults == nil || len(rt.stops) > 1 || len(rt.ruleSets) > 1 {
+		text := req.argsThatWillRun()
+		args, _ := jsontree.ParseLean(text)
+		return text, args
+	}
+	args, _ := jsontree.ParseLean(req.call.Args)
+	for _, m := range defaults.Members {
+		if args.Is(jsontree.Object) && args.Get(m.Name) == nil {
+			args.Members = append(args.Members, m)
+		}
+	}
+	return "", args
 }
 
 // argsThatWillRun returns the arguments as the handler will understand them. An inner

@@ -66,6 +66,7 @@ type rule struct {
 	ifs, unlesses        []*condition.Condition
 	beyond               int
 	when                 func(context.Context, Invocation) bool
+	deep                 bool // a condition may read what is inside an argument
 
 	refuses   bool
 	approvals int
@@ -96,6 +97,8 @@ func compileRule(given Rule, place int) (*rule, error) {
 		return nil, fmt.Errorf("%s: %w", r.name, err)
 	}
 
+	isDeep := func(c *condition.Condition) bool { return !c.IsShallow() }
+	r.deep = r.when != nil || slices.ContainsFunc(slices.Concat(r.ifs, r.unlesses), isDeep)
 	for _, text := range given.After {
 		r.afterMarks = append(r.afterMarks, conversation.ID("after", text))
 	}

@@ -1,6 +1,10 @@
 package toolreg
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/toolreg/toolreg/internal/jsontree"
+)
 
 // A ruleSet is what the rules of one registry have to do with the calls of a route.
 type ruleSet struct {
@@ -8,6 +12,10 @@ type ruleSet struct {
 	marks []string // of the patterns of After that the tool matches
 	shelf shelf
 	stop  stop // whose name and definition When is given
+
+	// defaults is an object of the tool's top-level defaults. It is nil unless those are
+	// the same for every call, and the rules read nothing deeper.
+	defaults *jsontree.Node
 
 	// borrowed says that the rules are those of a tool inside a wrapper. The wrapper
 	// asks for their approvals, and the tool's own call does the counting.
@@ -37,6 +45,9 @@ func (rt *route) addRules() {
 				}
 			}
 		}
+	}
+	if last.tool.decoder != nil && set.rules != nil && !slices.ContainsFunc(set.rules, func(r *rule) bool { return r.deep }) {
+		set.defaults, _ = jsontree.Parse(last.tool.decoder.Filled("{}")) // It is JSON.
 	}
 	if set.rules != nil || set.marks != nil {
 		rt.ruleSets = append(rt.ruleSets, set)

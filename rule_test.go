@@ -260,3 +260,23 @@ func BenchmarkRules(b *testing.B) {
 	slices.Sort(ratios)
 	b.ReportMetric(ratios[len(ratios)/2], "with/without")
 }
+
+func TestConditionsSeeTheDefaultsOfAGoType(t *testing.T) {
+	type options struct {
+		Depth int `json:"depth,omitempty" jsonschema:"default=7"`
+	}
+	type input struct {
+		Limit   int     `json:"limit,omitempty" jsonschema:"default=70"`
+		Options options `json:"options"`
+	}
+	tool := toolreg.Func("t", "", func(context.Context, input) (string, error) { return "", nil })
+	for condition, lower := range map[string]string{
+		`{"limit":{"const":70}}`:         `{"limit":1,"options":{}}`,
+		`{"/options/depth":{"const":7}}`: `{"options":{"depth":1}}`,
+		`{"options":{"required":["depth"],"properties":{"depth":{"const":7}}}}`: `{"options":{"depth":1}}`,
+	} {
+		r := testkit.Holding(t, tool, ruled(`{"tools":["t"],"if":`+condition+`,"then":"refuse"}`))
+		assert.Equal(t, "denied", fate(testkit.Send(r, `{"options":{}}`)), condition)
+		assert.Equal(t, "ran", fate(testkit.Send(r, lower)), condition)
+	}
+}

@@ -28,6 +28,7 @@ type Condition struct {
 	loose      *validate.Schema // passes what its keywords do not speak of
 	strict     *validate.Schema // does not
 	whenAbsent bool             // the loose schema passes null, if its type is ignored
+	simple     *simpleTest      // stands in for both schemas; may be nil
 }
 
 // New reads a condition. Its error names the place of a mistake.
@@ -68,6 +69,7 @@ func New(key string, schema []byte) (*Condition, error) {
 		return nil, err
 	}
 	c.whenAbsent, _ = untyped.Admits(jsontree.NewNull()) // A null is never too costly.
+	c.simple = simpleTestOf(c.schema)
 	return c, nil
 }
 
@@ -135,8 +137,19 @@ func nearestKeyword(name string) string {
 	return suggest.Names(name, known, 1)[0]
 }
 
-// IsAbsent reports whether the arguments lack the one that the condition tests.
-func (c *Condition) IsAbsent(args *jsontree.Node) bool { return c.argument(args) == nil }
+// IsShallow reports whether the condition tests a top-level argument, and nothing inside it.
+func (c *Condition) IsShallow() bool {
+	if len(c.path) != 1 {
+		return false
+	}
+	for p := range document.All(c.schema) {
+		spoken := kindsOf(p.Node)
+		if spoken.has(jsontree.Array) || spoken.has(jsontree.Object) {
+			return false
+		}
+	}
+	return true
+}
 
 func (c *Condition) argument(args *jsontree.Node) *jsontree.Node {
 	for _, token := range c.path {
@@ -152,6 +165,9 @@ func (c *Condition) MayHold(args *jsontree.Node) bool {
 	if value == nil || value.Is(jsontree.Null) {
 		return c.whenAbsent
 	}
+	if c.simple != nil {
+		return c.simple.verdict(value, true)
+	}
 	admitted, err := c.loose.Admits(withNumbers(value, c.schema))
 	return admitted || err != nil
 }
@@ -160,6 +176,9 @@ func (c *Condition) MayHold(args *jsontree.Node) bool {
 // argument that is absent, or of a type that its keywords do not speak of.
 func (c *Condition) SurelyHolds(args *jsontree.Node) bool {
 	value := c.argument(args)
+	if value != nil && c.simple != nil {
+		return c.simple.verdict(value, false)
+	}
 	if value == nil || kindsOf(c.schema) == 0 {
 		return false
 	}

@@ -168,13 +168,18 @@ func dropTypes(schema *jsontree.Node) {
 
 var jsonNumber = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$`) })
 
+// isNumberInString reports whether value is a string that is exactly a JSON number.
+func isNumberInString(value *jsontree.Node) bool {
+	return value.Is(jsontree.String) && jsonNumber().MatchString(value.Text) && jsontree.NumberInRange(value.Text)
+}
+
 // withNumbers returns value with a number for each string that is exactly one, where
 // schema has bounds for it. Money often travels so. It does not change value.
 func withNumbers(value, schema *jsontree.Node) *jsontree.Node {
 	switch {
 	case !schema.Is(jsontree.Object):
 		return value
-	case value.Is(jsontree.String) && hasBounds(schema) && jsonNumber().MatchString(value.Text) && jsontree.NumberInRange(value.Text):
+	case hasBounds(schema) && isNumberInString(value):
 		return &jsontree.Node{Kind: jsontree.Number, Text: value.Text}
 	case value.Is(jsontree.Array):
 		items := slices.Clone(value.Items)
