@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/toolreg/toolreg/internal/args"
 	"github.com/toolreg/toolreg/internal/conversation"
 	"github.com/toolreg/toolreg/internal/guard"
 	"github.com/toolreg/toolreg/internal/jsontree"
@@ -72,11 +73,11 @@ const maxInlineRuleBytes = 1 << 10
 // sets. It returns nil if there are none.
 func (req *request) concernedRules(ctx context.Context) ([][]*rule, *Error) {
 	find := func() (concerned [][]*rule, _ *Error) {
-		text, args := req.argsToTest()
+		text, doc := req.argsToTest()
 		for i := range req.route.ruleSets {
 			set := &req.route.ruleSets[i]
 			for _, r := range set.rules {
-				if !r.fitsArgs(args) || r.when != nil && !req.whenHolds(ctx, r, &set.stop, text) {
+				if !r.fitsArgs(doc) || r.when != nil && !req.whenHolds(ctx, r, &set.stop, text) {
 					continue
 				}
 				if concerned == nil {
@@ -104,16 +105,16 @@ func (req *request) argsToTest() (string, *jsontree.Node) {
 	defaults := rt.ruleSets[0].defaults
 	if defaults == nil || len(rt.stops) > 1 || len(rt.ruleSets) > 1 {
 		text := req.argsThatWillRun()
-		args, _ := jsontree.ParseLean(text)
-		return text, args
+		doc, _ := jsontree.ParseLean(text)
+		return text, doc
 	}
-	args, _ := jsontree.ParseLean(req.call.Args)
+	doc, _ := jsontree.ParseLean(req.call.Args)
 	for _, m := range defaults.Members {
-		if args.Is(jsontree.Object) && args.Get(m.Name) == nil {
-			args.Members = append(args.Members, m)
+		if doc.Is(jsontree.Object) && doc.Get(m.Name) == nil {
+			doc.Members = append(doc.Members, m)
 		}
 	}
-	return "", args
+	return "", doc
 }
 
 // argsThatWillRun returns the arguments as the handler will understand them. An inner
@@ -133,9 +134,10 @@ func (req *request) argsThatWillRun() string {
 	return outer.withAllDefaults(text)
 }
 
-// whenHolds reports whether a rule's When holds. It does unless it says otherwise.
-func (req *request) whenHolds(ctx context.Context, r *rule, at *stop, args string) bool {
-	inv := Invocation{Call: Call{ID: req.call.ID, Name: at.tool.raw.Name, Args: args}, Definition: at.shownDefinition()}
+// whenHolds reports whether a rule's When holds. It does unless it says otherwise. It gets
+// the arguments as a Pending spells them, so that a host can compare the two.
+func (req *request) whenHolds(ctx context.Context, r *rule, at *stop, text string) bool {
+	inv := Invocation{Call: Call{ID: req.call.ID, Name: at.tool.raw.Name, Args: args.Legible(text)}, Definition: at.shownDefinition()}
 	holds, err := guard.Run(ctx, func() (bool, error) { return r.when(req.carry(ctx), inv), nil })
 	return holds || err != nil
 }

@@ -280,3 +280,16 @@ func TestConditionsSeeTheDefaultsOfAGoType(t *testing.T) {
 		assert.Equal(t, "ran", fate(testkit.Send(r, lower)), condition)
 	}
 }
+
+func TestWhenGetsTheArgumentsAsAPendingSpellsThem(t *testing.T) {
+	var allowed []string
+	isNew := func(_ context.Context, inv toolreg.Invocation) bool { return !slices.Contains(allowed, inv.Call.Args) }
+	policy := toolreg.Permissions{Rules: []toolreg.Rule{{Tools: []string{"t"}, When: isNew, Then: toolreg.RuleAsk}}}
+	r := testkit.Holding(t, taking("t", `{"properties":{"c":{},"n":{"default":1}}}`, toolreg.Mutating), toolreg.WithPermissions(policy))
+	for _, args := range []string{`{"c": "ls"}`, "{\n  \"c\": \"pwd\",\n  \"n\": 2\n}", "{\"c\":\"a\u200db\"}"} {
+		paused := testkit.Send(r, args)
+		require.Equal(t, "asks 1", fate(paused), args)
+		allowed = append(allowed, paused.Pending.Call.Args)
+		assert.Equal(t, "ran", fate(testkit.Send(r, args)), args)
+	}
+}
