@@ -8,8 +8,7 @@ import "github.com/toolreg/toolreg/internal/guard"
 // The subset starts from the options of r. Its own add middleware, observers,
 // secrets, tokens, permissions and scopes, replace limits, and can only raise the
 // floor. A tool is left out if keep panics on it, if an added rule does not fit it, or if
-// an added secret or token
-// stands in its name or in what its schema enforces.
+// an added secret or token stands in its name or in what its schema enforces.
 func (r *Registry) Subset(keep func(Definition) bool, opts ...Option) *Registry {
 	s := r.state()
 	sub := &Registry{options: r.settings().with(opts), entries: map[string]*entry{}, subsetOf: r}
