@@ -150,7 +150,7 @@ func TestAMistakeInARuleNamesTheRuleAndThePlace(t *testing.T) {
 		`{"tools":["t"],"then":"ask","beyond":-1}`:                            `"beyond" is negative`,
 		`{"tools":["t"],"after":["tags:x"],"then":"ask"}`:                     `in "after", "tags:x" cannot be read`,
 		`{"tools":["t"],"if":{"a":50},"then":"ask"}`:                          `"a" of "if": it must be a JSON Schema, which is an object; to compare with a value, write {"const": 50}`,
-		`{"tools":["t"],"if":{"a":{"not":{"minumum":1}}},"then":"ask"}`:       `"a" of "if": /not/minumum: "minumum" is no keyword of JSON Schema; the nearest is "minimum"`,
+		`{"tools":["t"],"if":{"a":{"not":{"minimim":1}}},"then":"ask"}`:       `"a" of "if": /not/minimim: "minimim" is no keyword of JSON Schema; the nearest is "minimum"`,
 		`{"tools":["t"],"if":{"a":{"minimum":"1"}},"then":"ask"}`:             `rule 2, for ["t"]: "a" of "if": `,
 		`{"tools":["t"],"unless":{"a":{"pattern":"("}},"then":"ask"}`:         `rule 2, for ["t"]: "a" of "unless": `,
 		`{"tools":["t"],"if":{"a":{"format":"e-mail"}},"then":"ask"}`:         `the format "e-mail" is unknown`,
@@ -291,5 +291,24 @@ func TestWhenGetsTheArgumentsAsAPendingSpellsThem(t *testing.T) {
 		require.Equal(t, "asks 1", fate(paused), args)
 		allowed = append(allowed, paused.Pending.Call.Args)
 		assert.Equal(t, "ran", fate(testkit.Send(r, args)), args)
+	}
+}
+
+func TestASupportDesksPolicy(t *testing.T) {
+	var policy toolreg.Permissions
+	require.NoError(t, policy.UnmarshalJSON(testkit.Must(os.ReadFile("testdata/rules/desk.json"))))
+	r := testkit.Holding(t, []toolreg.Tool{
+		taking("refund", `{"properties":{"amount":{"type":"number"}}}`, toolreg.Mutating),
+		taking("open", `{}`, toolreg.ReadOnly, "untrusted"), taking("mail", `{}`, toolreg.Mutating, "sends"),
+	}, toolreg.WithPermissions(policy), scopedMemory())
+	assert.Empty(t, r.Warnings())
+
+	for _, step := range [][3]string{
+		{"refund", `{"amount":51}`, "asks 1"}, {"refund", `{"amount":501}`, "asks 2"},
+		{"refund", `{"amount":50}`, "ran"}, {"refund", `{"amount":1}`, "ran"}, {"refund", `{"amount":1}`, "ran"},
+		{"refund", `{"amount":501}`, "denied"},
+		{"mail", `{}`, "ran"}, {"open", `{}`, "ran"}, {"mail", `{}`, "asks 1"},
+	} {
+		assert.Equal(t, step[2], fate(r.Dispatch(talking("a"), toolreg.Call{Name: step[0], Args: step[1]})), step)
 	}
 }
