@@ -27,7 +27,8 @@ const unknownTool = "_OTHER"
 // and records the span's length in gen_ai.execute_tool.duration. A failure's
 // error.type is its [toolreg.Kind].
 //
-// It records no text of arguments, outputs or errors.
+// The span's toolreg.answered_by names those who approved the call, or the one who
+// denied it. It records no text of arguments, outputs or errors.
 func Observer(traces trace.TracerProvider, metrics metric.MeterProvider) (toolreg.Observer, error) {
 	tracer := traces.Tracer(scope)
 	duration, err := metrics.Meter(scope).Float64Histogram("gen_ai.execute_tool.duration",
@@ -67,6 +68,9 @@ func Observer(traces trace.TracerProvider, metrics metric.MeterProvider) (toolre
 				labels = append(labels, kind)
 				span.SetAttributes(kind)
 				span.SetStatus(codes.Error, "")
+			}
+			if len(res.AnsweredBy) > 0 {
+				span.SetAttributes(attribute.StringSlice("toolreg.answered_by", res.AnsweredBy))
 			}
 			duration.Record(ctx, ended.Sub(began).Seconds(), metric.WithAttributes(labels...))
 			span.End(trace.WithTimestamp(ended))

@@ -69,7 +69,7 @@ func (o observed) histogram(t *testing.T) (metricdata.Metrics, []metricdata.Hist
 func byKey(attrs []attribute.KeyValue) map[string]string {
 	values := map[string]string{}
 	for _, attr := range attrs {
-		values[string(attr.Key)] = attr.Value.AsString()
+		values[string(attr.Key)] = fmt.Sprint(attr.Value.AsInterface())
 	}
 	return values
 }
@@ -177,4 +177,38 @@ func TestSkippedCallsHaveSpans(t *testing.T) {
 	require.Len(t, spans, 2)
 	assert.Equal(t, "execute_tool weather", spans[1].Name)
 	assert.Equal(t, "skipped", byKey(spans[1].Attributes)["error.type"])
+}
+
+func TestSpanSaysWhoAnswered(t *testing.T) {
+	for name, tc := range map[string]struct {
+		answer         func(*toolreg.Pending)
+		who, errorType string
+	}{
+		"two approve": {who: "[ann bob]", answer: func(p *toolreg.Pending) {
+			p.ApproveAs("ann")
+			p.ApproveAs("bob")
+		}},
+		"one denies":      {who: "[cy]", errorType: "denied", answer: func(p *toolreg.Pending) { p.DenyAs("cy", "no") }},
+		"no one is named": {answer: (*toolreg.Pending).Approve},
+	} {
+		t.Run(name, func(t *testing.T) {
+			o := observe(t)
+			asking := o.Subset(nil, toolreg.WithPermissions(toolreg.Permissions{Ask: []string{"weather"}}))
+			paused := asking.Dispatch(t.Context(), toolreg.Call{Name: "weather", Args: `{"city":"Bergen"}`})
+			require.NotNil(t, paused.Pending)
+			tc.answer(paused.Pending)
+			asking.Resume(t.Context(), []toolreg.Result{paused})
+
+			spans := o.spans.GetSpans()
+			require.Len(t, spans, 2)
+			assert.NotContains(t, byKey(spans[0].Attributes), "toolreg.answered_by")
+			assert.Equal(t, tc.who, byKey(spans[1].Attributes)["toolreg.answered_by"])
+			assert.Equal(t, tc.errorType, byKey(spans[1].Attributes)["error.type"])
+
+			_, points := o.histogram(t)
+			for _, point := range points {
+				assert.False(t, point.Attributes.HasValue("toolreg.answered_by"), "each name would start a time series")
+			}
+		})
+	}
 }
