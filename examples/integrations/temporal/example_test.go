@@ -48,7 +48,7 @@ func ExampleTurn() {
 	calls := []toolreg.Call{{ID: "call_1", Name: "ping"}}
 
 	options := client.StartWorkflowOptions{TaskQueue: "tools"}
-	run, err := c.ExecuteWorkflow(ctx, options, tooltemporal.Workflow, tooltemporal.Turn{Calls: calls})
+	run, err := c.ExecuteWorkflow(ctx, options, tooltemporal.Workflow, tooltemporal.Turn{Conversation: "ticket-7", Calls: calls})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -78,7 +78,7 @@ func ExampleDecision() {
 		return
 	}
 
-	decision := tooltemporal.Decision{ID: pending[0].ID, Approved: false, Reason: "That file is still in use."}
+	decision := tooltemporal.Decision{ID: pending[0].ID, Approved: false, By: "ann", Reason: "That file is still in use."}
 	if err := c.SignalWorkflow(ctx, workflowID, "", tooltemporal.DecisionSignal, decision); err != nil {
 		log.Fatal(err)
 	}

@@ -31,6 +31,7 @@ type workerConfig struct {
 	World         string // the URL at which tools take effect
 	Journal       string // the path of an SQLite file
 	Newer         bool   // a later deploy, in which write is destructive and set is gone
+	Rules         []toolreg.Rule
 }
 
 const (
@@ -50,7 +51,7 @@ type receipt struct {
 }
 
 // newRegistry returns tools whose one effect is a visit to the world.
-func newRegistry(config workerConfig) *toolreg.Registry {
+func newRegistry(config workerConfig, opts ...toolreg.Option) *toolreg.Registry {
 	visit := func(ctx context.Context, a labelArgs) (receipt, error) {
 		target := fmt.Sprintf("%s?pid=%d&label=%s", config.World, os.Getpid(), url.QueryEscape(a.Label))
 		request, err := http.NewRequestWithContext(ctx, http.MethodPost, target, nil)
@@ -82,7 +83,8 @@ func newRegistry(config workerConfig) *toolreg.Registry {
 		return "", cmp.Or[error](err, toolreg.ErrPending)
 	}
 
-	registry := toolreg.New(toolreg.WithSecrets(secret), toolreg.WithMaxOutputBytes(capBytes)).MustRegister([]toolreg.Tool{
+	opts = append(opts, toolreg.WithSecrets(secret), toolreg.WithMaxOutputBytes(capBytes))
+	registry := toolreg.New(opts...).MustRegister([]toolreg.Tool{
 		toolreg.Func("read", "", visit, toolreg.ReadOnly),
 		toolreg.Func("fail", "", fail, toolreg.ReadOnly),
 		toolreg.Func("photo", "", photo, toolreg.ReadOnly, policy),
@@ -128,7 +130,11 @@ func serve(configJSON string) error {
 		MaxHeartbeatThrottleInterval: 100 * time.Millisecond,
 	})
 	stopping := worker.InterruptCh()
-	tooltemporal.Register(w, newRegistry(config), journal)
+	var opts []toolreg.Option
+	if config.Rules != nil {
+		opts = append(opts, toolreg.WithJournal(journal, nil), toolreg.WithPermissions(toolreg.Permissions{Rules: config.Rules}))
+	}
+	tooltemporal.Register(w, newRegistry(config, opts...), journal)
 	if err := w.Start(); err != nil {
 		return err
 	}

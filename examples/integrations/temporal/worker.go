@@ -20,11 +20,13 @@ func Register(w worker.Registry, registry *toolreg.Registry, journal toolreg.Jou
 	rules := []toolreg.Option{toolreg.WithJournal(journal, nil), toolreg.WithPermissions(toolreg.Permissions{Ask: []string{"effect:destructive"}})}
 	w.RegisterWorkflowWithOptions(runTurn, workflow.RegisterOptions{Name: Workflow})
 	w.RegisterActivityWithOptions(func(ctx context.Context, turn Turn) ([]toolreg.Result, error) {
+		ctx = toolreg.InConversation(ctx, turn.Conversation)
 		return attempt(ctx, func() []toolreg.Result {
 			return registry.Subset(nil, rules...).DispatchBatch(toolreg.InTurn(ctx, turn.ID), turn.Calls, turn.Mode)
 		})
 	}, activity.RegisterOptions{Name: dispatchActivity})
-	w.RegisterActivityWithOptions(func(ctx context.Context, paused []toolreg.Result) ([]toolreg.Result, error) {
+	w.RegisterActivityWithOptions(func(ctx context.Context, paused []toolreg.Result, conversation string) ([]toolreg.Result, error) {
+		ctx = toolreg.InConversation(ctx, conversation)
 		return attempt(ctx, func() []toolreg.Result { return registry.Subset(nil, rules...).Resume(ctx, paused) })
 	}, activity.RegisterOptions{Name: resumeActivity})
 }

@@ -27,6 +27,7 @@ const (
 // A Turn is the input of [Workflow].
 type Turn struct {
 	ID              string // for [toolreg.InTurn]; default the ID of the workflow's first run
+	Conversation    string // for [toolreg.InConversation]; rules with After or Beyond need it
 	Calls           []toolreg.Call
 	Mode            toolreg.BatchMode
 	AttemptTimeout  time.Duration // for a worker to finish the turn or pause it; default 15 minutes
@@ -38,6 +39,7 @@ type Turn struct {
 type Decision struct {
 	ID       string // of the Pending
 	Approved bool
+	By       string          // who approves or denies; a rule that asks for several people needs it
 	Reason   string          // what the model reads of a denial
 	Input    json.RawMessage `json:",omitempty"` // for [toolreg.Ask]
 	Output   *string         // of work that was done elsewhere
@@ -70,7 +72,7 @@ func runTurn(ctx workflow.Context, turn Turn) ([]toolreg.Result, error) {
 		}
 		waiting = nil
 		var resumed []toolreg.Result
-		if err := workflow.ExecuteActivity(ctx, resumeActivity, results).Get(ctx, &resumed); err != nil {
+		if err := workflow.ExecuteActivity(ctx, resumeActivity, results, turn.Conversation).Get(ctx, &resumed); err != nil {
 			giveUp(results, lost(err))
 			continue
 		}
@@ -109,9 +111,9 @@ func awaitDecision(ctx workflow.Context, results []toolreg.Result, deadline time
 		case d.Output != nil:
 			waiting[i].Complete(toolreg.Text(*d.Output), nil)
 		case d.Approved:
-			waiting[i].Approve()
+			waiting[i].ApproveAs(d.By)
 		default:
-			waiting[i].Deny(d.Reason)
+			waiting[i].DenyAs(d.By, d.Reason)
 		}
 		return nil
 	}
