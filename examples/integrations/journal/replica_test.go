@@ -41,6 +41,8 @@ type job struct {
 	Delay  time.Duration // for anyMoment
 	Quota  bool          // middleware refuses a write that the ledger has already
 	Hold   bool          // the first write waits, after its effect, for one more job
+
+	Rush *rush // if set, the replica makes these calls in place of the turn's
 }
 
 type point string
@@ -115,6 +117,9 @@ type delivery struct {
 }
 
 func (d *delivery) run(ctx context.Context) []toolreg.Result {
+	if d.Rush != nil {
+		return d.rush(ctx)
+	}
 	if d.KillAt == anyMoment {
 		time.AfterFunc(d.Delay, die)
 		defer time.Sleep(patience) // so that it dies in this job and not the next
