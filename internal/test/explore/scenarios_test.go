@@ -17,12 +17,18 @@ type scenario struct {
 
 	quota   bool // middleware refuses a call once its order has been paid
 	handsOn bool // the handler starts a job, which counts as its write until it is called off
+	retries bool // Retry wraps the tool
+	injects bool // the user is injected, and each turn has one of its own name
+
+	limit      int  // a rule refuses the calls beyond this many
+	asksBeyond bool // that rule asks instead
 
 	// first is how the first run of the handler ends. Every later one pays.
 	first ending
 
 	turns, orders []string // each turn pays each of the orders
 	faults        int      // the most that an execution has
+	faultless     bool     // the flag -faults adds none, since a failed read of the conversation is answered as "not run"
 	deliveries    func(desk) []delivery
 }
 
@@ -35,14 +41,18 @@ type ending struct {
 
 // A delivery is what one actor does.
 type delivery struct {
-	turn string
-	send func(context.Context) []toolreg.Result
+	turn     string
+	stranger string // the user who sends it, if that is not the turn's own
+	send     func(context.Context) []toolreg.Result
 }
 
 var (
-	oneTurn  = []string{"a"}
-	twoTurns = []string{"a", "b"}
-	oneOrder = []string{"1"}
+	oneTurn    = []string{"a"}
+	twoTurns   = []string{"a", "b"}
+	threeTurns = []string{"a", "b", "c"}
+	oneOrder   = []string{"1"}
+
+	noEffect = ending{skipsWrite: true, err: toolreg.ErrNoEffect}
 )
 
 // turnsOf returns the deliveries of turns that each pay the order 1.
@@ -62,6 +72,15 @@ func answersOf(answers ...func(*toolreg.Pending)) func(desk) []delivery {
 		for _, answer := range answers {
 			all = append(all, d.resume("a", paused, answer))
 		}
+		return all
+	}
+}
+
+// withStranger has another user than the turn's send the last of some deliveries.
+func withStranger(deliveries func(desk) []delivery) func(desk) []delivery {
+	return func(d desk) []delivery {
+		all := deliveries(d)
+		all[len(all)-1].stranger = "z"
 		return all
 	}
 }
@@ -88,7 +107,7 @@ var scenarios = map[string]scenario{
 	"a quota":                    {quota: true, turns: oneTurn, orders: oneOrder, faults: 1, deliveries: turnsOf("a", "a")},
 	"a refusal, one turn twice":  {once: true, first: ending{skipsWrite: true, err: toolreg.ErrDenied}, turns: oneTurn, orders: oneOrder, deliveries: turnsOf("a", "a")},
 	"a refusal, two turns":       {once: true, first: ending{skipsWrite: true, err: toolreg.ErrDenied}, turns: twoTurns, orders: oneOrder, deliveries: turnsOf("a", "b")},
-	"no effect":                  {once: true, first: ending{skipsWrite: true, err: toolreg.ErrNoEffect}, turns: oneTurn, orders: oneOrder, deliveries: turnsOf("a", "a")},
+	"no effect":                  {once: true, first: noEffect, turns: oneTurn, orders: oneOrder, deliveries: turnsOf("a", "a")},
 	"a failure after the write":  {once: true, first: ending{err: errors.New("down")}, turns: twoTurns, orders: oneOrder, faults: 1, deliveries: turnsOf("a", "b")},
 	"a panic after the write":    {once: true, first: ending{panics: true}, turns: oneTurn, orders: oneOrder, faults: 1, deliveries: turnsOf("a", "a")},
 	"three answers":              {needsApproval: true, turns: oneTurn, orders: oneOrder, deliveries: answersOf(approve, deny, complete)},
@@ -119,7 +138,7 @@ var scenarios = map[string]scenario{
 		d.now(d.resume("a", job, refuse))
 		return []delivery{d.resume("b", waiter, refuse), d.turn("c", "1")}
 	}},
-	"two calls end one job": {once: true, handsOn: true, turns: []string{"a", "b", "c"}, orders: oneOrder, deliveries: func(d desk) []delivery {
+	"two calls end one job": {once: true, handsOn: true, turns: threeTurns, orders: oneOrder, deliveries: func(d desk) []delivery {
 		job := d.now(d.turn("a", "1"))
 		waiter := d.now(d.turn("b", "1"))
 		d.world.writes = nil
@@ -128,16 +147,39 @@ var scenarios = map[string]scenario{
 	"Settle beside a delivery": {once: true, first: ending{skipsWrite: true, panics: true}, turns: twoTurns, orders: oneOrder, faults: 1, deliveries: func(d desk) []delivery {
 		key := d.now(d.turn("a", "1"))[0].Key
 		time.Sleep(lapse)
-		free := func(ctx context.Context) []toolreg.Result {
-			_ = d.registry.Settle(ctx, key, toolreg.Output{}, toolreg.ErrNoEffect) // Its failure leaves the key listed.
-			return nil
-		}
-		return []delivery{{send: free}, d.turn("a", "1")}
+		return []delivery{d.settle(key, toolreg.ErrNoEffect), d.turn("a", "1")}
 	}},
+	"Settle beside the completion of a job": {once: true, handsOn: true, turns: twoTurns, orders: oneOrder, faults: 1, deliveries: func(d desk) []delivery {
+		job := d.now(d.turn("a", "1"))
+		return []delivery{d.settle(job[0].Key, nil), d.resume("a", job, complete)}
+	}},
+	"a late denial of a settled job beside a new turn": {once: true, handsOn: true, turns: twoTurns, orders: oneOrder, faults: 1, deliveries: func(d desk) []delivery {
+		job := d.now(d.turn("a", "1"))
+		d.world.writes = nil
+		d.now(d.settle(job[0].Key, toolreg.ErrNoEffect))
+		return []delivery{d.resume("a", job, deny), d.turn("b", "1")}
+	}},
+	"Settle frees a job beside its denial": {once: true, handsOn: true, turns: twoTurns, orders: oneOrder, deliveries: func(d desk) []delivery {
+		job := d.now(d.turn("a", "1"))
+		d.world.writes = nil
+		return []delivery{d.settle(job[0].Key, toolreg.ErrNoEffect), d.resume("a", job, deny)}
+	}},
+
+	"Retry after no effect":       {retries: true, first: noEffect, turns: oneTurn, orders: oneOrder, faults: 1, deliveries: turnsOf("a", "a")},
+	"Once, Retry after no effect": {once: true, retries: true, first: noEffect, turns: twoTurns, orders: oneOrder, deliveries: turnsOf("a", "b")},
+	"Once, Retry after the write": {once: true, retries: true, first: ending{err: toolreg.ErrUnavailable}, turns: oneTurn, orders: oneOrder, deliveries: turnsOf("a", "a")},
+
+	"Inject, two users send one turn": {injects: true, turns: oneTurn, orders: oneOrder, faults: 1, deliveries: withStranger(turnsOf("a", "a"))},
+	"Inject, a stranger resumes too":  {injects: true, needsApproval: true, turns: oneTurn, orders: oneOrder, faults: 1, deliveries: withStranger(answersOf(approve, approve))},
+
+	"Beyond, two turns for one place":      {limit: 1, turns: twoTurns, orders: oneOrder, faults: 1, deliveries: turnsOf("a", "b")},
+	"Beyond asks, two turns for one place": {limit: 1, asksBeyond: true, turns: twoTurns, orders: oneOrder, deliveries: turnsOf("a", "b")},
+	"Beyond, one turn twice":               {limit: 2, turns: threeTurns, orders: oneOrder, faultless: true, deliveries: turnsOf("a", "a")},
 }
 
 type payment struct {
 	Order string `json:"order"`
+	User  string `json:"user,omitempty"`
 }
 
 func (sc scenario) registry() *toolreg.Registry {
@@ -148,7 +190,20 @@ func (sc scenario) registry() *toolreg.Registry {
 	if sc.quota {
 		opts = append(opts, toolreg.WithMiddleware(quota))
 	}
+	if sc.retries {
+		opts = append(opts, toolreg.WithMiddleware(toolreg.Retry(2, 0)))
+	}
+	if sc.limit > 0 {
+		rule := toolreg.Rule{Tools: []string{"pay"}, Beyond: sc.limit, Then: toolreg.RuleRefuse}
+		if sc.asksBeyond {
+			rule.Then = toolreg.RuleAsk
+		}
+		opts = append(opts, toolreg.WithPermissions(toolreg.Permissions{Rules: []toolreg.Rule{rule}}))
+	}
 	var toolOpts []toolreg.ToolOption
+	if sc.injects {
+		toolOpts = append(toolOpts, toolreg.Inject("user", func(ctx context.Context) (any, error) { return actorOf(ctx).user, nil }))
+	}
 	if sc.once {
 		toolOpts = append(toolOpts, toolreg.Once("order"))
 	}
@@ -180,8 +235,11 @@ func (sc scenario) pay(ctx context.Context, p payment) (string, error) {
 		if w.runs == 1 && a.name != checker {
 			end = sc.first
 		}
-		if !end.skipsWrite {
-			w.writes = append(w.writes, write{a.turn, p.Order})
+		if end.skipsWrite {
+			a.ranInVain = true
+		} else {
+			a.wrote = true
+			w.writes = append(w.writes, write{turn: a.turn, order: p.Order, user: p.User, by: a.name})
 		}
 		return map[bool]string{true: "it is the first", false: "it is not the first"}[w.runs == 1]
 	})
@@ -197,9 +255,10 @@ func (sc scenario) pay(ctx context.Context, p payment) (string, error) {
 
 // A desk makes deliveries in one world.
 type desk struct {
-	registry *toolreg.Registry
-	world    *world
-	mode     toolreg.BatchMode
+	registry     *toolreg.Registry
+	world        *world
+	mode         toolreg.BatchMode
+	conversation string // is empty unless a rule needs one, since it adds steps
 }
 
 // turn returns the delivery of a turn that pays the orders. Each call's ID is its order.
@@ -208,7 +267,8 @@ func (d desk) turn(id string, orders ...string) delivery {
 	for _, order := range orders {
 		calls = append(calls, toolreg.Call{ID: order, Name: "pay", Args: `{"order":"` + order + `"}`})
 	}
-	return delivery{id, func(ctx context.Context) []toolreg.Result {
+	return delivery{turn: id, send: func(ctx context.Context) []toolreg.Result {
+		ctx = toolreg.InConversation(ctx, d.conversation)
 		return d.registry.DispatchBatch(toolreg.InTurn(ctx, id), calls, d.mode)
 	}}
 }
@@ -221,18 +281,22 @@ func (d desk) resume(turn string, paused []toolreg.Result, answer func(*toolreg.
 		panic(err)
 	}
 	answer(results[0].Pending)
-	return delivery{turn, func(ctx context.Context) []toolreg.Result { return d.registry.Resume(ctx, results) }}
+	return delivery{turn: turn, send: func(ctx context.Context) []toolreg.Result { return d.registry.Resume(ctx, results) }}
+}
+
+// settle returns the delivery of an operator's finding.
+func (d desk) settle(key string, outcome error) delivery {
+	return delivery{send: func(ctx context.Context) []toolreg.Result {
+		_ = d.registry.Settle(ctx, key, toolreg.Text("settled"), outcome) // Its failure leaves the key listed.
+		return nil
+	}}
 }
 
 // checker names the actor of the deliveries that come after the search's own.
 const checker = "the checker"
 
-// now makes a delivery at once, with no fault.
+// now makes a delivery at once, before the search begins.
 func (d desk) now(del delivery) []toolreg.Result {
-	name := "the past"
-	if len(d.world.actors) > 0 {
-		name = checker
-	}
-	_, ctx := d.world.newActor(name, del.turn)
+	_, ctx := d.world.newActor("the past", del)
 	return del.send(ctx)
 }

@@ -2,9 +2,9 @@ package explore
 
 import (
 	"crypto/sha256"
-	"errors"
 	"flag"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -18,14 +18,31 @@ import (
 
 var moreFaults = flag.Int("faults", 0, "how many faults an execution may have beyond its scenario's own bound")
 
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(800) // The search keeps little, and makes much garbage.
+	m.Run()
+}
+
 func TestEveryInterleaving(t *testing.T) {
 	for name, sc := range scenarios {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := newSearch(sc, sc.faults+*moreFaults)
+			s := newSearch(sc, sc.faultBound())
 			assert.NoError(t, s.run(t))
 			t.Logf("%d faults at most: %d states, %d whole executions", s.maxFaults, len(s.visited), s.whole)
 		})
+	}
+}
+
+// faultBound returns the most faults that an execution may have in this run of the tests.
+func (sc scenario) faultBound() int {
+	switch {
+	case sc.faultless:
+		return 0
+	case raceDetector:
+		return *moreFaults
+	default:
+		return sc.faults + *moreFaults
 	}
 }
 
@@ -98,8 +115,12 @@ func (s *search) execute(choices []int) error {
 		}
 		time.Sleep(time.Hour)
 	}()
-	for i, d := range s.scenario.deliveries(desk{registry: s.registry, world: w}) {
-		w.start(string(rune('A'+i)), d)
+	d := desk{registry: s.registry, world: w}
+	if s.scenario.limit > 0 {
+		d.conversation = "the conversation"
+	}
+	for i, del := range s.scenario.deliveries(d) {
+		w.start(string(rune('A'+i)), del)
 	}
 
 	faults := 0
@@ -133,8 +154,7 @@ func (s *search) execute(choices []int) error {
 	}
 
 	s.whole++
-	d := desk{registry: s.registry, world: w}
-	if err := errors.Join(s.scenario.checkWrites(w), s.scenario.checkAnswers(w), s.scenario.checkSettling(d)); err != nil {
+	if err := s.scenario.check(d, faults); err != nil {
 		return fmt.Errorf("%w\n%s", err, strings.Join(w.trace, "\n"))
 	}
 	return nil

@@ -34,20 +34,27 @@ type world struct {
 }
 
 // A write is the effect of one run of a handler.
-type write struct{ turn, order string }
+type write struct {
+	turn, order string
+	user        string // as it was injected
+	by          string // the actor's name
+}
 
 // An actor is a process that delivers a turn, resumes one or settles a key.
 type actor struct {
 	world     *world
 	name      string
 	turn      string
+	user      string
 	scheduled bool // its steps wait for the search; otherwise they happen at once
 
-	past     string // all that it has seen, which decides what it does next
-	seen     int    // the world's changes when it last took a step
-	dead     bool
-	finished bool
-	results  []toolreg.Result
+	past      string // all that it has seen, which decides what it does next
+	seen      int    // the world's changes when it last took a step
+	dead      bool
+	wrote     bool // a handler has made a write for it
+	ranInVain bool // a handler has run for it and made no write
+	finished  bool
+	results   []toolreg.Result
 }
 
 // A step is a journal operation or a handler's write that waits for its turn.
@@ -76,8 +83,8 @@ type actorKey struct{}
 func actorOf(ctx context.Context) *actor { return ctx.Value(actorKey{}).(*actor) }
 
 // newActor returns an actor and its context.
-func (w *world) newActor(name, turn string) (*actor, context.Context) {
-	a := &actor{world: w, name: name, turn: turn}
+func (w *world) newActor(name string, d delivery) (*actor, context.Context) {
+	a := &actor{world: w, name: name, turn: d.turn, user: cmp.Or(d.stranger, d.turn)}
 	return a, context.WithValue(context.Background(), actorKey{}, a)
 }
 
@@ -194,7 +201,7 @@ func (w *world) sameForAll(record []byte) string {
 
 // start starts an actor, and lets it come to its first step.
 func (w *world) start(name string, d delivery) {
-	a, ctx := w.newActor(name, d.turn)
+	a, ctx := w.newActor(name, d)
 	a.scheduled = true
 	w.actors = append(w.actors, a)
 	go func() {
