@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/toolreg/toolreg"
+	"github.com/toolreg/toolreg/internal/test/testkit"
 )
 
 var moreFaults = flag.Int("faults", 0, "how many faults an execution may have beyond its scenario's own bound")
@@ -24,6 +25,7 @@ func TestMain(m *testing.M) {
 }
 
 func TestEveryInterleaving(t *testing.T) {
+	testkit.Sweep(t)
 	for name, sc := range scenarios {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -36,13 +38,16 @@ func TestEveryInterleaving(t *testing.T) {
 
 // faultBound returns the most faults that an execution may have in this run of the tests.
 func (sc scenario) faultBound() int {
-	switch {
-	case sc.faultless:
+	if sc.faultless {
 		return 0
-	case raceDetector:
-		return *moreFaults
-	default:
-		return sc.faults + *moreFaults
+	}
+	return sc.faults + *moreFaults
+}
+
+// This is the part of the search that also runs under the race detector.
+func TestSomeInterleavingsWithoutFaults(t *testing.T) {
+	for _, name := range []string{"Once, one turn twice", "three answers", "Beyond, two turns for one place"} {
+		assert.NoError(t, newSearch(scenarios[name], 0).run(t), name)
 	}
 }
 
