@@ -98,7 +98,7 @@ func movesAmong(steps []*step, mayFault bool) (moves []move) {
 			moves = append(moves, move{s, crashes})
 		}
 		if mayFault && s.canFail {
-			moves = append(moves, move{s, fails})
+			moves = append(moves, move{s, fails}, move{s, losesJournal})
 		}
 		if mayFault && s.canCommit {
 			moves = append(moves, move{s, losesReply})

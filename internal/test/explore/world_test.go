@@ -53,6 +53,7 @@ type actor struct {
 	dead      bool
 	wrote     bool // a handler has made a write for it
 	ranInVain bool // a handler has run for it and made no write
+	cutOff    bool // it lives and answers, but cannot reach the journal
 	finished  bool
 	results   []toolreg.Result
 }
@@ -70,10 +71,11 @@ type step struct {
 type fate string
 
 const (
-	succeeds   fate = "succeeds"
-	fails      fate = "fails"
-	losesReply fate = "commits and then fails"
-	crashes    fate = "crashes first"
+	succeeds     fate = "succeeds"
+	fails        fate = "fails"
+	losesReply   fate = "commits and then fails"
+	losesJournal fate = "fails, as all its later ones will"
+	crashes      fate = "crashes first"
 )
 
 var errAway = errors.New("the journal is away")
@@ -95,7 +97,7 @@ func (a *actor) do(s step, effect func() string) error {
 	s.fate = make(chan fate, 1)
 	w.mu.Lock()
 	switch {
-	case a.dead:
+	case a.dead, a.cutOff && s.canFail:
 		s.fate <- fails
 	case a.scheduled:
 		w.steps = append(w.steps, &s)
@@ -113,6 +115,9 @@ func (a *actor) do(s step, effect func() string) error {
 		learnt = effect()
 	case losesReply:
 		effect()
+	case losesJournal:
+		a.cutOff = true
+		learnt = "errors from now on"
 	}
 	if a.scheduled && !a.dead {
 		a.past += s.what + "=" + learnt + ";"
