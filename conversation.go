@@ -45,7 +45,8 @@ func inBook[T any](ctx context.Context, req *request, on shelf, use func(context
 		defer cancel()
 		value, err := use(limited, book, callID)
 		if err != nil {
-			return value, &Error{Kind: ErrUnavailable, Err: err, Message: "the journal has failed, and rules or limits need its memory of the conversation; try again later"}
+			return value, &Error{Kind: ErrUnavailable, Err: err, ofJournal: true,
+				Message: "the journal has failed, and rules or limits need its memory of the conversation"}
 		}
 		return value, nil
 	})

@@ -292,3 +292,20 @@ func TestUnderALimitOnRepeatsAnApprovedCallNeedsItsConversation(t *testing.T) {
 	assert.Zero(t, b.runs.Load())
 	assert.Equal(t, "ran", fate(resumeOne(talking("a"), r, paused)))
 }
+
+func TestACallThatRunsAgainIsNotTakenOutByItsFirstRun(t *testing.T) {
+	var r *toolreg.Registry
+	turn := func() context.Context { return toolreg.InTurn(talking("a"), "turn") }
+	overtaken := func(context.Context) error {
+		assert.Equal(t, "ran", fates(turn(), r, "pay 1"))
+		return toolreg.ErrNoEffect
+	}
+	r = testkit.Holding(t, bankThat(overtaken).tool(toolreg.ReadOnly), scopedMemory(), ruled(twoPayments))
+	assert.Equal(t, "no_effect", fates(turn(), r, "pay 1"))
+	assert.Equal(t, "ran, denied", fates(talking("a"), r, "pay 2", "pay 3"))
+}
+
+func TestRulesThatShareACountReleaseIt(t *testing.T) {
+	r := testkit.Holding(t, bankThat(returns(toolreg.ErrNoEffect)).tool(), scopedMemory(), ruled(twoPayments, `{"tools":["pay"],"beyond":1,"then":"ask"}`))
+	assert.Equal(t, "no_effect, ran, asks 1", fates(talking("a"), r, "pay 1", "pay 2", "pay 3"))
+}

@@ -17,9 +17,9 @@ func count(next stage) stage {
 		added := make([][]string, len(req.route.ruleSets))
 		for i := range req.route.ruleSets {
 			var failure *Error
-			added[i], failure = req.enter(ctx, i, f)
+			added[i], failure = req.enter(ctx, i, f, slices.Concat(added...))
 			if failure != nil {
-				req.uncount(ctx, added)
+				req.uncount(ctx, added, (*conversation.Memory).Release)
 				return Output{}, failure
 			}
 		}
@@ -27,7 +27,7 @@ func count(next stage) stage {
 
 		out, failure := next(ctx, req)
 		if failure != nil && failure.saysNothingWasDone() {
-			req.uncount(ctx, added)
+			req.uncount(ctx, added, (*conversation.Memory).Release)
 		}
 		return out, failure
 	}
@@ -40,8 +40,9 @@ type entrance struct {
 }
 
 // enter adds the call to the counts and the marks of the route's i'th set of rules, unless
-// one of those stops it. It returns the counts that the call is new to.
-func (req *request) enter(ctx context.Context, i int, f facts) ([]string, *Error) {
+// one of those stops it. It returns the counts that the call is new to. entered are
+// those that this run has added it to for other sets.
+func (req *request) enter(ctx context.Context, i int, f facts, entered []string) ([]string, *Error) {
 	set := &req.route.ruleSets[i]
 	var rules []*rule
 	if f.concerned != nil {
@@ -59,8 +60,13 @@ func (req *request) enter(ctx context.Context, i int, f facts) ([]string, *Error
 			}
 			e.stopping = nil
 			for _, r := range rules {
-				if r.beyond > 0 && r.isArmed(m, callID) && m.Add(r.count, callID) {
+				isOwnEntry := slices.Contains(entered, r.count) || slices.Contains(e.added, r.count) || req.isInsideItsWrapper()
+				switch {
+				case r.beyond == 0 || !r.isArmed(m, callID):
+				case m.Add(r.count, callID):
 					e.added = append(e.added, r.count)
+				case !isOwnEntry:
+					m.Pin(r.count, callID)
 				}
 			}
 			if slices.ContainsFunc(rules, func(r *rule) bool { return r.after != nil }) {
@@ -88,7 +94,7 @@ const uncountTime = 2 * time.Second
 
 // uncount takes the call out of some counts of each set of rules. If that fails, the
 // call counts, which errs on the safe side.
-func (req *request) uncount(ctx context.Context, counts [][]string) {
+func (req *request) uncount(ctx context.Context, counts [][]string, takeOut func(m *conversation.Memory, count, callID string)) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), uncountTime)
 	defer cancel()
 	for i, names := range counts {
@@ -97,7 +103,7 @@ func (req *request) uncount(ctx context.Context, counts [][]string) {
 		}
 		_ = req.changeMemory(ctx, req.route.ruleSets[i].shelf, func(m *conversation.Memory, callID string) {
 			for _, name := range names {
-				m.Remove(name, callID)
+				takeOut(m, name, callID)
 			}
 		})
 	}
@@ -113,7 +119,7 @@ func countAnswer(next stage) stage {
 		switch p := req.resumed(); {
 		case f.marked:
 		case nothingDone && f.answerTaken && p.state.Waits == forOutcome:
-			req.uncount(ctx, req.route.allCounts())
+			req.uncount(ctx, req.route.allCounts(), (*conversation.Memory).Remove)
 		case failure == nil || f.served && !nothingDone:
 			if unmarked := req.mark(ctx); unmarked != nil { // The model must not read what the rules do not know it has.
 				unmarked.Message = "this call's result cannot be shown: " + unmarked.Message

@@ -72,11 +72,12 @@ type Error struct {
 	// NoEffect says that the write surely did not. A handler sets it by wrapping [ErrNoEffect].
 	NoEffect bool `json:"no_effect,omitempty"`
 
-	cutShort bool      // the call did not end as planned, so this does not say how far it got
-	notRun   bool      // the tool surely did not run the call
-	passedOn bool      // the handler has it from a call of its own
-	paused   bool      // this is the error of a pending Result
-	question *question // of the Ask that this comes from
+	cutShort  bool      // the call did not end as planned, so this does not say how far it got
+	notRun    bool      // the tool surely did not run the call
+	ofJournal bool      // the journal has failed, so another delivery may get further
+	passedOn  bool      // the handler has it from a call of its own
+	paused    bool      // this is the error of a pending Result
+	question  *question // of the Ask that this comes from
 
 	linksAreMeant bool // the message has links that a person must follow, so they stay whole
 	redacted      bool // a credential was taken out of the message, or out of the output beside it

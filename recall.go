@@ -39,7 +39,7 @@ func recall(next stage) stage {
 			return out, failure // The wrapper holds the key, and records this failure.
 		case ok && verdict.Ruling != journal.Free:
 			return req.afterRefusing(out, failure, verdict)
-		case !ok && !paused && (req.route.writes() || failure.cutShort):
+		case failure.ofJournal && req.route.writes() || !ok && !paused && (req.route.writes() || failure.cutShort):
 			return out, req.unverified(failure)
 		case failure.Kind == ErrSkipped && req.route.writes() && req.sent.turn.contested.Load():
 			req.history.noteWrite()

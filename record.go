@@ -37,7 +37,8 @@ func record(next stage) stage {
 		switch {
 		case errors.Is(err, journal.ErrNeverBegun):
 			req.history.endJournalStep(verdict)
-			return Output{}, unrecorded(err)
+			return Output{}, &Error{Kind: ErrUnavailable, Err: err,
+				Message: "this call was not started now, because it could not be recorded; it runs if its turn is delivered again"}
 		case err != nil:
 			return Output{}, &Error{Kind: ErrUnavailable, Message: "the journal cannot be reached, so this call was not started now", Err: err}
 		case verdict.Ruling == journal.Enclosed && req.isInsideItsWrapper():

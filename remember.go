@@ -90,8 +90,8 @@ func (req *request) readingsOf(ctx context.Context, args string) ([]*writeback.R
 }
 
 func readingsUnavailable(cause error) *Error {
-	return &Error{Kind: ErrUnavailable, Err: cause,
-		Message: "this call was not run, because the journal could not say what the conversation has read; try again later"}
+	return &Error{Kind: ErrUnavailable, Err: cause, ofJournal: true,
+		Message: "this call was not started now, because the journal could not say what the conversation has read"}
 }
 
 // An outgoing is an output before and after the exit.

@@ -113,6 +113,19 @@ func (m *Memory) Add(count, callID string) bool {
 	return true
 }
 
+// Pin records that a call which is in a count runs again. Its first run can then no
+// longer take it out, however late that comes.
+func (m *Memory) Pin(count, callID string) { m.countOnce(pinOf(count), callID) }
+
+func pinOf(count string) string { return "pin " + count }
+
+// Release is Remove for a run that has done nothing. It leaves a call that is pinned.
+func (m *Memory) Release(count, callID string) {
+	if !m.hasCounted(pinOf(count), callID) {
+		m.Remove(count, callID)
+	}
+}
+
 // Remove takes a call out of a count, if it is still known to be in it.
 func (m *Memory) Remove(count, callID string) {
 	i := slices.Index(m.Counted, ID(count, callID))

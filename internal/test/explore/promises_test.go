@@ -113,7 +113,8 @@ func (sc scenario) untruthOf(res toolreg.Result, order string, a *actor) string 
 
 // saysNotRun reports whether a result tells the model that its call has not run.
 func saysNotRun(res toolreg.Result) bool {
-	return res.Err != nil && res.Pending == nil && !saysDone(res) && !errors.Is(res.Err, toolreg.ErrInDoubt)
+	saysMayRunYet := strings.Contains(res.Text(), "it runs if its turn is delivered again")
+	return res.Err != nil && res.Pending == nil && !saysDone(res) && !saysMayRunYet && !errors.Is(res.Err, toolreg.ErrInDoubt)
 }
 
 // saysDone reports whether a result withholds an outcome, and tells the model that the call has run.

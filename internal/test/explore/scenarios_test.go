@@ -28,7 +28,6 @@ type scenario struct {
 
 	turns, orders []string // each turn pays each of the orders
 	faults        int      // the most that an execution has
-	faultless     bool     // the flag -faults adds none, since a failed read of the conversation is answered as "not run"
 	deliveries    func(desk) []delivery
 }
 
@@ -174,7 +173,8 @@ var scenarios = map[string]scenario{
 
 	"Beyond, two turns for one place":      {limit: 1, turns: twoTurns, orders: oneOrder, faults: 1, deliveries: turnsOf("a", "b")},
 	"Beyond asks, two turns for one place": {limit: 1, asksBeyond: true, turns: twoTurns, orders: oneOrder, deliveries: turnsOf("a", "b")},
-	"Beyond, one turn twice":               {limit: 2, turns: threeTurns, orders: oneOrder, faultless: true, deliveries: turnsOf("a", "a")},
+	"Beyond, one turn twice":               {limit: 2, turns: threeTurns, orders: oneOrder, faults: 1, deliveries: turnsOf("a", "a")},
+	"Beyond, after no effect":              {limit: 1, first: noEffect, turns: twoTurns, orders: oneOrder, faults: 1, deliveries: turnsOf("a", "a")},
 }
 
 type payment struct {

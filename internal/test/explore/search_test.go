@@ -37,12 +37,7 @@ func TestEveryInterleaving(t *testing.T) {
 }
 
 // faultBound returns the most faults that an execution may have in this run of the tests.
-func (sc scenario) faultBound() int {
-	if sc.faultless {
-		return 0
-	}
-	return sc.faults + *moreFaults
-}
+func (sc scenario) faultBound() int { return sc.faults + *moreFaults }
 
 // This is the part of the search that also runs under the race detector.
 func TestSomeInterleavingsWithoutFaults(t *testing.T) {
