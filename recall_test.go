@@ -211,3 +211,24 @@ func TestAShortOutageDoesNotLoseAnOutcome(t *testing.T) {
 		assert.Equal(t, "receipt 1", pay(inTurn("a"), r, order1).Text())
 	})
 }
+
+func TestARefusedDeliveryWaitsToLearnWhatItsTwinDoes(t *testing.T) {
+	for ending, want := range map[error]string{nil: "has already run", toolreg.ErrNoEffect: "denied"} {
+		synctest.Test(t, func(t *testing.T) {
+			journal := scopedMemory()
+			b := bankThat(func(context.Context) error {
+				time.Sleep(time.Second)
+				return ending
+			})
+			go pay(inTurn("a"), testkit.Holding(t, b.tool(), journal), order1)
+			synctest.Wait()
+
+			refuse := func(context.Context, toolreg.Invocation, nextFunc) (toolreg.Output, error) {
+				return toolreg.Output{}, toolreg.ErrDenied
+			}
+			res := pay(inTurn("a"), testkit.Holding(t, b.tool(toolreg.Use(refuse)), journal), order1)
+			assert.Contains(t, res.Text(), want)
+			assert.Equal(t, ending == nil, errors.Is(res.Err, toolreg.ErrInDoubt))
+		})
+	}
+}

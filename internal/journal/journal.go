@@ -208,17 +208,16 @@ func (c *Call) mayRepeat(s standing, v Verdict) bool {
 		(home.Caller == "" || c.Caller == "" || home.Caller == c.Caller)
 }
 
-// Peek returns the verdict on the call as things stand, and takes no key.
+// Peek returns the verdict on the call, after any wait for another delivery, and takes no key.
 func (c *Call) Peek(ctx context.Context) (Verdict, error) {
 	if v, _, err := c.readFormer(ctx); err != nil || v.Ruling != Free {
 		return v, err
 	}
-	s, err := c.read(ctx, c.Keys)
-	return c.verdictOn(s, s.home.isRunning(time.Now())), err
+	_, v, err := c.await(ctx, new(waiter))
+	return v, err
 }
 
-// Await is Peek after any wait for another delivery. Its verdict is Free for a
-// call that Begin would let run.
+// Await is Peek, except that its verdict is Free for any call that Begin would let run.
 func (c *Call) Await(ctx context.Context) (Verdict, error) {
 	if v, _, err := c.readFormer(ctx); err != nil || v.Ruling != Free {
 		return v, err
