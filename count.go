@@ -14,12 +14,12 @@ import (
 func count(next stage) stage {
 	return func(ctx context.Context, req *request) (Output, *Error) {
 		f := req.history.read()
-		added := make([][]string, len(req.route.ruleSets))
+		added := make([][]conversation.Entry, len(req.route.ruleSets))
 		for i := range req.route.ruleSets {
 			var failure *Error
 			added[i], failure = req.enter(ctx, i, f, slices.Concat(added...))
 			if failure != nil {
-				req.uncount(ctx, added, (*conversation.Memory).Release)
+				req.releaseEntries(ctx, added)
 				return Output{}, failure
 			}
 		}
@@ -27,7 +27,7 @@ func count(next stage) stage {
 
 		out, failure := next(ctx, req)
 		if failure != nil && failure.saysNothingWasDone() {
-			req.uncount(ctx, added, (*conversation.Memory).Release)
+			req.releaseEntries(ctx, added)
 		}
 		return out, failure
 	}
@@ -35,14 +35,14 @@ func count(next stage) stage {
 
 // An entrance is how a call has fared with the memory of one set of rules.
 type entrance struct {
-	added    []string // the counts that it is new to
-	stopping []*rule  // that apply now, if they keep it from running
+	added    []conversation.Entry // in the counts that it is new to
+	stopping []*rule              // that apply now, if they keep it from running
 }
 
 // enter adds the call to the counts and the marks of the route's i'th set of rules, unless
-// one of those stops it. It returns the counts that the call is new to. entered are
-// those that this run has added it to for other sets.
-func (req *request) enter(ctx context.Context, i int, f facts, entered []string) ([]string, *Error) {
+// one of those stops it. It returns the call's new entries. entered are those that
+// this run has made for other sets.
+func (req *request) enter(ctx context.Context, i int, f facts, entered []conversation.Entry) ([]conversation.Entry, *Error) {
 	set := &req.route.ruleSets[i]
 	var rules []*rule
 	if f.concerned != nil {
@@ -60,11 +60,12 @@ func (req *request) enter(ctx context.Context, i int, f facts, entered []string)
 			}
 			e.stopping = nil
 			for _, r := range rules {
-				isOwnEntry := slices.Contains(entered, r.count) || slices.Contains(e.added, r.count) || req.isInsideItsWrapper()
+				isOfRule := func(entry conversation.Entry) bool { return entry.Count == r.count }
+				isOwnEntry := slices.ContainsFunc(slices.Concat(entered, e.added), isOfRule) || req.isInsideItsWrapper()
 				switch {
 				case r.beyond == 0 || !r.isArmed(m, callID):
 				case m.Add(r.count, callID):
-					e.added = append(e.added, r.count)
+					e.added = append(e.added, m.EntryOf(r.count, callID))
 				case !isOwnEntry:
 					m.Pin(r.count, callID)
 				}
@@ -92,18 +93,23 @@ func (req *request) enter(ctx context.Context, i int, f facts, entered []string)
 // uncountTime bounds the step that takes a call out of its counts, which outlasts the call's context.
 const uncountTime = 2 * time.Second
 
-// uncount takes the call out of some counts of each set of rules. If that fails, the
-// call counts, which errs on the safe side.
-func (req *request) uncount(ctx context.Context, counts [][]string, takeOut func(m *conversation.Memory, count, callID string)) {
+// uncount changes a memory so that the call no longer counts. If that fails, the call
+// counts, which errs on the safe side.
+func (req *request) uncount(ctx context.Context, on shelf, change func(m *conversation.Memory, callID string)) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), uncountTime)
 	defer cancel()
-	for i, names := range counts {
-		if names == nil {
+	_ = req.changeMemory(ctx, on, change)
+}
+
+// releaseEntries takes back the entries that a run has made, for each set of rules.
+func (req *request) releaseEntries(ctx context.Context, added [][]conversation.Entry) {
+	for i, entries := range added {
+		if entries == nil {
 			continue
 		}
-		_ = req.changeMemory(ctx, req.route.ruleSets[i].shelf, func(m *conversation.Memory, callID string) {
-			for _, name := range names {
-				takeOut(m, name, callID)
+		req.uncount(ctx, req.route.ruleSets[i].shelf, func(m *conversation.Memory, callID string) {
+			for _, entry := range entries {
+				m.Release(entry, callID)
 			}
 		})
 	}
@@ -119,7 +125,7 @@ func countAnswer(next stage) stage {
 		switch p := req.resumed(); {
 		case f.marked:
 		case nothingDone && f.answerTaken && p.state.Waits == forOutcome:
-			req.uncount(ctx, req.route.allCounts(), (*conversation.Memory).Remove)
+			req.leaveCounts(ctx)
 		case failure == nil || f.served && !nothingDone:
 			if unmarked := req.mark(ctx); unmarked != nil { // The model must not read what the rules do not know it has.
 				unmarked.Message = "this call's result cannot be shown: " + unmarked.Message
@@ -143,15 +149,16 @@ func (req *request) mark(ctx context.Context) *Error {
 	return nil
 }
 
-// allCounts returns each count that a call on the route may be in, for each set of rules.
-func (rt *route) allCounts() [][]string {
-	counts := make([][]string, len(rt.ruleSets))
-	for i, set := range rt.ruleSets {
-		for _, r := range set.rules {
-			if r.beyond > 0 && !set.borrowed {
-				counts[i] = append(counts[i], r.count)
-			}
+// leaveCounts takes a call whose work has been called off out of each count that it may be in.
+func (req *request) leaveCounts(ctx context.Context) {
+	for _, set := range req.route.ruleSets {
+		if set.borrowed || !slices.ContainsFunc(set.rules, func(r *rule) bool { return r.beyond > 0 }) {
+			continue
 		}
+		req.uncount(ctx, set.shelf, func(m *conversation.Memory, callID string) {
+			for _, r := range set.rules {
+				m.Remove(r.count, callID)
+			}
+		})
 	}
-	return counts
 }

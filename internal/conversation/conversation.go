@@ -5,6 +5,7 @@ package conversation
 import (
 	"errors"
 	"slices"
+	"strconv"
 
 	json "github.com/go-json-experiment/json"
 
@@ -119,10 +120,29 @@ func (m *Memory) Pin(count, callID string) { m.countOnce(pinOf(count), callID) }
 
 func pinOf(count string) string { return "pin " + count }
 
+// An Entry is one stay of a call in a count. A call that is released and then runs
+// again has another, so that a release which is applied twice takes out only its own.
+type Entry struct {
+	Count    string
+	releases int // of the call, before this stay
+}
+
+// EntryOf returns the present entry of a call in a count.
+func (m *Memory) EntryOf(count, callID string) Entry {
+	e := Entry{Count: count}
+	for m.hasCounted(e.end(), callID) {
+		e.releases++
+	}
+	return e
+}
+
+// end names the fact that the entry has been released.
+func (e Entry) end() string { return "end " + e.Count + " " + strconv.Itoa(e.releases) }
+
 // Release is Remove for a run that has done nothing. It leaves a call that is pinned.
-func (m *Memory) Release(count, callID string) {
-	if !m.hasCounted(pinOf(count), callID) {
-		m.Remove(count, callID)
+func (m *Memory) Release(e Entry, callID string) {
+	if !m.hasCounted(pinOf(e.Count), callID) && m.countOnce(e.end(), callID) {
+		m.Remove(e.Count, callID)
 	}
 }
 

@@ -32,3 +32,16 @@ func TestADamagedOrNewerRecordIsNotTakenForAnEmptyOne(t *testing.T) {
 		assert.ErrorIs(t, err, errUnreadable, record)
 	}
 }
+
+func TestAReleaseThatComesTwiceLeavesTheNextRunCounted(t *testing.T) {
+	m, _ := Parse(nil)
+	m.Add("count", "call")
+	first := m.EntryOf("count", "call")
+	m.Release(first, "call")
+	require.True(t, m.Add("count", "call"))
+
+	m.Release(first, "call")
+	assert.Equal(t, 1, m.Others("count", "another"))
+	m.Release(m.EntryOf("count", "call"), "call")
+	assert.Zero(t, m.Others("count", "another"))
+}
