@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"io"
 	"regexp"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 
@@ -19,13 +20,13 @@ import (
 // The golden files stand for users' databases. A number in a file's name is the
 // version of the stored forms that wrote it.
 
-func keyedShop(j toolreg.Journal, runs *int) *toolreg.Registry {
+func keyedShop(j toolreg.Journal, runs *atomic.Int32) *toolreg.Registry {
 	outcomes := map[string]error{"failed": &toolreg.Error{Kind: toolreg.ErrUnavailable, Message: "down sk-4242", Err: io.EOF}, "job": pending}
 	return toolreg.New(toolreg.WithJournal(j, tenantOf), toolreg.WithSecrets("sk-4242")).MustRegister(toolreg.Func("pay", "", func(_ context.Context, p struct {
 		Order string `json:"order"`
 		Lines any    `json:"lines,omitzero"`
 	}) (toolreg.Output, error) {
-		*runs++
+		runs.Add(1)
 		return toolreg.Output{Content: []toolreg.Part{{Text: "sk-4242"}}, Structured: []byte(`["sk-4242"]`), Meta: map[string]any{"k": 1}}, outcomes[p.Order]
 	}, toolreg.Once("order")))
 }
@@ -40,7 +41,7 @@ func withoutTokens(values any) json.RawMessage {
 func TestTheJournalsKeysAndRecords(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		j := newJournal()
-		r := keyedShop(j, new(int))
+		r := keyedShop(j, new(atomic.Int32))
 		results := r.DispatchBatch(inTurn("turn-1"), keyedCalls, toolreg.Parallel)
 		records := map[string]json.RawMessage{}
 		for key, record := range j.records.Range {
@@ -61,7 +62,7 @@ func TestStoredRecordsStillGuardTheirWrites(t *testing.T) {
 		for key, record := range readGolden[map[string]json.RawMessage](t, records) {
 			j.put(t, key, record)
 		}
-		runs := 0
+		var runs atomic.Int32
 		r := keyedShop(j, &runs)
 		stored := readGolden[[]toolreg.Result](t, results)
 		for turn, want := range map[string][]string{
@@ -76,7 +77,7 @@ func TestStoredRecordsStillGuardTheirWrites(t *testing.T) {
 		stored[1].Pending.Complete(toolreg.Text("paid"), nil)
 		assert.Equal(t, "paid", r.Resume(asTenant("acme"), stored[:3])[1].Text())
 		assert.Equal(t, "paid", r.Dispatch(inTurn("turn-3"), keyedCalls[1]).Text())
-		assert.Zero(t, runs)
+		assert.Zero(t, runs.Load())
 	}
 }
 
