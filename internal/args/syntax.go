@@ -41,7 +41,8 @@ func repairSyntax(text string, tokens scrub.Filter) (mended string, done []strin
 	if !ok {
 		return "", nil, nil
 	}
-	if t.value(); len(t.nesting) == 0 {
+	t.value()
+	if len(t.nesting) == 0 {
 		err = t.close(fenced, tokens)
 	}
 	if at := t.foreignEscape(); at > 0 {
@@ -75,7 +76,8 @@ func parseLiteral(s string, arena *jsontree.Arena) *jsontree.Node {
 	t := transcoder{text: s}
 	t.skipBlanks()
 	t.value()
-	if t.skipBlanks(); t.rest() != "" || t.foreignEscape() > 0 {
+	t.skipBlanks()
+	if t.rest() != "" || t.foreignEscape() > 0 {
 		return nil
 	}
 	return arena.Try(t.out.String())
@@ -98,7 +100,8 @@ func (t *transcoder) open() (fenced, ok bool) {
 
 // close reads what follows the object.
 func (t *transcoder) close(fenced bool, tokens scrub.Filter) *jsontree.ParseError {
-	switch t.skipBlanks(); {
+	t.skipBlanks()
+	switch {
 	case !fenced:
 	case strings.HasPrefix(t.rest(), "```"):
 		t.at += len("```")

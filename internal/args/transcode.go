@@ -79,7 +79,8 @@ func (t *transcoder) value() {
 			t.keep()
 			continue
 		}
-		if t.token(c, last); len(t.nesting) == 0 {
+		t.token(c, last)
+		if len(t.nesting) == 0 {
 			return
 		}
 		last = c
@@ -99,11 +100,13 @@ func (t *transcoder) token(c, last byte) {
 	case ',':
 		inner := &t.nesting[len(t.nesting)-1]
 		next := strings.TrimLeft(t.rest()[1:], blanks)
-		if inner.comma = true; !afterValue || next == "" || strings.IndexByte("}])", next[0]) < 0 {
+		inner.comma = true
+		if !afterValue || next == "" || strings.IndexByte("}])", next[0]) < 0 {
 			t.keep()
 			break
 		}
-		if t.put("", 1); inner.opener != '(' {
+		t.put("", 1)
+		if inner.opener != '(' {
 			t.did("removed a trailing comma")
 		}
 	default:
@@ -116,7 +119,8 @@ func (t *transcoder) token(c, last byte) {
 }
 
 func (t *transcoder) enter(c byte) {
-	if t.nesting = append(t.nesting, bracket{opener: c}); c != '(' {
+	t.nesting = append(t.nesting, bracket{opener: c})
+	if c != '(' {
 		t.keep()
 		return
 	}
@@ -126,7 +130,8 @@ func (t *transcoder) enter(c byte) {
 
 func (t *transcoder) leave(c byte, afterValue bool) {
 	inner := t.nesting[len(t.nesting)-1]
-	switch t.nesting = t.nesting[:len(t.nesting)-1]; {
+	t.nesting = t.nesting[:len(t.nesting)-1]
+	switch {
 	case inner.opener != '(':
 		t.keep()
 	case c == ')' && (inner.comma || !afterValue):

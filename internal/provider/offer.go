@@ -147,7 +147,8 @@ func (o *Offer[H]) name() {
 	claims := map[string][]*Tool[H]{}
 	for i := range o.Tools {
 		t := &o.Tools[i]
-		if t.Shown = t.alias(); t.Shown != t.Name {
+		t.Shown = t.alias()
+		if t.Shown != t.Name {
 			claims[t.Shown] = append(claims[t.Shown], t)
 		}
 	}
@@ -173,11 +174,13 @@ func (o *Offer[H]) name() {
 func (t *Tool[H]) write(f *Format, quota *export.Quota) {
 	w := t.written(f, false)
 	if w.err == nil && w.Strict {
-		if t.unfit = quota.Take(w.Uses); t.unfit != (export.Note{}) {
+		t.unfit = quota.Take(w.Uses)
+		if t.unfit != (export.Note{}) {
 			w = t.written(f, true)
 		}
 	}
-	if t.Omitted = w.err; w.err == nil {
+	t.Omitted = w.err
+	if w.err == nil {
 		t.Written = w
 	}
 }

@@ -99,7 +99,8 @@ func (c *Conn) supervise(l *link) {
 		cause := c.serve(l)
 		switch {
 		case c.ctx.Err() != nil: // asked before abandon, so that no call is admitted after it
-			if c.abandon(l, cause); !l.shutDown(c.drain(l)) {
+			c.abandon(l, cause)
+			if !l.shutDown(c.drain(l)) {
 				c.err = errors.New("its transport has not closed")
 			}
 			return
@@ -118,7 +119,8 @@ func (c *Conn) supervise(l *link) {
 func (c *Conn) expire(l *link) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if l.forgotten = true; c.link == l {
+	l.forgotten = true
+	if c.link == l {
 		c.link = nil
 	}
 	signal(l.expired)

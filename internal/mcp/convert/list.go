@@ -88,7 +88,9 @@ type pager struct {
 
 func (p *pager) add(result *mcp.ListToolsResult) error {
 	page, ms := pageOf(result)
-	p.pages, p.tools, p.bytes = append(p.pages, page), p.tools+len(page.tools), p.bytes+page.size
+	p.pages = append(p.pages, page)
+	p.tools += len(page.tools)
+	p.bytes += page.size
 	switch {
 	case p.bytes > maxListBytes:
 		return fmt.Errorf("the list has more than %d MiB; the server must offer less, or its paging needs mending", maxListBytes>>20)

@@ -172,8 +172,11 @@ func Check(api API, functions []Function) error {
 			expect(!seen[f.Name], "the name is used twice"))...); err != nil {
 			errs = append(errs, fmt.Errorf("tool %q: %w", f.Name, err))
 		}
-		if seen[f.Name] = true; f.Strict {
-			strict, optional, unions = strict+1, optional+c.optional, unions+c.unions
+		seen[f.Name] = true
+		if f.Strict {
+			strict++
+			optional += c.optional
+			unions += c.unions
 		}
 	}
 	if slices.ContainsFunc(functions, func(f Function) bool { return f.Deferred }) {
