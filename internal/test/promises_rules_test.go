@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolreg/toolreg"
+	"github.com/toolreg/toolreg/internal/test/testkit"
 )
 
 // underRules returns the way into a registry with rules, and the numbers of the jobs that have run.
@@ -62,6 +63,26 @@ func TestPromiseARuleHoldsAfterAnApproversEdit(t *testing.T) {
 				results[0].Pending.ApproveAs("ann")
 				assert.ErrorIs(t, r.Resume(t.Context(), throughJSON(t, results))[0].Err, want, edit)
 			}
+		})
+	}
+}
+
+func TestPromiseARuleHoldsUnderAProvidersAlias(t *testing.T) {
+	var p toolreg.Permissions
+	require.NoError(t, json.Unmarshal([]byte(`{"rules":[
+		{"tools":["shop.t"],"if":{"n":{"exclusiveMinimum":50}},"then":"refuse","reason":"too large"}]}`), &p))
+	for name, kind := range toolKinds {
+		t.Run(name, func(t *testing.T) {
+			done := func(context.Context, job) (string, error) { return "done", nil }
+			r := toolreg.New(toolreg.WithPermissions(p)).MustRegister(cell{T: t, kind: kind}.registry(done), toolreg.Prefix("shop."))
+			binding := r.For(toolreg.OpenAIChat)
+			var shown struct{ Function struct{ Name string } }
+			require.NoError(t, json.Unmarshal(testkit.Must(json.Marshal(binding.Tools()[0])), &shown))
+			alias := shown.Function.Name
+			require.NotEqual(t, "shop.t", alias)
+
+			texts := byBinding(t, binding).send(t.Context(), toolreg.Call{ID: "a", Name: alias, Args: `{"n":50}`}, toolreg.Call{ID: "b", Name: alias, Args: `{"n":51}`})
+			assert.Equal(t, []string{"done", "Error: this call was denied: too large"}, texts)
 		})
 	}
 }
