@@ -4,13 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"regexp"
 	"slices"
-	"sync"
 
 	"github.com/toolreg/toolreg/internal/credential"
 	"github.com/toolreg/toolreg/internal/journal"
 	"github.com/toolreg/toolreg/internal/jsontree"
+	"github.com/toolreg/toolreg/internal/lazyregexp"
 )
 
 // A call is bound to its injected values, such as the user, so that it is not resumed
@@ -18,9 +17,7 @@ import (
 // and with each record. Values that change while the user stays the same are left out.
 
 // perRequestName matches the names of values that are new in each request.
-var perRequestName = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)(nonce|csrf|idempotency.?key|traceparent|timestamp|deadline)$|^(x.?)?(now|(request|trace|span|correlation).?id)$`)
-})
+var perRequestName = lazyregexp.New(`(?i)(nonce|csrf|idempotency.?key|traceparent|timestamp|deadline)$|^(x.?)?(now|(request|trace|span|correlation).?id)$`)
 
 // callerDigest returns the digest of the values that bind a call, or "" if none do.
 func (rt *route) callerDigest(valueOf func(property string) *jsontree.Node) string {

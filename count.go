@@ -48,7 +48,7 @@ func (req *request) enter(ctx context.Context, i int, f facts, entered []convers
 	if f.concerned != nil {
 		rules = f.concerned[i]
 	}
-	if set.borrowed || set.marks == nil && !slices.ContainsFunc(rules, func(r *rule) bool { return r.beyond > 0 }) {
+	if set.borrowed || set.marks == nil && !slices.ContainsFunc(rules, (*rule).counts) {
 		return nil, nil
 	}
 
@@ -63,7 +63,7 @@ func (req *request) enter(ctx context.Context, i int, f facts, entered []convers
 				isOfRule := func(entry conversation.Entry) bool { return entry.Count == r.count }
 				isOwnEntry := slices.ContainsFunc(slices.Concat(entered, e.added), isOfRule) || req.isInsideItsWrapper()
 				switch {
-				case r.beyond == 0 || !r.isArmed(m, callID):
+				case !r.counts() || !r.isArmed(m, callID):
 				case m.Add(r.count, callID):
 					e.added = append(e.added, m.EntryOf(r.count, callID))
 				case !isOwnEntry:
@@ -152,7 +152,7 @@ func (req *request) mark(ctx context.Context) *Error {
 // leaveCounts takes a call whose work has been called off out of each count that it may be in.
 func (req *request) leaveCounts(ctx context.Context) {
 	for _, set := range req.route.ruleSets {
-		if set.borrowed || !slices.ContainsFunc(set.rules, func(r *rule) bool { return r.beyond > 0 }) {
+		if set.borrowed || !slices.ContainsFunc(set.rules, (*rule).counts) {
 			continue
 		}
 		req.uncount(ctx, set.shelf, func(m *conversation.Memory, callID string) {

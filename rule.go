@@ -178,8 +178,11 @@ func countOf(r *Rule) string {
 // covers reports whether the rule is about a tool.
 func (r *rule) covers(c candidate) bool { return matchesAny(r.tools, c) && !matchesAny(r.except, c) }
 
+// counts reports whether the rule has Beyond.
+func (r *rule) counts() bool { return r.beyond > 0 }
+
 // remembers reports whether the rule needs the conversation's memory.
-func (r *rule) remembers() bool { return r.after != nil || r.beyond > 0 }
+func (r *rule) remembers() bool { return r.after != nil || r.counts() }
 
 // fitsArgs reports whether If holds of the arguments, and Unless does not.
 func (r *rule) fitsArgs(args *jsontree.Node) bool {

@@ -88,5 +88,5 @@ func (rt *route) mayAsk() bool {
 // counts reports whether a call on the route may add to a conversation's memory.
 func (rt *route) counts() bool {
 	hasMarks := slices.ContainsFunc(rt.ruleSets, func(set ruleSet) bool { return set.marks != nil })
-	return hasMarks || rt.anyRule(func(r *rule) bool { return r.beyond > 0 })
+	return hasMarks || rt.anyRule((*rule).counts)
 }

@@ -2,11 +2,10 @@ package condition
 
 import (
 	"iter"
-	"regexp"
 	"slices"
-	"sync"
 
 	"github.com/toolreg/toolreg/internal/jsontree"
+	"github.com/toolreg/toolreg/internal/lazyregexp"
 	"github.com/toolreg/toolreg/internal/schema/document"
 )
 
@@ -166,7 +165,7 @@ func dropTypes(schema *jsontree.Node) {
 	}
 }
 
-var jsonNumber = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$`) })
+var jsonNumber = lazyregexp.New(`^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$`)
 
 // isNumberInString reports whether value is a string that is exactly a JSON number.
 func isNumberInString(value *jsontree.Node) bool {

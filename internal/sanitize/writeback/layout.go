@@ -1,13 +1,13 @@
 package writeback
 
 import (
-	"regexp"
 	"slices"
 	"sort"
 	"strings"
-	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/toolreg/toolreg/internal/lazyregexp"
 )
 
 // layouts returns the forms in which a model may have copied t, the most likely first:
@@ -141,9 +141,7 @@ func carriageReturns(s string) (found []replacement) {
 }
 
 // lineNumber matches what cat -n, grep -n and file tools put before a line, as in "12\t", "a.go:12:" and " 12 |".
-var lineNumber = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^ *(?:[^\s:]+:)?L?\d+(?: *[\t→:|│]|[-.) ]|$)`)
-})
+var lineNumber = lazyregexp.New(`^ *(?:[^\s:]+:)?L?\d+(?: *[\t→:|│]|[-.) ]|$)`)
 
 // maxNumberBytes bounds how far into a line its number is sought.
 const maxNumberBytes = 256
