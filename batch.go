@@ -60,6 +60,10 @@ type turn struct {
 	mode   BatchMode
 	asking askLock
 
+	// These are zero for a call that is in no batch.
+	calls    int
+	maxBytes int // the tightest limit of WithMaxBatchBytes on any call's route
+
 	contested  atomic.Bool     // another delivery of the turn may be running its calls
 	lastMoment lazy[time.Time] // until when the journal may be asked, once the context has ended
 }
@@ -84,7 +88,7 @@ func (r *Registry) DispatchBatch(ctx context.Context, calls []Call, mode BatchMo
 
 // A batch decides when each call of a turn runs, and which of them do not.
 type batch struct {
-	mode     BatchMode
+	turn     *turn
 	requests []*request
 	results  []Result
 	setbacks setbacks
@@ -98,17 +102,19 @@ func (r *Registry) newBatch(ctx context.Context, calls []Call, in *turn, shown *
 	}
 	r.resolve(ctx, targets, shown)
 
-	b := &batch{mode: in.mode, requests: make([]*request, len(calls)), results: make([]Result, len(calls))}
+	b := &batch{turn: in, requests: make([]*request, len(calls)), results: make([]Result, len(calls))}
 	for i, t := range targets {
 		b.requests[i] = newRequest(ctx, t, in)
 		b.requests[i].sent.place = i
+		in.maxBytes = tighter(in.maxBytes, t.route.maxBatch)
 	}
+	in.calls = len(calls)
 	return b
 }
 
 // run answers every call, and returns the results.
 func (b *batch) run(ctx context.Context) []Result {
-	switch b.mode {
+	switch b.turn.mode {
 	case ParallelReads:
 		b.runReadsTogether(ctx)
 	case Parallel:
@@ -119,8 +125,9 @@ func (b *batch) run(ctx context.Context) []Result {
 	case SequentialStopOnError:
 		b.runUntilFailure(ctx)
 	default:
-		b.skipFrom(ctx, 0, fmt.Sprintf("the host asked for the unknown %v", b.mode))
+		b.skipFrom(ctx, 0, fmt.Sprintf("the host asked for the unknown %v", b.turn.mode))
 	}
+	b.shareBytes(ctx)
 	return b.results
 }
 

@@ -22,11 +22,7 @@ func conclude(ctx context.Context, req *request, out Output, failure *Error, f f
 		res.Pending, failure = pause(ctx, req, failure, f)
 	}
 
-	policy := req.route.policy
-	if f.policy != nil {
-		policy = policy.AtLeast(*f.policy)
-	}
-	way := req.exit(policy)
+	way := req.exit(req.policy(f))
 	unusable := way.scrubStructured(&res)
 	if failure == nil {
 		failure = unusable

@@ -15,8 +15,8 @@ import (
 func tellOfEdit(next stage) stage {
 	return func(ctx context.Context, req *request) (Output, *Error) {
 		out, failure := next(ctx, req)
-		p := req.resumed()
-		if p == nil || !p.isEdited() {
+		notice := req.noticeOfEdit()
+		if notice == "" {
 			return out, failure
 		}
 		if failure != nil && (failure.Kind == ErrPending || failure.Kind == ErrDenied) {
@@ -27,10 +27,18 @@ func tellOfEdit(next stage) stage {
 		if parts.Size(out.Content) == 0 && len(out.Structured) > 0 && !isQuiet {
 			out.Content = []Part{{Text: string(out.Structured)}}
 		}
-		notice := fmt.Sprintf("(A person changed this call. This is the result of %s with the arguments %s)", p.Call.Name, req.argsToTell(p))
 		out.Content = append(slices.Clip(out.Content), Part{Text: notice})
 		return out, failure
 	}
+}
+
+// noticeOfEdit returns the text that ends the result of a call which a person has changed, or "" for any other.
+func (req *request) noticeOfEdit() string {
+	p := req.resumed()
+	if p == nil || !p.isEdited() {
+		return ""
+	}
+	return fmt.Sprintf("(A person changed this call. This is the result of %s with the arguments %s)", p.Call.Name, req.argsToTell(p))
 }
 
 // argsToTell returns the edited arguments with their strings sanitized. The exit

@@ -47,7 +47,7 @@ type entry struct {
 
 	origin          *registeredTool // that runs it, if it was taken from another registry
 	fallbackTimeout time.Duration   // for when neither the tool nor a registry sets one
-	builtIn         bool            // it is one of the two tools of WithSearch
+	builtIn         bool            // it is a tool of WithSearch or WithPaging
 
 	lastRoute *atomic.Pointer[route]
 	exports   *provider.Exports // for each provider that has been shown it

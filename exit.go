@@ -2,9 +2,9 @@ package toolreg
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
+	"github.com/toolreg/toolreg/internal/sanitize/cut"
 	"github.com/toolreg/toolreg/internal/sanitize/parts"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 )
@@ -16,6 +16,7 @@ type exit struct {
 	filter    scrub.Filter
 	maxOutput int
 	maxData   int
+	maxBatch  int
 
 	name      string   // of the call, which may be any text
 	parent    *request // whose secrets an error must not quote; may be nil
@@ -30,6 +31,7 @@ func (rt *route) exit(policy Sanitization, name string) exit {
 // exit returns the way out for the request's result.
 func (req *request) exit(policy Sanitization) exit {
 	x := req.route.exit(policy, req.call.Name)
+	x.maxBatch = tighter(req.sent.turn.maxBytes, req.route.maxBatch)
 	x.parent = req.sent.parent
 	x.withMarks = req.sent.way == byGetTool && req.stopIndex == 0
 	return x
@@ -58,15 +60,20 @@ func (x exit) scrubStructured(res *Result) *Error {
 // released is the text of a result on its way out, without the envelope.
 type released struct {
 	whole, shown []Part // before and after the cap
-	altered, cut bool
+	altered      bool
+
+	limit   int        // the cap of the registries that it has passed
+	kept    *cut.Whole // nil until the text is first cut
+	spilled string     // the reference of an inner registry's spill
+	cutNote string     // "" if nothing was cut
 }
 
 // release follows scrubStructured. It joins the text of failure to the result's
 // output, sanitizes the whole, cuts it to the cap and puts the envelope around it.
-func (x exit) release(res *Result, failure *Error, spill spiller) released {
-	var m mark
+func (x exit) release(res *Result, failure *Error, k keeper) released {
+	var inner mark
 	if res.mark != nil {
-		m = *res.mark
+		inner = *res.mark
 	}
 	res.mark = nil
 	res.Sanitization = x.policy
@@ -83,57 +90,58 @@ func (x exit) release(res *Result, failure *Error, spill spiller) released {
 	res.Notes = changes.Note(res.Notes)
 	x.limitData(res)
 
-	m.whole = res.Content
-	m.joined = failure != nil
-	m.policy = x.policy
-	m.limit = tighter(m.limit, x.maxOutput)
-	m.notes = slices.Clip(res.Notes)
-	text := released{whole: res.Content, altered: changes != 0}
-	text.cut = m.limit > 0 && parts.Size(res.Content) > m.limit
-	if text.cut {
-		x.cut(res, &m, spill)
-	}
-	text.shown = res.Content
-	if x.policy.wraps() {
-		res.Content = parts.Wrap(res.Content, x.policy.envelope(x.filter), x.filter)
-	}
+	text := released{whole: res.Content, altered: changes != 0, limit: tighter(inner.limit, x.maxOutput), spilled: inner.ref}
+	x.fit(res, &text, x.maxBatch, k)
 	if x.withMarks {
-		m.given = slices.Clone(res.Content)
-		res.mark = new(m)
+		res.mark = &mark{
+			given: slices.Clone(res.Content), whole: text.whole, joined: failure != nil, policy: x.policy, limit: text.limit,
+			ref: text.spilled, notes: without(res.Notes, []string{text.cutNote}), original: inner.original, quiet: inner.quiet,
+		}
 	}
 	return text
 }
 
-// limitData drops Structured and the media if together they pass the limit.
-func (x exit) limitData(res *Result) {
-	if x.maxData <= 0 {
-		return
+// fit makes the result's content of the whole text. That is cut to the cap, and so
+// that it takes at most share bytes with its envelope. A share of zero is no limit.
+func (x exit) fit(res *Result, text *released, share int, k keeper) {
+	limit := tighter(text.limit, x.roomIn(share))
+	text.shown = text.whole
+	if limit > 0 && parts.Size(text.whole) > limit {
+		x.cut(res, text, limit, k)
 	}
-	rest, size := parts.WithoutMedia(res.Content)
-	size += len(res.Structured)
-	if size <= x.maxData {
-		return
+	res.Content = text.shown
+	if x.policy.wraps() {
+		res.Content = parts.Wrap(res.Content, x.policy.envelope(x.filter), x.filter)
 	}
-	res.Notes = append(res.Notes, fmt.Sprintf("dropped the structured result and media: %d bytes, and the limit is %d", size, x.maxData))
-	res.Content, _ = parts.Scrub(rest, x.filter)
-	res.Structured = nil
 }
 
-// cut takes the middle out of text that is over the cap, after it has been spilled.
-func (x exit) cut(res *Result, m *mark, spill spiller) {
-	m.ref = x.filter.Clean(m.ref)
-	if m.ref == "" {
-		ref, notes := spill.save(res.Content, x.filter)
-		res.Notes = append(res.Notes, notes...)
-		m.ref = ref
-		m.notes = slices.Clip(res.Notes)
+// roomIn returns how much text fits in n bytes beside the envelope. Zero or less is no limit.
+func (x exit) roomIn(n int) int {
+	if n <= 0 || !x.policy.wraps() {
+		return n
 	}
-	content, cut := parts.Cap(res.Content, m.limit, m.ref, x.filter)
-	res.Content = content
-	if cut > 0 {
-		res.Notes = append(res.Notes, fmt.Sprintf("truncated the output: cut %d bytes from its middle", cut))
+	return max(n-len(x.policy.envelope(x.filter).Around("")), 1)
+}
+
+// cut shortens text that is over a limit, after the whole of it has been kept.
+func (x exit) cut(res *Result, text *released, limit int, k keeper) {
+	if text.kept == nil {
+		kept, notes := k.keep(text, x)
+		text.kept = &kept
+		text.spilled = kept.Spill
+		res.Notes = append(res.Notes, notes...)
+	}
+	shown, note := parts.Cap(text.whole, limit, *text.kept, x.filter)
+	text.shown = shown
+	if note != "" {
+		res.Notes = without(res.Notes, []string{text.cutNote})
+		text.cutNote = truncated + note
+		res.Notes = append(res.Notes, text.cutNote)
 	}
 }
+
+// truncated begins the note of a result that was cut.
+const truncated = "truncated the output: "
 
 // cleanError returns the copy of e that a result holds. Its strings are sanitized and capped.
 func (x exit) cleanError(e *Error) *Error {

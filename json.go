@@ -69,6 +69,7 @@ type storedResult struct {
 	Name         jsontree.Text     `json:"name,omitempty"`
 	Content      []Part            `json:"content,omitempty"`
 	Structured   jsontree.Document `json:"structured,omitempty"`
+	AsText       jsontree.Text     `json:"structured_text,omitempty"` // a Structured that cannot stand in JSON as it is
 	Meta         map[string]any    `json:"meta,omitempty"`
 	Error        *Error            `json:"error,omitempty"`
 	Ran          bool              `json:"ran,omitzero"`
@@ -83,11 +84,18 @@ type storedResult struct {
 }
 
 // MarshalJSON writes r with snake_case keys, leaving out zero values and the
-// error's cause.
+// error's cause. A value of Meta that has no JSON, such as a NaN, is left out with a note.
 func (r Result) MarshalJSON() ([]byte, error) {
+	meta, notes := storableMeta(r.Meta)
 	s := storedResult{
-		jsontree.Text(r.CallID), jsontree.Text(r.Name), r.Content, jsontree.Document(r.Structured), r.Meta,
-		nil, r.Ran, r.Sanitization, r.Notes, jsontree.Duration(r.Duration), r.Pending, r.Key, r.Replayed, r.AnsweredBy, r.echo.get(),
+		CallID: jsontree.Text(r.CallID), Name: jsontree.Text(r.Name), Content: r.Content, Meta: meta,
+		Ran: r.Ran, Sanitization: r.Sanitization, Notes: slices.Concat(r.Notes, notes), Duration: jsontree.Duration(r.Duration),
+		Pending: r.Pending, Key: r.Key, Replayed: r.Replayed, AnsweredBy: r.AnsweredBy, Echo: r.echo.get(),
+	}
+	if isStorable(r.Structured) {
+		s.Structured = jsontree.Document(r.Structured)
+	} else {
+		s.AsText = jsontree.Text(r.Structured)
 	}
 	if r.Err != nil {
 		s.Error = asError(r.Err)
@@ -103,6 +111,9 @@ func (r *Result) UnmarshalJSON(data []byte) error {
 			Output: Output{Content: s.Content, Structured: json.RawMessage(s.Structured), Meta: s.Meta},
 			Ran:    s.Ran, Sanitization: s.Sanitization, Notes: s.Notes, Duration: s.Duration.Value(), echo: newEcho(s.Echo),
 			Pending: s.Pending, Key: s.Key, Replayed: s.Replayed, AnsweredBy: s.AnsweredBy,
+		}
+		if s.AsText != "" {
+			r.Structured = json.RawMessage(s.AsText)
 		}
 		if s.Error != nil {
 			s.Error.paused = s.Pending != nil
@@ -130,6 +141,11 @@ func (p Pending) MarshalJSON() ([]byte, error) {
 		return p.unreadable, nil
 	}
 	p.state.Edited = p.isEdited()
+	if p.state.Outcome != nil {
+		stored := *p.state.Outcome
+		stored.Meta, _ = storableMeta(stored.Meta)
+		p.state.Outcome = &stored
+	}
 	s := storedPending{p.state, p.ID, p.Call, jsontree.Text(p.Reason), jsontree.Document(p.Schema), p.Held, p.Since, 0, p.Approvers}
 	if p.Approvals > 1 {
 		s.Approvals = p.Approvals

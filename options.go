@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/toolreg/toolreg/internal/journal"
+	"github.com/toolreg/toolreg/internal/paging"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 	"github.com/toolreg/toolreg/internal/sanitize/writeback"
 )
@@ -22,6 +23,7 @@ type settings struct {
 	maxArgsBytes   int
 	maxOutputBytes int
 	maxDataBytes   int
+	maxBatchBytes  int
 	exactArgs      bool
 	rules          *scrub.Rules
 	spill          spillFunc
@@ -39,6 +41,10 @@ type settings struct {
 	wantsJournal bool    // WithJournal was given, if only a nil one
 	permissions  permissions
 
+	paging    bool
+	ownPages  Journal // in memory, for the results that were cut where there is no journal
+	openPages *paging.Cache
+
 	tokens, secrets []string // as options give them, until they are all added to rules at once
 }
 
@@ -51,6 +57,8 @@ const ownJournalBytes = 64 << 20
 func newSettings(opts []Option) *settings {
 	s := defaults.with(opts)
 	s.ownJournal = &journal.Memory{MaxBytes: ownJournalBytes}
+	s.ownPages = &journal.Memory{MaxBytes: ownPagesBytes}
+	s.openPages = paging.NewCache()
 	s.memory = new(writeback.Memory)
 	return s
 }
@@ -105,14 +113,15 @@ func WithMaxParallel(n int) Option { return option(func(s *settings) { s.maxPara
 // levels either way.
 func WithMaxArgsBytes(n int) Option { return option(func(s *settings) { s.maxArgsBytes = n }) }
 
-// WithMaxOutputBytes caps the text that a model reads of one result, by cutting
-// out its middle. The default is 128 KiB; zero or less means no limit. A
-// quarantine's envelope comes on top.
+// WithMaxOutputBytes caps the text that a model reads of one result. JSON is shortened
+// and stays JSON, and other text loses its middle. [WithPaging] lets the model read the rest.
+// The default is 128 KiB; zero or less means no limit. A quarantine's envelope comes on top.
 func WithMaxOutputBytes(n int) Option { return option(func(s *settings) { s.maxOutputBytes = n }) }
 
-// WithMaxDataBytes limits a result's Structured and media together, as a workflow
-// engine's payload may need. Past n they are dropped, with a note, and the text
-// stays. The default is no limit, as is zero or less.
+// WithMaxDataBytes limits all that a result holds besides its text, as a workflow engine's
+// payload may need: Structured and media, the names and URIs of parts, an error's Fields,
+// and Meta. What does not fit is dropped, with a note, and the text stays. The default is
+// no limit, as is zero or less.
 func WithMaxDataBytes(n int) Option { return option(func(s *settings) { s.maxDataBytes = n }) }
 
 // WithExactArgs turns repairs off: arguments must be valid as they were sent,

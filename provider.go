@@ -86,7 +86,9 @@ func (b *Binding) With(opts ...BindingOption) *Binding {
 }
 
 // defers reports whether the provider is given the hidden tools to keep back.
-func (b *Binding) defers() bool { return b.tools.whole != nil && b.format.Defers(b.options) }
+func (b *Binding) defers() bool {
+	return b.tools.whole != nil && b.registry.settings().shown != nil && b.format.Defers(b.options)
+}
 
 // Tools returns the elements of a request's "tools", sorted by the tools' own
 // names, or nil if there are none. They are the same bytes from run to run.

@@ -103,7 +103,7 @@ func sanitizeAgain(res Result, way exit) ([]Part, error) {
 	if unusable := way.scrubStructured(&again); failure == nil {
 		failure = unusable
 	}
-	way.release(&again, failure, spiller{})
+	way.release(&again, failure, keeper{})
 	return again.Content, again.Err
 }
 
@@ -153,7 +153,7 @@ func failedInDispatch(res *Result, text string) bool {
 	if e.Kind == ErrDenied { // No output stands before a denial.
 		return strings.HasPrefix(text, "error:")
 	}
-	wasCut := slices.ContainsFunc(res.Notes, func(note string) bool { return strings.HasPrefix(note, "truncated the output") })
+	wasCut := slices.ContainsFunc(res.Notes, func(note string) bool { return strings.HasPrefix(note, truncated) })
 	return e.Err != nil || wasCut || strings.Contains(text, "error:")
 }
 

@@ -62,6 +62,8 @@ func (b *Binding) buildOffer(floor Sanitization) *offer {
 	return o
 }
 
+var builtInRoles = map[string]provider.Role{searchToolName: provider.Searcher, callToolName: provider.Relay, readToolName: provider.Reader}
+
 // roles yields each tool that the model can reach, by name, and its role. It merges
 // two sorted lists: the tools that are shown, and those that are registered.
 func (b *Binding) roles(yield func(*entry, provider.Role) bool) {
@@ -81,10 +83,7 @@ func (b *Binding) roles(yield func(*entry, provider.Role) bool) {
 			registered = registered[1:]
 		default:
 			e = shown[0]
-			role = provider.Relay
-			if e.raw.Name == searchToolName {
-				role = provider.Searcher
-			}
+			role = builtInRoles[e.raw.Name]
 			shown = shown[1:]
 		}
 		if !yield(e, role) {

@@ -234,7 +234,7 @@ func (reg *registration) edit(def *Definition) *Error {
 		def.Name = reg.prefix + def.Name
 	}
 	if reg.registry.settings().reserves(def.Name) {
-		return invalid(ErrDuplicate, def.Name, errReserved)
+		return invalid(ErrDuplicate, def.Name, errReserved(def.Name))
 	}
 	if effectNames[def.Effect] == "" {
 		return invalid(ErrInvalidTool, def.Name, fmt.Errorf("it has the unknown %v; use ReadOnly, Mutating or Destructive", def.Effect))

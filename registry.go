@@ -115,8 +115,8 @@ func (r *Registry) All() iter.Seq2[string, Definition] {
 }
 
 // Definitions returns a deep copy of the definitions, sorted by name. They are
-// the same bytes from run to run, so a provider's prompt cache can hit. Under
-// [WithSearch] they are those that a model is shown.
+// the same bytes from run to run, so a provider's prompt cache can hit. They are those
+// that a model is shown, which [WithSearch] and [WithPaging] change.
 func (r *Registry) Definitions() []Definition {
 	s := r.shownState()
 	defs := make([]Definition, len(s.entries))

@@ -9,7 +9,6 @@ import (
 	"github.com/toolreg/toolreg/internal/guard"
 	"github.com/toolreg/toolreg/internal/journal"
 	"github.com/toolreg/toolreg/internal/sanitize/parts"
-	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 	"github.com/toolreg/toolreg/internal/sanitize/writeback"
 )
 
@@ -27,8 +26,10 @@ func (rt *route) memories(yield func(*writeback.Memory) bool) {
 }
 
 // remembers reports whether the route has a memory. That of a direct call has
-// none, since its output is not sanitized.
-func (rt *route) remembers() bool { return rt.tool() != nil && rt.stops[0].settings.memory != nil }
+// none, since its output is not sanitized. A built-in tool has no source that could be written.
+func (rt *route) remembers() bool {
+	return rt.tool() != nil && !rt.tool().builtIn && rt.stops[0].settings.memory != nil
+}
 
 // sharesMemory reports whether the call is in a conversation with a journal.
 func (req *request) sharesMemory(ctx context.Context) bool {
@@ -96,25 +97,26 @@ func readingsUnavailable(cause error) *Error {
 
 // An outgoing is an output before and after the exit.
 type outgoing struct {
-	given  Output // as the stages returned it
-	filter scrub.Filter
-	text   released
+	given   Output // as the stages returned it
+	failure *Error // may be nil
+	way     exit
+	text    released
 }
 
 // isPlain reports whether the model reads the output as it is, and could not take any of it for an alteration.
 func (o *outgoing) isPlain() bool {
-	if o.text.altered || o.text.cut || o.given.mark != nil && o.given.mark.original != nil {
+	if o.text.altered || o.text.cutNote != "" || o.given.mark != nil && o.given.mark.original != nil {
 		return false
 	}
 	return !slices.ContainsFunc(o.text.shown, func(part Part) bool {
-		return len(part.Data) > 0 && parts.IsTextMIME(part.MIME) || o.filter.HasLookalike(part.Text)
+		return len(part.Data) > 0 && parts.IsTextMIME(part.MIME) || o.way.filter.HasLookalike(part.Text)
 	})
 }
 
 // result returns the output as the memory takes it. An output that another
 // registry has sanitized already is taken as it was before that.
-func (o *outgoing) result(failure *Error) writeback.Result {
-	r := writeback.Result{Structured: o.given.Structured, Altered: o.text.altered, Filter: o.filter}
+func (o *outgoing) result() writeback.Result {
+	r := writeback.Result{Structured: o.given.Structured, Altered: o.text.altered, Filter: o.way.filter}
 	r.Whole = parts.Text(o.text.whole)
 	r.Shown = parts.Text(o.text.shown)
 	if m := o.given.mark; m != nil && m.original != nil {
@@ -133,8 +135,8 @@ func (o *outgoing) result(failure *Error) writeback.Result {
 	if parts.Size(content) > 0 && !repeatsStructured {
 		r.Texts, r.Recoded = parts.Decoded(content)
 	}
-	if failure != nil && (r.Texts != nil || len(r.Structured) == 0) {
-		r.Texts = append(r.Texts, failure.text())
+	if o.failure != nil && (r.Texts != nil || len(r.Structured) == 0) {
+		r.Texts = append(r.Texts, o.failure.text())
 	}
 	return r
 }
@@ -143,16 +145,31 @@ func (o *outgoing) result(failure *Error) writeback.Result {
 // given is the output as the stages returned it.
 func (req *request) release(ctx context.Context, way exit, given Output, res *Result, failure *Error, f facts) {
 	structuredAltered := !bytes.Equal(given.Structured, res.Structured)
-	o := outgoing{given: given, filter: way.filter, text: way.release(res, failure, req.spiller(ctx))}
+	o := outgoing{given: given, failure: failure, way: way, text: way.release(res, failure, req.keeper(ctx))}
 	o.text.altered = o.text.altered || structuredAltered
-	if req.stopIndex == 0 && req.route.remembers() && (f.source != nil || !o.isPlain()) {
-		req.remember(ctx, &o, res, failure, f)
+	if req.stopIndex > 0 {
+		return
+	}
+	req.remember(ctx, &o, res, f)
+	if req.sent.turn.sharesBytes() {
+		req.sent.outgoing = new(o)
 	}
 }
 
+// cutAgain cuts a result that has been released to its share of the batch.
+func (req *request) cutAgain(ctx context.Context, res *Result, share int) {
+	o := req.sent.outgoing
+	o.way.fit(res, &o.text, share, req.keeper(ctx))
+	req.remember(ctx, o, res, req.history.read())
+}
+
 // remember keeps what the exit has altered in the result of a call, for restore.
-func (req *request) remember(ctx context.Context, o *outgoing, res *Result, failure *Error, f facts) {
-	result := o.result(failure)
+func (req *request) remember(ctx context.Context, o *outgoing, res *Result, f facts) {
+	if !req.route.remembers() || f.source == nil && o.isPlain() {
+		return
+	}
+	failure := o.failure
+	result := o.result()
 	result.Failed = failure != nil
 	if failure != nil && failure.redacted {
 		result.Redacted = true
@@ -162,7 +179,7 @@ func (req *request) remember(ctx context.Context, o *outgoing, res *Result, fail
 		res.mark.original = new(result)
 	}
 	// A call that was refused has read nothing, and one that failed says nothing of a source being clean.
-	if !f.started && req.sent.earlier == nil && !res.Replayed || failure != nil && !result.Altered && !o.text.cut {
+	if !f.started && req.sent.earlier == nil && !res.Replayed || failure != nil && !result.Altered && o.text.cutNote == "" {
 		return
 	}
 

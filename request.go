@@ -43,6 +43,8 @@ type delivery struct {
 	spelling spelling
 	known    func() []string // the names to suggest in place of an unknown one
 	way      wayIn
+
+	outgoing *outgoing // which conclude leaves for a batch that may cut the result again
 }
 
 // A wayIn is how a call reaches the pipeline.
@@ -109,6 +111,19 @@ func (req *request) whole() *request {
 		req = req.sent.parent
 	}
 	return req
+}
+
+// policy returns the policy of the call's result. An output from another registry, or from a
+// kept result, may have raised it. Of two quarantines, the tool's own wins and the floor's loses.
+func (req *request) policy(f facts) Sanitization {
+	policy := req.route.policy
+	if f.policy == nil {
+		return policy
+	}
+	if tool := req.route.tool(); tool != nil && tool.raw.Sanitization.wraps() {
+		return policy
+	}
+	return f.policy.AtLeast(policy)
 }
 
 // argsRules returns the rules by which the call's arguments are checked.

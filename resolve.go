@@ -70,7 +70,7 @@ func (r *Registry) lookUp(targets []target, shown *offer) (foundAll bool) {
 	switch {
 	case shown != nil:
 		searched = shown.state
-	case r.settings().shown != nil:
+	case r.settings().hasBuiltIns():
 		searched = r.lastState()
 	}
 
@@ -98,8 +98,10 @@ func (r *Registry) namesToSuggest(shown *offer, relayed bool) func() []string {
 	state := r.lastState()
 	return func() []string {
 		var names []string
-		if r.settings().shown != nil {
-			names = append(names, searchToolName, callToolName)
+		for _, name := range []string{searchToolName, callToolName, readToolName} {
+			if r.settings().reserves(name) {
+				names = append(names, name)
+			}
 		}
 		for _, e := range state.entries {
 			names = append(names, e.raw.Name)

@@ -21,6 +21,7 @@ type route struct {
 	args          args.Rules // their filter is the policy's, with every registry's secrets
 	maxOutput     int
 	maxData       int
+	maxBatch      int
 	timeout       time.Duration // of each run of the handler; zero or less for none
 	needsApproval bool          // of each call, by the permissions of a stop
 	ruleSets      []ruleSet
@@ -97,6 +98,7 @@ func routeToNoTool(s *settings, floor Sanitization) *route {
 		args:      args.Rules{MaxBytes: s.maxArgsBytes, Exact: s.exactArgs, Filter: policy.filter(s.rules)},
 		maxOutput: s.maxOutputBytes,
 		maxData:   s.maxDataBytes,
+		maxBatch:  s.maxBatchBytes,
 		timeout:   s.timeout,
 		journal:   s.journal,
 		scopes:    scopeSources(nil).with(s.scopes),
@@ -139,6 +141,7 @@ func (rt *route) addStop(s *settings, tool *entry) {
 	rt.args.Exact = rt.args.Exact || s.exactArgs
 	rt.maxOutput = tighter(rt.maxOutput, s.maxOutputBytes)
 	rt.maxData = tighter(rt.maxData, s.maxDataBytes)
+	rt.maxBatch = tighter(rt.maxBatch, s.maxBatchBytes)
 	rt.timeout = cmp.Or(tighter(rt.timeout, s.timeout), rt.timeout, s.timeout)
 }
 

@@ -3,11 +3,8 @@ package toolreg
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/toolreg/toolreg/internal/search"
 )
@@ -29,19 +26,6 @@ func WithSearch(shown func(Definition) bool) Option {
 		shown = func(Definition) bool { return false }
 	}
 	return option(func(s *settings) { s.shown = shown })
-}
-
-// The two tools of WithSearch.
-const (
-	searchToolName = "search_tools"
-	callToolName   = "call_tool"
-)
-
-var errReserved = errors.New("WithSearch has taken the name; rename the tool, or register it with Prefix")
-
-// reserves reports whether a name is that of one of the two tools.
-func (s *settings) reserves(name string) bool {
-	return s.shown != nil && (name == searchToolName || name == callToolName)
 }
 
 // searchTools are the two tools, compiled. Prompt caches hold their bytes.
@@ -68,35 +52,6 @@ var searchTools = sync.OnceValue(func() map[string]*entry {
 	}
 })
 
-// builtIn returns an entry without a handler, which is shown as def and enforces schema.
-func builtIn(def Definition, schema string) *entry {
-	e, err := compile(nil, Definition{InputSchema: []byte(schema)})
-	if err != nil {
-		panic(err) // The schemas are constants.
-	}
-	def.InputSchema = slices.Clip(def.InputSchema)
-	e.raw = def
-	e.clean = def
-	e.builtIn = true
-	return e
-}
-
-// builtIns returns the two tools of a registry, by name, for one of its states.
-func (r *Registry) builtIns(s *snapshot) map[string]*entry {
-	return s.builtIns.get(func() map[string]*entry {
-		tools := map[string]*entry{}
-		for name, shared := range searchTools() {
-			own := *shared
-			own.rules = r.settings().rules
-			own.lastRoute = new(atomic.Pointer[route])
-			tools[name] = &own
-		}
-		answer := func(ctx context.Context, args json.RawMessage) (Output, error) { return r.answerSearch(ctx, s, args) }
-		tools[searchToolName].decode = jsonDecoder(Raw(Definition{}, answer))
-		return tools
-	})
-}
-
 // answerSearch is the handler of search_tools.
 func (r *Registry) answerSearch(ctx context.Context, s *snapshot, args json.RawMessage) (Output, error) {
 	query, n, err := search.ReadRequest(string(args))
@@ -108,6 +63,6 @@ func (r *Registry) answerSearch(ctx context.Context, s *snapshot, args json.RawM
 	for _, def := range r.search(ctx, s, query, n) {
 		found = append(found, searchable(&def))
 	}
-	rt := requestFrom(ctx).route
-	return Output{Structured: search.Answer(query, found, rt.maxOutput, rt.args.Filter)}, nil
+	filter := requestFrom(ctx).route.args.Filter
+	return Output{Structured: search.Answer(query, found, OutputLimit(ctx), filter)}, nil
 }

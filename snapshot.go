@@ -16,7 +16,7 @@ import (
 type snapshot struct {
 	entries []*entry // by name
 	floor   Sanitization
-	whole   *snapshot // of which this is what WithSearch shows; otherwise nil
+	whole   *snapshot // of which this is what a model is shown, if that differs; otherwise nil
 
 	// Each of these is built when it is first asked for.
 	index    lazy[*search.Index]
@@ -64,14 +64,14 @@ func (r *Registry) lastState() *snapshot {
 // shownState returns the current state as a model is shown it.
 func (r *Registry) shownState() *snapshot {
 	s := r.state()
-	show := r.settings().shown
-	if show == nil {
+	if !r.settings().hasBuiltIns() {
 		return s
 	}
+	show := r.settings().shown
 	if s.shown.Load() == nil {
 		entries := slices.Collect(maps.Values(r.builtIns(s)))
 		for _, e := range s.entries {
-			if accepts(show, *e.shown(s.floor)) {
+			if show == nil || accepts(show, *e.shown(s.floor)) {
 				entries = append(entries, e)
 			}
 		}
@@ -79,6 +79,15 @@ func (r *Registry) shownState() *snapshot {
 		s.shown.CompareAndSwap(nil, &snapshot{entries: entries, floor: s.floor, whole: s})
 	}
 	return s.shown.Load()
+}
+
+// named returns the tool that has a name, or nil.
+func (s *snapshot) named(name string) *entry {
+	i, found := slices.BinarySearchFunc(s.entries, name, func(e *entry, name string) int { return strings.Compare(e.raw.Name, name) })
+	if !found {
+		return nil
+	}
+	return s.entries[i]
 }
 
 func compareNames(a, b *entry) int { return strings.Compare(a.raw.Name, b.raw.Name) }

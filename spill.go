@@ -20,28 +20,10 @@ func WithSpill(spill func(ctx context.Context, call Call, full string) (ref stri
 	return option(func(s *settings) { s.spill = spill })
 }
 
-// A spiller hands a call's whole text to the host. The zero spiller does nothing.
-type spiller struct {
-	ctx     context.Context
-	request *request
-}
-
-// spiller returns the spiller of the call's result. The result that an inner
-// registry's observers are told is not spilled.
-func (req *request) spiller(ctx context.Context) spiller {
-	if req.stopIndex > 0 {
-		return spiller{}
-	}
-	return spiller{ctx, req}
-}
-
-// save spills content in the innermost registry whose own cap it passes, or else in
-// the next one out that can. It returns the reference, and a note for each failure.
-func (s spiller) save(content []Part, f scrub.Filter) (ref string, notes []string) {
-	if s.request == nil {
-		return "", nil
-	}
-	rt := s.request.route
+// spill hands content to the function of the innermost registry whose own cap it passes, or else
+// of the next one out that can take it. It returns the reference, and a note for each failure.
+func (k keeper) spill(content []Part, f scrub.Filter) (ref string, notes []string) {
+	rt := k.request.route
 	size := parts.Size(content)
 	overCap := false
 	for i, stop := range slices.Backward(rt.stops) {
@@ -50,7 +32,7 @@ func (s spiller) save(content []Part, f scrub.Filter) (ref string, notes []strin
 		if !overCap || stop.settings.spill == nil {
 			continue
 		}
-		ref, fault := s.call(stop.settings.spill, s.redactedCall(i), parts.Text(content))
+		ref, fault := k.callSpill(stop.settings.spill, k.redactedCall(i), parts.Text(content))
 		if fault != "" {
 			notes = append(notes, "the spill failed: "+scrub.Clip(f.Clean(fault), maxRefBytes))
 		} else if ref != "" {
@@ -64,18 +46,18 @@ func (s spiller) save(content []Part, f scrub.Filter) (ref string, notes []strin
 const maxRefBytes = 1024
 
 // redactedCall returns the call under the name that a stop knows it by, without secrets.
-func (s spiller) redactedCall(stopIndex int) Call {
-	rt := s.request.route
-	call := s.request.outerCall(s.request.history.read())
+func (k keeper) redactedCall(stopIndex int) Call {
+	rt := k.request.route
+	call := k.request.outerCall(k.request.history.read())
 	if stopIndex > 0 {
 		call.Name = rt.stops[stopIndex].tool.raw.Name
 	}
 	return Call{ID: rt.redact(call.ID), Name: rt.redact(call.Name), Args: rt.redact(call.Args), CutOff: call.CutOff}
 }
 
-// call calls the host's function, and returns its reference or why there is none.
-func (s spiller) call(spill spillFunc, call Call, full string) (ref, fault string) {
-	ctx := s.request.carry(s.ctx)
+// callSpill calls the host's function, and returns its reference or why there is none.
+func (k keeper) callSpill(spill spillFunc, call Call, full string) (ref, fault string) {
+	ctx := k.request.carry(k.ctx)
 	ref, err := guard.Run(ctx, func() (string, error) {
 		ref, err := spill(ctx, call, full)
 		if err != nil {

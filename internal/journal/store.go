@@ -58,15 +58,11 @@ func get(ctx context.Context, store Store, key string) (record, error) {
 	if key == "" {
 		return record{}, nil
 	}
-	for try := 1; ; try++ {
-		text, err := caught(func() ([]byte, error) { return store.Get(ctx, key) })
-		if err == nil {
-			return parse(key, text), nil
-		}
-		if try == maxTries || ctx.Err() != nil {
-			return record{}, err
-		}
+	text, err := Read(ctx, store, key)
+	if err != nil {
+		return record{}, err
 	}
+	return parse(key, text), nil
 }
 
 // put replaces prev by next, and reports false if the key holds something else. A
@@ -98,8 +94,12 @@ func put(ctx context.Context, store Store, prev, next record) (bool, error) {
 
 // Read returns the text of any key, with the care that the keys of writes get.
 func Read(ctx context.Context, store Store, key string) ([]byte, error) {
-	r, err := get(ctx, store, key)
-	return r.text, err
+	for try := 1; ; try++ {
+		text, err := caught(func() ([]byte, error) { return store.Get(ctx, key) })
+		if err == nil || try == maxTries || ctx.Err() != nil {
+			return text, err
+		}
+	}
 }
 
 // Replace is the store's Swap, with the care that the keys of writes get.

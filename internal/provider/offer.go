@@ -42,6 +42,7 @@ type Role uint8
 const (
 	Searcher Role = iota // finds the hidden tools
 	Relay                // calls them, where the model cannot
+	Reader               // reads the results that were cut
 	Visible
 	Hidden
 )
@@ -69,7 +70,7 @@ func (t *Tool[H]) Plan() *restore.Plan {
 }
 
 // Notes returns how the tool in the request differs from its own schema. The
-// searcher and the relay have none, since no host could act on them.
+// built-in tools have none, since no host could act on them.
 func (t *Tool[H]) Notes() []export.Note {
 	switch {
 	case t.Written == nil || t.Role < Visible:

@@ -18,7 +18,7 @@ import (
 )
 
 // Config returns the configuration of a ToolsNode with the tools that the
-// registry has now, sorted by name. It fails if eino's schema type cannot hold
+// registry shows now, sorted by name. It fails if eino's schema type cannot hold
 // one of their schemas.
 func Config(registry *toolreg.Registry) (*compose.ToolsNodeConfig, error) {
 	config := &compose.ToolsNodeConfig{
@@ -29,12 +29,12 @@ func Config(registry *toolreg.Registry) (*compose.ToolsNodeConfig, error) {
 			return dispatch(ctx, registry, name, args)
 		},
 	}
-	for name, def := range registry.All() {
+	for _, def := range registry.Definitions() {
 		params, err := parameters(def.InputSchema)
 		if err != nil {
-			return nil, fmt.Errorf("eino cannot hold the schema of %q: %w", name, err)
+			return nil, fmt.Errorf("eino cannot hold the schema of %q: %w", def.Name, err)
 		}
-		config.Tools = append(config.Tools, registryTool{registry, &schema.ToolInfo{Name: name, Desc: def.Description, ParamsOneOf: params}})
+		config.Tools = append(config.Tools, registryTool{registry, &schema.ToolInfo{Name: def.Name, Desc: def.Description, ParamsOneOf: params}})
 	}
 	return config, nil
 }

@@ -1,6 +1,10 @@
 package parts
 
 import (
+	"slices"
+
+	"github.com/toolreg/toolreg/internal/outline"
+	"github.com/toolreg/toolreg/internal/sanitize/cut"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 )
 
@@ -13,100 +17,82 @@ func Size[P Part](parts []P) int {
 	return size
 }
 
-// Cap cuts the middle out of scrubbed parts whose Text is longer than limit, so
-// that it no longer is, and returns how many bytes it cut. A notice takes their
-// place and gives ref, if any, as the place of the whole. It stays even where it
-// alone is over the limit. Media stays wherever it stands if all its placeholders
-// fit beside the notice, and is otherwise cut like the rest, a part at a time.
-func Cap[P Part](parts []P, limit int, ref string, f scrub.Filter) (capped []P, cut int) {
-	// The edges of the cut may complete a token, whose escape then needs room.
-	for room := limit; ; room -= 8 {
-		if capped, cut = cutMiddle(parts, room, ref); cut == 0 {
-			return capped, 0
-		}
-		clean, changes := Scrub(capped, f)
-		if changes == 0 || Size(clean) <= limit || room <= limit-64 {
-			return clean, cut
-		}
+// Cap cuts scrubbed parts whose Text is longer than limit, so that it no longer is. JSON
+// stays JSON, and any other text loses its middle. A notice stands for each cut, and the
+// first leads to the whole. That one stays even where it alone is over the limit.
+//
+// Cap returns a sentence that tells a person what it did, or "" if it did nothing.
+func Cap[P Part](parts []P, limit int, whole cut.Whole, f scrub.Filter) (capped []P, note string) {
+	if capped, ok := capJSON(parts, limit, whole, f); ok {
+		return capped, "shortened its JSON"
 	}
-}
-
-func cutMiddle[P Part](parts []P, limit int, ref string) (capped []P, cut int) {
-	texts := make([]string, len(parts))
-	total, media := 0, 0 // total is the length of what can be cut
-	for i, given := range parts {
-		texts[i] = part(given).render()
-		if total += len(texts[i]) + 1; part(given).isMedia() {
-			media += len(texts[i]) + 1
-		}
-	}
-	room, keepMedia := limit, media+len(notice(total, ref)) <= limit
-	if keepMedia {
-		room, total = room-media, total-media
-	}
-	if total <= max(room+1, 1) {
-		return parts, 0
-	}
-	room = max(room-len(notice(total, ref))-2, 0)
-	headEnd, tailStart := room-room/2, total-1-room/2
-
-	// The first part to lose anything takes the notice, between its head and its tail.
-	var first part
-	var head, tail string
-	noticeAt, offset := -1, 0
-	for i, given := range parts {
-		p, text := part(given), texts[i]
-		if keepMedia && p.isMedia() {
-			capped = append(capped, given)
-			continue
-		}
-		start, end := offset, offset+len(text)
-		offset = end + 1
-		if end < headEnd || start > tailStart {
-			capped = append(capped, given)
-			continue
-		}
-
-		var h, t string
-		if p.isText() {
-			h = scrub.Head(text, headEnd-start)
-			t = scrub.Tail(text[len(h):], end-tailStart)
-		}
-		cut += len(text) - len(h) - len(t)
-		switch {
-		case noticeAt < 0:
-			if p.isText() {
-				first = p
-			}
-			noticeAt = len(capped)
-			head = h
-			tail = t
-			capped = append(capped, given)
-		case t != "":
-			capped = append(capped, P(p.withText(t)))
-		default:
-			cut++ // the line end before it
-		}
-	}
-	capped[noticeAt] = P(first.withText(join(head, notice(cut, ref), tail)))
-	return capped, cut
+	return capText(parts, limit, whole, f)
 }
 
 // Short returns s scrubbed and capped. A limit of zero or less is no limit.
 func Short(s string, limit int, f scrub.Filter) string {
-	if s = f.Clean(s); limit <= 0 || len(s) <= limit {
+	s = f.Clean(s)
+	if limit <= 0 || len(s) <= limit {
 		return s
 	}
-	capped, _ := Cap([]part{{Text: s}}, limit, "", f)
+	capped, _ := Cap([]part{{Text: s}}, limit, cut.Whole{}, f)
 	return capped[0].Text
 }
 
-func join(head, middle, tail string) string {
-	if head != "" {
-		head += "\n"
+// IsAllCut reports whether parts are nothing but the notice of Cap, which would
+// only lose what it says by being cut again.
+func IsAllCut[P Part](parts []P) bool {
+	return len(parts) == 1 && cut.IsNotice(part(parts[0]).render())
+}
+
+// capJSON shortens the largest part, if that is JSON and the others take less than half of the limit.
+func capJSON[P Part](parts []P, limit int, whole cut.Whole, f scrub.Filter) (capped []P, ok bool) {
+	largest := 0
+	text := ""
+	for i, p := range parts {
+		if rendered := part(p).render(); len(rendered) > len(text) && part(p).isText() {
+			largest = i
+			text = rendered
+		}
 	}
-	if tail != "" {
-		middle += "\n"
+	others := Size(parts) - len(text)
+	if others > limit/2 {
+		return nil, false
 	}
-	return head + middle + tail
+	root, ok := outline.Parse(text)
+	if !ok {
+		return nil, false
+	}
+
+	with := func(shorter string) []P {
+		replaced := slices.Clone(parts)
+		replaced[largest] = P(part(parts[largest]).withText(shorter))
+		clean, _ := Scrub(replaced, f) // The edges of a cut may complete a token.
+		return clean
+	}
+	s := cut.Shortener{Decode: cleanContents(f), Whole: whole}
+	for room := limit - others; room >= cut.MinRoom; {
+		capped = with(s.Shorten(root, room))
+		excess := Size(capped) - limit
+		if excess <= 0 {
+			return capped, true
+		}
+		room -= max(excess, (limit-others-room)/2) // The steps grow, so that there are few.
+	}
+	capped = with(s.AllCut(root))
+	return capped, len(parts) == 1 || Size(capped) <= limit
+}
+
+// cleanContents returns a function that decodes and scrubs a string, once. Escapes
+// may have hidden a secret, of which half would no longer be found.
+func cleanContents(f scrub.Filter) func(outline.Value) string {
+	known := map[outline.Value]string{}
+	return func(v outline.Value) string {
+		contents, ok := known[v]
+		if !ok {
+			contents = f.Clean(v.Decode())
+			known[v] = contents
+		}
+		return contents
+	}
 }

@@ -11,20 +11,20 @@ func Unwrap[P Part](parts []P, e Envelope) []P {
 	parts = slices.Clone(parts)
 	tag, _, _ := strings.Cut(e.Open, "\n") // the notice may have been scrubbed otherwise
 	for i := range parts {
-		if cut(&parts, i, e.Open, strings.Index) || cut(&parts, i, tag, strings.Index) {
+		if cutLine(&parts, i, e.Open, strings.Index) || cutLine(&parts, i, tag, strings.Index) {
 			break
 		}
 	}
 	for i := range slices.Backward(parts) {
-		if cut(&parts, i, e.Close, strings.LastIndex) {
+		if cutLine(&parts, i, e.Close, strings.LastIndex) {
 			break
 		}
 	}
 	return parts
 }
 
-// cut takes a line out of part i, or the part itself if that is all of it.
-func cut[P Part](parts *[]P, i int, line string, find func(s, line string) int) bool {
+// cutLine takes a line out of part i, or the part itself if that is all of it.
+func cutLine[P Part](parts *[]P, i int, line string, find func(s, line string) int) bool {
 	p := part((*parts)[i])
 	at := find(p.Text, line)
 	if at < 0 {

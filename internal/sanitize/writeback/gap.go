@@ -1,6 +1,10 @@
 package writeback
 
-import "strings"
+import (
+	"strings"
+
+	cuts "github.com/toolreg/toolreg/internal/sanitize/cut"
+)
 
 // A coverage is how many bytes of a text there are before its gap, inside it and after it.
 // It counts only lines that belong to one of the three, since any text has blank lines and braces.
@@ -61,6 +65,13 @@ func (v *view) insideBytes() int {
 	return v.inside
 }
 
+// lacksNoticeIn reports whether s has the notice of a cut that the source of v does not hold.
+// Shortened JSON has several, and a model that writes it back may lay them out anew.
+func (v *view) lacksNoticeIn(s string) bool {
+	marks := cuts.Marks(s)
+	return len(marks) > 0 && !strings.Contains(v.Shown, marks[0])
+}
+
 // losesCut reports whether writing s would lose what the model was not shown of a source.
 // views are in the order of their readings, so that a later, whole one can vouch for s.
 func losesCut(s string, views []*view) bool {
@@ -70,6 +81,9 @@ func losesCut(s string, views []*view) bool {
 		}
 		notice := v.reading.notice
 		if len(notice) >= telling && strings.Contains(s, notice) && !strings.Contains(v.Shown, notice) {
+			return true
+		}
+		if v.lacksNoticeIn(s) {
 			return true
 		}
 		if v.isLostBy(s) && !isCopyOfWhole(s, views[:i], v.reading) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/toolreg/toolreg/internal/sanitize/cut"
 	"github.com/toolreg/toolreg/internal/sanitize/parts"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 	"github.com/toolreg/toolreg/internal/sanitize/writeback"
@@ -65,7 +66,7 @@ func (s *session) answer(args object, result writeback.Result) string {
 	clean, changes := parts.Scrub(clean, filter)
 	result.Whole = parts.Text(clean)
 	if s.limit > 0 {
-		clean, _ = parts.Cap(clean, s.limit, "", filter)
+		clean, _ = parts.Cap(clean, s.limit, cut.Whole{}, filter)
 	}
 	result.Shown = parts.Text(clean)
 	result.Altered = changes|inJSON != 0

@@ -1,0 +1,111 @@
+// Package outline finds the items and members of a JSON text without decoding it.
+//
+// One pass over the text notes where the entries of each large array and object
+// begin. After that, any value is reached in a time that does not depend on the size
+// of those around it.
+package outline
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+const (
+	// largeBytes is the size from which the entries of an array or an object are kept.
+	// A smaller one is scanned again when it is asked for.
+	largeBytes = 1024
+
+	// maxDepth is one level less than decoders read, so that a value can be put in an object.
+	maxDepth = 9999
+
+	whitespace = " \t\r\n"
+)
+
+// An outline is a valid JSON text and its index. It does not change.
+type outline struct {
+	text    string
+	entries map[int32][]int32 // where the entries begin, by where their array or object does
+}
+
+// Parse returns the value of a text that is a JSON array, object or string, and
+// reports false for any other. Like encoding/json, it allows repeated keys and
+// bytes that are not UTF-8.
+func Parse(text string) (Value, bool) {
+	text = strings.Trim(text, whitespace)
+	if !MayBeJSON(text) || len(text) > math.MaxInt32 {
+		return Value{}, false
+	}
+	if !jsontext.Value(text).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) {
+		return Value{}, false
+	}
+	o := &outline{text: text, entries: map[int32][]int32{}}
+	depth := scan(text, 0, len(text), func(from, to int, entries []int32) {
+		if to-from >= largeBytes {
+			o.entries[int32(from)] = slices.Clone(entries)
+		}
+	})
+	if depth > maxDepth {
+		return Value{}, false
+	}
+	return Value{outline: o, to: len(text)}, true
+}
+
+// MayBeJSON reports whether a text begins and ends as an array, an object or a string does.
+func MayBeJSON(text string) bool {
+	text = strings.Trim(text, whitespace)
+	if len(text) < 2 {
+		return false
+	}
+	ends := text[:1] + text[len(text)-1:]
+	return ends == "[]" || ends == "{}" || ends == `""`
+}
+
+// scan reads the valid JSON in text[from:to], and returns how deep it is nested. It calls
+// closed at the end of each array and object, with a list that closed must not keep.
+// An entry begins just after its bracket or comma.
+func scan(text string, from, to int, closed func(from, to int, entries []int32)) (depth int) {
+	var starts []int32 // of the entries of all that is open
+	var open []int     // for each of those, the index in starts of its first entry
+	for i := from; i < to; i++ {
+		switch text[i] {
+		case '"':
+			i = endOfString(text, i) - 1
+		case ',':
+			starts = append(starts, int32(i+1))
+		case '[', '{':
+			open = append(open, len(starts))
+			starts = append(starts, int32(i+1))
+			depth = max(depth, len(open))
+		case ']', '}':
+			first := open[len(open)-1]
+			inside := int(starts[first])
+			entries := starts[first:]
+			if len(entries) == 1 && strings.TrimLeft(text[inside:i], whitespace) == "" {
+				entries = nil
+			}
+			closed(inside-1, i+1, entries)
+			starts = starts[:first]
+			open = open[:len(open)-1]
+		}
+	}
+	return depth
+}
+
+// endOfString returns the offset just past the valid string that begins at from.
+func endOfString(text string, from int) int {
+	end := from + 1
+	for {
+		end += strings.IndexByte(text[end:], '"')
+		backslashes := 0
+		for text[end-1-backslashes] == '\\' {
+			backslashes++
+		}
+		end++
+		if backslashes%2 == 0 {
+			return end
+		}
+	}
+}

@@ -1,0 +1,40 @@
+package toolreg
+
+import (
+	"context"
+
+	"github.com/toolreg/toolreg/internal/sanitize/cut"
+)
+
+// A keeper keeps the whole text of a result that is about to be cut: for the model under
+// WithPaging, and for the host under WithSpill. The zero keeper keeps nothing.
+type keeper struct {
+	ctx     context.Context
+	request *request
+}
+
+// keeper returns the keeper of the call's result. The result that an inner
+// registry's observers are told is not kept.
+func (req *request) keeper(ctx context.Context) keeper {
+	if req.stopIndex > 0 {
+		return keeper{}
+	}
+	return keeper{ctx, req}
+}
+
+// keep returns where it has put the whole of a text, and a note for each failure.
+func (k keeper) keep(text *released, way exit) (whole cut.Whole, notes []string) {
+	spilled := way.filter.Clean(text.spilled)
+	if k.request == nil {
+		return cut.Whole{Spill: spilled}, nil
+	}
+	if spilled == "" {
+		spilled, notes = k.spill(text.whole, way.filter)
+	}
+	whole, note := k.keepPages(text.whole, way, text.limit)
+	whole.Spill = spilled
+	if note != "" {
+		notes = append(notes, note)
+	}
+	return whole, notes
+}

@@ -1,0 +1,162 @@
+package toolreg
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/toolreg/toolreg/internal/paging"
+	"github.com/toolreg/toolreg/internal/sanitize/cut"
+	"github.com/toolreg/toolreg/internal/sanitize/parts"
+)
+
+// WithPaging lets a model read the rest of a result that was cut. The whole text, up to
+// 64 MiB, is kept sanitized and redacted, and the notice of the cut gives a reference to
+// it. The model is always shown one more tool, read_result, which reads that in pages or
+// searches it.
+//
+// Results are kept in the journal, where any replica can read them under the same scope
+// until they are pruned. A registry without a journal keeps the last 256 MiB in memory.
+// Of nested registries, only the outermost one's option and journal count.
+//
+// The name read_result cannot be registered. Like the tools of [WithSearch], it is among
+// the [Registry.Definitions] but not the [Registry.Tools], and permissions do not cover it.
+func WithPaging() Option { return option(func(s *settings) { s.paging = true }) }
+
+// ownPagesBytes bounds the results that a registry without a journal keeps.
+const ownPagesBytes = 256 << 20
+
+// pageStore returns where a registry keeps the results that it has cut.
+func (s *settings) pageStore() Journal {
+	if s.journal == nil {
+		return s.ownPages
+	}
+	return s.journal
+}
+
+// keepPages keeps the whole text of a result for read_result, if its registry has that
+// tool. It returns what leads there, or else a note that says why nothing does.
+func (k keeper) keepPages(content []Part, way exit, limit int) (whole cut.Whole, note string) {
+	req := k.request
+	s := req.route.stops[0].settings
+	if !s.paging || req.isInsideItsWrapper() { // The wrapper's registry cuts the whole again.
+		return cut.Whole{}, ""
+	}
+	whole, failure := contained(k.ctx, req.route, func() (cut.Whole, *Error) {
+		scope, failure := req.sent.scope.id(k.ctx)
+		if failure != nil {
+			return cut.Whole{}, failure
+		}
+		policy, _ := way.policy.MarshalJSON() // Every policy can be written.
+		label := paging.Label{Tool: req.route.redact(way.name), Scope: scope.digest, Policy: policy, Limit: limit}
+		if req.route.tool() == nil {
+			label.Tool = "" // The name is the model's text.
+		}
+		text := paging.NewText(parts.Text(content), way.filter)
+		ref := paging.NewRef(req.history.read().verdict.Job, label, text)
+		if err := paging.Keep(k.ctx, s.pageStore(), ref, label, text); err != nil {
+			return cut.Whole{}, &Error{Kind: ErrUnavailable, Message: "the journal failed", Err: err}
+		}
+		return cut.Whole{Ref: ref, IsJSON: text.IsJSON, Partial: text.Partial}, nil
+	})
+	if failure != nil {
+		return cut.Whole{}, "the whole output could not be kept for read_result: " + failure.Message
+	}
+	return whole, ""
+}
+
+// readTool is read_result, compiled. Prompt caches hold its bytes.
+var readTool = sync.OnceValue(func() *entry {
+	const schema = `{"type":"object","properties":{` +
+		`"ref":{"type":"string","description":"The reference in the notice of the cut."},` +
+		`"path":{"type":"string","description":"A JSON Pointer into a JSON result, such as /rows or /rows/7/body. The default is the whole result."},` +
+		`"offset":{"type":"integer","description":"The item, member or byte to start from, or with find the match. The default is 0."},` +
+		`"find":{"type":"string","description":"Keep only the items, members or lines that contain this text, in any letter case."},` +
+		`"fields":{"type":"array","items":{"type":"string"},"description":"Keep only these keys of each item."}},` +
+		`"required":["ref"],"additionalProperties":false}`
+	return builtIn(Definition{
+		Name: readToolName, Effect: ReadOnly, Idempotent: true, InputSchema: []byte(schema),
+		Sanitization: SanitizeNone, // Each answer is raised to the policy of its source.
+		Description: "Read more of a tool's result that was cut. Prefer find and fields to reading every page. " +
+			"Returns the value at path, as much as fits, and next_offset if there is more. " +
+			"A value that was too large is shortened, and its path is listed in omitted.",
+	}, schema)
+})
+
+// answerRead is the handler of read_result.
+func (r *Registry) answerRead(ctx context.Context, state *snapshot, args json.RawMessage) (Output, error) {
+	ref, query, err := readQuery(args)
+	if err != nil {
+		return Output{}, &Error{Kind: ErrInvalidArgs, Message: "the offset is out of range", Err: err}
+	}
+	document, limit, err := r.openPages(ctx, state, ref)
+	if errors.Is(err, paging.ErrExpired) {
+		return Output{}, &Error{Kind: ErrInvalidArgs, Message: err.Error()}
+	}
+	if err != nil {
+		return Output{}, &Error{Kind: ErrUnavailable, Message: "the result cannot be read now", Err: err}
+	}
+
+	page, err := document.Page(query, tighter(limit, OutputLimit(ctx)))
+	if errors.Is(err, paging.ErrNoRoom) {
+		return Output{}, &Error{Kind: ErrToolFailed, Message: err.Error()}
+	}
+	if err != nil {
+		return Output{}, &Error{Kind: ErrInvalidArgs, Message: err.Error()}
+	}
+	return Output{Structured: json.RawMessage(page)}, nil
+}
+
+// readQuery reads the arguments of read_result, which its schema has accepted.
+func readQuery(args json.RawMessage) (ref string, q paging.Query, err error) {
+	var in struct {
+		Ref, Path, Find string
+		Offset          float64 // The schema takes 5.0 for an integer.
+		Fields          []string
+	}
+	if err := json.Unmarshal(args, &in); err != nil {
+		return "", q, err
+	}
+	q = paging.Query{Path: in.Path, Find: in.Find, Fields: map[string]bool{}}
+	q.Offset = int(max(min(in.Offset, math.MaxInt32), -1))
+	for _, field := range in.Fields {
+		q.Fields[field] = true
+	}
+	return in.Ref, q, nil
+}
+
+// openPages returns a kept result as the call that ctx is serving may see it, and the cap
+// that it was under. It raises that call's policy to the result's.
+func (r *Registry) openPages(ctx context.Context, state *snapshot, ref string) (_ *paging.Document, limit int, _ error) {
+	req := requestFrom(ctx)
+	store := r.settings().pageStore()
+	label, err := paging.ReadLabel(ctx, store, ref)
+	if err != nil {
+		return nil, 0, err
+	}
+	var policy Sanitization
+	if policy.UnmarshalJSON(label.Policy) != nil || !r.isInScopeOf(ctx, state, label) {
+		return nil, 0, paging.ErrExpired // Another scope does not learn that the result exists.
+	}
+	req.history.raisePolicy(policy)
+	filter := req.exit(req.policy(req.history.read())).filter
+	document, err := r.settings().openPages.Open(ctx, store, ref, label, filter)
+	return document, label.Limit, err
+}
+
+// isInScopeOf reports whether the call that ctx is serving has the scope of a kept result.
+// The tool that gave the result may be in an inner registry, which adds to the scope.
+func (r *Registry) isInScopeOf(ctx context.Context, state *snapshot, label paging.Label) bool {
+	req := requestFrom(ctx)
+	scopes := []*scope{req.sent.scope}
+	if tool := state.named(label.Tool); tool != nil {
+		scopes = append(scopes, &scope{sources: r.route(tool, state.floor).scopes, caller: ctx})
+	}
+	return slices.ContainsFunc(scopes, func(s *scope) bool {
+		id, failure := s.id(ctx)
+		return failure == nil && id.digest == label.Scope
+	})
+}
