@@ -23,19 +23,21 @@ linters:
       rules:
         base:
           list-mode: lax
-          files: ["**/internal/jsontree/**", "**/internal/guard/**", "**/internal/names/**", "**/internal/credential/**", "!$test"]
+          files: ["**/internal/jsontree/**", "**/internal/guard/**", "**/internal/names/**", "**/internal/credential/**", "**/internal/outline/**", "!$test"]
           deny: &upward [{pkg: github.com/toolreg/toolreg, desc: "imports point down; see docs/architecture.md"}]
           allow:
             - github.com/toolreg/toolreg/internal/lazyregexp
         text:
           list-mode: lax
-          files: ["**/internal/sanitize/scrub/**", "**/internal/suggest/**", "**/internal/lost/**", "!$test"]
+          files: ["**/internal/sanitize/scrub/**", "**/internal/sanitize/cut/**", "**/internal/suggest/**", "**/internal/lost/**", "!$test"]
           deny: *upward
           allow:
             - github.com/toolreg/toolreg/internal/jsontree
             - github.com/toolreg/toolreg/internal/guard
             - github.com/toolreg/toolreg/internal/names
             - github.com/toolreg/toolreg/internal/credential
+            - github.com/toolreg/toolreg/internal/lazyregexp
+            - github.com/toolreg/toolreg/internal/outline
             - github.com/toolreg/toolreg/internal/sanitize/scrub
         schemas:
           list-mode: lax
@@ -51,10 +53,12 @@ linters:
             - github.com/toolreg/toolreg/internal/schema
         calls:
           list-mode: lax
-          files: ["**/internal/args/**", "**/internal/tooltag/**", "**/internal/sanitize/parts/**", "**/internal/sanitize/writeback/**", "**/internal/journal/**", "**/internal/search/**", "**/internal/condition/**", "**/internal/conversation/**", "!$test"]
+          files: ["**/internal/args/**", "**/internal/tooltag/**", "**/internal/sanitize/parts/**", "**/internal/sanitize/writeback/**", "**/internal/journal/**", "**/internal/search/**", "**/internal/condition/**", "**/internal/conversation/**", "**/internal/paging/**", "!$test"]
           deny: *upward
           allow:
             - github.com/toolreg/toolreg/internal/journal
+            - github.com/toolreg/toolreg/internal/outline
+            - github.com/toolreg/toolreg/internal/sanitize/cut
             - github.com/toolreg/toolreg/internal/lazyregexp
             - github.com/toolreg/toolreg/internal/jsontree
             - github.com/toolreg/toolreg/internal/guard

@@ -6,8 +6,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/toolreg/toolreg/internal/outline"
 )
 
@@ -74,26 +72,6 @@ func (f *finder) offsetIn(s string) int {
 		characters--
 	}
 	return 0
-}
-
-// withoutEscapes returns the JSON of a Text with each escape replaced by its character.
-// A Text has no escape for half of a character.
-func withoutEscapes(text string) string {
-	var plain, literal []byte
-	for {
-		i := strings.IndexByte(text, '\\')
-		if i < 0 {
-			return string(append(plain, text...))
-		}
-		end := i + len(`\n`)
-		if text[i+1] == 'u' {
-			end = i + len(`\u0000`)
-		}
-		literal = append(literal[:0], `"`+text[i:end]+`"`...)
-		plain = append(plain, text[:i]...)
-		plain, _ = jsontext.AppendUnquote(plain, literal) // The JSON is valid.
-		text = text[end:]
-	}
 }
 
 // isInJSON reports whether JSON has the text, with its strings decoded. A text that has

@@ -74,6 +74,7 @@ func BenchmarkPages(b *testing.B) {
 			return testkit.PageIn(b, `{"total"`+rest)
 		}
 		warm := replica(j)
+		read(warm, `"offset":0`)
 		for _, step := range []struct {
 			name string
 			run  func()
@@ -90,7 +91,7 @@ func BenchmarkPages(b *testing.B) {
 				}
 			}},
 		} {
-			b.Run(fmt.Sprintf("%d MB/%s", len(text)/1e6, step.name), func(b *testing.B) {
+			b.Run(fmt.Sprintf("%d MB/%s", rows/6000, step.name), func(b *testing.B) {
 				for b.Loop() {
 					step.run()
 				}
