@@ -17,8 +17,8 @@ import (
 // result, and leaves decoding to T. Beside [MapType] it describes the wire type.
 // A result that breaks it is [ErrInvalidOutput]. Its formats are enforced on arguments.
 //
-// Like [Enum], [MapType] and [DocComments], it is for tools from [Func] and from
-// tags, and takes effect before any [Edit]. Given to [Registry.Register], it
+// Like [Enum], [MapType], [SQLNulls] and [DocComments], it is for tools from [Func]
+// and from tags, and takes effect before any [Edit]. Given to [Registry.Register], it
 // leaves alone a tool that has no Go types, such as one from [Raw] or an MCP
 // server. It cannot reach through a wrapper or into another registry: if it would
 // change a tool there, the registration fails.
@@ -41,6 +41,27 @@ func Enum[T any](values ...T) ToolOption { return newTypeOption(fromtype.EnumOpt
 func MapType[T, Wire any](read func(Wire) (T, error), write func(T) (Wire, error)) ToolOption {
 	return newTypeOption(fromtype.MapOption(read, write))
 }
+
+// SQLNulls shows, reads and writes each nullable database type as its value or
+// null, wherever one occurs in a tool's arguments or result. Such a type is a struct
+// that has a field Valid bool and implements [database/sql.Scanner], as
+// sql.NullString, sql.Null[T], sqlc's nullable enums and most of pgx's pgtype do.
+//
+// A field of such a type is required, since leaving it out would write NULL, unless
+// it is a pointer or has omitempty, omitzero or a default. A pointer is nil only
+// where the field is absent. In its tag, default=null means NULL.
+//
+// A type that has JSON methods keeps its own form, and its schema has the JSON type
+// that those write. To learn that, the registration calls MarshalJSON and Value on a
+// few samples. Arguments take no NaN and no infinity unless a [TypeSchema] admits
+// them; a result may hold them.
+//
+// A type with no JSON form and no single field for its value, such as pgtype's
+// Interval, Time, Range or Array, is [ErrInvalidTool], and in an interface of a result
+// [ErrInvalidOutput]. Give it a [MapType], which takes the place of this option for
+// its type. A struct whose method Value does not give NULL for its zero value is
+// left as it is.
+func SQLNulls() ToolOption { return newTypeOption(fromtype.SQLNullsOption()) }
 
 // DocComments makes the doc comment of a tagged method, a type or a field its
 // description, where no tag gives one. source holds the Go files, most often by

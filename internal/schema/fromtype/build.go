@@ -50,6 +50,9 @@ type builder struct {
 	enums    []reflect.Type
 	mapped   int  // how many places have a mapping
 	limited  bool // by a schema or an enum that an option gave
+
+	hasNullPointer bool    // to a nullable database type
+	unexported     []field // embedded structs that JSON sees under a name
 }
 
 func newBuilder(root reflect.Type, dir direction, rules *Rules) *builder {
@@ -120,6 +123,10 @@ func (b *builder) schema(t reflect.Type) *jsonschema.Schema {
 		return b.fail(rule.mappedBy.errorf("it does not hold for a %s; map the type itself, which holds for its pointers too", t))
 	}
 
+	if t.Kind() == reflect.Pointer && b.rules.sqlNull(t) != nil {
+		b.hasNullPointer = true
+	}
+
 	s := b.inlineOrRef(indirect(t))
 	switch null := b.rules.takesNull(t); {
 	case b.dir == output && (null || t.Kind() == reflect.Pointer || t.Kind() == reflect.Interface && rule.mapping != nil):
@@ -182,6 +189,9 @@ func (b *builder) own(t reflect.Type) *jsonschema.Schema {
 func (b *builder) read(t reflect.Type) *jsonschema.Schema {
 	if s := knownInput(t); s != nil {
 		return s
+	}
+	if n := b.rules.sqlNull(t); n != nil {
+		return b.sqlValue(n)
 	}
 	switch {
 	case decodesItself(t) || implements[encoding.TextUnmarshaler](t):
@@ -265,6 +275,9 @@ func (b *builder) object(t reflect.Type) *jsonschema.Schema {
 	for _, f := range fields {
 		if b.err != nil {
 			break
+		}
+		if !f.IsExported() {
+			b.unexported = append(b.unexported, f)
 		}
 		if err := cmp.Or(b.checkField(t, f), add(s, f)); err != nil || b.err != nil {
 			b.err = f.errorf("%w", cmp.Or(b.err, err))

@@ -41,10 +41,14 @@ func NewInput(t reflect.Type, rules *Rules) (*Input, error) {
 		if typ := doc.Get("type"); err != nil || typ != nil && typ.Text != "object" {
 			return nil, fmt.Errorf("arguments are a JSON object, which %s is not; make it a field of a struct", t)
 		}
+		nullPointers, err := b.sqlNullPointers()
+		if err != nil {
+			return nil, err
+		}
 		in := &Input{Schema: schema, Mapped: b.mapped, typ: t, rules: rules, options: jsonv2.JoinOptions(
 			jsonv1.FormatByteArrayAsArray(true),
 			jsonv1.StringifyWithLegacySemantics(true),
-			jsonv2.WithUnmarshalers(jsonv2.JoinUnmarshalers(rules.unmarshalers, helpFor(b.special))),
+			jsonv2.WithUnmarshalers(jsonv2.JoinUnmarshalers(rules.unmarshalers, nullPointers, helpFor(b.special))),
 		)}
 		in.fast = in.fastDecoder(t, nil, map[fastKey]*fastpath.Decoder{})
 		return in, b.checkEnums(in.options)

@@ -96,7 +96,7 @@ func (p *planner) plan(t reflect.Type, s *jsontree.Node) *defaults {
 }
 
 func (p *planner) planField(f field, s *jsontree.Node) fieldDefaults {
-	byValue := !f.indirect && f.Type.Kind() != reflect.Pointer && !p.rules.hasPointerWire(f.Type)
+	byValue := !f.indirect && f.Type.Kind() != reflect.Pointer && !p.rules.hasNullWire(f.Type)
 	plan := fieldDefaults{name: f.name, within: p.plan(f.Type, s), inline: byValue && p.rules.wire(f.Type).Kind() == reflect.Struct}
 	value := s.Get("default")
 	if value == nil {

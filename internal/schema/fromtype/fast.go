@@ -56,7 +56,10 @@ func when(plain bool, d *fastpath.Decoder) *fastpath.Decoder {
 }
 
 func (in *Input) goesByKind(t reflect.Type) bool {
-	return knownInput(t) == nil && !decodesItself(t) && !implements[encoding.TextUnmarshaler](t) && !in.rules.maps(t)
+	if in.rules.maps(t) || in.rules.sqlNull(t) != nil {
+		return false
+	}
+	return knownInput(t) == nil && !decodesItself(t) && !implements[encoding.TextUnmarshaler](t)
 }
 
 func (in *Input) addFields(d *fastpath.Decoder, t reflect.Type, plan *defaults, made map[fastKey]*fastpath.Decoder) bool {

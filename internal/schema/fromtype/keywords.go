@@ -144,6 +144,10 @@ func addEnum(p *property, _ *schema, text string) error {
 func setDefault(p *property, s *schema, text string) error {
 	again := p.defaulted
 	p.defaulted = true
+	if p.sqlNull && text == "null" && !again { // It means NULL, and not a text of four letters.
+		s.Default = json.RawMessage(text)
+		return nil
+	}
 	if whole, err := valueOf(s, text); s.Type != "array" || err == nil || strings.HasPrefix(text, "[") {
 		if s.Default = whole; again {
 			return errors.New("it is given twice; keep one")

@@ -81,7 +81,13 @@ func (b *builder) probe(t reflect.Type) *builder {
 	return probe
 }
 
-func (b *builder) learn(probe *builder) { b.special, b.mapped = probe.special, probe.mapped }
+// learn takes over what a probe has found that the decoder must know.
+func (b *builder) learn(probe *builder) {
+	b.special = probe.special
+	b.mapped = probe.mapped
+	b.hasNullPointer = b.hasNullPointer || probe.hasNullPointer
+	b.unexported = append(b.unexported, probe.unexported...)
+}
 
 // copyOf copies a schema that a hook returned, since tags will add to it.
 func copyOf(s *jsonschema.Schema) *jsonschema.Schema {
@@ -119,7 +125,11 @@ func (b *builder) selfDecoded(t reflect.Type) *jsonschema.Schema {
 	b.special = nil
 	s := b.object(t)
 	if b.mapped > mapped {
-		b.fail(fmt.Errorf("%s decodes itself, so MapType cannot hold for its fields; drop the method, or give the type a TypeSchema", t))
+		options := "MapType"
+		if b.rules.nullsBy != nil {
+			options = "MapType and SQLNulls"
+		}
+		b.fail(fmt.Errorf("%s decodes itself, so %s cannot hold for its fields; drop the method, or give the type a TypeSchema", t, options))
 	}
 	for _, special := range b.special {
 		if special == durationType || special == urlType {

@@ -60,6 +60,9 @@ func (o *Output) Marshal(result any) (structured, text []byte, err error) {
 }
 
 func (b *builder) written(t reflect.Type) *jsonschema.Schema {
+	if n := b.rules.sqlNull(t); n != nil {
+		return b.sqlValue(n)
+	}
 	switch {
 	case t == timeType || t == numberType:
 		return knownInput(t)
@@ -67,6 +70,9 @@ func (b *builder) written(t reflect.Type) *jsonschema.Schema {
 		return &jsonschema.Schema{Type: "integer", Description: "A duration in nanoseconds."}
 	case t.Kind() == reflect.Interface:
 		b.mapped += len(b.rules.mappings)
+		if b.rules.nullsBy != nil {
+			b.mapped++
+		}
 		return anything()
 	case implements[json.Marshaler](t):
 		return anything()

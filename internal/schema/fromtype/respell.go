@@ -18,7 +18,7 @@ func (d *Decoder) Respell(args, property string) *jsontree.Node {
 	if d.Decode(args, whole.Interface()) != nil {
 		return nil
 	}
-	moveToUTC(whole)
+	d.moveToUTC(whole)
 	value := propertyOf(whole, property)
 	if !value.IsValid() || !value.CanInterface() {
 		return nil
@@ -54,29 +54,35 @@ func propertyOf(whole reflect.Value, property string) reflect.Value {
 }
 
 // moveToUTC gives each instant within a decoded value one spelling.
-func moveToUTC(value reflect.Value) {
+func (d *Decoder) moveToUTC(value reflect.Value) {
 	switch kind := value.Kind(); {
 	case kind == reflect.Pointer && !value.IsNil():
-		moveToUTC(value.Elem())
+		d.moveToUTC(value.Elem())
 	case value.Type() == timeType && value.CanSet():
 		value.Set(reflect.ValueOf(value.Interface().(time.Time).UTC()))
-	case decodesItself(value.Type()): // What it holds is its own affair, and may be a cycle.
+	case decodesItself(value.Type()) && !d.isSQLInstant(value.Type()): // What it holds is its own affair, and may be a cycle.
 	case kind == reflect.Struct:
 		for i := range value.NumField() {
-			moveToUTC(value.Field(i))
+			d.moveToUTC(value.Field(i))
 		}
 	case kind == reflect.Slice || kind == reflect.Array:
 		for i := range value.Len() {
-			moveToUTC(value.Index(i))
+			d.moveToUTC(value.Index(i))
 		}
 	case kind == reflect.Map && value.CanInterface():
 		for key, element := range value.Seq2() {
 			moved := reflect.New(element.Type()).Elem() // An element cannot be changed in place.
 			moved.Set(element)
-			moveToUTC(moved)
+			d.moveToUTC(moved)
 			value.SetMapIndex(key, moved)
 		}
 	}
+}
+
+// isSQLInstant reports whether t is a nullable database type such as pgtype.Timestamptz.
+func (d *Decoder) isSQLInstant(t reflect.Type) bool {
+	n := d.rules.sqlNull(t)
+	return n != nil && n.isInstant()
 }
 
 // written returns a value as JSON, or nil.

@@ -42,6 +42,9 @@ func (b *builder) expand(t reflect.Type) *jsonschema.Schema {
 // given returns the schema that an option gives t, if t can have it.
 func (b *builder) given(t reflect.Type, rule rule) *jsonschema.Schema {
 	wire := b.rules.wire(t)
+	if b.rules.unwrapped(t) != t {
+		b.mapped++
+	}
 	if b.dir == output || knownInput(wire) != nil || !decodesItself(wire) {
 		probe := b.probe(wire)
 		derived := probe.own(wire)
@@ -132,8 +135,8 @@ func (b *builder) ruledKeys(key reflect.Type, names *jsonschema.Schema) *jsonsch
 	}
 	s := b.schema(key)
 	switch {
-	case b.rules.hasPointerWire(key):
-		return b.fail(b.rules.of(key).option().errorf("the key of a map cannot be null; give the map another type of key"))
+	case b.rules.hasNullWire(key):
+		return b.fail(b.rules.optionAbout(key).errorf("the key of a map cannot be null; give the map another type of key"))
 	case s.Enum != nil && s.Type == "string":
 		return &jsonschema.Schema{Enum: s.Enum}
 	case s.Enum != nil:
@@ -159,13 +162,14 @@ func stringified(enum []any) (texts []any) {
 
 // checkField refuses a field for which an option could not hold.
 func (b *builder) checkField(owner reflect.Type, f field) error {
-	if rule := b.rules.of(f.Type); f.has("string") && (rule.mapping != nil || rule.given != nil) {
-		return rule.option().errorf(`it cannot hold under the json option "string"; drop one of them`)
+	rule := b.rules.of(f.Type)
+	if f.has("string") && (rule.mapping != nil || rule.given != nil || b.rules.sqlNull(f.Type) != nil) {
+		return b.rules.optionAbout(f.Type).errorf(`it cannot hold under the json option "string"; drop one of them`)
 	}
 	for i := 1; i < len(f.path); i++ {
 		if embedded := owner.FieldByIndex(f.path[:i]).Type; b.rules.Has(embedded) {
 			return fmt.Errorf("%s cannot hold, since %s embeds the type and takes its fields; give that field a name",
-				b.rules.of(embedded).option(), typeName(owner))
+				b.rules.optionAbout(embedded), typeName(owner))
 		}
 	}
 	return nil

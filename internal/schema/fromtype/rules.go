@@ -14,7 +14,7 @@ import (
 )
 
 // An Option is one thing that a host says about types. It has one of schema,
-// values, mapping and source.
+// values, mapping, source and sqlNulls.
 type Option struct {
 	name  string
 	Place string // where the host made it, for errors
@@ -24,6 +24,8 @@ type Option struct {
 	values  []any // each is a pointer to a pointer to typ, so that a mapping of either holds
 	mapping *mapping
 	source  func() (*doccomment.Tree, error)
+
+	sqlNulls bool
 }
 
 func optionFor[T any](name string) *Option {
@@ -60,6 +62,9 @@ func DocsOption(source fs.FS) *Option {
 	return &Option{name: "DocComments", source: sync.OnceValues(func() (*doccomment.Tree, error) { return doccomment.Load(source) })}
 }
 
+// SQLNullsOption has nullable database types shown, read and written as their value or null.
+func SQLNullsOption() *Option { return &Option{name: "SQLNulls", sqlNulls: true} }
+
 func (o *Option) String() string { return o.name + " at " + o.Place }
 
 func (o *Option) errorf(format string, args ...any) error {
@@ -72,6 +77,7 @@ type Rules struct {
 	mappings []*mapping
 	docs     doccomment.Trees
 	writers  [2]*writer // by direction
+	nullsBy  *Option    // the SQLNulls, if there is one
 
 	unmarshalers *jsonv2.Unmarshalers
 }
@@ -111,7 +117,10 @@ func NewRules(options []*Option) (*Rules, error) {
 		}
 	}
 	for _, m := range r.mappings {
-		r.unmarshalers = jsonv2.JoinUnmarshalers(r.unmarshalers, m.unmarshalers(r.hasPointerWire(m.typ)))
+		r.unmarshalers = jsonv2.JoinUnmarshalers(r.unmarshalers, m.unmarshalers(r.hasNullWire(m.typ)))
+	}
+	if r.nullsBy != nil {
+		r.unmarshalers = jsonv2.JoinUnmarshalers(r.unmarshalers, jsonv2.UnmarshalFromFunc(r.readSQLNull))
 	}
 	if slices.ContainsFunc(looseTypes, r.maps) {
 		r.unmarshalers = jsonv2.JoinUnmarshalers(r.unmarshalers, unmapped)
@@ -128,6 +137,9 @@ func NewRules(options []*Option) (*Rules, error) {
 func (r *Rules) add(o *Option) error {
 	rule := r.types[o.typ]
 	switch {
+	case o.sqlNulls:
+		r.nullsBy = o
+		return nil
 	case o.source != nil:
 		tree, err := o.source()
 		if err != nil {
@@ -199,7 +211,15 @@ func (r *Rules) of(t reflect.Type) rule { return r.types[indirect(t)] }
 func (r rule) option() *Option { return cmp.Or(r.mappedBy, r.givenBy, r.limitedBy) }
 
 // Has reports whether an option is about t.
-func (r *Rules) Has(t reflect.Type) bool { return r.of(t).option() != nil }
+func (r *Rules) Has(t reflect.Type) bool { return r.optionAbout(t) != nil }
+
+// optionAbout returns one of the options that hold for t, or nil.
+func (r *Rules) optionAbout(t reflect.Type) *Option {
+	if r.sqlNull(t) != nil {
+		return r.nullsBy
+	}
+	return r.of(t).option()
+}
 
 // maps reports whether a mapping holds for t itself, or for its keys.
 func (r *Rules) maps(t reflect.Type) bool {
@@ -208,9 +228,10 @@ func (r *Rules) maps(t reflect.Type) bool {
 
 // wire returns the type, without pointers, that stands for t in JSON.
 func (r *Rules) wire(t reflect.Type) reflect.Type {
+	t = r.unwrapped(t)
 	for range r.mappings { // no chain is longer, unless it is a loop
 		if m := r.of(t).mapping; m != nil {
-			t = m.wire
+			t = r.unwrapped(m.wire)
 		}
 	}
 	return indirect(t)
@@ -222,12 +243,21 @@ func (r *Rules) hasPointerWire(t reflect.Type) bool {
 	return m != nil && (m.wire.Kind() == reflect.Pointer || r.hasPointerWire(m.wire))
 }
 
+// hasNullWire reports whether what stands for t in JSON is a pointer or a nullable database type.
+func (r *Rules) hasNullWire(t reflect.Type) bool {
+	m := r.of(t).mapping
+	if m == nil {
+		return r.sqlNull(t) != nil
+	}
+	return m.wire.Kind() == reflect.Pointer || r.hasNullWire(m.wire)
+}
+
 // takesNull reports whether the options make null a value of t.
 func (r *Rules) takesNull(t reflect.Type) bool {
 	if enum := r.of(t).enum[input]; enum != nil {
 		return slices.Contains(enum, "null")
 	}
-	return r.hasPointerWire(t)
+	return r.hasNullWire(t)
 }
 
 // MethodDoc returns the doc comment of a method of t, which t may have by embedding.

@@ -87,6 +87,7 @@ type property struct {
 	grouped   bool // required only as a group says
 	defaulted bool
 	nullable  bool
+	sqlNull   bool // its type is a nullable database type
 	enum      []any
 }
 
@@ -111,7 +112,7 @@ func (b *builder) addArgument(object *jsonschema.Schema, f field) error {
 		return errors.New(`the json option "case:ignore" would let a key past validation; drop it`)
 	}
 
-	p := &property{field: f, Schema: b.fieldSchema(f), object: object}
+	p := &property{field: f, Schema: b.fieldSchema(f), object: object, sqlNull: b.rules.sqlNull(f.Type) != nil}
 	if f.has("string") {
 		if err := p.stringify(b.rules.Has(f.Type) && plainTypes[indirect(f.Type).Kind()] != nil); err != nil {
 			return err

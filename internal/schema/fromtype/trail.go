@@ -11,6 +11,7 @@ import (
 type trail struct {
 	converted bool // the value is written in another form
 	withholds bool // the value is a struct that is written without some fields
+	sqlNull   bool // the value is written as what it holds, or as null
 	duration  bool // the value is a duration in a result, or may be written with one
 	elem      *trail
 	fields    []fieldTrail
@@ -33,6 +34,7 @@ func (w *writer) newTrail(t reflect.Type, made map[reflect.Type]*trail) *trail {
 		return tr
 	}
 	tr = &trail{converted: w.converts(t), withholds: w.dir == output && withholds(t)}
+	tr.sqlNull = t.Kind() == reflect.Struct && w.rules.sqlNull(t) != nil
 	tr.duration = w.dir == output && (isTimed(t) || w.rules.maps(t) && w.mayConvert(w.rules.wire(t), map[reflect.Type]bool{}))
 	made[t] = tr
 	if tr.converted {
@@ -64,7 +66,7 @@ func (w *writer) mayConvert(t reflect.Type, seen map[reflect.Type]bool) bool {
 		return false
 	}
 	seen[t] = true
-	if t.Kind() == reflect.Interface || w.converts(t) || w.dir == output && (isTimed(t) || withholds(t)) {
+	if t.Kind() == reflect.Interface || w.converts(t) || w.rules.sqlNull(t) != nil || w.dir == output && (isTimed(t) || withholds(t)) {
 		return true
 	}
 	for _, f := range w.contentsOf(t) {
@@ -81,7 +83,7 @@ func (w *writer) contentsOf(t reflect.Type) []field {
 	switch kind := t.Kind(); {
 	case kind != reflect.Pointer && (t.Implements(marshalerType) || t.Implements(textMarshalerType)):
 		return nil
-	case kind == reflect.Pointer && encodesItself(t.Elem()) && !withholds(t.Elem()):
+	case kind == reflect.Pointer && encodesItself(t.Elem()) && !withholds(t.Elem()) && w.rules.sqlNull(t) == nil:
 		return nil
 	case kind == reflect.Struct:
 		fields, _, _ := fieldsOf(t, output) // only arguments have faults
@@ -126,7 +128,7 @@ func (s *search) value(tr *trail, v reflect.Value, depth int) {
 	if tr == nil || s.tooDeep {
 		return
 	}
-	s.converted = s.converted || tr.converted || tr.withholds
+	s.converted = s.converted || tr.converted || tr.withholds || tr.sqlNull
 	s.duration = s.duration || tr.duration
 	switch kind := v.Kind(); {
 	case tr.converted, v.Type() == durationType:

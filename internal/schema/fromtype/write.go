@@ -17,9 +17,9 @@ import (
 )
 
 // A writer writes values as encoding/json does, except for those that it
-// converts: errors, URLs and mapped types, durations in arguments, and structs
-// with fields that results leave out. A value that holds none of those is left to
-// encoding/json itself.
+// converts: errors, URLs, mapped types, nullable database types, durations in
+// arguments, and structs with fields that results leave out. A value that holds
+// none of those is left to encoding/json itself.
 type writer struct {
 	dir       direction
 	rules     *Rules
@@ -33,6 +33,9 @@ func newWriter(rules *Rules, dir direction) *writer {
 	var list []*jsonv2.Marshalers
 	for _, m := range rules.mappings {
 		list = append(list, m.marshalers)
+	}
+	if rules.nullsBy != nil {
+		list = append(list, rules.sqlNullMarshalers())
 	}
 	list = append(list,
 		jsonv2.MarshalToFunc(func(enc *jsontext.Encoder, n *json.Number) error { return jsonv1.Number(*n).MarshalJSONTo(enc) }), // else a string
