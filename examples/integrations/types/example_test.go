@@ -17,7 +17,8 @@ func Example_rows() {
 	registry.MustRegister(toolreg.Func("save_order", "Save an order.", saveOrder), types.Rows...)
 
 	fmt.Println(registry.Dispatch(context.Background(), toolreg.Call{Name: "save_order", Args: `{
-		"id": "0b8f5c1e-7d43-4a52-9c1b-3f6e2a9d8c70", "status": "open", "total": "19.99", "note": "Ring twice.", "labels": "gift"
+		"id": "0b8f5c1e-7d43-4a52-9c1b-3f6e2a9d8c70", "status": "open", "total": "19.99",
+		"note": "Ring twice.", "shipped_at": null, "rating": null, "labels": "gift"
 	}`}).Text())
 	// Output: {"id":"0b8f5c1e-7d43-4a52-9c1b-3f6e2a9d8c70","status":"open","total":"19.99","note":"Ring twice.","shipped_at":null,"rating":null,"labels":["gift"]}
 }

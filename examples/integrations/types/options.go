@@ -3,11 +3,11 @@
 package types
 
 import (
-	"database/sql"
 	"embed"
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/shopspring/decimal"
 
 	"github.com/toolreg/toolreg"
@@ -19,6 +19,7 @@ var source embed.FS
 
 // Rows are the options for every tool that takes or returns a type of package db.
 var Rows = []toolreg.RegisterOption{
+	toolreg.SQLNulls(),
 	toolreg.DocComments(source),
 	toolreg.Enum(db.StatusOpen, db.StatusShipped),
 	toolreg.TypeSchema[uuid.UUID](`{"type": "string", "format": "uuid"}`),
@@ -26,26 +27,26 @@ var Rows = []toolreg.RegisterOption{
 
 	toolreg.MapType(decimal.NewFromString, func(d decimal.Decimal) (string, error) { return d.String(), nil }),
 	toolreg.TypeSchema[decimal.Decimal](`{"type": "string", "pattern": "^-?[0-9]+(\\.[0-9]+)?$"}`),
-
-	Nullable(func(n *sql.NullString) (*string, *bool) { return &n.String, &n.Valid }),
-	Nullable(func(n *sql.NullTime) (*time.Time, *bool) { return &n.Time, &n.Valid }),
-	Nullable(func(n *sql.Null[int16]) (*int16, *bool) { return &n.V, &n.Valid }),
 }
 
-// Nullable shows a type such as sql.NullString as its value, or null. fields
-// returns where the type keeps that value, and whether it has one.
-func Nullable[T, V any](fields func(*T) (value *V, valid *bool)) toolreg.ToolOption {
-	return toolreg.MapType(
-		func(v *V) (n T, _ error) {
-			if value, valid := fields(&n); v != nil {
-				*value, *valid = *v, true
-			}
-			return n, nil
-		},
-		func(n T) (*V, error) {
-			if value, valid := fields(&n); *valid {
-				return value, nil
-			}
-			return nil, nil
-		})
+// TimeOfDay shows a pgtype.Time, which SQLNulls refuses, as a text such as "09:30:00"
+// or null. It needs SQLNulls beside it, and its field is then required like the others.
+var TimeOfDay = toolreg.MapType(readTimeOfDay, writeTimeOfDay)
+
+func readTimeOfDay(text pgtype.Text) (pgtype.Time, error) {
+	if !text.Valid {
+		return pgtype.Time{}, nil
+	}
+	clock, err := time.Parse(time.TimeOnly, text.String)
+	if err != nil {
+		return pgtype.Time{}, err
+	}
+	midnight := time.Date(0, time.January, 1, 0, 0, 0, 0, time.UTC)
+	return pgtype.Time{Microseconds: clock.Sub(midnight).Microseconds(), Valid: true}, nil
+}
+
+func writeTimeOfDay(t pgtype.Time) (pgtype.Text, error) {
+	value, err := t.Value()
+	text, valid := value.(string)
+	return pgtype.Text{String: text, Valid: valid}, err
 }

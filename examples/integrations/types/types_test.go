@@ -50,7 +50,7 @@ func TestARowIsPlainJSON(t *testing.T) {
 
 	def, _ := r.Definition("echo")
 	assert.JSONEq(t, `{"type":"object","description":"Order is a row of the table of orders.","additionalProperties":false,
-		"required":["id","status","total","labels"],"properties":{
+		"required":["id","status","total","note","shipped_at","rating","labels"],"properties":{
 		"id":{"type":"string","format":"uuid"},
 		"status":{"type":"string","description":"Status is how far an order has come.","enum":["open","shipped"]},
 		"total":{"type":"string","description":"Total is in euros.","pattern":"^-?[0-9]+(\\.[0-9]+)?$"},
