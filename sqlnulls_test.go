@@ -320,7 +320,7 @@ func TestSQLNullsRefusesWhatItCannotShow(t *testing.T) {
 		ID    int
 	}
 	type quoted struct {
-		N sql.NullInt64 `json:"n,string"`
+		N sql.NullInt64 `json:"n,string"` //nolint:staticcheck // The test is of this mistake.
 	}
 	checkRefused[span](t, "spread over the fields From, To; give it one with MapType")
 	checkRefused[secretCode](t, "its field Code is kept out of JSON")

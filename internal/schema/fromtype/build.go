@@ -109,7 +109,8 @@ func anything() *jsonschema.Schema { return &jsonschema.Schema{Extras: map[strin
 
 // schema returns the schema of a value of type t.
 func (b *builder) schema(t reflect.Type) *jsonschema.Schema {
-	if b.count++; b.count > document.MaxSubschemas || len(b.open) > 2*jsontree.MaxDepth {
+	b.count++
+	if b.count > document.MaxSubschemas || len(b.open) > 2*jsontree.MaxDepth {
 		b.fail(fmt.Errorf("the schema of %s is too large; use a smaller type", b.root))
 	}
 	if b.err != nil {
@@ -264,7 +265,8 @@ func (b *builder) object(t reflect.Type) *jsonschema.Schema {
 		return b.fail(err)
 	}
 	if rest != nil {
-		if s.AdditionalProperties = anything(); indirect(rest.Type).Kind() == reflect.Map {
+		s.AdditionalProperties = anything()
+		if indirect(rest.Type).Kind() == reflect.Map {
 			s.AdditionalProperties = b.schema(indirect(rest.Type).Elem())
 		}
 	}

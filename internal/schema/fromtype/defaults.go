@@ -151,7 +151,8 @@ func (d *defaults) completeness() *jsontree.Node {
 			defs.Members = append(defs.Members, jsontree.Member{Name: name, Value: s})
 			properties, required := jsontree.NewObject(), jsontree.NewArray()
 			for i, f := range d.fields {
-				if properties.Set(f.name, refTo(f.within)); d.fields[i].absent(nil) != nil {
+				properties.Set(f.name, refTo(f.within))
+				if d.fields[i].absent(nil) != nil {
 					required.Items = append(required.Items, jsontree.NewString(f.name))
 				}
 			}

@@ -26,7 +26,8 @@ func (in *Input) fastDecoder(t reflect.Type, plan *defaults, made map[fastKey]*f
 		return d
 	}
 	d := &fastpath.Decoder{Time: t == timeType && !in.rules.maps(t)}
-	if made[fastKey{t, plan}] = d; d.Time {
+	made[fastKey{t, plan}] = d
+	if d.Time {
 		return d
 	}
 	plain, elements := in.goesByKind(t), cmp.Or(plan, &defaults{}).elements
@@ -73,7 +74,8 @@ func (in *Input) addFields(d *fastpath.Decoder, t reflect.Type, plan *defaults, 
 				}
 			}
 		}
-		if field.Decoder = in.fastDecoder(f.Type, within, made); field.Decoder == nil || f.has("string") || !f.IsExported() {
+		field.Decoder = in.fastDecoder(f.Type, within, made)
+		if field.Decoder == nil || f.has("string") || !f.IsExported() {
 			return false
 		}
 		d.Fields = append(d.Fields, field)

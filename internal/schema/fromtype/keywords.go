@@ -68,7 +68,8 @@ func textKeyword(at func(*schema) *string) keyword {
 
 func flagKeyword(of string, at func(*property) *bool) keyword {
 	return keyword{of: of, flag: true, set: func(p *property, _ *schema, value string) (err error) {
-		if *at(p), err = strconv.ParseBool(value); err != nil {
+		*at(p), err = strconv.ParseBool(value)
+		if err != nil {
 			return fmt.Errorf("%q is neither true nor false", value)
 		}
 		return nil
@@ -149,7 +150,8 @@ func setDefault(p *property, s *schema, text string) error {
 		return nil
 	}
 	if whole, err := valueOf(s, text); s.Type != "array" || err == nil || strings.HasPrefix(text, "[") {
-		if s.Default = whole; again {
+		s.Default = whole
+		if again {
 			return errors.New("it is given twice; keep one")
 		}
 		return err

@@ -77,7 +77,9 @@ func (b *builder) noteSpecials(t reflect.Type) {
 // probe returns a builder for a schema of t that will not be shown.
 func (b *builder) probe(t reflect.Type) *builder {
 	probe := newBuilder(t, b.dir, b.rules)
-	probe.open, probe.special, probe.mapped = slices.Clone(b.open), b.special, b.mapped
+	probe.open = slices.Clone(b.open)
+	probe.special = b.special
+	probe.mapped = b.mapped
 	return probe
 }
 

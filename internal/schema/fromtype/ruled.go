@@ -82,7 +82,8 @@ func isOnlyRead(t reflect.Type) bool {
 // limit holds s, the schema of t, to the values of its Enum.
 func (b *builder) limit(s *jsonschema.Schema, t reflect.Type) {
 	rule := b.rules.of(t)
-	if b.limited = true; !slices.Contains(b.enums, t) {
+	b.limited = true
+	if !slices.Contains(b.enums, t) {
 		b.enums = append(b.enums, t)
 	}
 	var enum []any

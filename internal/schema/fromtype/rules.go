@@ -161,7 +161,9 @@ func (r *Rules) add(o *Option) error {
 		case m.funcs[0].IsNil() || m.funcs[1].IsNil():
 			return o.errorf("read or write is nil; pass both, and have one that is not needed return an error")
 		case rule.mapping == nil:
-			rule.mapping, rule.mappedBy, r.mappings = m, o, append(r.mappings, m)
+			rule.mapping = m
+			rule.mappedBy = o
+			r.mappings = append(r.mappings, m)
 		case m.funcs != rule.funcs:
 			return contradiction(o, rule.mappedBy)
 		}
