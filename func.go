@@ -27,6 +27,46 @@ import (
 // A type that cannot be used is reported when the tool is registered or called.
 // Called directly, the tool repairs and validates its arguments and fills in
 // their defaults, as a registry would.
+//
+// # Arguments
+//
+// What follows holds for tagged functions too. The schema is inline, except where
+// recursion needs $ref.
+//   - Embedded fields and json:",embed" resolve as in encoding/json/v2, which ignores
+//     ",inline". A struct that gets an unmarshal method by embedding one of several
+//     fields is refused, since the others would stay unset.
+//   - A json.Unmarshaler takes anything. It takes its fields if it is In itself, or
+//     if they have description or jsonschema tags.
+//   - A number in an any is a float64, or a json.Number where a float would round it.
+//   - A fraction becomes the nearest float, which may be an exclusive bound itself.
+//   - A type may give its own schema through invopop/jsonschema's methods JSONSchema,
+//     JSONSchemaAlias and JSONSchemaExtend. A struct may give its fields' types and
+//     descriptions through JSONSchemaProperty and GetFieldDocString. The tags
+//     jsonschema_description and jsonschema_extras work too.
+//   - A jsonschema tag that is plainly prose is the description, as in the MCP go-sdk.
+//     A single word is not prose, nor are words with an option among their commas, so
+//     "requird" and "the size,minimun=1" are errors.
+//   - The default of a list is JSON, or is repeated, as in default=1,default=2.
+//
+// The decoder keeps some limits that the schema does not show. Each gives
+// [ErrInvalidArgs] with the field's path:
+//   - the range of int, of the 64-bit integers, of integers sent as strings or keys,
+//     and of time.Duration;
+//   - a number that a float would turn into zero or infinity, or an integer that it would round;
+//   - a leap second, and whatever a type's own UnmarshalText or UnmarshalJSON refuses.
+//
+// # JSON results
+//
+// A result is written as encoding/json writes a pointer to it, without HTML escaping.
+// These differ, at any depth and inside maps and interfaces too:
+//   - A field tagged jsonschema:"-" or writeOnly is in neither the result nor its schema.
+//     If its struct has a MarshalJSON method, its key is taken out of what that writes.
+//   - A time.Duration has its unit for the model, as in arguments. [Output.Structured]
+//     has its nanoseconds, so that it decodes into Out.
+//   - An error is its text without credentials, unless it has a MarshalJSON or
+//     MarshalText method. Where the declared type is neither error nor any, one that is
+//     no struct or has json tags keeps its form too.
+//   - A url.URL that is not embedded is its Redacted form.
 func Func[In, Out any](name, description string, fn func(context.Context, In) (Out, error), opts ...ToolOption) Tool {
 	f := &goFunc{base: Definition{Name: name, Description: description}, in: reflect.TypeFor[In](), out: reflect.TypeFor[Out](), opts: slices.Clone(opts)}
 	f.heedTag()

@@ -81,7 +81,47 @@ func (e Effect) String() string {
 
 // Raw returns a tool with the given definition, whose handler takes the
 // arguments as JSON. A registry validates them; a direct call does not.
-// Defaults are not filled in, unless the call has waited for approval.
+// Defaults are not filled in, unless the call has waited for approval. Valid
+// arguments arrive byte for byte, unless an integer was written as 5.0 or 1e2.
+//
+// # Schemas
+//
+// What follows holds for every given schema, those of MCP servers too. The root's
+// type, if present, must be object, and a registry's definition always shows it.
+// A schema that no value can satisfy, such as a boolean with an enum of strings,
+// still registers, and a call's error says what it contradicts.
+//
+// These faults of published schemas are mended:
+//   - A keyword that is null is absent, and the type "any" is no type.
+//   - The type "STRING", or a language's word such as int, float, str, bool, list,
+//     dict or None, becomes JSON Schema's name for it.
+//   - [] becomes {} where only an object can stand, as PHP writes "properties": [].
+//   - An enum of scalars on an array becomes the enum of its items.
+//   - "nullable": true allows null too.
+//   - Repeats in enum, type and required are dropped.
+//   - A required among the properties that it names, or one that is true on a
+//     property, becomes the object's required.
+//   - exclusiveMinimum and exclusiveMaximum in another draft's form get this draft's.
+//   - A list under items becomes prefixItems in draft 2020-12.
+//   - A limit on length that is too large for an int is dropped.
+//   - A hidden character in a pattern becomes its escape.
+//   - #/definitions/X leads to #/$defs/X if only that is there, and the reverse.
+//
+// Any other $ref of the form #/… to a missing place is [ErrInvalidSchema], since the
+// limit that was meant would not hold. In an MCP server's tool it is no constraint:
+// a oneOf around it becomes anyOf, and a not or an if is dropped.
+//
+// # Patterns
+//
+// A pattern is read as ECMAScript, by code point. A needless escape such as \-, or
+// a brace that starts no count, stands for itself. A \p{…} that names no property
+// of ECMAScript or Go is plain text.
+//
+// Published schemas come from many languages, so these work too:
+//   - Go's syntax, such as (?i), (?P<name>…), \A, \z, \Q…\E, [[:alpha:]] and \p{Greek};
+//   - atomic groups, possessive quantifiers, (?P=name), (?#comments) and the flag x.
+//
+// A conditional such as (?(1)a|b), or one of .NET's balancing groups, fails the registration.
 func Raw(def Definition, fn func(context.Context, json.RawMessage) (Output, error)) Tool {
 	return &rawTool{def: def.clone(), fn: fn}
 }

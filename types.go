@@ -15,13 +15,37 @@ import (
 
 // TypeSchema gives T a JSON Schema, wherever T occurs in a tool's arguments or
 // result, and leaves decoding to T. Beside [MapType] it describes the wire type.
-// A result that breaks it is [ErrInvalidOutput]. Its formats are enforced on arguments.
+// A result that breaks it is [ErrInvalidOutput]. Its formats are enforced on arguments,
+// and its defaults are filled in.
 //
-// Like [Enum], [MapType], [SQLNulls] and [DocComments], it is for tools from [Func]
-// and from tags, and takes effect before any [Edit]. Given to [Registry.Register], it
-// leaves alone a tool that has no Go types, such as one from [Raw] or an MCP
-// server. It cannot reach through a wrapper or into another registry: if it would
-// change a tool there, the registration fails.
+// The schema may refer within itself. It is read as draft 2020-12, with the mends that
+// [Raw] lists, and is [ErrInvalidSchema] if it does not compile. It replaces the schema
+// of a struct, and so is open unless it says otherwise. A call with a key that is no
+// field is refused all the same.
+//
+// In a result, what an interface holds is not checked, nor is a slice of a uint8 type,
+// which is base64. A type that has an unmarshal method and no marshal method keeps its
+// own schema there, if it is a struct or is written as another JSON type.
+//
+// # Type options
+//
+// Like [Enum], [MapType], [SQLNulls] and [DocComments], it is for tools from [Func] and
+// from tags. These options hold at any depth and for the keys of maps. They take effect
+// before any [Edit], whatever their order.
+//
+// Given to [Func], they hold in a direct call, behind a wrapper and in any registry.
+// Given to [Registry.Register], they add to the tool's own in that registry: the schemas
+// are derived again, and an Edit that was given to Func runs again on them. They leave
+// alone a tool that has no Go types, such as one from [Raw] or an MCP server. They cannot
+// reach through a wrapper or into another registry, so the registration fails if they
+// would change a tool there, or if the wrapper keeps its tool in an unexported field.
+//
+// Options that cannot hold are [ErrInvalidTool], with their file and line:
+//   - two of one kind that differ for one type;
+//   - an empty Enum, or a value that the type's schema or decoder refuses;
+//   - a MapType that leads back to itself;
+//   - an option for a type that a struct embeds;
+//   - source that does not parse.
 func TypeSchema[T any](schema string) ToolOption {
 	return newTypeOption(fromtype.SchemaOption[T](schema))
 }
@@ -34,10 +58,15 @@ func Enum[T any](values ...T) ToolOption { return newTypeOption(fromtype.EnumOpt
 // arguments or result. If Wire is a pointer, null is admitted and read gets nil
 // for it, and a field of type T is optional. An absent field stays zero, without
 // a call of read. A nil T is written as null, without a call of write.
+// The defaults of Wire's fields are filled in. What an interface holds is mapped in
+// a result, and not in arguments.
 //
 // An error from read is [ErrInvalidArgs], and the model reads it with the field's
 // path. One from write is [ErrInvalidOutput]. Both may be called concurrently, and
 // more than once for a value.
+//
+// Two MapTypes for one type contradict each other unless they have the very same
+// functions, so make one and share it.
 func MapType[T, Wire any](read func(Wire) (T, error), write func(T) (Wire, error)) ToolOption {
 	return newTypeOption(fromtype.MapOption(read, write))
 }
@@ -65,8 +94,15 @@ func SQLNulls() ToolOption { return newTypeOption(fromtype.SQLNullsOption()) }
 
 // DocComments makes the doc comment of a tagged method, a type or a field its
 // description, where no tag gives one. source holds the Go files, most often by
-// //go:embed *.go, and is parsed once however many tools use it. A type is matched
-// by the name of its package, its own name and its fields.
+// //go:embed *.go, and is parsed once, with all its folders, however many tools use it.
+//
+// A tagged function's comment serves too, and so does one at the end of a field's line.
+// A field's comment wins over its type's.
+//
+// A type is matched by the name of its package, its own name and the names of its
+// fields. One that is defined as another, as in "type Args db.Row", has its own comment
+// and the other's for its fields. If two declarations match, their tags and then their
+// folders decide; failing that, neither is used.
 func DocComments(source fs.FS) ToolOption { return newTypeOption(fromtype.DocsOption(source)) }
 
 // A typeOption takes part in deriving the schemas, and so has no edit to make afterwards.
