@@ -31,7 +31,7 @@
 // On a field, json names it, description describes it, and jsonschema constrains
 // it. A field is required unless it is a pointer or has omitempty, omitzero or a
 // default. Undeclared keys are refused. For types that cannot take tags, there are
-// [TypeSchema], [Enum], [MapType] and [DocComments].
+// [TypeSchema], [Enum], [MapType], [SQLNulls] and [DocComments].
 //
 // [Func] makes a tool of a function that has no tag, and [Raw] of a JSON Schema
 // and a handler.
