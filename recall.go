@@ -2,7 +2,6 @@ package toolreg
 
 import (
 	"context"
-	"time"
 
 	"github.com/toolreg/toolreg/internal/journal"
 )
@@ -17,36 +16,44 @@ func recall(next stage) stage {
 			return out, failure
 		}
 		f := req.history.read()
-		paused := failure.Kind == ErrPending
 		switch {
-		case isAccountedForByRun(failure, f) || req.resumesWorkDone() && !f.served:
+		case isAccountedForByRun(failure, f):
 			return out, failure
-		case f.served && paused && f.written:
-			return out, failure // Middleware wants a replay reviewed, as it did the run.
 		case f.served:
-			return req.afterServing(out, failure, f.verdict)
-		case paused && (f.journal != notAsked || req.sent.heldBy != ""):
+			return req.afterServing(out, failure, f)
+		case req.resumesWorkDone():
+			return out, failure // judge knows of that work from the Pending.
+		case failure.Kind == ErrPending && (f.journal != notAsked || req.sent.heldBy != ""):
 			return out, failure // The journal is asked again when the call is resumed.
 		case f.journal == waiting:
 			return Output{}, req.stopAtUnfinished(journal.Verdict{Ruling: journal.Running}, failure.Err)
 		case f.journal == unanswered:
 			return out, req.unverified(failure)
-		}
-
-		verdict, ok := req.peek(ctx, failure, f)
-		switch {
-		case ok && verdict.Ruling == journal.Enclosed && req.isInsideItsWrapper():
-			return out, failure // The wrapper holds the key, and records this failure.
-		case ok && verdict.Ruling != journal.Free:
-			return req.afterRefusing(out, failure, verdict)
-		case failure.ofJournal && req.route.writes() || !ok && !paused && (req.route.writes() || failure.cutShort):
-			return out, req.unverified(failure)
-		case failure.Kind == ErrSkipped && req.route.writes() && req.sent.turn.contested.Load():
-			req.history.noteWrite()
-			return out, &Error{Kind: ErrSkipped, Message: "this call was skipped now, but another delivery of its turn may run it or " + saysInDoubt + checkFirst}
 		default:
-			return out, failure
+			return req.afterPeeking(ctx, out, failure, f)
 		}
+	}
+}
+
+// afterPeeking asks the journal about a call that has failed without its answer, and returns what the call is told.
+func (req *request) afterPeeking(ctx context.Context, out Output, failure *Error, f facts) (Output, *Error) {
+	verdict, known := req.peek(ctx, failure, f)
+	if known && verdict.Ruling != journal.Free {
+		return req.afterRefusing(out, failure, verdict)
+	}
+
+	writes := req.route.writes()
+	mayBeWrite := writes || failure.cutShort // An interrupted call may not have found its tool.
+	switch {
+	case writes && failure.ofJournal:
+		return out, req.unverified(failure)
+	case !known && mayBeWrite && failure.Kind != ErrPending:
+		return out, req.unverified(failure)
+	case writes && failure.Kind == ErrSkipped && req.sent.turn.contested.Load():
+		req.history.noteWrite()
+		return out, &Error{Kind: ErrSkipped, Message: "this call was skipped now, but another delivery of its turn may run it or " + saysInDoubt + checkFirst}
+	default:
+		return out, failure
 	}
 }
 
@@ -79,7 +86,11 @@ func (req *request) unverified(failure *Error) *Error {
 
 // afterServing returns the answer of a call that the journal has served, and that has
 // failed. Middleware may have refused or paused a replay on its way out.
-func (req *request) afterServing(out Output, failure *Error, v journal.Verdict) (Output, *Error) {
+func (req *request) afterServing(out Output, failure *Error, f facts) (Output, *Error) {
+	if failure.Kind == ErrPending && f.written {
+		return out, failure // Middleware wants a replay reviewed, as it did the run.
+	}
+	v := f.verdict
 	stored := readOutcome(v.Outcome)
 	if v.Ruling == journal.Running && failure.cutShort {
 		return Output{}, req.stopAtUnfinished(v, failure.Err)
@@ -94,6 +105,8 @@ func (req *request) afterServing(out Output, failure *Error, v journal.Verdict) 
 func (req *request) afterRefusing(out Output, failure *Error, v journal.Verdict) (Output, *Error) {
 	stored := readOutcome(v.Outcome)
 	switch {
+	case v.Ruling == journal.Enclosed && req.isInsideItsWrapper():
+		return out, failure // The wrapper holds the key, and records this failure.
 	case v.Ruling == journal.OtherArgs && !v.Own:
 		return out, failure // That write is another.
 	case failure.Kind == ErrSkipped:
@@ -122,97 +135,4 @@ func (req *request) alreadyRun(refusal *Error, stored *outcome) *Error {
 	req.history.noteWrite()
 	e.Message = "this call has already run and " + saysInDoubt + ", so do not call it again; its outcome cannot be shown now"
 	return e
-}
-
-// peek returns the journal's verdict on a call that has failed before the journal
-// was asked. It reports false if there is no telling.
-func (req *request) peek(ctx context.Context, failure *Error, f facts) (journal.Verdict, bool) {
-	if refusal := req.sent.refusal; refusal != nil && refusal.cutShort {
-		return journal.Verdict{}, false // Its name or its arguments were never read.
-	}
-	tool := req.route.tool()
-	needsCheck := tool != nil && f.checkedArgs == "" && failure.Kind != ErrInvalidArgs
-	if ctx.Err() != nil && needsCheck && len(req.call.Args) > maxInlineBytes {
-		return journal.Verdict{}, false
-	}
-	ctx, cancel := req.contextForPeek(ctx)
-	defer cancel()
-
-	verdict, unknown := contained(ctx, req.route, func() (journal.Verdict, *Error) {
-		checkedArgs := f.checkedArgs
-		if needsCheck {
-			checked, _ := tool.check(req.call, req.route.args) // A refusal leaves them empty.
-			checkedArgs = checked.args
-		}
-		c, refusal := req.journalCall(ctx, req.argsForPeek(ctx, checkedArgs))
-		if refusal != nil && !refusal.cutShort {
-			return journal.Verdict{}, nil // A call without a scope has no key.
-		}
-		if refusal != nil {
-			return journal.Verdict{}, refusal
-		}
-		verdict, err := c.Peek(ctx)
-		if err != nil {
-			return verdict, unrecorded(err)
-		}
-		return verdict, nil
-	})
-	if unknown == nil && verdict.Ruling != journal.Free {
-		req.history.endJournalStep(verdict)
-	}
-	return verdict, unknown == nil
-}
-
-// argsForPeek returns what the keys of a call that was stopped early are made from.
-// checkedArgs is "" if the tool has not accepted them.
-func (req *request) argsForPeek(ctx context.Context, checkedArgs string) keyArgs {
-	if checkedArgs == "" {
-		return keyArgs{shown: req.call.Args}
-	}
-	if p := req.resumed(); p != nil && req.checkRequester(ctx, p) != nil {
-		return keyArgs{shown: checkedArgs} // The business key would be another caller's.
-	}
-	args := keyArgs{shown: checkedArgs, checked: true}
-	if req.route.tool().hasInjectedKey() {
-		args.whole, _, _ = req.withInjected(req.carry(ctx), checkedArgs) // Without them, only the call key is read.
-	}
-	return args
-}
-
-// contextForPeek bounds a look at the journal by the tool's timeout. Once the caller's
-// context has ended, all the calls of a turn share one moment more.
-func (req *request) contextForPeek(ctx context.Context) (context.Context, context.CancelFunc) {
-	if ctx.Err() != nil {
-		deadline := req.sent.turn.lastMoment.get(func() time.Time { return time.Now().Add(graceTime) })
-		return context.WithDeadline(context.WithoutCancel(ctx), deadline)
-	}
-	return req.route.withTimeout(ctx)
-}
-
-// isTaken reports whether the journal will answer for the call in place of its
-// handler, so that no one need be asked about it. If so, the handler will not run,
-// whatever becomes of the key. It waits for a delivery that is running the call.
-func (req *request) isTaken(ctx context.Context) bool {
-	if !req.isKeyed() || !req.mayHaveRecord() {
-		return false
-	}
-	f := req.history.read()
-	if f.taken != nil {
-		return true
-	}
-	waitCtx, cancel := req.route.withTimeout(ctx)
-	defer cancel()
-	taken, _ := contained(ctx, req.route, func() (bool, *Error) {
-		c, failure := req.journalCall(waitCtx, keyArgs{shown: f.checkedArgs, checked: true})
-		if failure != nil {
-			return false, nil
-		}
-		verdict, err := req.askJournal(func() (journal.Verdict, error) { return c.Await(waitCtx) })
-		if err != nil || verdict.Ruling == journal.Free || verdict.Ruling == journal.Enclosed {
-			return false, nil
-		}
-		req.history.keepVerdict(verdict)
-		return true, nil
-	})
-	return taken
 }
