@@ -24,7 +24,8 @@ func ExampleErrNoEffect() {
 		return "refunded", nil
 	}
 
-	registry := toolreg.New(toolreg.WithJournal(journal, nil)).MustRegister(toolreg.Func("refund", "Refund an order.", refund, toolreg.Once("order_id")))
+	tool := toolreg.Func("refund", "Refund an order.", refund, toolreg.Once("order_id"))
+	registry := toolreg.New(toolreg.WithJournal(journal, nil)).MustRegister(tool)
 	res := registry.Dispatch(toolreg.InTurn(ctx, "reply-42"), call)
 	fmt.Println(errors.Is(res.Err, toolreg.ErrInDoubt))
 

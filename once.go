@@ -9,13 +9,30 @@ import (
 	"github.com/toolreg/toolreg/internal/jsontree"
 )
 
-// Once gives a tool a business key: its name and the values of these properties,
-// which the schema must require or [Inject] must supply. Whatever the turn, one
-// call with that key runs. A later one gets its outcome, or [ErrInvalidArgs] if
-// its other arguments differ. For a tool with Go types, values that decode alike are
-// one key, as a UUID is in either letter case. In a tag it is once=order_id.
+// Once makes a tool run at most once for each value of these properties, in any turn.
+// In a tag it is written once=order_id. The tool's name and those values are the call's
+// business key. A later call with that key gets the first one's outcome, or
+// [ErrInvalidArgs] if its other arguments differ.
 //
-// The tool needs a registry with a journal, and cannot be [ReadOnly].
+// The handler must wrap [ErrNoEffect] when nothing happened. That frees the key, as do
+// ErrInvalidArgs and [ErrDenied]. Any other failure leaves the write in doubt until
+// [Registry.Settle] ends it. The key of an MCP tool is freed if its call was turned
+// away or never sent.
+//
+// Those errors free the key only if they are the handler's own. An error that it passes
+// on from another tool speaks of that call alone, and is in doubt if another of its
+// calls has written. This holds for calls through a registry and for tools from [Func]
+// and [Raw]. The errors of a [Tool] of your own type look like the handler's. A wrapper
+// that keeps its tool's name stands for that tool, so the tool's errors are its own.
+//
+// Equal JSON values give equal keys, in every process and release. For a tool with Go
+// types, so do values that decode alike, such as a UUID in either letter case or one
+// instant in two zones. A struct type that cannot write what it has read is taken as it
+// is spelled.
+//
+// The schema must require each property, or [Inject] must supply it. The tool needs a
+// registry with a journal, and cannot be [ReadOnly]. Two different tools that would
+// share business keys through nested registries cannot be registered together.
 func Once(properties ...string) ToolOption {
 	properties = slices.Compact(slices.Sorted(slices.Values(properties)))
 	return extraOption(func(x *extras) { x.once = append(slices.Clip(x.once), properties) })

@@ -13,19 +13,28 @@ import (
 	"github.com/toolreg/toolreg/internal/schema/fastpath"
 )
 
-// An Unsettled is a write that is in doubt, or that has been handed on. One that an
-// earlier version recorded has only Key and HandedOn.
+// An Unsettled is a write whose outcome is not known. Either it is in doubt, or its
+// handler has handed the work on to something else, such as a job.
+//
+// A record from a version without Unsettled has no scope and gives only Key and
+// HandedOn, so only a registry without a scope lists it. If its tool has [Once], it may
+// be listed under both of its keys, and each must be settled.
 type Unsettled struct {
 	Key, Tool, TurnID, CallID string // TurnID is the id given to InTurn
 	Since                     time.Time
 	HandedOn                  bool // it waits for Complete or Deny
 }
 
-// Unsettled lists each write that is in doubt or handed on, oldest first, and none
-// that is still running. It covers the scope that ctx gives, or every scope if the
-// registry has none, in the registry's journal and in those of registries nested in it.
+// Unsettled lists each write that is in doubt or handed on, oldest first. It leaves out
+// writes that are still running, which it knows by their leases, so the clocks of all
+// replicas must agree within a few seconds. It reads the registry's journal and those
+// of the registries nested in it.
 //
-// A journal that is no [ListableJournal] gives [errors.ErrUnsupported].
+// It covers the scope that ctx gives, or every scope if the registry has none. A write
+// that was made under a further scope, as through a subset for one user, is covered by
+// that subset and not by its scoped origin.
+//
+// If a journal is not a [ListableJournal], the error is [errors.ErrUnsupported].
 func (r *Registry) Unsettled(ctx context.Context) ([]Unsettled, error) {
 	ledgers, err := r.ledgers(ctx)
 	if err != nil {
@@ -50,12 +59,16 @@ func (r *Registry) Unsettled(ctx context.Context) ([]Unsettled, error) {
 }
 
 // Settle ends a write that is in doubt or handed on, once someone has found out what
-// became of it. key is a [Result]'s or an [Unsettled]'s. Every later delivery replays
-// the outcome, which is checked and sanitized like a handler's. If err is [ErrNoEffect],
-// the write may run again instead.
+// became of it. The key is that of a [Result] or an [Unsettled], which is also the
+// handler's [IdempotencyKey]. The outcome is checked and sanitized like a handler's,
+// and every later delivery replays it.
 //
-// Settle refuses a key that is running, that has an outcome which is not in doubt,
-// or that belongs to another scope than the one ctx gives.
+// If err is [ErrNoEffect], the write may run again instead. Be sure that the lost run
+// is dead before you give that.
+//
+// One call ends both of a write's keys, and a late outcome from the lost run never
+// replaces it. Settle refuses a key that is running, that has an outcome which is not
+// in doubt, or that belongs to another scope than the one ctx gives.
 func (r *Registry) Settle(ctx context.Context, key string, out Output, err error) error {
 	ledgers, failure := r.ledgers(ctx)
 	if failure != nil {

@@ -17,6 +17,26 @@
 // or finish it. A done home is copied over its link. A released home holds a refusal
 // that frees the business key: the refusal is moved to the call key, and then the
 // home is deleted.
+//
+// # What the search checks
+//
+// The tests of internal/test/explore run the library on two or three deliveries, in
+// every order of their journal operations. Their scenarios cover Once, approvals, jobs
+// that are handed on, a quota, Retry, Inject, Settle and Beyond. A fault is an
+// operation that fails, one that commits and then fails, a process that loses the
+// journal for good or crashes, or a stall of all past a lease. After each execution,
+// every turn is delivered again, before and after Settle. These properties must hold:
+//   - No write runs twice, unless its tool is idempotent.
+//   - No answer says that a call did not run if it did or later does. ErrNoEffect
+//     speaks only of its own delivery's run, and the refusal of another user's call
+//     says nothing of that call. A call whose intent could not be recorded says in
+//     words alone that another delivery would run it.
+//   - No call succeeds unless a write was made or it was completed by hand, and none
+//     gets another user's outcome.
+//   - Each key that keeps a call in doubt or waiting for a job is listed, and one
+//     Settle ends it.
+//   - No more calls run than Beyond allows. Without faults exactly that many do, and a
+//     turn that comes twice counts once.
 package journal
 
 import (
