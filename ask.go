@@ -10,9 +10,12 @@ import (
 )
 
 // Ask gets a T from a person. At first it returns an [ErrPending] error, which the
-// handler returns. After [Pending.Provide] the handler runs again from the top, so
-// it must ask before it acts. The nth Ask of a run gets the nth input if the question
-// and the schema of T are the same, and otherwise asks anew.
+// handler must return. After [Pending.Provide] and [Registry.Resume], the handler runs
+// again from the top and Ask returns the answer. A handler must therefore ask before it
+// writes anything.
+//
+// A handler may ask several times. The nth Ask of a run gets the nth input if the
+// question and the schema of T are the same, and otherwise asks anew.
 func Ask[T any](ctx context.Context, text string) (answer T, err error) {
 	req := requestFrom(ctx)
 	if req == nil || req.whole().sent.way == byFuncTool {

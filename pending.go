@@ -13,19 +13,30 @@ import (
 	"github.com/toolreg/toolreg/internal/schema/validate"
 )
 
-// A Pending is a call that is not finished. Its methods record an answer, which
-// survives JSON, and [Registry.Resume] acts on it. Of Approve, Deny and Complete,
-// the last holds. A Pending is not safe for concurrent use.
+// A Pending is a call that waits for a person, a job or an earlier call. Its methods
+// record an answer, and [Registry.Resume] acts on that. The answer survives JSON. If
+// you call several of Approve, Deny and Complete, the last one holds.
 //
-// It carries authority: whoever can edit a stored one can run any tool. Keep it
-// where no client can.
+// Approvals is above zero if the call waits for approval, Schema is set if it waits for
+// Provide, and HandedOn is true if it waits for Complete. Deny and Complete can answer
+// any call, and no middleware runs for them.
+//
+// A call that an earlier one holds back is pending too, and keeps its answer until its
+// turn. If its name or arguments are wrong, it fails at once instead.
+//
+// Whoever can edit a stored Pending can run any tool, so keep it where no client can.
+// It holds the arguments, and what was given to Provide and Complete, unredacted. A
+// Pending is not safe for concurrent use.
 type Pending struct {
 	// ID is the same until the call is finished. It is random, or derived from the
 	// id given to [InTurn].
 	ID string
-	// Call is what will run: checked, with its defaults filled in and its hidden
-	// characters escaped. Edit it before Approve to correct it, and the model is told.
-	// It is for the host, and is not redacted.
+	// Call is what will run. It has been checked, its defaults are filled in, and its
+	// hidden characters are escaped. It is not redacted.
+	//
+	// To correct the call, edit it before Approve and keep the defaults. The result then
+	// ends with a line that tells the model what ran. An edit made to the stored JSON
+	// itself is not noticed in that way.
 	Call Call
 	// Reason tells a person what the call waits for. It is sanitized.
 	Reason string
@@ -35,13 +46,14 @@ type Pending struct {
 	Held bool
 	// HandedOn says that the call's work has started, and waits for Complete or Deny.
 	HandedOn bool
-	// Since is when the call first paused. It is zero in one that an earlier version stored.
+	// Since is when the call first paused, and Resume keeps it. It is zero in a Pending
+	// that an earlier version stored.
 	Since time.Time
 
 	// Approvals is how many different people must approve, and zero for a call that
 	// waits for something else. Resume works it out again from its own rules.
 	Approvals int
-	// Approvers are those who have, by ApproveAs.
+	// Approvers names those who have called ApproveAs so far.
 	Approvers []string
 
 	state      pauseState
@@ -96,16 +108,23 @@ const (
 // modeKeys holds the stored name of each batch mode.
 var modeKeys = []string{"parallel_reads", "parallel", "parallel_allow_destructive", "sequential_stop_on_error"}
 
-// Approve lets this one call run, with the name and arguments that Call has now.
-// Editing them afterwards voids the approval. It satisfies [Permissions.Ask] and
-// overrides an [ErrPending] from the callback of [Approve]. It does not pass to
-// calls that the handler makes.
+// Approve lets this one call run, with the name and arguments that Call has now. A
+// later edit voids the approval, and so does a default that would change the call.
+// Approve names no one, so it is enough only where one approval is needed.
 //
-// It names no one, so it serves only where one approval does.
+// The approval satisfies [Permissions.Ask] and rules, and overrides an [ErrPending]
+// from the callback of [Approve], in every registry that the call passes. It does not
+// satisfy a rule that needs more people, or one that has come to apply since the pause.
+// It survives later pauses of the same call, and does not pass to calls that the
+// handler makes.
 func (p *Pending) Approve() { p.ApproveAs("") }
 
-// ApproveAs is [Pending.Approve] by a person, whom the result's AnsweredBy will name.
-// A name counts once, in any letter case. An edit of Call voids the approvals before it.
+// ApproveAs is like [Pending.Approve], and names the person who approves. The result's
+// AnsweredBy lists that name, and so does a replay. The name is taken on trust, and
+// counts once in any letter case.
+//
+// A call with too few approvals stays pending and keeps those that it has. An edit of
+// Call voids the approvals before it.
 func (p *Pending) ApproveAs(who string) {
 	if p.state.Approval != p.digest() {
 		p.Approvers = nil
@@ -125,15 +144,19 @@ func (p *Pending) digest() string {
 // Deny ends the call with [ErrDenied]. The model reads the reason.
 func (p *Pending) Deny(reason string) { p.DenyAs("", reason) }
 
-// DenyAs is [Pending.Deny] by a person, whom the result's AnsweredBy will name.
+// DenyAs is like [Pending.Deny], and names the person who denies. The result's
+// AnsweredBy lists that name.
 func (p *Pending) DenyAs(who, reason string) {
 	p.Complete(Output{}, &Error{Kind: ErrDenied, Message: cmp.Or(reason, notApproved)})
 	p.state.Answer = denied
 	p.state.DeniedBy = who
 }
 
-// Complete ends a call that was carried out elsewhere. The output is checked,
-// sanitized and capped like a handler's.
+// Complete ends a call that was carried out elsewhere. The output is checked, sanitized
+// and capped like a handler's.
+//
+// A handler that has handed its work on never runs again, and waits for Complete or
+// Deny. So does a write that middleware has paused after it ran.
 func (p *Pending) Complete(out Output, err error) {
 	p.state.Answer = completed
 	p.state.Outcome = givenOutcome(out, err)
@@ -157,8 +180,9 @@ func (p *Pending) lacksApprovals() bool {
 	return p.state.Answer == approved && p.Approvals > max(len(p.Approvers), 1)
 }
 
-// Provide gives the input that [Ask] awaits: a value that is written as JSON, or
-// a [json.RawMessage]. It refuses one that breaks Schema, with [ErrInvalidArgs].
+// Provide gives the input that [Ask] awaits. The input is a [json.RawMessage], or any
+// value that can be written as JSON. If it does not meet Schema, Provide returns
+// [ErrInvalidArgs].
 func (p *Pending) Provide(input any) error {
 	last := len(p.state.Inputs) - 1
 	if p.state.Waits != forInput || last < 0 {
@@ -209,7 +233,9 @@ func (s *pauseState) isSound() bool {
 	return s.Version == 1 && slices.Contains(modeKeys, s.Mode) && knownWait && knownAnswer && s.hasOutcome() == (s.Outcome != nil)
 }
 
-// A PausedError says that a turn is not finished. It is [ErrPending].
+// A PausedError says that a turn is not finished, and holds its results. It wraps
+// [ErrPending]. [Binding.Run] returns one in place of messages, and the error of a
+// pending call to a tool from [Registry.Get] wraps one.
 type PausedError struct {
 	Results []Result // to answer and give to [Registry.Resume]
 }

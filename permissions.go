@@ -16,12 +16,23 @@ import (
 //   - effect:read_only, effect:mutating or effect:destructive. In Ask and Deny,
 //     effect:mutating covers destructive tools too.
 //
-// Allow matches exactly. Ask and Deny also match a name without its prefix, and
-// apart from letter case, separators and plurals, so that a slip lets nothing run.
+// Allow matches exactly. Ask and Deny match loosely, so that a slip lets nothing run.
+// They ignore letter case, separators and plurals, so delete_file covers deleteFile and
+// delete_files. They also look past a [Prefix] or a server's name, even in an inner
+// registry. A separator beside a * still ends a word, so git_* does not cover
+// github_merge. To keep out one of two tools that are named alike, use a [Filter] or a
+// tag.
+//
+// Ask and Deny also know a server's tool by the names that other agents' settings use,
+// such as mcp__files__delete_file, or mcp__files for all the tools of that server.
+//
+// Another program's syntax would match nothing, so it is refused. That means arguments
+// in brackets, as in bash(rm *), and in Ask and Deny a name with ".+" or any of
+// "|,?[{".
 type Permissions struct {
 	// Allow admits only the tools that it matches. If it is empty, it admits all.
 	Allow []string `json:"allow,omitempty"`
-	// Ask makes each call pending until it is approved, even of a [ReadOnly] tool.
+	// Ask makes each call pending until it is approved, even a call to a [ReadOnly] tool.
 	// It admits nothing by itself.
 	Ask []string `json:"ask,omitempty"`
 	// Deny keeps tools out, whatever Allow says.
@@ -30,12 +41,13 @@ type Permissions struct {
 	Rules []Rule `json:"rules,omitempty"`
 }
 
-// WithPermissions holds a registry to p. A tool that is not admitted never enters
-// it, so it can be neither seen, found nor called; [Registry.Register] passes over
-// it. Permissions add up: those of a subset can only tighten its origin's.
+// WithPermissions applies p to a registry. A tool that p does not admit never enters
+// the registry, so it cannot be listed, found or called. [Registry.Register] passes
+// over such a tool, and so does an MCP server that adds one later. Permissions add up,
+// so those of a subset can only tighten its origin's.
 //
-// A pattern or a rule that cannot be read fails closed. Register returns an error that
-// names it, and a subset is empty.
+// If a pattern or a rule cannot be read, nothing is admitted. Register returns an error
+// that names it, and a subset is empty.
 func WithPermissions(p Permissions) Option {
 	rules := p.compile()
 	return option(func(s *settings) { s.permissions = append(slices.Clip(s.permissions), rules) })

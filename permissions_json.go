@@ -12,11 +12,12 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// UnmarshalJSON refuses a pattern or a rule that cannot be read and any unknown key,
+// UnmarshalJSON reads permissions from an object with the keys "allow", "ask", "deny"
+// and "rules". It refuses any other key, and a pattern or a rule that cannot be read,
 // since a misspelt rule would admit what it was written to keep out.
 //
-// Call it directly on the bytes of a file. It then also takes what encoding/json
-// would not pass on: a byte order mark, UTF-16, comments and trailing commas.
+// Call it directly on the bytes of a file. It then also accepts a byte order mark,
+// UTF-16, comments and trailing commas, which encoding/json would not pass on.
 func (p *Permissions) UnmarshalJSON(data []byte) error {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err == nil {

@@ -6,14 +6,27 @@ import (
 	"slices"
 )
 
-// Resume goes on with a paused turn, in its batch mode, and returns a new result
-// for each call, in order. Finished calls stay as they are, and unanswered ones
-// stay pending. One whose turn has come goes through the whole pipeline of r.
+// Resume continues a paused turn in its batch mode, and returns a new result for each
+// call, in order. Give it all the results of the turn, and store the new ones in their
+// place. Finished calls stay as they are, and unanswered ones stay pending without
+// asking again. An answered call goes through all the checks and middleware of r, so a
+// tool that is gone or has changed gives the error that a new call would get.
 //
-// Give it all the results of the turn. ctx supplies the journal's scope and
-// injected values, so resume as the requester and not as the approver: under others
-// the call is [ErrDenied]. Resuming the same results again replays their writes. That
-// holds across processes only with a journal.
+// Resume as the requester and not as the approver, since ctx supplies the journal's
+// scope and the injected values. With others, nothing runs and the call is [ErrDenied].
+// The same stored results can then be resumed as the requester.
+//
+// Resuming the same results again replays their writes. That holds across processes
+// only with a journal. A registry without one remembers them in up to 64 MiB of memory,
+// which it shares with its subsets.
+//
+// [Pending.Deny] and [Pending.Complete] claim the call's key as a run does. The first
+// answer therefore wins, and the model is never told of a denial while another replica
+// pays. Only the call that handed work on can call it off. If an answer cannot be
+// recorded, the result is [ErrUnavailable], and the same results can be resumed again.
+//
+// A [Pending] that is damaged, is from a newer version, or has lost the call that it
+// waits for is ErrUnavailable too.
 func (r *Registry) Resume(ctx context.Context, results []Result) []Result {
 	calls := make([]Call, len(results))
 	faults := make([]string, len(results))
