@@ -8,12 +8,26 @@ import (
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 )
 
-// A Sanitization is a policy for text on its way to a model. Policies are
-// comparable, and the zero value is [SanitizeTokens]. A Sanitization is also a
-// [ToolOption].
+// A Sanitization is a policy for text on its way to a model. It stops forged turns and
+// hidden text. It does not stop instructions written in plain words.
 //
-// Sanitization stops forged turns and hidden text. It does not stop
-// instructions written in plain words.
+// Policies are comparable, and the zero value is [SanitizeTokens]. A Sanitization is
+// also a [ToolOption]. A registry raises each tool's policy to its floor, which is the
+// weakest policy that it allows. The policy then covers:
+//   - each string of a [Part], and its Data if the MIME type is text;
+//   - the keys and strings of Structured, once decoded. Keys that then collide are
+//     [ErrInvalidOutput].
+//   - errors, progress messages and spill references;
+//   - descriptions, titles and other annotations in definitions, which are not wrapped
+//     in a quarantine's tags.
+//
+// A property name, enum, const or pattern that sanitizing would change is
+// [ErrInvalidSchema], because the model could not write what validation asks for.
+//
+// Data whose MIME type declares a charset, as in "text/csv; charset=iso-8859-1", is
+// decoded first under every policy, and its type then says charset=utf-8. The charsets
+// are those of the WHATWG Encoding Standard, which browsers read. Data in any other is
+// taken as UTF-8.
 type Sanitization struct {
 	level       level
 	tag, notice string // of a quarantine; the default tag is kept as ""
@@ -42,8 +56,12 @@ var (
 	// when the model writes that text to the source that it came from.
 	SanitizeTokens = Sanitization{}
 
-	// Quarantine does that too, and wraps the text in <tool_output_quarantine>,
-	// which nothing inside can close.
+	// Quarantine does what SanitizeTokens does, and wraps the text in
+	// <tool_output_quarantine>. Anything inside that looks like that tag is broken like a
+	// control token. A result has one such envelope, around all its parts and its error.
+	//
+	// Nested registries wrap once. They know a wrapped [Output] by a private mark and
+	// never by its text, so output that a wrapper has edited is wrapped again.
 	Quarantine = Sanitization{level: levelQuarantine}
 )
 
@@ -118,6 +136,9 @@ func (r *Registry) OutputFloor() Sanitization {
 
 // SetOutputFloor sets the floor for the calls that start from now on, and for
 // the definitions that are read from now on.
+//
+// A wrapper around a tool from [Registry.Get] keeps the quarantine that held when it
+// called Definition. A floor that is raised later still covers its results.
 func (r *Registry) SetOutputFloor(floor Sanitization) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -125,8 +146,9 @@ func (r *Registry) SetOutputFloor(floor Sanitization) {
 	r.changed()
 }
 
-// EffectiveSanitization returns the policy that a tool's output gets: its own,
-// raised to the floor of this registry and of any that it was taken from.
+// EffectiveSanitization returns the policy that a tool's output gets. That is the
+// tool's own, raised to the floor of this registry and of any that it was taken from.
+// Of two quarantines, the tool's wins.
 func (r *Registry) EffectiveSanitization(name string) (Sanitization, bool) {
 	e := r.entry(name)
 	if e == nil {

@@ -7,6 +7,19 @@ import (
 	"unicode/utf8"
 )
 
+// This is what a model reads in place of each hidden character:
+//   - It reads nothing for terminal escapes; BEL, BS, SO, SI, DEL and U+0080 to U+009F;
+//     bidi overrides and isolates; and tag characters outside the flags of England,
+//     Scotland and Wales.
+//   - A vertical tab or U+0085 becomes a space, so that words stay apart.
+//   - A tab, a line feed, a carriage return and a form feed stay as they are.
+//   - Any other control character becomes its symbol, so that values stay apart. Those
+//     that end the text are removed.
+//   - Bytes that are not UTF-8 become U+FFFD.
+//
+// Joiners, direction marks, zero-width spaces and variation selectors stay, because
+// honest text needs them. Tokens and secrets are recognised through them.
+
 const (
 	esc     = '\x1b'
 	csi     = '\u009b' // ESC [ as one character

@@ -8,6 +8,19 @@ import (
 	"unicode/utf8"
 )
 
+// A control token is known in one of three ways:
+//   - It has a shape, such as <|name|>, <|name>, <name|>, <｜name｜> or ]<]name[>[.
+//   - It belongs to a family, as <start_of_turn>, <fim_prefix>, <unused7>, [control_17]
+//     and <acme:tool_call> do.
+//   - It has a listed name, such as <think>, </tool_call>, <function=, [INST] or
+//     <<SYS>>.
+//
+// Honest markup is left alone: </s>, <user>, <end_of_month>, <wsdl:parameter>, [INFO]
+// and List<ToolCall>. The tests hold this file to testdata/cases/control-tokens.json.
+//
+// The mark that breaks a token is a middle dot. If an added token or a secret holds
+// that character, another mark is used.
+
 // findTokens returns where a mark goes: after the first character of each
 // control token. veiled asks it to look through blank characters.
 func (f Filter) findTokens(s string, veiled bool) []stretch {

@@ -10,6 +10,25 @@
 // It looks for a string there as it is (exact.go), or else line by line (lines.go),
 // and follows a changed line word by word (words.go). A visible mark in text of the
 // model's own is judged alone (lookalike.go).
+//
+// # What comes back
+//
+// A later call names the same source if it has one of the earlier call's short strings,
+// or if one holds the other as a word. The files in a command name its source too, so
+// "cat > a.txt <<EOF" follows "cat a.txt". All other calls are untouched, and so is a
+// source that really holds the marks.
+//
+// A write is byte-exact even where the result had line numbers, was wrapped in JSON or
+// was read in pieces, and for lines that the model has moved or changed. What was
+// hidden in text that the model deletes or rewrites goes with that text. Text that the
+// tool itself changed cannot come back, as when server-filesystem's edit_file changes
+// CRLF.
+//
+// A write is refused if it holds a redaction, even of a credential in an error; a cut's
+// notice, or the text around a cut without its middle; or new text just where something
+// was removed. Only the ends of a text past the limits are kept. A shell script gets
+// back colours and control characters, and is refused for other hidden text. A
+// read-only call is never refused.
 package writeback
 
 import (
