@@ -8,19 +8,23 @@ import (
 	"github.com/toolreg/toolreg/internal/guard"
 )
 
-// Approve returns middleware that asks before each call that is not [ReadOnly].
-// It asks about one call at a time within a batch, the calls that its handlers
-// make included. An error from ask denies the call with [ErrDenied], and the
-// model reads its text. A panic in ask denies it too.
+// Approve returns middleware that calls ask before each call that is not [ReadOnly]. If
+// ask returns an error, the call is [ErrDenied] and the model reads the error's text. A
+// panic in ask denies the call too.
 //
-// The arguments that ask gets are complete: they have the schema's defaults, and
-// each character that a screen would hide is written as a JSON escape.
+// It asks about one call at a time within a batch, including the calls that the batch's
+// handlers make. Build on Approve if your own middleware needs that. The wait does not
+// count towards the tool's timeout, and an approval that comes after the context has
+// ended runs nothing.
 //
-// If ask returns or wraps [ErrPending], the call is pending instead. When it is
-// resumed ask runs again, and an approval overrides that error and no other.
+// The arguments that ask gets have the schema's defaults, and each character that a
+// screen would hide is written as a JSON escape.
 //
-// It does not ask about a call that the journal will answer, since that does not run.
-// The wait does not count towards the tool's timeout.
+// If ask returns or wraps [ErrPending], the call is pending instead. When it is resumed
+// ask runs again, and an approval overrides that error and no other.
+//
+// Approve does not ask about a call that the journal will answer, since that does not
+// run.
 func Approve(ask func(context.Context, Invocation) error) Middleware {
 	return func(ctx context.Context, inv Invocation, next func(context.Context) (Output, error)) (Output, error) {
 		if inv.Definition.Effect == ReadOnly {

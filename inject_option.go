@@ -14,23 +14,43 @@ import (
 	"github.com/toolreg/toolreg/internal/schema/validate"
 )
 
-// Inject makes a top-level property the host's, such as a tenant, a user or a
-// token. It is taken out of the schema that a model is shown, and a call that
-// sends it, in any spelling, is [ErrInvalidArgs]. The handler gets what value
-// returns, written as JSON, and the whole is checked against the original schema.
-// If value fails, or gives what that refuses, the call is [ErrToolFailed] and does
-// not run.
+// Inject lets the host supply a top-level property in place of the model, such as a
+// tenant, a user or a token. The handler gets what value returns, written as JSON, and
+// the whole is checked against the original schema. If value fails, or the schema
+// refuses what it returns, the call is [ErrToolFailed] and does not run.
 //
-// Middleware, observers, [Registry.Check], [Pending] and errors never hold the
-// value, unless the handler returns it. If it is named or looks like a credential,
-// it is redacted from the handler's failures too.
+// The property leaves the schema that a model is shown, along with the $defs that only
+// it used. A call that sends it is [ErrInvalidArgs], in any letter case, with any
+// separators, and even if the schema is open.
 //
-// A tool without the property is left alone. A registration in which no tool has
-// it is [ErrInvalidTool], since a misspelling would hand the field to the model.
-// So is a schema from which it cannot be removed safely, and one that spells it
-// otherwise, as tenantId for tenant_id, unless another Inject has that spelling.
-// So is a tool that lacks it but has it nested or in the plural, as filter.tenant_id
-// or tenant_ids, since the model would choose that value.
+// Middleware, observers, [Registry.Check], [Pending] and errors never hold the value,
+// unless the handler returns it. A string that is named or looks like a credential is
+// redacted from the handler's error too, and from any output beside that error. To keep
+// it out of successful results, give it to [WithSecrets]. A value that is injected
+// outside a wrapper is seen by everything inside it.
+//
+// A call is bound to its injected values, so it cannot be resumed or replayed for
+// someone else. Secrets do not bind it, nor do properties that are named like a
+// credential or like a request's own value, such as token or request_id. A name that
+// may say who is calling, such as tenant_key or token_owner, does bind it. If value
+// fails when a call is paused, it counts as null, and the call cannot be resumed with
+// another.
+//
+// A tool without the property is left alone. Registration fails with [ErrInvalidTool]
+// wherever the model could still choose the value:
+//   - No tool of the registration has the property, as after a misspelling.
+//   - A tool spells it otherwise, as tenantId for tenant_id. Give an Inject for each
+//     spelling.
+//   - A tool lacks it but has it nested or in the plural, as filter.tenant_id or
+//     tenant_ids. Move it to the top level, or inject the plural too. The names id,
+//     key, name, type and token are not looked for in this way, since their meaning
+//     depends on the object that holds them.
+//   - It cannot be removed from a schema safely. That is so if the schema names it in a
+//     union, a condition or a dependency, refers to it or to its own root, or counts
+//     its keys.
+//
+// If such a property really is the model's, register that tool apart. A tool that is
+// given the property keeps its others, such as a transfer's to.tenant_id.
 func Inject(property string, value func(context.Context) (any, error)) ToolOption {
 	in := &injection{property, value}
 	return extraOption(func(x *extras) { x.injections = append(slices.Clip(x.injections), in) })

@@ -10,13 +10,17 @@ import (
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 )
 
-// Log returns an observer that writes one record for each call: at Info for a
-// success or a pause, Error for a panic, and Warn for any other failure. A nil
-// logger means [slog.Default].
+// Log returns an observer that writes one record for each call. The level is Info for a
+// success or a pause, Error for a panic, and Warn for any other failure. A nil logger
+// means [slog.Default].
 //
-// The record has the tool, the call's ID, the duration, whether the handler ran,
-// the sizes of the arguments and the output, who approved or denied the call, the kind
-// of failure, and a panic's stack. It has no text of arguments, outputs, errors or notes.
+// Each record has tool, call_id, duration, ran, args_bytes and output_bytes. A call
+// that people approved or denied adds answered_by. A failure adds error, which is its
+// [Kind], and a panic adds stack. A record has no text of arguments, outputs, errors or
+// notes.
+//
+// An [Observer] of your own can get a panic's stack from the error's cause, which has a
+// method StackTrace() string.
 func Log(logger *slog.Logger) Observer {
 	return func(ctx context.Context, inv Invocation) (context.Context, func(Result)) {
 		call := inv.Call

@@ -15,21 +15,36 @@ type Invocation struct {
 	Definition Definition
 }
 
-// A Middleware runs around the handler of each call whose arguments were
-// accepted. It sees the checked arguments and cannot change them; only
-// [Approve] adds the defaults to them. It may call next never, once or again, and each
-// call runs the handler under its own timeout.
+// A Middleware runs around the handler of each call whose arguments were accepted. It
+// may refuse the call, answer it, or call next one or more times. Each call of next
+// runs the handler under its own timeout.
 //
-// next returns an output, and apart from it a nil error or an [*Error]. They have
-// not yet been sanitized or joined, and what a middleware returns will be.
+// It sees the checked arguments, and cannot change them. They lack the schema's
+// defaults, which only [Approve] adds.
 //
-// While a run that timed out is still going, [errors.As] finds in the error a
-// method Wait(context.Context) bool. It waits for that run to end, and reports
-// false if the context ends first.
+// The function next returns an output and, apart from it, a nil error or an [*Error].
+// Neither has been sanitized or redacted yet, in any registry; that is done to what the
+// middleware returns. If it returns another error in place of next's, the model does
+// not see the first. When an earlier run may have taken effect, a later run's error
+// says so.
+//
+// While a run that timed out is still going, [errors.As] finds in the error a method
+// Wait(context.Context) bool. It waits for that run to end, and reports false if the
+// context ends first.
+//
+// Middleware runs once however a call arrives: by [Registry.Dispatch], in a batch, or
+// through [Registry.Get], a [Binding], an MCP server, a subset or an outer registry. If
+// an outer registry gives the tool a graver effect, the inner one's middleware sees
+// that effect.
 type Middleware func(ctx context.Context, inv Invocation, next func(context.Context) (Output, error)) (Output, error)
 
 // Use adds middleware for these tools alone, inside the registry's. The first one
 // given is the outermost, and those given to Register go around those given to Func.
+//
+// A [Tool] of your own may wrap one from [Func] or [Registry.Get]. The Use, [Inject]
+// and [Once] options that were given to Func then hold through the wrapper, once. The
+// wrapped tool gets the call's ID, and its errors are redacted for the outer registry's
+// secrets.
 func Use(middleware ...Middleware) ToolOption {
 	added := appendMiddleware(nil, middleware)
 	return extraOption(func(x *extras) { x.middleware = slices.Concat(x.middleware, without(added, x.middleware)) })

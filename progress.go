@@ -16,12 +16,12 @@ type Progress struct {
 
 type progressKey struct{}
 
-// OnProgress returns a context under which fn gets what handlers [Report], and
-// the call that each is serving. Messages are sanitized and capped, but not
-// wrapped in an envelope.
+// OnProgress returns a context under which fn gets each [Report] of a handler, and the
+// call that the handler is serving. Messages are sanitized and capped, but not wrapped
+// in a quarantine's tags.
 //
-// fn runs on the handler's goroutine, so calls that run together call it
-// concurrently. A panic in it is contained.
+// The function runs on the handler's goroutine, so calls that run together call it
+// concurrently. A panic in it does not fail the call.
 func OnProgress(ctx context.Context, fn func(Call, Progress)) context.Context {
 	return context.WithValue(ctx, progressKey{}, fn)
 }

@@ -12,13 +12,14 @@ import (
 // maxBackoff is where the wait between attempts stops doubling.
 const maxBackoff = time.Minute
 
-// Retry returns middleware that runs a call up to attempts times in all. It
-// reruns only after [ErrToolFailed], [ErrUnavailable], [ErrTimeout] or [ErrNoEffect], and only
-// if the tool is [ReadOnly] or idempotent, or its handler has wrapped ErrNoEffect.
+// Retry returns middleware that runs a call up to attempts times, counting the first
+// run. It reruns only after [ErrToolFailed], [ErrUnavailable], [ErrTimeout] or
+// [ErrNoEffect]. The tool must be [ReadOnly] or idempotent, or its handler must have
+// wrapped ErrNoEffect.
 //
-// It first waits for a run that timed out to end, so runs never overlap, and
-// then for backoff, which doubles each time up to a minute. Each wait is
-// shortened at random by up to half. The context ends any wait.
+// Between runs it waits for backoff, which doubles each time up to a minute. Each wait
+// is shortened at random by up to half. After a timeout it first waits for the handler
+// to return, so runs never overlap. The context ends any wait.
 func Retry(attempts int, backoff time.Duration) Middleware {
 	return func(ctx context.Context, inv Invocation, next func(context.Context) (Output, error)) (Output, error) {
 		wait := max(backoff, 0)
