@@ -10,12 +10,17 @@ import (
 
 type conversationKey struct{}
 
-// InConversation returns a context whose calls belong to one conversation. id is
-// unique within the scope, and an empty one names none. Handlers inherit it, and
-// [Registry.Resume] needs it again.
+// InConversation returns a context whose calls belong to one conversation. The id must
+// be unique within the scope, and an empty one names no conversation. Handlers inherit
+// it, so a sub-agent on a subset shares the conversation unless the subset adds a
+// scope. [Registry.Resume] needs the same id again, and does not check it. In an MCP
+// server, set it in the server's middleware.
 //
-// A [Rule] with After or Beyond needs it, and so does [WithMaxRepeats]. With a
-// journal, every replica also knows what sanitizing has altered in the
+// A [Rule] with After or Beyond needs a conversation, and so does [WithMaxRepeats].
+// Their memory is one record in the journal, under the scope and the id. It holds
+// counts and digests, and never arguments or outputs.
+//
+// With a journal, every replica also knows what sanitizing has altered in the
 // conversation's results, and can put it back when the model writes that text.
 func InConversation(ctx context.Context, id string) context.Context {
 	return context.WithValue(ctx, conversationKey{}, id)

@@ -11,12 +11,15 @@ import (
 )
 
 // WithMaxRepeats stops a model that is stuck. Once the same name and arguments have had
-// the same result n times running, the next such call is [ErrRepeated] and does not run.
-// That refusal clears the count, and so does any other write that succeeds. Invalid and
-// unknown calls count too. Of several limits the lowest holds, and zero or less is none.
+// the same result n times running, the next such call is [ErrRepeated] and does not
+// run. Invalid and unknown calls count too, and other reads may come between.
 //
-// Every call then needs [InConversation]. The counts are kept in the journal, or in
-// this process if the registry has none.
+// The refusal clears the count, so polling can go on. Any other write that succeeds
+// clears it too, if that write is also under a limit. Of several limits the lowest
+// holds, and zero or less means no limit.
+//
+// Every call then needs [InConversation]. The counts of the last 64 different calls are
+// kept in the journal, or in this process if the registry has none.
 func WithMaxRepeats(n int) Option {
 	return option(func(s *settings) { s.maxRepeats = tighter(s.maxRepeats, n) })
 }

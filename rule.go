@@ -17,31 +17,70 @@ import (
 )
 
 // A Rule refuses a call or makes it wait for people, if all of its conditions hold.
-// Rules only restrict, so their order does not matter: a refusal wins, and otherwise
+// Rules only restrict, so their order does not matter. A refusal wins, and otherwise
 // the pause shows every reason and needs the largest number of approvals.
 //
-// Conditions see the arguments that will run, with their defaults and without injected
-// values. A key of If or Unless is a top-level property, or a JSON Pointer if it
-// begins with "/". After and Beyond need [WithJournal] and [InConversation].
+// Rules cover reads too, however the call arrives, and are tested again when a call is
+// resumed. No rule stops a write that the journal will replay, since that does not run.
+//
+// Conditions see the arguments that will run: repaired, as an approver has edited them,
+// with their defaults, and without injected values. A key of If or Unless is a
+// top-level property, or a JSON Pointer if it begins with "/". Under a numeric bound, a
+// string that is exactly a JSON number is tested as that number.
+//
+// After and Beyond need [WithJournal], or [Registry.Register] fails. Their calls need a
+// context from [InConversation].
+//
+// A rule with a mistake is refused, and the error gives its number and the place.
+// Mistakes include an unknown key, action, keyword or format, no tools, bounds that
+// cross, and \b in a pattern, which JSON reads as a backspace. Register also fails if a
+// rule names a tool exactly and tests an argument that it lacks, or uses keywords that
+// no value of that argument fits. A subset leaves such a tool out.
 type Rule struct {
 	// Tools are the tools that the rule covers, as patterns like those of [Permissions.Ask].
 	Tools []string `json:"tools"`
-	// Except are those that it does not cover after all. They match exactly, as in Allow.
+	// Except lists tools that the rule does not cover after all. These patterns match
+	// exactly, prefix included, as in [Permissions.Allow].
 	Except []string `json:"except,omitempty"`
 
-	// If holds when each of these arguments meets its JSON Schema. One that is absent
-	// is tested as null with no regard to type, so a bound matches it.
+	// If holds when each of these arguments meets its JSON Schema. An absent argument is
+	// tested as null with no regard to type, so a bound holds and {"const": true} does
+	// not.
+	//
+	// If also holds of a value whose type the keywords do not speak of, such as "all"
+	// under a bound, even inside "not". The keywords type, const and enum speak of every
+	// value.
 	If map[string]json.RawMessage `json:"if,omitempty"`
-	// Unless lifts the rule when each of these arguments meets its JSON Schema. One that
-	// is absent, or of a type that the keywords do not speak of, does not.
+	// Unless lifts the rule when each of these arguments meets its JSON Schema. An
+	// argument does not meet it if it is absent, or has a type that the keywords do not
+	// speak of.
 	Unless map[string]json.RawMessage `json:"unless,omitempty"`
-	// After holds once a tool that matches has run in the conversation, even if it failed.
+	// After holds once a tool that matches has run in the conversation, through a registry
+	// that has the rule. A call counts even if it failed, or if the journal, middleware or
+	// [Pending.Complete] answered it. A call does not come after itself when it is
+	// retried, redelivered or resumed.
 	After []string `json:"after,omitempty"`
-	// Beyond holds once this many calls that meet the rest of the rule have run in the conversation.
+	// Beyond holds once this many calls that meet the rest of the rule have run in the
+	// conversation. The count is exact when calls race, across replicas too.
+	//
+	// A call counts from just before its handler starts. It does not count if it was
+	// refused or denied, wrapped [ErrNoEffect], or was completed by hand in place of its
+	// run. One that is in doubt counts, even after [Registry.Settle].
+	//
+	// A call counts once if it is retried, redelivered or resumed. So does a wrapper
+	// together with its tool, if it passes the arguments on. A read is recognized again
+	// only within the next 256 additions to the conversation's memory. A call makes one
+	// addition for each count, and one under [WithMaxRepeats].
+	//
+	// The count belongs to the rule's tools and conditions, so moving the rule or changing
+	// its limit keeps it. Reason stands for a When function, so give each such rule its
+	// own. Rules of one list that share a reason are told apart by their order.
 	Beyond int `json:"beyond,omitempty"`
-	// When is for what only the host knows. It is asked last, and holds if it panics.
+	// When is a condition that only the host can test. It runs after If and Unless, on a
+	// goroutine of its own, and holds if it panics.
 	When func(context.Context, Invocation) bool `json:"-"`
 
+	// Then is what happens to a call that meets the conditions.
 	Then Action `json:"then"`
 	// Approvals is how many different people [RuleAsk] needs. Zero means one.
 	Approvals int `json:"approvals,omitempty"`

@@ -6,11 +6,12 @@ import (
 	"slices"
 )
 
-// Warnings returns an error for each pattern of the registry's permissions and rules
-// that matches no tool which was offered to it, as a misspelt one does. For a subset, it
-// also tells of each tool that is left out because a rule does not fit it.
+// Warnings returns an error for each pattern in the registry's permissions and rules
+// that matches no tool, as happens when a name is misspelt. Tools that the permissions
+// have kept out count as matches. For a subset, it also reports each tool that is left
+// out because a rule does not fit it.
 //
-// Ask for them once the tools are registered.
+// Call it once the tools and servers are registered.
 func (r *Registry) Warnings() []error {
 	offered := r.offered()
 	var warnings []error
