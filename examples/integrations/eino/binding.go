@@ -13,6 +13,9 @@ import (
 
 // Tools describes the tools for a chat model's WithTools. The binding is for the
 // format of that model's provider.
+//
+// eino's schema type drops keywords that it does not know, and writes {} as true. Calls
+// are still validated against the registry's whole schema.
 func Tools(binding *toolreg.Binding) (tools []*schema.ToolInfo, err error) {
 	for _, def := range binding.Definitions() {
 		var params jsonschema.Schema

@@ -17,9 +17,14 @@ import (
 	"github.com/toolreg/toolreg"
 )
 
-// Config returns the configuration of a ToolsNode with the tools that the
-// registry shows now, sorted by name. It fails if eino's schema type cannot hold
-// one of their schemas.
+// Config returns the configuration of a ToolsNode with the tools that the registry
+// shows now, sorted by name. It uses the registry's own schemas, and fails if eino's
+// schema type cannot hold one, such as one with draft-07's tuple items.
+//
+// The node sends unknown names to the registry too, and returns a failure as text, so
+// that the turn goes on. It runs calls one by one, because eino knows nothing of
+// effects. Unlike a batch, it skips nothing after a write that failed, was denied or is
+// still running.
 func Config(registry *toolreg.Registry) (*compose.ToolsNodeConfig, error) {
 	config := &compose.ToolsNodeConfig{
 		// eino knows nothing of effects, and would run writes side by side.

@@ -23,12 +23,24 @@ const scope = "github.com/toolreg/toolreg/examples/integrations/otel"
 // any number of those, and each would otherwise start a time series.
 const unknownTool = "_OTHER"
 
-// Observer returns an observer that makes an execute_tool span for each call,
-// and records the span's length in gen_ai.execute_tool.duration. A failure's
-// error.type is its [toolreg.Kind].
+// Observer returns an observer that makes a span named "execute_tool
+// {gen_ai.tool.name}" for each call, including refused and skipped ones. Spans that a
+// handler starts are its children. The span's length goes in the histogram
+// gen_ai.execute_tool.duration, in seconds.
 //
-// The span's toolreg.answered_by names those who approved the call, or the one who
-// denied it. It records no text of arguments, outputs or errors.
+// The span and the histogram have these attributes:
+//   - gen_ai.tool.name is the tool's name, or _OTHER for any name that is not
+//     registered.
+//   - gen_ai.tool.type is "function".
+//   - error.type is a failure's [toolreg.Kind], such as invalid_args.
+//
+// The span also has these:
+//   - gen_ai.operation.name is "execute_tool".
+//   - gen_ai.tool.call.id and gen_ai.tool.description are set where there is one.
+//   - toolreg.answered_by names those who approved the call, or the one who denied it.
+//     This attribute is the recipe's own.
+//
+// No text of arguments, outputs or errors is recorded.
 func Observer(traces trace.TracerProvider, metrics metric.MeterProvider) (toolreg.Observer, error) {
 	tracer := traces.Tracer(scope)
 	duration, err := metrics.Meter(scope).Float64Histogram("gen_ai.execute_tool.duration",

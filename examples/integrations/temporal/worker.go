@@ -14,8 +14,12 @@ import (
 
 const dispatchActivity, resumeActivity = "toolreg.dispatch", "toolreg.resume"
 
-// Register makes w run [Workflow], and serve its calls from registry. Destructive
-// calls wait for a decision. Every worker must have the same journal.
+// Register makes w run [Workflow], and serve its calls from registry. Destructive calls
+// with valid arguments wait for a decision. A resumed call meets the tools of the
+// worker that resumes it, so one that a deploy has made destructive waits too.
+//
+// Every worker must have the same journal. A registry that has its own keeps it, and
+// one with [toolreg.Once], or with rules that use After or Beyond, needs its own.
 func Register(w worker.Registry, registry *toolreg.Registry, journal toolreg.Journal) {
 	rules := []toolreg.Option{toolreg.WithJournal(journal, nil), toolreg.WithPermissions(toolreg.Permissions{Ask: []string{"effect:destructive"}})}
 	w.RegisterWorkflowWithOptions(runTurn, workflow.RegisterOptions{Name: Workflow})

@@ -1,5 +1,21 @@
 // Package tooltemporal runs the calls of a model's turn on any number of Temporal
 // workers, which share a journal, and waits for people's decisions between them.
+//
+// If a worker is lost, stopped or out of time, another starts again from the last
+// pause. Reads run again, so they may see the turn's later writes. A finished write
+// gives its stored outcome, and one that is still running is waited for, up to a
+// minute. Once the 8-second lease of a lost write has lapsed, it runs again if it is
+// idempotent, and is otherwise in doubt. In the ordered modes, the calls after such a
+// doubt are skipped. After three attempts, each call that was unfinished at the last
+// pause is [toolreg.ErrUnavailable] and in doubt.
+//
+// A worker that is cut off rather than dead carries on until a heartbeat fails. While
+// it can reach the journal, the next worker waits for its write.
+//
+// Results pass through JSON, so an error's cause stays on the worker. The workflow
+// builds some results itself, for calls that were lost, too large, or canceled while
+// they waited. Those have fixed text, under the tool's policy or, if no worker has
+// answered, [toolreg.Quarantine]. Observers do not see them.
 package tooltemporal
 
 import (
@@ -24,7 +40,13 @@ const (
 	DecisionSignal = "toolreg.decision"
 )
 
-// A Turn is the input of [Workflow].
+// A Turn is the input of [Workflow]. Its ID names the model's reply, so a second
+// workflow with the same ID and calls repeats no write. Conversation is set at dispatch
+// and at each resume, and [toolreg.WithMaxRepeats] needs it too. The default Mode is
+// [toolreg.ParallelReads].
+//
+// At ApprovalTimeout, a call that still needs an answer is denied, and work that was
+// handed on is [toolreg.ErrTimeout] and in doubt.
 type Turn struct {
 	ID              string // for [toolreg.InTurn]; default the ID of the workflow's first run
 	Conversation    string // for [toolreg.InConversation]; rules with After or Beyond need it
@@ -35,7 +57,16 @@ type Turn struct {
 	ApprovalTimeout time.Duration // from the first pause until all that waits is given up; default 24 hours
 }
 
-// A Decision answers one pending call. With none of Approved, Input and Output, it denies.
+// A Decision answers one pending call, in any order. With none of Approved, Input and
+// Output, it denies the call. The model reads Reason, sanitized, redacted and capped
+// like any other error.
+//
+// By is taken on trust, and comes back in the result's AnsweredBy. Under a rule that
+// asks for two approvals, the call stays pending until two decisions with different
+// names have approved it.
+//
+// A decision changes nothing if it is for no pending call, or if its Input breaks the
+// schema.
 type Decision struct {
 	ID       string // of the Pending
 	Approved bool
