@@ -18,6 +18,10 @@ const (
 	// A smaller one is scanned again when it is asked for.
 	largeBytes = 1024
 
+	// minOwnBytes is how much of a large one must lie outside those that are kept already.
+	// Without it, each level of deep nesting would add 60 bytes to the index for 2 of text.
+	minOwnBytes = 128
+
 	// maxDepth is one level less than decoders read, so that a value can be put in an object.
 	maxDepth = 9999
 
@@ -26,9 +30,19 @@ const (
 
 // An outline is a valid JSON text and its index. It does not change.
 type outline struct {
-	text    string
-	entries map[int32][]int32 // where the entries begin, by where their array or object does
+	text  string
+	index map[int32]container // by where each begins
+	size  int                 // about how many bytes the index takes
 }
+
+// A container is what the index has of an array or an object.
+type container struct {
+	to      int32
+	entries []int32 // where each begins
+}
+
+// containerBytes is about what the index needs for a container, besides its entries.
+const containerBytes = 64
 
 // Parse returns the value of a text that is a JSON array, object or string, and
 // reports false for any other. Like encoding/json, it allows repeated keys and
@@ -41,16 +55,40 @@ func Parse(text string) (Value, bool) {
 	if !jsontext.Value(text).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) {
 		return Value{}, false
 	}
-	o := &outline{text: text, entries: map[int32][]int32{}}
-	depth := scan(text, 0, len(text), func(from, to int, entries []int32) {
-		if to-from >= largeBytes {
-			o.entries[int32(from)] = slices.Clone(entries)
-		}
-	})
+	o := &outline{text: text, index: map[int32]container{}}
+	builder := indexer{outline: o}
+	depth := scan(text, 0, len(text), nil, builder.add)
 	if depth > maxDepth {
 		return Value{}, false
 	}
 	return Value{outline: o, to: len(text)}, true
+}
+
+// An indexer builds the index of an outline.
+type indexer struct {
+	outline *outline
+	spans   []span // the large containers that have ended inside those that are open
+}
+
+// A span is a large container, and how many of its bytes the index lets a scan skip.
+type span struct{ from, skipped int }
+
+// add is told of each container when it ends.
+func (x *indexer) add(from, to int, entries []int32) {
+	if to-from < largeBytes {
+		return
+	}
+	skipped := 0
+	for len(x.spans) > 0 && x.spans[len(x.spans)-1].from > from {
+		skipped += x.spans[len(x.spans)-1].skipped
+		x.spans = x.spans[:len(x.spans)-1]
+	}
+	if to-from-skipped >= minOwnBytes {
+		x.outline.index[int32(from)] = container{to: int32(to), entries: slices.Clone(entries)}
+		x.outline.size += containerBytes + 4*len(entries)
+		skipped = to - from
+	}
+	x.spans = append(x.spans, span{from, skipped})
 }
 
 // MayBeJSON reports whether a text begins and ends as an array, an object or a string does.
@@ -65,8 +103,8 @@ func MayBeJSON(text string) bool {
 
 // scan reads the valid JSON in text[from:to], and returns how deep it is nested. It calls
 // closed at the end of each array and object, with a list that closed must not keep.
-// An entry begins just after its bracket or comma.
-func scan(text string, from, to int, closed func(from, to int, entries []int32)) (depth int) {
+// An entry begins just after its bracket or comma. It passes over the containers in skip.
+func scan(text string, from, to int, skip map[int32]container, closed func(from, to int, entries []int32)) (depth int) {
 	var starts []int32 // of the entries of all that is open
 	var open []int     // for each of those, the index in starts of its first entry
 	for i := from; i < to; i++ {
@@ -76,6 +114,10 @@ func scan(text string, from, to int, closed func(from, to int, entries []int32))
 		case ',':
 			starts = append(starts, int32(i+1))
 		case '[', '{':
+			if c, ok := skip[int32(i)]; ok {
+				i = int(c.to) - 1
+				continue
+			}
 			open = append(open, len(starts))
 			starts = append(starts, int32(i+1))
 			depth = max(depth, len(open))

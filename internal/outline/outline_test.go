@@ -52,3 +52,13 @@ func TestParseTakesOnlyAnArrayAnObjectOrAString(t *testing.T) {
 		assert.Equal(t, want, ok, "%.40q", text)
 	}
 }
+
+func TestDeepNestingKeepsTheIndexSmall(t *testing.T) {
+	chain := strings.Repeat(`[1,{"a":`, 500) + `"` + strings.Repeat("x", 2000) + `"` + strings.Repeat("},[]]", 500)
+	text := "[" + chain + "," + strings.Repeat("[", 3000) + chain + "," + chain + strings.Repeat("]", 3000) + "]"
+	root, ok := outline.Parse(text)
+	require.True(t, ok)
+	assert.Equal(t, text, rewritten(root))
+	assert.Positive(t, root.IndexBytes())
+	assert.Less(t, root.IndexBytes(), len(text))
+}

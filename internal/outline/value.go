@@ -26,6 +26,9 @@ const (
 // Text returns the value as it is written.
 func (v Value) Text() string { return v.outline.text[v.from:v.to] }
 
+// IndexBytes returns about how much memory the outline of the value's text takes, without that text.
+func (v Value) IndexBytes() int { return v.outline.size }
+
 // Kind returns the sort of the value.
 func (v Value) Kind() Kind {
 	switch v.outline.text[v.from] {
@@ -65,17 +68,22 @@ type Entries struct {
 // Entries returns the entries of an array or an object. Any other value has none.
 func (v Value) Entries() Entries {
 	list := Entries{of: v}
-	switch {
-	case v.Kind() != Array && v.Kind() != Object:
-	case v.to-v.from >= largeBytes:
-		list.starts = v.outline.entries[int32(v.from)]
-	default:
-		scan(v.outline.text, v.from, v.to, func(from, _ int, entries []int32) {
-			if from == v.from { // The scan ends here, so nothing overwrites the list.
-				list.starts = entries
-			}
-		})
+	if v.Kind() != Array && v.Kind() != Object {
+		return list
 	}
+	var index map[int32]container // It has nothing of a small value.
+	if v.to-v.from >= largeBytes {
+		index = v.outline.index
+	}
+	if c, ok := index[int32(v.from)]; ok {
+		list.starts = c.entries
+		return list
+	}
+	scan(v.outline.text, v.from, v.to, index, func(from, _ int, entries []int32) {
+		if from == v.from { // The scan ends here, so nothing overwrites the list.
+			list.starts = entries
+		}
+	})
 	return list
 }
 
