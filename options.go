@@ -42,8 +42,8 @@ type settings struct {
 	permissions  permissions
 
 	paging    bool
-	ownPages  Journal // in memory, for the results that were cut where there is no journal
-	openPages *paging.Cache
+	ownPages  *paging.Shelf // for the results that were cut where there is no journal
+	openPages *paging.Shelf // for those that were read from a journal
 
 	tokens, secrets []string // as options give them, until they are all added to rules at once
 }
@@ -57,8 +57,8 @@ const ownJournalBytes = 64 << 20
 func newSettings(opts []Option) *settings {
 	s := defaults.with(opts)
 	s.ownJournal = &journal.Memory{MaxBytes: ownJournalBytes}
-	s.ownPages = &journal.Memory{MaxBytes: ownPagesBytes}
-	s.openPages = paging.NewCache()
+	s.ownPages = paging.NewShelf(ownPagesBytes)
+	s.openPages = paging.NewShelf(openPagesBytes)
 	s.memory = new(writeback.Memory)
 	return s
 }

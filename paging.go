@@ -19,22 +19,25 @@ import (
 // searches it.
 //
 // Results are kept in the journal, where any replica can read them under the same scope
-// until they are pruned. A registry without a journal keeps the last 256 MiB in memory.
+// until they are pruned. A registry without a journal keeps the last ones used in 256 MiB of memory.
 // Of nested registries, only the outermost one's option and journal count.
 //
 // The name read_result cannot be registered. Like the tools of [WithSearch], it is among
 // the [Registry.Definitions] but not the [Registry.Tools], and permissions do not cover it.
 func WithPaging() Option { return option(func(s *settings) { s.paging = true }) }
 
-// ownPagesBytes bounds the results that a registry without a journal keeps.
-const ownPagesBytes = 256 << 20
+// The bounds of the results in memory, with all that makes them quick to read.
+const (
+	ownPagesBytes  = 256 << 20 // without a journal
+	openPagesBytes = 128 << 20 // with one
+)
 
-// pageStore returns where a registry keeps the results that it has cut.
-func (s *settings) pageStore() Journal {
+// pageShelf returns the shelf of the results that a registry has cut.
+func (s *settings) pageShelf() *paging.Shelf {
 	if s.journal == nil {
 		return s.ownPages
 	}
-	return s.journal
+	return s.openPages
 }
 
 // keepPages keeps the whole text of a result for read_result, if its registry has that
@@ -57,7 +60,7 @@ func (k keeper) keepPages(content []Part, way exit, limit int) (whole cut.Whole,
 		}
 		text := paging.NewText(parts.Text(content), way.filter)
 		ref := paging.NewRef(req.history.read().verdict.Job, label, text)
-		if err := paging.Keep(k.ctx, s.pageStore(), ref, label, text); err != nil {
+		if err := s.pageShelf().Keep(k.ctx, s.journal, ref, label, text); err != nil {
 			return cut.Whole{}, &Error{Kind: ErrUnavailable, Message: "the journal failed", Err: err}
 		}
 		return cut.Whole{Ref: ref, IsJSON: text.IsJSON, Partial: text.Partial}, nil
@@ -101,6 +104,7 @@ func (r *Registry) answerRead(ctx context.Context, state *snapshot, args json.Ra
 	}
 
 	page, err := document.Page(query, tighter(limit, OutputLimit(ctx)))
+	r.settings().pageShelf().Weigh(ref)
 	if errors.Is(err, paging.ErrNoRoom) {
 		return Output{}, &Error{Kind: ErrToolFailed, Message: err.Error()}
 	}
@@ -132,8 +136,8 @@ func readQuery(args json.RawMessage) (ref string, q paging.Query, err error) {
 // that it was under. It raises that call's policy to the result's.
 func (r *Registry) openPages(ctx context.Context, state *snapshot, ref string) (_ *paging.Document, limit int, _ error) {
 	req := requestFrom(ctx)
-	store := r.settings().pageStore()
-	label, err := paging.ReadLabel(ctx, store, ref)
+	s := r.settings()
+	label, err := s.pageShelf().Label(ctx, s.journal, ref)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -143,7 +147,7 @@ func (r *Registry) openPages(ctx context.Context, state *snapshot, ref string) (
 	}
 	req.history.raisePolicy(policy)
 	filter := req.exit(req.policy(req.history.read())).filter
-	document, err := r.settings().openPages.Open(ctx, store, ref, label, filter)
+	document, err := s.pageShelf().Open(ctx, s.journal, ref, label, filter)
 	return document, label.Limit, err
 }
 

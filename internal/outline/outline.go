@@ -19,7 +19,7 @@ const (
 	largeBytes = 1024
 
 	// minOwnBytes is how much of a large one must lie outside those that are kept already.
-	// Without it, each level of deep nesting would add 60 bytes to the index for 2 of text.
+	// Without it, each level of deep nesting would add a container to the index for two bytes of text.
 	minOwnBytes = 128
 
 	// maxDepth is one level less than decoders read, so that a value can be put in an object.
@@ -42,7 +42,7 @@ type container struct {
 }
 
 // containerBytes is about what the index needs for a container, besides its entries.
-const containerBytes = 64
+const containerBytes = 96
 
 // Parse returns the value of a text that is a JSON array, object or string, and
 // reports false for any other. Like encoding/json, it allows repeated keys and

@@ -1,11 +1,13 @@
 // Package paging keeps the whole of a result that was cut, and reads it in pages.
 //
-// A [Text] is a result as it is kept. A [Shelf] puts that in a journal, and opens it
-// again as a [Document], which answers each [Query] with a page.
+// A [Text] is a result as it is kept. A [Shelf] holds that or puts it in a journal, and
+// opens it again as a [Document], which answers each [Query] with a page.
 package paging
 
 import (
+	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/toolreg/toolreg/internal/outline"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
@@ -22,13 +24,21 @@ type Document struct {
 	strings      map[outline.Value]string
 	largeMembers map[outline.Value]map[string]outline.Value
 	lastSearch   search
+
+	keptBytes atomic.Int64 // about what those fields and the outline take
 }
+
+// mapEntryBytes is about what an entry of a Document's maps takes, besides what it points to.
+const mapEntryBytes = 96
 
 // Open returns the document of a text that is clean under f.
 func Open(t Text, f scrub.Filter) *Document {
 	d := &Document{text: t, filter: f, strings: map[outline.Value]string{}, largeMembers: map[outline.Value]map[string]outline.Value{}}
 	if t.IsJSON {
 		d.root, d.text.IsJSON = outline.Parse(t.Body)
+	}
+	if d.text.IsJSON {
+		d.keptBytes.Store(int64(d.root.IndexBytes()))
 	}
 	return d
 }
@@ -47,6 +57,10 @@ func (d *Document) decode(v outline.Value) string {
 	if !known {
 		s = v.Decode()
 		d.strings[v] = s
+		d.keptBytes.Add(mapEntryBytes)
+		if strings.Contains(v.Text(), `\`) { // Any other string is a part of the text.
+			d.keptBytes.Add(int64(len(s)))
+		}
 	}
 	return s
 }

@@ -15,6 +15,9 @@ type search struct {
 	found      []int32 // the indexes of entries, or the offsets of lines
 }
 
+// size returns about how many bytes of memory s takes.
+func (s search) size() int { return len(s.path) + len(s.find) + 4*cap(s.found) }
+
 // found returns the places that scan finds for a query. It keeps those of the last
 // query, since each page of the matches needs them all.
 func (d *Document) found(q Query, scan func(*finder) []int32) []int32 {
@@ -28,7 +31,9 @@ func (d *Document) found(q Query, scan func(*finder) []int32) []int32 {
 	found := scan(newFinder(q.Find))
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.lastSearch = search{q.Path, q.Find, found}
+	next := search{q.Path, q.Find, found}
+	d.keptBytes.Add(int64(next.size() - d.lastSearch.size()))
+	d.lastSearch = next
 	return found
 }
 

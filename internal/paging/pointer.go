@@ -87,6 +87,7 @@ func (d *Document) largeMembersOf(v outline.Value) map[string]outline.Value {
 		}
 	}
 	d.largeMembers[v] = large
+	d.keptBytes.Add(int64(mapEntryBytes * (1 + len(large))))
 	return large
 }
 

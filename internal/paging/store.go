@@ -49,8 +49,8 @@ func labelKey(ref string) string { return "page:" + journal.Digest("page", ref) 
 
 func bodyKey(ref string) string { return labelKey(ref) + ":body" }
 
-// Keep stores a result under a reference. Where that is taken, it holds the same result already.
-func Keep(ctx context.Context, store journal.Store, ref string, label Label, t Text) error {
+// write puts the records of a result in a store, unless it has them.
+func write(ctx context.Context, store journal.Store, ref string, label Label, t Text) error {
 	label.Version = labelVersion
 	label.IsJSON = t.IsJSON
 	label.Partial = t.Partial
@@ -65,8 +65,8 @@ func Keep(ctx context.Context, store journal.Store, ref string, label Label, t T
 	return err
 }
 
-// ReadLabel returns the label of a reference, or ErrExpired.
-func ReadLabel(ctx context.Context, store journal.Store, ref string) (Label, error) {
+// readLabel returns the label of a reference, or ErrExpired.
+func readLabel(ctx context.Context, store journal.Store, ref string) (Label, error) {
 	record, err := journal.Read(ctx, store, labelKey(ref))
 	if err != nil {
 		return Label{}, err
