@@ -60,22 +60,31 @@ func (r *entryReader) add(i int, e outline.Entry) bool {
 
 	pointer := jsontext.Pointer(p.query.Path).AppendToken(cut.Token(r.container, i, e))
 	omitted := quoted(string(pointer))
-	overhead += len(omitted) + len(",")
+	listingBytes := len(omitted) + len(",")
 	if p.omitted == nil {
-		overhead += omittedBytes
+		listingBytes += omittedBytes
 	}
-	room := min(p.room-overhead, previewBytes)
+	room := p.room - overhead
 	switch {
-	case room >= cut.MinRoom:
-		preview := r.shorten(e.Value, value, room)
+	case room-listingBytes >= cut.MinRoom:
 		p.omitted = append(p.omitted, omitted)
-		return r.put(e.Lead+preview, place, overhead+len(preview))
-	case len(r.written) == 0 && r.container.Kind() == outline.Object && len(e.Lead) > p.room/4:
+		overhead += listingBytes
+	case len(r.written) > 0:
+		return false
+	case room-noteBytes(notListed) >= cut.MinRoom:
+		p.notes = append(p.notes, notListed)
+		overhead += noteBytes(notListed)
+	case r.container.Kind() == outline.Object && len(e.Lead) > p.room/4:
 		return r.skip(e, place)
 	default:
 		return false
 	}
+	preview := r.shorten(e.Value, value, min(p.room-overhead, previewBytes))
+	return r.put(e.Lead+preview, place, overhead+len(preview))
 }
+
+// notListed is the note of a page that has no room for the pointer of its first entry.
+const notListed = "the first value is shortened; its path is too long to list, so add its key or index to yours"
 
 // put adds the text of an entry, and reports false if there is no room for its size.
 func (r *entryReader) put(text, place string, size int) bool {

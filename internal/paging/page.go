@@ -86,6 +86,7 @@ type page struct {
 	end     int      // the offset after the last thing that it holds
 	omitted []string // as JSON
 	foundAt []string // as JSON
+	notes   []string // which need no escapes
 }
 
 // begin starts a page of some of total things, which are called by the name of their unit.
@@ -95,7 +96,7 @@ func (p *page) begin(total int, unit string) error {
 	p.end = p.query.Offset
 	p.room -= len(`{"value":[],"total":,"next_offset":}`) + 2*len(strconv.Itoa(total))
 	if p.isPartial {
-		p.room -= len(noteOfPartial)
+		p.room -= noteBytes(cut.NotKept)
 	}
 	if p.query.Find != "" {
 		p.room -= len(`,"found_at":[]`)
@@ -110,13 +111,17 @@ func (p *page) begin(total int, unit string) error {
 // finish gives the page its value. It fails if a reader would get no further.
 func (p *page) finish(value string) error {
 	p.value = value
+	if p.isPartial && p.end >= p.total {
+		p.notes = append(p.notes, cut.NotKept)
+	}
 	if p.total > 0 && p.end == p.query.Offset {
 		return ErrNoRoom
 	}
 	return nil
 }
 
-const noteOfPartial = `,"note":"` + cut.NotKept + `"`
+// noteBytes returns how much a note adds to a page at most.
+func noteBytes(note string) int { return len(`,"note":""`) + len(note) }
 
 // omittedBytes is what the list of omitted values takes, besides its pointers.
 const omittedBytes = len(`,"omitted":[]`)
@@ -136,8 +141,8 @@ func (p *page) String() string {
 	if p.query.Find != "" {
 		b.WriteString(`,"found_at":[` + strings.Join(p.foundAt, ",") + `]`)
 	}
-	if p.isPartial && p.end >= p.total {
-		b.WriteString(noteOfPartial)
+	if p.notes != nil {
+		b.WriteString(`,"note":"` + strings.Join(p.notes, "; ") + `"`)
 	}
 	b.WriteString("}")
 	return b.String()

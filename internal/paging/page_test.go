@@ -53,6 +53,28 @@ func TestPagesRebuildOddResults(t *testing.T) {
 	assert.Equal(t, `["`+digits+`"]`, rebuild(t, `[`+digits+`]`, 1000), "a number that no page holds")
 }
 
+func TestAValueIsReachedThoughItsPathIsLongerThanAPage(t *testing.T) {
+	key := strings.Repeat("k", 600)
+	line := strings.Repeat("x", 3000) + "needle"
+	d := open(`{"` + key + `":{"` + key + `":["` + line + `",2]}}`)
+	read := func(q paging.Query) testkit.Page {
+		page, err := d.Page(q, 1000)
+		require.NoError(t, err)
+		require.LessOrEqual(t, len(page), 1000)
+		return testkit.PageIn(t, page)
+	}
+
+	path := ""
+	for _, step := range []struct{ shows, token string }{{key, key}, {key, key}, {`xneedle",2]`, "0"}} {
+		page := read(paging.Query{Path: path})
+		assert.Contains(t, string(page.Value), step.shows)
+		assert.Contains(t, page.Note, "the first value is shortened")
+		path += "/" + step.token
+	}
+	assert.Equal(t, `"needle"`, string(read(paging.Query{Path: path, Offset: 3000}).Value))
+	assert.Contains(t, string(read(paging.Query{Path: path, Find: "needle"}).Value), "xneedle")
+}
+
 func TestFindGivesEachMatchOnce(t *testing.T) {
 	testkit.Property(t, func(t *rapid.T) {
 		words := rapid.SliceOfN(rapid.SampledFrom([]string{"Öl", "öL x", "oil", "", strings.Repeat("y", 900) + "ÖL"}), 1, 200).Draw(t, "words")

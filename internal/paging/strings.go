@@ -37,7 +37,8 @@ func (d *Document) readLines(p *page, s string) error {
 
 		omitted := p.omitted
 		if overhead+cut.QuotedLen(line) > wholePage {
-			if omitted == nil {
+			// The line's notices say enough where the path would crowd it out.
+			if omitted == nil && cut.QuotedLen(p.query.Path) < wholePage/2 {
 				omitted = []string{quoted(p.query.Path)}
 				overhead += omittedBytes + len(omitted[0])
 			}
