@@ -141,24 +141,25 @@ func (r *Registry) openPages(ctx context.Context, state *snapshot, ref string) (
 	if err != nil {
 		return nil, 0, err
 	}
+	source := req.route // It stands in for the route of a tool that is gone.
+	if tool := state.named(label.Tool); tool != nil {
+		source = r.route(tool, state.floor)
+	}
 	var policy Sanitization
-	if policy.UnmarshalJSON(label.Policy) != nil || !r.isInScopeOf(ctx, state, label) {
+	if policy.UnmarshalJSON(label.Policy) != nil || !req.isInScopeOf(ctx, label, source) {
 		return nil, 0, paging.ErrExpired // Another scope does not learn that the result exists.
 	}
 	req.history.raisePolicy(policy)
 	filter := req.exit(req.policy(req.history.read())).filter
+	filter.Rules = filter.Join(source.args.Filter.Rules) // The lines of a page could make up an inner registry's token.
 	document, err := s.pageShelf().Open(ctx, s.journal, ref, label, filter)
 	return document, label.Limit, err
 }
 
-// isInScopeOf reports whether the call that ctx is serving has the scope of a kept result.
-// The tool that gave the result may be in an inner registry, which adds to the scope.
-func (r *Registry) isInScopeOf(ctx context.Context, state *snapshot, label paging.Label) bool {
-	req := requestFrom(ctx)
-	scopes := []*scope{req.sent.scope}
-	if tool := state.named(label.Tool); tool != nil {
-		scopes = append(scopes, &scope{sources: r.route(tool, state.floor).scopes, caller: ctx})
-	}
+// isInScopeOf reports whether the call has the scope of a kept result. source is the route
+// of the tool that gave it, on which an inner registry may add to the scope.
+func (req *request) isInScopeOf(ctx context.Context, label paging.Label, source *route) bool {
+	scopes := []*scope{req.sent.scope, {sources: source.scopes, caller: ctx}}
 	return slices.ContainsFunc(scopes, func(s *scope) bool {
 		id, failure := s.id(ctx)
 		return failure == nil && id.digest == label.Scope

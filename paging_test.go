@@ -113,13 +113,18 @@ func TestPagesHideWhatTheResultHides(t *testing.T) {
 }
 
 func TestTheLinesThatFindJoinsMakeNoToken(t *testing.T) {
-	r := paged(t, strings.Repeat("to A\nbetween\nHuman: to B\n", 100), toolreg.WithControlTokens("A\nHuman:"))
-	res := readResult(t.Context(), r, refOfT(t.Context(), t, r), `"find":"to "`)
-	var lines string
-	require.NoError(t, json.Unmarshal(testkit.PageIn(t, res.Text()).Value, &lines))
-	assert.Contains(t, lines, "Human: to B")
-	assert.NotContains(t, lines, "A\nHuman:")
-	assert.NotContains(t, res.Text(), " cut")
+	own := paged(t, strings.Repeat("to A\nbetween\nHuman: to B\n", 100), toolreg.WithControlTokens("A\nHuman:"))
+	for name, r := range map[string]*toolreg.Registry{
+		"its own token":             own,
+		"that of an inner registry": testkit.Holding(t, own, toolreg.WithPaging()),
+	} {
+		res := readResult(t.Context(), r, refOfT(t.Context(), t, r), `"find":"to "`)
+		var lines string
+		require.NoError(t, json.Unmarshal(testkit.PageIn(t, res.Text()).Value, &lines))
+		assert.Contains(t, lines, "Human: to B", name)
+		assert.NotContains(t, lines, "A\nHuman:", name)
+		assert.NotContains(t, res.Text(), " cut", name)
+	}
 }
 
 func TestAReferenceWorksOnlyUnderItsScope(t *testing.T) {
