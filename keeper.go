@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/toolreg/toolreg/internal/sanitize/cut"
+	"github.com/toolreg/toolreg/internal/sanitize/parts"
 )
 
 // A keeper keeps the whole text of a result that is about to be cut: for the model under
@@ -26,7 +27,9 @@ func (req *request) keeper(ctx context.Context) keeper {
 func (k keeper) keep(text *released, way exit) (whole cut.Whole, notes []string) {
 	spilled := way.filter.Clean(text.spilled)
 	if k.request == nil {
-		return cut.Whole{Spill: spilled}, nil
+		whole = cut.WholeOf(parts.Text(text.whole)) // A stored result may be cut again.
+		whole.Spill = spilled
+		return whole, nil
 	}
 	if spilled == "" {
 		spilled, notes = k.spill(text.whole, way.filter)

@@ -81,6 +81,19 @@ func TestTheNoticeOfACutSaysWhereToReadOn(t *testing.T) {
 	}
 }
 
+func TestAStoredResultThatIsCutAgainKeepsItsReference(t *testing.T) {
+	for _, text := range []string{testkit.Orders(50), strings.Repeat("pin 42\n", 500)} {
+		r := paged(t, text)
+		results := storedAndRead(t, []toolreg.Result{testkit.Send(r, `{}`)})
+		for _, stricter := range []toolreg.Option{toolreg.WithMaxOutputBytes(400), toolreg.WithSecrets("pin", "door", "Ring")} {
+			var message struct{ Content string }
+			require.NoError(t, json.Unmarshal(r.Subset(nil, stricter).For(toolreg.OpenAIChat).Messages(results)[0], &message))
+			assert.Equal(t, testkit.RefIn(t, results[0].Text()), testkit.RefIn(t, message.Content))
+			assert.LessOrEqual(t, len(message.Content), 1000)
+		}
+	}
+}
+
 func TestOneRecordAmongThirtyThousandTakesTwoSmallCalls(t *testing.T) {
 	r := testkit.Holding(t, testkit.Returning("t", testkit.Orders(30_000), nil), toolreg.WithPaging())
 	ref := refOfT(t.Context(), t, r)

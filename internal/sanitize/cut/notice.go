@@ -64,6 +64,21 @@ type Whole struct {
 	Ref     string // for read_result
 	IsJSON  bool   // read_result reads it as JSON, and not as one string
 	Partial bool   // it was too large for all of it to be kept
+
+	isOfEarlierCut bool // places in the text are not those in the whole
+}
+
+// reference matches the directions of a notice, in a JSON string or by itself.
+var reference = lazyregexp.New(`; to read on, call read_result \{\\?"ref\\?":\\?"(res_[0-9a-z]{1,64})\\?"`)
+
+// WholeOf returns the Whole that a text leads to, if it has been cut before. A second
+// cut would otherwise lose the reference with the first notice.
+func WholeOf(text string) Whole {
+	match := reference().FindStringSubmatch(text)
+	if match == nil {
+		return Whole{}
+	}
+	return Whole{Ref: match[1], isOfEarlierCut: true}
 }
 
 // A Place is where the part that was cut begins.
@@ -89,7 +104,7 @@ func (w Whole) Directions(at Place) string {
 		return string(text)
 	}
 	text = append(text, `; to read on, call read_result {"ref":"`+w.Ref+`"`...)
-	if at.InJSON == w.IsJSON && len(at.Pointer) <= maxPointerBytes {
+	if !w.isOfEarlierCut && at.InJSON == w.IsJSON && len(at.Pointer) <= maxPointerBytes {
 		if at.Pointer != "" {
 			text = append(text, `,"path":`...)
 			text = jsontree.AppendQuote(text, at.Pointer)
