@@ -2,6 +2,7 @@ package toolreg
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/toolreg/toolreg/internal/sanitize/parts"
 )
@@ -34,8 +35,8 @@ func (x exit) limitData(res *Result) {
 	if failure, ok := res.Err.(*Error); ok && !fits("the error's fields", sizeOfFields(failure.Fields)) { //nolint:errorlint // The exit has just made it.
 		failure.Fields = nil
 	}
-	meta, _ := storableMeta(res.Meta)
-	if !fits("Meta", meta.size()) {
+	meta, notes := storableMeta(res.Meta) // A note is stored in place of each value that cannot be.
+	if !fits("Meta", meta.size()+len(strings.Join(notes, `","`))) {
 		res.Meta = nil
 	}
 }

@@ -78,3 +78,15 @@ func TestMaxDataBytesBoundsAllThatIsNotText(t *testing.T) {
 		assert.JSONEq(t, `{"a":1}`, string(res.Structured), dropped)
 	}
 }
+
+func TestMaxDataBytesCountsTheNotesOfMetaThatCannotBeStored(t *testing.T) {
+	means := map[string]any{}
+	for i := range 2000 {
+		means[fmt.Sprint("mean ", i)] = math.NaN()
+	}
+	for _, meta := range []map[string]any{means, {strings.Repeat("k", 100_000): math.NaN()}} {
+		res := testkit.Send(testkit.Holding(t, testkit.Returning("t", toolreg.Output{Meta: meta}, nil), toolreg.WithMaxDataBytes(1000)), `{}`)
+		assert.Less(t, len(testkit.Must(json.Marshal(res))), 1000)
+		assert.Contains(t, strings.Join(res.Notes, "\n"), "dropped Meta")
+	}
+}
