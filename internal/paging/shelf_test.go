@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"runtime"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -73,4 +74,20 @@ func TestAShelfForgetsWhatWasUsedLongestAgo(t *testing.T) {
 		assert.Equal(t, want, err, ref)
 	}
 	assert.Same(t, first, readFrom(t, shelf, nil, "a", filter, paging.Query{Offset: 500}))
+}
+
+func TestReadersAtOnceShareOneDocument(t *testing.T) {
+	shelf := paging.NewShelf(1 << 20)
+	require.NoError(t, shelf.Keep(t.Context(), nil, "a", paging.Label{}, paging.NewText(testkit.Orders(500), filter)))
+	documents := make([]*paging.Document, 8)
+	var readers sync.WaitGroup
+	for i := range documents {
+		readers.Go(func() {
+			documents[i] = readFrom(t, shelf, nil, "a", filter, paging.Query{Path: "/rows", Find: fmt.Sprint(i)})
+		})
+	}
+	readers.Wait()
+	for _, d := range documents {
+		assert.Same(t, documents[0], d)
+	}
 }
