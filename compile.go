@@ -95,7 +95,7 @@ func (e *entry) takeExtras(x *extras) *Error {
 	e.middleware = x.middleware
 	e.once = slices.Concat(e.once, x.once)
 	e.wrapped = x.wrapped
-	e.approvesFor = x.approvesFor
+	e.fromGet = x.fromGet
 	if inner := x.wrapped; inner != nil {
 		e.injections = slices.Clone(inner.injections)
 		e.injected = inner.injected

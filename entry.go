@@ -37,13 +37,13 @@ type entry struct {
 	onePass *fromtype.Decoder // that, or the origin's, if the fast path can check and decode at once
 	decode  func(args string) (handler, error)
 
-	middleware  []*Middleware  // from Use
-	injections  []ownInjection // in the order that their values are put in
-	injected    []string       // the properties that this entry or an origin injects
-	once        [][]string     // the properties of each Once, which have to agree
-	onceRoute   *route         // by which its business key was checked; nil without Once
-	wrapped     *entry         // the tool from Func inside it, whose extras it has taken over
-	approvesFor *route         // that of the tool from Get inside it, for which it asks approval
+	middleware []*Middleware  // from Use
+	injections []ownInjection // in the order that their values are put in
+	injected   []string       // the properties that this entry or an origin injects
+	once       [][]string     // the properties of each Once, which have to agree
+	onceRoute  *route         // by which its business key was checked; nil without Once
+	wrapped    *entry         // the tool from Func inside it, whose extras it has taken over
+	fromGet    *route         // that of the tool from Get inside it, for which it asks approval and keeps pages
 
 	origin          *registeredTool // that runs it, if it was taken from another registry
 	fallbackTimeout time.Duration   // for when neither the tool nor a registry sets one

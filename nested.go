@@ -42,16 +42,16 @@ type registeredTool struct {
 func (t *registeredTool) shown() *Definition { return t.entry.shown(t.registry.OutputFloor()) }
 func (t *registeredTool) route() *route      { return t.registry.route(t.entry, t.registry.OutputFloor()) }
 
-// Definition tells of a quarantine that comes from the floor, and of permissions
-// that ask, since a wrapper hides the registry that has them.
+// Definition tells of a quarantine that comes from the floor, of permissions
+// that ask, and of scopes, since a wrapper hides the registry that has them.
 func (t *registeredTool) Definition() Definition {
 	def := t.shown().clone()
 	rt := t.route()
 	if rt.policy.wraps() {
 		def.Sanitization = rt.policy
 	}
-	if rt.mayAsk() {
-		def.extras = &extras{approvesFor: rt, aliases: t.entry.aliases}
+	if rt.mayAsk() || rt.scopesOfPages() != nil {
+		def.extras = &extras{fromGet: rt, aliases: t.entry.aliases}
 	} else if t.entry.aliases != nil {
 		def.extras = &extras{aliases: t.entry.aliases}
 	}
@@ -81,7 +81,7 @@ func (t *registeredTool) approvalOf(wrapper *request, call Call) *approval {
 	if wrapper == nil || wrapper.stop().tool == nil {
 		return nil
 	}
-	inner := wrapper.stop().tool.approvesFor
+	inner := wrapper.stop().tool.fromGet
 	if inner == nil || inner.tool() != t.entry || journal.CanonicalText(call.Args) != journal.CanonicalText(wrapper.call.Args) {
 		return nil
 	}

@@ -104,8 +104,8 @@ type extras struct {
 	// wrapped is the tool from Func that the definition is of, with the injections
 	// that it has taken out of its schema already.
 	wrapped *entry
-	// approvesFor is the route of the tool from Get that it is of, if that one's calls may need approval.
-	approvesFor *route
+	// fromGet is the route of the tool from Get that it is of, if that one's calls have a scope or may need approval.
+	fromGet *route
 	// aliases are those of the tool from Get that it is of.
 	aliases []names.Alias
 }

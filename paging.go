@@ -49,7 +49,7 @@ func (k keeper) keepPages(content []Part, way exit, limit int) (whole cut.Whole,
 		return cut.Whole{}, ""
 	}
 	whole, failure := contained(k.ctx, req.route, func() (cut.Whole, *Error) {
-		scope, failure := req.sent.scope.id(k.ctx)
+		scope, failure := req.scopeOfPages(k.ctx)
 		if failure != nil {
 			return cut.Whole{}, failure
 		}
@@ -69,6 +69,32 @@ func (k keeper) keepPages(content []Part, way exit, limit int) (whole cut.Whole,
 		return cut.Whole{}, "the whole output could not be kept for read_result: " + failure.Message
 	}
 	return whole, ""
+}
+
+// scopesOfPages returns the scopes of a route, and those of a tool from Get that a wrapper on it hides.
+func (rt *route) scopesOfPages() scopeSources {
+	scopes := rt.scopes
+	for i := range rt.stops {
+		if tool := rt.stops[i].tool; tool != nil && tool.fromGet != nil {
+			for _, registry := range tool.fromGet.scopesOfPages() {
+				scopes = scopes.with(registry)
+			}
+		}
+	}
+	return scopes
+}
+
+// scopeOfPages returns the scope under which the call's result is kept. The scope of a wrapped
+// tool is left out where the caller's context lacks it, since the wrapper then supplies it.
+func (req *request) scopeOfPages(ctx context.Context) (scopeID, *Error) {
+	if all := req.route.scopesOfPages(); len(all) > len(req.route.scopes) {
+		withWrapped := &scope{sources: all, caller: req.carry(ctx)}
+		id, failure := withWrapped.id(ctx)
+		if failure == nil || failure.cutShort {
+			return id, failure
+		}
+	}
+	return req.sent.scope.id(ctx)
 }
 
 // readTool is read_result, compiled. Prompt caches hold its bytes.
@@ -159,7 +185,7 @@ func (r *Registry) openPages(ctx context.Context, state *snapshot, ref string) (
 // isInScopeOf reports whether the call has the scope of a kept result. source is the route
 // of the tool that gave it, on which an inner registry may add to the scope.
 func (req *request) isInScopeOf(ctx context.Context, label paging.Label, source *route) bool {
-	scopes := []*scope{req.sent.scope, {sources: source.scopes, caller: ctx}}
+	scopes := []*scope{req.sent.scope, {sources: source.scopes, caller: ctx}, {sources: source.scopesOfPages(), caller: ctx}}
 	return slices.ContainsFunc(scopes, func(s *scope) bool {
 		id, failure := s.id(ctx)
 		return failure == nil && id.digest == label.Scope

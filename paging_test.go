@@ -145,7 +145,9 @@ func TestAReferenceWorksOnlyUnderItsScope(t *testing.T) {
 	scoped := func() *toolreg.Registry {
 		return testkit.Holding(t, testkit.Returning("t", orders, nil), newJournal().option(), toolreg.WithMaxOutputBytes(1000))
 	}
+	inner, _ := scoped().Get("t")
 	for name, r := range map[string]*toolreg.Registry{
+		"that of a wrapped tool":    testkit.Holding(t, struct{ toolreg.Tool }{inner}, toolreg.WithPaging()),
 		"its own scope":             scoped().Subset(nil, toolreg.WithPaging()),
 		"that of an inner registry": testkit.Holding(t, scoped(), toolreg.WithPaging()),
 	} {
@@ -160,7 +162,7 @@ func TestAReferenceWorksOnlyUnderItsScope(t *testing.T) {
 		assert.Equal(t, unknown, readResult(asTenant("evil"), r.Subset(func(toolreg.Definition) bool { return false }), ref).Text(), name)
 
 		res := r.Dispatch(asTenant(""), toolreg.Call{Name: "t"})
-		assert.NotContains(t, res.Text(), "res_", name)
+		assert.Equal(t, name == "that of a wrapped tool", strings.Contains(res.Text(), "res_"), name) // A wrapper may supply the scope.
 	}
 }
 

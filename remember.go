@@ -150,7 +150,9 @@ func (req *request) release(ctx context.Context, way exit, given Output, res *Re
 	if req.stopIndex > 0 {
 		return
 	}
-	req.remember(ctx, &o, res, f)
+	if req.route.remembers() && (f.source != nil || !o.isPlain()) {
+		req.remember(ctx, &o, res, f)
+	}
 	if req.sent.turn.sharesBytes() {
 		req.sent.outgoing = new(o)
 	}
@@ -160,14 +162,13 @@ func (req *request) release(ctx context.Context, way exit, given Output, res *Re
 func (req *request) cutAgain(ctx context.Context, res *Result, share int) {
 	o := req.sent.outgoing
 	o.way.fit(res, &o.text, share, req.keeper(ctx))
-	req.remember(ctx, o, res, req.history.read())
+	if req.route.remembers() {
+		req.remember(ctx, o, res, req.history.read())
+	}
 }
 
 // remember keeps what the exit has altered in the result of a call, for restore.
 func (req *request) remember(ctx context.Context, o *outgoing, res *Result, f facts) {
-	if !req.route.remembers() || f.source == nil && o.isPlain() {
-		return
-	}
 	failure := o.failure
 	result := o.result()
 	result.Failed = failure != nil

@@ -134,7 +134,7 @@ func (rt *route) addStop(s *settings, tool *entry) {
 
 	rt.addRules()
 	rt.limitRepeatsBy(s)
-	if tool.approvesFor != nil && tool.approvesFor.needsApproval || s.permissions.ask(tool, next.effect) {
+	if tool.fromGet != nil && tool.fromGet.needsApproval || s.permissions.ask(tool, next.effect) {
 		rt.needsApproval = true
 	}
 	rt.args.MaxBytes = tighter(rt.args.MaxBytes, s.maxArgsBytes)

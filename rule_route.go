@@ -52,7 +52,7 @@ func (rt *route) addRules() {
 	if set.rules != nil || set.marks != nil {
 		rt.ruleSets = append(rt.ruleSets, set)
 	}
-	if inner := last.tool.approvesFor; inner != nil {
+	if inner := last.tool.fromGet; inner != nil {
 		rt.borrowRules(inner)
 	}
 }
