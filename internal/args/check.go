@@ -36,19 +36,22 @@ func (c *check) read(text string) (doc *jsontree.Node, notes []string, refusal *
 	if c.Exact {
 		return nil, nil, c.unreadable(err)
 	}
-	mended, done, around := repairSyntax(text, scrub.Filter{Rules: c.Filter.Rules})
-	if done == nil {
+	repair := repairSyntax(text, scrub.Filter{Rules: c.Filter.Rules})
+	if repair.done == nil {
 		return nil, nil, c.unreadable(err)
 	}
 	// An error points at what could not be mended, and not at a slip before it.
-	doc, err = c.arena.Parse(mended)
+	doc, err = c.arena.Parse(repair.mended)
 	if inside, ok := errors.AsType[*jsontree.ParseError](err); ok {
-		return nil, nil, c.unreadable(asWritten(inside, text, mended))
+		return nil, nil, c.unreadable(asWritten(inside, text, repair.mended))
 	}
-	if around != nil {
-		return nil, nil, c.unreadable(around)
+	if repair.around != nil {
+		return nil, nil, c.unreadable(repair.around)
 	}
-	for _, what := range done {
+	if repair.spareBrace > 0 && c.schema != nil && c.schema.MayCloseEarly(doc) {
+		return nil, nil, c.unreadable(&jsontree.ParseError{Offset: int64(repair.spareBrace), Err: errSpareBrace})
+	}
+	for _, what := range repair.done {
 		notes = append(notes, "repaired the arguments: "+what)
 	}
 	return doc, notes, nil
@@ -111,11 +114,11 @@ func (c *check) repair(doc *jsontree.Node, faults []validate.Fault, fixes []valu
 			drops++
 		}
 	}
-	c.record.nulls = slices.Grow(c.record.nulls, drops)
+	c.record.fillers = slices.Grow(c.record.fillers, drops)
 	for _, fix := range fixes {
 		c.record.count(fix.What, fix.Path)
 		if fix.drops() {
-			c.record.nulls = append(c.record.nulls, *fix.Fault)
+			c.record.fillers = append(c.record.fillers, *fix.Fault)
 			continue
 		}
 		if fix.What == listed {

@@ -12,7 +12,7 @@ import (
 // A record holds as much of the repairs of values as notes and errors need.
 type record struct {
 	tallies []tally          // ordered by what
-	nulls   []validate.Fault // of those that were left out
+	fillers []validate.Fault // of the nulls and empty strings that were left out
 	moves   []move
 	nests   bool // a value has become an array or an object
 }
@@ -61,16 +61,16 @@ func (r *record) describe(notes []string, clean func(string) string) []string {
 	return notes
 }
 
-// asSent puts back the faults of a null that was left out in vain, and of a value
+// asSent puts back the faults of a filler that was left out in vain, and of a value
 // that was moved in vain. The model knows what it sent, not what repair made of it.
 func (r *record) asSent(faults []validate.Fault) []validate.Fault {
-	nullAt := byPath(r.nulls, func(f validate.Fault) validate.Path { return f.Path })
+	fillerAt := byPath(r.fillers, func(f validate.Fault) validate.Path { return f.Path })
 	for i, f := range faults {
 		if !f.Missing() {
 			continue
 		}
-		if null := nullAt(f.Path); null != nil {
-			faults[i] = *null
+		if filler := fillerAt(f.Path); filler != nil {
+			faults[i] = *filler
 		}
 	}
 	if r.moves == nil {

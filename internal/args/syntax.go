@@ -10,6 +10,7 @@ import (
 	"github.com/toolreg/toolreg/internal/jsontree"
 	"github.com/toolreg/toolreg/internal/lazyregexp"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
+	"github.com/toolreg/toolreg/internal/schema/validate"
 )
 
 // Repair mends the slips that models make in arguments, where only one
@@ -18,11 +19,9 @@ import (
 // General JSON repair libraries guess: they close open strings and brackets,
 // which turns half a file into a successful write.
 
-const blanks = " \t\r\n"
-
 var (
 	openingFence = lazyregexp.New("^```(?i:json[5c]?|javascript|js|python|py)?")
-	leadingEmpty = lazyregexp.New(`^\{\s*\}\s*\{`)
+	leadingEmpty = lazyregexp.New(`^\{` + spacing + `\}` + spacing + `\{`)
 	oneToken     = lazyregexp.New(`^(?:<[^<>=\s]{1,64}>|\[/?[A-Za-z_]{1,64}\])`)
 )
 
@@ -30,25 +29,37 @@ var (
 // the sanitizer to count them as tokens.
 var closers = []string{"</s>", "</function>", "</invoke>", "</parameter>", "</arguments>"}
 
-var errEscape = errors.New("invalid escape in a string")
+var (
+	errEscape     = errors.New("invalid escape in a string")
+	errSpareBrace = errors.New("there is one closing brace too many, and an inner object may have been closed early")
+)
 
-// repairSyntax rewrites a text that is not JSON and says what it did. What it
-// cannot mend it leaves for the parser to refuse, unless the fault lies around
-// the object or in a mix of languages. mended is "" if the text holds no object.
-func repairSyntax(text string, tokens scrub.Filter) (mended string, done []string, err *jsontree.ParseError) {
+// A syntaxRepair is a text that was not JSON, rewritten. What could not be mended
+// is left in it for the parser to refuse.
+type syntaxRepair struct {
+	mended     string
+	done       []string             // what was repaired; nil if nothing was, or the text holds no object
+	around     *jsontree.ParseError // a fault that lies around the object, or in a mix of languages
+	spareBrace int                  // the place of the first one after the object, or 0
+}
+
+func repairSyntax(text string, tokens scrub.Filter) (repair syntaxRepair) {
 	t := transcoder{text: text}
 	fenced, ok := t.open()
 	if !ok {
-		return "", nil, nil
+		return syntaxRepair{}
 	}
 	t.value()
 	if len(t.nesting) == 0 {
-		err = t.close(fenced, tokens)
+		repair.spareBrace = t.skipSpareClosers()
+		repair.around = t.close(fenced, tokens)
 	}
 	if at := t.foreignEscape(); at > 0 {
-		err = &jsontree.ParseError{Offset: int64(at), Err: errEscape}
+		repair.around = &jsontree.ParseError{Offset: int64(at), Err: errEscape}
 	}
-	return t.out.String(), t.done, err
+	repair.mended = t.out.String()
+	repair.done = t.done
+	return repair
 }
 
 // asWritten makes an error in the mended form of text name the place and the
@@ -70,17 +81,26 @@ func asWritten(err *jsontree.ParseError, text, mended string) *jsontree.ParseErr
 
 // parseLiteral returns the array or object that s holds with slips in its syntax, or nil.
 func parseLiteral(s string, arena *jsontree.Arena) *jsontree.Node {
-	if rest := strings.TrimLeft(s, blanks); rest == "" || strings.IndexByte("[{(", rest[0]) < 0 {
+	rest := trimSpacing(s)
+	if rest == "" || strings.IndexByte("[{(", rest[0]) < 0 {
 		return nil
 	}
 	t := transcoder{text: s}
 	t.skipBlanks()
 	t.value()
+	spareBrace := 0
+	if rest[0] == '{' {
+		spareBrace = t.skipSpareClosers()
+	}
 	t.skipBlanks()
 	if t.rest() != "" || t.foreignEscape() > 0 {
 		return nil
 	}
-	return arena.Try(t.out.String())
+	literal := arena.Try(t.out.String())
+	if literal != nil && spareBrace > 0 && validate.MayCloseEarly(literal) {
+		return nil
+	}
+	return literal
 }
 
 // open reads what stands before the object, and reports whether there is one.
@@ -98,7 +118,24 @@ func (t *transcoder) open() (fenced, ok bool) {
 	return fenced, strings.HasPrefix(t.rest(), "{")
 }
 
-// close reads what follows the object.
+// skipSpareClosers reads the closing braces and brackets that follow a whole object.
+// It returns the place of the first brace among them, or 0.
+func (t *transcoder) skipSpareClosers() (firstBrace int) {
+	for t.skipBlanks(); t.rest() != ""; t.skipBlanks() {
+		c := t.rest()[0]
+		if c != '}' && c != ']' {
+			break
+		}
+		if c == '}' && firstBrace == 0 {
+			firstBrace = t.at
+		}
+		t.at++
+		t.did("removed a spare closing bracket")
+	}
+	return firstBrace
+}
+
+// close reads what follows the object and its spare closers.
 func (t *transcoder) close(fenced bool, tokens scrub.Filter) *jsontree.ParseError {
 	t.skipBlanks()
 	switch {

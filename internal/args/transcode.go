@@ -33,8 +33,6 @@ type bracket struct {
 
 func (t *transcoder) rest() string { return t.text[t.at:] }
 
-func (t *transcoder) skipBlanks() { t.at = len(t.text) - len(strings.TrimLeft(t.rest(), blanks)) }
-
 // put writes s in place of the next n bytes.
 func (t *transcoder) put(s string, n int) {
 	if t.out.Len() <= t.watched {
@@ -67,7 +65,7 @@ func (t *transcoder) foreignEscape() int {
 
 var (
 	pythonWords = map[string]string{"True": "true", "False": "false", "None": "null"}
-	bareKey     = lazyregexp.New(`^([\pL_$][\pL\pM\pN_$.-]*|0|[1-9]\d*)[ \t\r\n]*:`)
+	bareKey     = lazyregexp.New(`^([\pL_$][\pL\pM\pN_$.-]*|0|[1-9]\d*)` + spacing + `:`)
 )
 
 // value copies the array or object that starts here, or as much as there is of it.
@@ -77,6 +75,11 @@ func (t *transcoder) value() {
 		c := t.rest()[0]
 		if strings.IndexByte(blanks, c) >= 0 {
 			t.keep()
+			continue
+		}
+		if startsWithEscapedBlank(t.rest()) {
+			t.did(readEscapedBlank)
+			t.put(" ", len(`\n`)) // A blank stays, so that the halves of 1\n2 are not joined.
 			continue
 		}
 		t.token(c, last)
@@ -99,7 +102,7 @@ func (t *transcoder) token(c, last byte) {
 		t.leave(c, afterValue)
 	case ',':
 		inner := &t.nesting[len(t.nesting)-1]
-		next := strings.TrimLeft(t.rest()[1:], blanks)
+		next := trimSpacing(t.rest()[1:])
 		inner.comma = true
 		if !afterValue || next == "" || strings.IndexByte("}])", next[0]) < 0 {
 			t.keep()

@@ -54,8 +54,10 @@ func (p *planner) plan(fixes []valueFix, faults []validate.Fault) (_ []valueFix,
 
 func (p *planner) appendFixes(fixes []valueFix, f *validate.Fault) []valueFix {
 	switch {
-	case f.NullProperty && f.OfValue():
+	case f.Filler && f.OfValue() && f.Value.Is(jsontree.Null):
 		return append(fixes, valueFix{f, "left out a null", nil})
+	case f.Filler && f.OfValue():
+		return append(fixes, valueFix{f, "left out an empty string", nil})
 	case f.Branches() != nil:
 		return p.planUnion(fixes, f)
 	case f.Value.Is(jsontree.Object) && p.isItem(f, f.Value):

@@ -13,9 +13,9 @@ import (
 // their verdicts, and keywords.go holds a value to the keywords of its type.
 type check struct {
 	walk
-	nulls jsontree.Set // as in a survey
-	index memberIndex
-	key   jsontree.Node // the one that "propertyNames" is being asked about
+	fillers jsontree.Set // as in a survey
+	index   memberIndex
+	key     jsontree.Node // the one that "propertyNames" is being asked about
 
 	findings
 	// No further item or member is read once more than limit faults have been
@@ -42,7 +42,7 @@ func (c *check) add(v *jsontree.Node, cause any) *Fault {
 		c.faults = slices.Grow(c.faults, len(c.faults)+1) // append alone would copy a long list five times over
 	}
 	c.faults = append(c.faults, Fault{
-		Path: c.pathTo(len(c.path)), Value: v, NullProperty: c.nulls.Has(v), cause: cause, schema: c.scopes[len(c.scopes)-1].schema,
+		Path: c.pathTo(len(c.path)), Value: v, Filler: c.fillers.Has(v), cause: cause, schema: c.scopes[len(c.scopes)-1].schema,
 	})
 	return &c.faults[len(c.faults)-1]
 }

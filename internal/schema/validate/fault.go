@@ -12,8 +12,9 @@ type Fault struct {
 	Path  Path
 	Value *jsontree.Node // at Path; nil if it is missing
 
-	// NullProperty says that the value is null and its key an optional property.
-	NullProperty bool
+	// Filler says that the value stands for none: its key is an optional property, and
+	// it is null, or "" where the property is not for strings.
+	Filler bool
 
 	tag     bool               // it rules out an alternative of a union
 	cause   any                // one of the compiler's kinds, or of those below

@@ -15,6 +15,7 @@ import (
 type outline struct {
 	declared map[string][]*jsonschema.Schema // a key that is only named has no schemas
 	anyKey   bool                            // it describes keys that it does not name, as a map does
+	required []string                        // by any of them
 	patterns []jsonschema.Regexp
 	items    []*jsonschema.Schema
 }
@@ -44,6 +45,7 @@ func (g *graph) addTo(o *outline, s *jsonschema.Schema) {
 	for _, name := range g.prepared[s].named {
 		o.declared[name] = slices.Clip(o.declared[name])
 	}
+	o.required = append(o.required, s.Required...)
 	o.patterns = slices.AppendSeq(o.patterns, maps.Keys(s.PatternProperties))
 	additional, _ := s.AdditionalProperties.(*jsonschema.Schema)
 	for _, rest := range []*jsonschema.Schema{additional, s.UnevaluatedProperties} {

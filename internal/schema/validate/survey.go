@@ -16,7 +16,7 @@ type survey struct {
 	limit int // of its faults
 
 	faults    []Fault
-	nulls     jsontree.Set // the null values of optional properties
+	fillers   jsontree.Set // see Fault.Filler
 	rewritten bool
 	index     memberIndex
 
@@ -119,12 +119,12 @@ func (sv *survey) applyToMember(first int, m jsontree.Member) {
 	}
 }
 
-// checkKey notes an optional property that is null, and refuses an undeclared key
+// checkKey notes an optional property that holds a filler, and refuses an undeclared key
 // that was meant as something else.
 func (sv *survey) checkKey(first int, object *jsontree.Node, m jsontree.Member) {
 	if sv.declares(first, m.Name) {
-		if m.Value.Is(jsontree.Null) && sv.isOptional(first, m.Name) {
-			sv.nulls.Add(m.Value)
+		if sv.standsForNone(first, m) && sv.isOptional(first, m.Name) {
+			sv.fillers.Add(m.Value)
 		}
 		return
 	}
@@ -140,6 +140,26 @@ func (sv *survey) checkKey(first int, object *jsontree.Node, m jsontree.Member) 
 // declares reports whether one of the scopes from first on has the property.
 func (sv *survey) declares(first int, name string) bool {
 	return slices.ContainsFunc(sv.scopes[first:], func(sc scope) bool { return sc.schema.Properties[name] != nil })
+}
+
+// standsForNone reports whether a declared property is null, or is "" although it is
+// not for strings. Where any alternative takes strings, "" may be a wrong one of those.
+func (sv *survey) standsForNone(first int, m jsontree.Member) bool {
+	if !m.Value.Is(jsontree.String) || m.Value.Text != "" {
+		return m.Value.Is(jsontree.Null)
+	}
+	typed := false
+	for _, sc := range sv.scopes[first:] {
+		property := sc.schema.Properties[m.Name]
+		if property == nil || sv.allowed[property] == anyType {
+			continue
+		}
+		if sv.allowed[property]&typesOf[jsontree.String] != 0 {
+			return false
+		}
+		typed = true
+	}
+	return typed
 }
 
 // isOptional reports whether no alternative both declares and requires a property.

@@ -137,7 +137,8 @@ func (s *Schema) Args(doc *jsontree.Node, budget *Budget) (faults []Fault, rewri
 	sv.steps = budget.surveying
 	sv.matching = budget.matching
 	sv.limit = budget.faults
-	sv.nulls, sv.faults = jsontree.NewSet(), budget.found[:0]
+	sv.fillers = jsontree.NewSet()
+	sv.faults = budget.found[:0]
 	sv.apply(g.root, -1, doc)
 	sv.visit(doc, 0)
 
@@ -145,7 +146,7 @@ func (s *Schema) Args(doc *jsontree.Node, budget *Budget) (faults []Fault, rewri
 	c.steps = budget.checking
 	c.matching = sv.matching
 	c.limit = budget.faults
-	c.nulls = sv.nulls
+	c.fillers = sv.fillers
 	c.faults, c.found = sv.faults, len(sv.faults)
 	faults, err = c.run(g.root, doc)
 	// A check that is cut short refuses whatever the survey missed. It may be
