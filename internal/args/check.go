@@ -48,7 +48,7 @@ func (c *check) read(text string) (doc *jsontree.Node, notes []string, refusal *
 	if repair.around != nil {
 		return nil, nil, c.unreadable(repair.around)
 	}
-	if repair.spareBrace > 0 && c.schema != nil && c.schema.MayCloseEarly(doc) {
+	if repair.spareBrace > 0 && c.mayCloseEarly(doc) {
 		return nil, nil, c.unreadable(&jsontree.ParseError{Offset: int64(repair.spareBrace), Err: errSpareBrace})
 	}
 	for _, what := range repair.done {

@@ -111,6 +111,7 @@ func TestACallInTheTextIsFoundAmongOtherMarks(t *testing.T) {
 		"<function=t>\n<parameter=s>\n7\n</parameter>\n<parameter=n>\n7\n</parameter>\n</function>\n</tool_call>\n",
 		"```\nls\n```[TOOL_CALLS]t[ARGS]" + textArgs,
 		"I ran ```ls``` first.\n" + call,
+		`<tool_call>{"name":"t","arguments":` + textArgs + `}}</tool_call>`,
 		"Perhaps <function=t><parameter=s> will do.</think>" + call,
 		`Perhaps <tool_call>{"name":"t",...}</tool_call> will do.</think>` + call,
 	} {
@@ -126,7 +127,7 @@ func TestFaultyMarkupNeitherRunsNorIsAFinalAnswer(t *testing.T) {
 	const object = `{"name":"t","arguments":` + textArgs + `}`
 	plain := textDesk(t).For(toolreg.OpenAIChat)
 	for _, text := range []string{
-		"<tool_call>" + object + "}</tool_call>",
+		`<tool_call>{"name":"t","arguments":{"s":"7"},"n":7}}</tool_call>`,
 		"<tool_call>" + object + "\n" + object + "</tool_call>",
 		`<tool_call>{"arguments":{},"name":"t"}`,
 		"<tool_call>[" + object + ",7]</tool_call>",
