@@ -57,6 +57,14 @@ func (c *check) read(text string) (doc *jsontree.Node, notes []string, refusal *
 	return doc, notes, nil
 }
 
+// mayCloseEarly reports whether a spare brace may be an inner object's. Without a schema, more can be.
+func (c *check) mayCloseEarly(doc *jsontree.Node) bool {
+	if c.schema == nil {
+		return validate.MayCloseEarly(doc)
+	}
+	return c.schema.MayCloseEarly(doc)
+}
+
 // validate validates and repairs doc, which was size bytes long.
 func (c *check) validate(doc *jsontree.Node, size int) *Refusal {
 	faults, err := c.rounds(doc, size, func() bool { return true })
@@ -80,8 +88,12 @@ func (c *check) rounds(doc *jsontree.Node, size int, goOn func() bool) ([]valida
 		_, unanswered := c.plan(fixes[len(fixes):], faults)
 		return unanswered
 	}
+	var repairable func(*validate.Fault) bool
+	if !c.Exact {
+		repairable = c.hasFix
+	}
 	for round := 0; goOn(); {
-		faults, changed, err := c.schema.Args(doc, budget)
+		faults, changed, err := c.schema.Args(doc, budget, repairable)
 		if c.rewritten = c.rewritten || changed; faults == nil || c.Exact || round == maxRounds {
 			return faults, err
 		}

@@ -52,6 +52,9 @@ func (p *planner) plan(fixes []valueFix, faults []validate.Fault) (_ []valueFix,
 	return fixes[:start+len(own)], slices.DeleteFunc(unanswered, func(f *validate.Fault) bool { return planned.Has(f.Value) })
 }
 
+// hasFix reports whether a fault that is not a union's has a fix.
+func (p *planner) hasFix(f *validate.Fault) bool { return p.appendFixes(nil, f) != nil }
+
 func (p *planner) appendFixes(fixes []valueFix, f *validate.Fault) []valueFix {
 	switch {
 	case f.Filler && f.OfValue() && f.Value.Is(jsontree.Null):
@@ -112,7 +115,7 @@ func (p *planner) planUnion(fixes []valueFix, union *validate.Fault) []valueFix 
 		fixed.Add(fix.Value)
 	}
 	// A string that another alternative would take, if it were written right, may be a slip for that.
-	if anyLeaf(union.Branches(), func(f *validate.Fault) bool {
+	if validate.AnyLeaf(union.Branches(), func(f *validate.Fault) bool {
 		return fixed.Has(f.Value) && (f.OfSpelling() || len(p.resembling(f)) > 1)
 	}) {
 		return fixes[:start]
@@ -146,7 +149,7 @@ func unanimity(union *validate.Fault) func(*jsontree.Node) bool {
 			continue
 		}
 		inQuestion++
-		anyLeaf([][]validate.Fault{branch}, func(f *validate.Fault) bool {
+		validate.AnyLeaf([][]validate.Fault{branch}, func(f *validate.Fault) bool {
 			if (f.Wanted() != nil || f.Choices() != nil) && votes[f.Value] == inQuestion-1 {
 				votes[f.Value]++
 			}
@@ -154,18 +157,6 @@ func unanimity(union *validate.Fault) func(*jsontree.Node) bool {
 		})
 	}
 	return func(v *jsontree.Node) bool { return votes[v] == inQuestion }
-}
-
-// anyLeaf reports whether a fault passes the test, with those of its alternatives in place of a union's.
-func anyLeaf(lists [][]validate.Fault, test func(*validate.Fault) bool) bool {
-	for _, faults := range lists {
-		for i := range faults {
-			if f := &faults[i]; f.Branches() == nil && test(f) || anyLeaf(f.Branches(), test) {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 // A reading is the value that a string spells, and what a note calls that repair.

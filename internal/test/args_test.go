@@ -89,7 +89,7 @@ func TestAnErrorSaysWhereWhatWasExpectedAndWhatCame(t *testing.T) {
 		{`{"exclusiveMaximum":1}`, `1`, `/v: expected less than 1, got the number 1`},
 		{`{"enum":["a",1]}`, `null`, `/v: expected one of "a", 1, got null`},
 		{`{"maxLength":1}`, `"éé"`, `/v: expected at most 1 character, got 2`},
-		{`{"pattern":"^a","examples":["ab"]}`, `"b"`, `/v: expected a string that matches ^a, such as "ab", got the string "b"`},
+		{`{"pattern":"^a","examples":["ab"]}`, `"b"`, `/v: expected a string such as "ab" that matches ^a, got the string "b"`},
 		{`{"minItems":2}`, `[1]`, `/v: expected at least 2 items, got 1`},
 		{`{"maxItems":0}`, `[1]`, `/v: expected at most 0 items, got 1`},
 		{`{"uniqueItems":true}`, `[1,2,1.0]`, `/v: expected distinct items, but 0 and 2 are equal`},

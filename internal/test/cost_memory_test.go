@@ -16,7 +16,7 @@ import (
 )
 
 func TestARefusalAllocatesAtMostFiftyTimesItsInput(t *testing.T) {
-	for _, c := range slices.Concat(wrongItems, wrongAfterRepairs) {
+	for _, c := range slices.Concat(wrongItems, wrongInManyWays, wrongAfterRepairs) {
 		// A check reads on by factors of eight, so an eighth of 3.8 MB costs in proportion.
 		args := `{"v":` + c.v(1_900_000/8) + "}"
 		for i, send := range bothWays(costPaths(t, c.schema)[0], args) {

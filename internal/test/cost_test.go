@@ -119,17 +119,28 @@ var wrongItems = []costShape{
 	{"dense, after a strict null", `{"type":"object","properties":{"a":{"type":"string"},"b":` + textList + `}}`, listOf(`{"a":null,"b":[`, `[[1]],`, "1]}")},
 }
 
+// wrongInManyWays have faults under each of many alternatives.
+var wrongInManyWays = []costShape{
+	{"many lists", `{"anyOf":[` + strings.Repeat(textList+",", 100) + textList + `]}`, listOf("[", `1,`, "1]")},
+}
+
 // wrongAfterRepairs make a check read on, and find more faults than an error shows.
 var wrongAfterRepairs = []costShape{
 	{"after nothing but nulls", besideAnOption(optionalText), listOf(`{"b":[`, `{"a":null},`, "0]}")},
 	{"after many quoted numbers", besideAnOption(`{"type":"integer","minimum":1}`), inHalves(`"1",`, "0,")},
 	{"after many misspelt members", besideAnOption(`{"enum":["yes","no"]}`), inHalves(`"Yes",`, "0,")},
 	{"after many nulls", besideAnOption(optionalText), inHalves(`{"a":null},`, "0,")},
+	{"each in a wide union, after many repairs", besideAnOption(wideUnion), inHalves(`"1",`, "0,")},
+	{"each in a wide union, after nothing but repairs", besideAnOption(wideUnion), listOf(`{"b":[`, `"100",`, "0]}")},
+	{"in one of several lists, after many repairs", `{"properties":{"b":{"anyOf":[{"items":{"type":"boolean"}},{"items":{"type":"null"}},{"items":` +
+		wideUnion + `}]}}}`, inHalves(`"1",`, "0,")},
 	{"beside nulls", besideAnOption(`{"type":"object","required":["z"],"properties":{"a":{"type":"string"},"z":{"type":"string"}}}`), listOf(`{"b":[`, `{"a":null},`, "0]}")},
 	{"deep, after many repairs", `{"type":["array","integer"],"minimum":1,"items":{"$ref":"#/properties/v"}}`, func(n int) string {
 		return listOf(strings.Repeat("[", 12), `"1",`, "")(n/4) + listOf("", "0,", "0"+strings.Repeat("]", 12))(n-n/4)
 	}},
 }
+
+const wideUnion = `{"anyOf":[{"type":"integer","minimum":1},{"type":"null"},{"type":"boolean"},{"type":"array"},{"type":"object"}]}`
 
 const optionalText = `{"type":"object","properties":{"a":{"type":"string"}}}`
 
@@ -182,6 +193,15 @@ func TestAFullErrorDoesNotHideARepair(t *testing.T) {
 	assert.Equal(t, "Error: invalid arguments:\n- /v/10000: expected an integer, got the string \"x\"", res.Text())
 }
 
+func TestAnAlternativeThatIsGivenUpDoesNotHideARepair(t *testing.T) {
+	const numbers, answers = `{"items":{"type":"integer"}}`, `{"items":{"enum":["yes","no"]}}`
+	misspelt := `{"v":` + listOf("[", `"Yes",`, `"Yes"]`)(15_000) + "}"
+	for _, alternatives := range []string{numbers + "," + answers, answers + "," + numbers} {
+		res := testkit.Send(costPaths(t, `{"anyOf":[`+alternatives+`]}`)[0], misspelt)
+		assert.True(t, echoed(t, res) == strings.ToLower(misspelt), alternatives)
+	}
+}
+
 func TestANoteNamesTheFirstPlacesOfAnyRound(t *testing.T) {
 	r := costPaths(t, `{"items":{"type":"array","items":{"type":"integer"}}}`)[0]
 	assert.Equal(t, []string{
@@ -222,7 +242,7 @@ func TestTheBeginningOfValidArgumentsIsNotHeldAgainstThem(t *testing.T) {
 
 // BenchmarkWrongItems shows what refusing 3.8 MB takes.
 func BenchmarkWrongItems(b *testing.B) {
-	for _, c := range slices.Concat(wrongItems, wrongAfterRepairs) {
+	for _, c := range slices.Concat(wrongItems, wrongInManyWays, wrongAfterRepairs) {
 		for i, send := range bothWays(costPaths(b, c.schema)[0], `{"v":`+c.v(1_900_000)+"}") {
 			b.Run([]string{"direct/", "strict/"}[i]+c.name, func(b *testing.B) {
 				b.ReportAllocs()

@@ -59,7 +59,7 @@ func (p *pair) check(text string) bool {
 	faults, err := p.full.Value(text)
 	rewritten := false
 	if doc.Kind == jsontree.Object {
-		faults, rewritten, err = p.full.Args(doc, validate.NewBudget(doc, len(text)))
+		faults, rewritten, err = p.full.Args(doc, validate.NewBudget(doc, len(text)), nil)
 	}
 	// The full check may refuse as too costly what it would otherwise accept.
 	if err != nil {

@@ -19,8 +19,11 @@ var (
 	isIPFuture = grammar(`[vV][[:xdigit:]]+\.[\w.~!$&'()*+,;=:-]+`)
 	isPath     = grammar(`[:@/` + plain + `]*`)
 
-	// isQuery also checks a fragment. The RFC has no brackets there, but browsers
-	// and net/url send them as they are, and APIs document ?page[size]=10.
+	// isQuery also checks a fragment. RFC 3986 keeps brackets for the host, and this
+	// departs from it on purpose. Browsers and net/url send them in a query as they
+	// are, and APIs document ?page[size]=10 and ?ids[]=7, so honest callers write
+	// them, and they mean the same escaped or not. In a path they stay refused: there
+	// they are most often a placeholder, as in /orders/[id].
 	isQuery = grammar(`[:@/?\[\]` + plain + `]*`)
 )
 

@@ -14,7 +14,7 @@ func (s *Schema) Admits(value *jsontree.Node) (bool, error) {
 		size = len(value.String())
 	}
 	budget := NewBudget(value, size)
-	c := check{walk: walk{graph: g, steps: budget.checking, matching: budget.matching}, limit: budget.faults}
+	c := check{walk: walk{graph: g, steps: budget.checking, matching: budget.matching}, allowance: allowance{limit: budget.faults}}
 	faults, err := c.run(g.root, value)
 	return faults == nil && err == nil, err
 }

@@ -18,9 +18,17 @@ type check struct {
 	key     jsontree.Node // the one that "propertyNames" is being asked about
 
 	findings
-	// No further item or member is read once more than limit faults have been
-	// found since base. Each alternative of a union starts anew, since it may match.
+	allowance
+	repairable func(*Fault) bool // nil if no fault is
+}
+
+// An allowance says when a check stops. No further item or member is read once more
+// than limit faults have been found since base. Each alternative of a union gets
+// its own, since it may match.
+type allowance struct {
 	base, limit int
+	first       int // the place of its first fault
+	reviewed    int // the number of faults at the last call of isBeyondRepair
 }
 
 // findings are what a check has found so far. To put back an earlier copy is to
@@ -56,9 +64,24 @@ func (c *check) addBelow(name string, v *jsontree.Node, cause any) *Fault {
 
 // goesOn reports whether one more item or member is to be read.
 func (c *check) goesOn() bool {
+	if c.found > firstLimit && len(c.faults)-max(c.first, c.reviewed) > reviewEvery && c.isBeyondRepair() {
+		c.limit = 0
+		c.faults[len(c.faults)-1].hopeless = true
+	}
 	full := c.found-c.base > c.limit
 	c.unread = c.unread || full
 	return !full && c.err == nil
+}
+
+// reviewEvery is how many faults are found between two calls of isBeyondRepair.
+const reviewEvery = 2 * maxFields
+
+// isBeyondRepair reports whether the latest faults alone would fill an error, whatever
+// is repaired. To read on would then only take memory, for each alternative anew.
+func (c *check) isBeyondRepair() bool {
+	c.reviewed = len(c.faults)
+	latest := c.faults[len(c.faults)-maxFields-1:]
+	return c.repairable == nil || !AnyLeaf([][]Fault{latest}, c.repairable)
 }
 
 // marks says which items or members of a value have been evaluated. It is nil
@@ -102,10 +125,11 @@ func (c *check) apply(s *jsonschema.Schema, v *jsontree.Node, evaluated marks) b
 
 // matches is apply without the faults.
 func (c *check) matches(s *jsonschema.Schema, v *jsontree.Node, evaluated marks) bool {
-	before, base, limit := c.findings, c.base, c.limit
-	c.base, c.limit = c.found, 0
+	before := c.findings
+	outer := c.allowance
+	c.allowance = allowance{base: c.found, first: len(c.faults)}
 	ok := c.apply(s, v, evaluated)
-	c.base, c.limit = base, limit
+	c.allowance = outer
 	c.forget(before)
 	return ok
 }
@@ -237,25 +261,3 @@ var (
 	wrongType = &kind.Type{}
 	noneOf    = &kind.OneOf{}
 )
-
-// union returns the first alternative that v matches. If there is none, it adds
-// one fault with those of each, and returns their number.
-func (c *check) union(alternatives []*jsonschema.Schema, v *jsontree.Node, evaluated marks, cause any) int {
-	before, base := c.findings, c.base
-	defer func() { c.base = base }()
-	ends := make([]int, 0, 16)
-	for i, s := range alternatives {
-		if c.base = c.found; c.apply(s, v, evaluated) {
-			c.forget(before)
-			return i
-		}
-		ends = append(ends, len(c.faults)-len(before.faults))
-	}
-	all, branches, start := slices.Clone(c.faults[len(before.faults):]), make([][]Fault, len(ends)), 0
-	for i, end := range ends {
-		branches[i], start = all[start:end:end], end
-	}
-	c.faults = c.faults[:len(before.faults)]
-	c.add(v, cause).options = &options{branches: branches}
-	return len(alternatives)
-}

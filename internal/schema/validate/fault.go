@@ -1,10 +1,14 @@
 package validate
 
 import (
+	"slices"
+
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 
 	"github.com/toolreg/toolreg/internal/jsontree"
+	"github.com/toolreg/toolreg/internal/schema/document"
+	"github.com/toolreg/toolreg/internal/schema/pattern"
 )
 
 // A Fault is one reason why a document is refused.
@@ -16,10 +20,11 @@ type Fault struct {
 	// it is null, or "" where the property is not for strings.
 	Filler bool
 
-	tag     bool               // it rules out an alternative of a union
-	cause   any                // one of the compiler's kinds, or of those below
-	schema  *jsonschema.Schema // that found it; nil if that is not known
-	options *options           // may be nil
+	tag      bool               // it rules out an alternative of a union
+	hopeless bool               // the check stopped here, after many faults that no repair mends
+	cause    any                // one of the compiler's kinds, or of those below
+	schema   *jsonschema.Schema // that found it; nil if that is not known
+	options  *options           // may be nil
 }
 
 // options are what a value could have been. They stand apart, and faults may share
@@ -53,6 +58,7 @@ type (
 	misplaced  struct{ home home }
 	unknownKey struct{}
 	missingKey struct{ because string }
+	badPattern struct{ err error } // in a schema
 	choices    []any
 	said       string
 	unread     struct{} // it stands for all the faults after those that were found
@@ -104,7 +110,21 @@ func (f Fault) Choices() []any {
 
 // RulesOut reports whether the fault, found under an alternative for the value v,
 // ended the check of that alternative.
-func (f Fault) RulesOut(v *jsontree.Node) bool { return f.tag || f.Value == v && f.Wanted() != nil }
+func (f Fault) RulesOut(v *jsontree.Node) bool {
+	return f.tag || f.hopeless || f.Value == v && f.Wanted() != nil
+}
+
+// AnyLeaf reports whether a fault passes the test, with those of its alternatives in place of a union's.
+func AnyLeaf(lists [][]Fault, test func(*Fault) bool) bool {
+	for _, faults := range lists {
+		for i := range faults {
+			if f := &faults[i]; f.Branches() == nil && test(f) || AnyLeaf(f.Branches(), test) {
+				return true
+			}
+		}
+	}
+	return false
+}
 
 // isCutShort reports whether a check stopped before it had found all the faults.
 func isCutShort(faults []Fault) bool {
@@ -136,12 +156,35 @@ func metaFaults(faults []Fault, e *jsonschema.ValidationError, doc *jsontree.Nod
 		for _, inner := range e.Causes {
 			f.options.branches = append(f.options.branches, metaFaults(nil, inner, doc, index))
 		}
+	case *kind.Format:
+		if cause.Want == "regex" {
+			f.cause = badPattern{cause.Err}
+		}
 	case *kind.PropertyNames:
 		f.Path = f.Path.child(cause.Property)
+		if bad, ok := badPatternKey(doc, cause.Property); ok {
+			f = bad
+		}
 	case *kind.Type:
 		f.options = &options{wanted: cause.Want}
 	case *kind.Enum:
 		f.cause = choices(cause.Want)
 	}
 	return append(faults, f)
+}
+
+// badPatternKey returns the fault of a key of "patternProperties" that is no pattern.
+// It looks for the key, since the compiler gives a wrong place for such a fault.
+func badPatternKey(doc *jsontree.Node, key string) (f Fault, found bool) {
+	_, err := pattern.Compile(key)
+	if err == nil {
+		return Fault{}, false
+	}
+	for p := range document.All(doc) {
+		if p.Node.Get("patternProperties").Get(key) != nil {
+			object := NewPath(slices.Collect(p.Pointer().Tokens())).child("patternProperties")
+			return Fault{Path: object.child(key), Value: jsontree.NewString(key), cause: badPattern{err}}, true
+		}
+	}
+	return Fault{}, false
 }

@@ -122,7 +122,10 @@ func count(final []*Fault, finalOf func([]Fault) []*Fault) (n int) {
 // also rewrites a number that is wanted as an integer to be spelled as one, 5.0
 // as 5, and reports whether it did. The next call with this budget writes over the
 // list of faults.
-func (s *Schema) Args(doc *jsontree.Node, budget *Budget) (faults []Fault, rewritten bool, err error) {
+//
+// repairable says whether a fault has a fix, and must not use a [jsontree.Set]. It is
+// nil if none has.
+func (s *Schema) Args(doc *jsontree.Node, budget *Budget, repairable func(*Fault) bool) (faults []Fault, rewritten bool, err error) {
 	if !doc.Is(jsontree.Object) {
 		return []Fault{NotObject(doc)}, false, nil
 	}
@@ -146,6 +149,7 @@ func (s *Schema) Args(doc *jsontree.Node, budget *Budget) (faults []Fault, rewri
 	c.steps = budget.checking
 	c.matching = sv.matching
 	c.limit = budget.faults
+	c.repairable = repairable
 	c.fillers = sv.fillers
 	c.faults, c.found = sv.faults, len(sv.faults)
 	faults, err = c.run(g.root, doc)
@@ -194,7 +198,7 @@ func (g *graph) validate(s *jsonschema.Schema, text string) ([]Fault, error) {
 		return nil, err
 	}
 	budget := NewBudget(doc, len(text))
-	c := check{walk: walk{graph: g, steps: budget.checking, matching: budget.matching}, limit: budget.faults}
+	c := check{walk: walk{graph: g, steps: budget.checking, matching: budget.matching}, allowance: allowance{limit: budget.faults}}
 	return c.run(s, doc)
 }
 

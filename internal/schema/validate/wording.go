@@ -56,6 +56,8 @@ func (w *wording) one(f Fault) string {
 	switch c := f.cause.(type) {
 	case said:
 		return string(c)
+	case badPattern:
+		return fmt.Sprintf("expected a valid regex, got %s: %v", w.value(f.Value), c.err)
 	case wrongCase:
 		return fmt.Sprintf("wrong letter case; write %s", w.quote(w.name(c.declared)))
 	case nearMiss:
@@ -254,19 +256,31 @@ func nearestFirst(members []any, v *jsontree.Node) []any {
 	})...)
 }
 
+// matching says what a pattern asks for. An example comes first, since a model
+// learns more from it, and a long pattern may be cut.
 func (w *wording) matching(pattern string, s *jsonschema.Schema) string {
-	want := "a string that matches " + scrub.Clip(w.clean(pattern), maxList)
-	if pattern == Base64Pattern {
-		want = "a base64 string"
+	if pattern == DurationPattern {
+		return `a duration such as "90s" or "1h30m"`
 	}
+	example := ""
 	if s != nil && len(s.Examples) > 0 {
-		want += ", such as " + w.literal(s.Examples[0])
+		example = " such as " + w.literal(s.Examples[0])
 	}
-	return want
+	if pattern == Base64Pattern {
+		return "a base64 string" + example
+	}
+	return "a string" + example + " that matches " + scrub.Clip(w.clean(pattern), maxList)
 }
 
-// Base64Pattern matches padded base64. An error names it, and does not quote it.
-const Base64Pattern = `^([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$`
+// An error names each of these patterns, and does not quote it.
+const (
+	// Base64Pattern matches padded base64.
+	Base64Pattern = `^([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$`
+	// DurationPattern matches what time.ParseDuration reads.
+	DurationPattern = `^[-+]?(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$`
+)
+
+var stringOrNull = types("string", "null")
 
 // describe says in a few words what s takes, or returns fallback.
 func (w *wording) describe(s *jsonschema.Schema, fallback string) string {
@@ -279,6 +293,8 @@ func (w *wording) describeWithin(s *jsonschema.Schema, hops int) string {
 		return ""
 	case choicesOf(s) != nil:
 		return w.choices(choicesOf(s))
+	case s.Types != nil && *s.Types == stringOrNull && s.Pattern != nil:
+		return w.matching(s.Pattern.String(), s) + ", or null"
 	case s.Types != nil && *s.Types != typesOf[jsontree.String]:
 		return typeNames(s.Types.ToStrings())
 	case s.Pattern != nil:
