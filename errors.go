@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"index/suffixarray"
 	"strings"
 
 	"github.com/toolreg/toolreg/internal/args"
@@ -218,12 +219,26 @@ func (e *Error) text() string {
 		b.WriteString("this call was denied: ")
 	}
 	b.WriteString(e.Message)
+	inMessage := finderIn(e.Message, len(e.Fields))
 	for _, f := range e.Fields {
-		if line := validate.Field(f).String(); !strings.Contains(e.Message, line) {
+		if line := validate.Field(f).String(); !inMessage(line) {
 			b.WriteString(line)
 		}
 	}
 	return b.String()
+}
+
+// maxScans is how often a text can be scanned for what it costs to index it.
+const maxScans = 64
+
+// finderIn returns a test of whether text holds a string, which will be used the
+// given number of times. Together those take linear time.
+func finderIn(text string, uses int) func(string) bool {
+	if uses <= maxScans {
+		return func(s string) bool { return strings.Contains(text, s) }
+	}
+	index := suffixarray.New([]byte(text))
+	return func(s string) bool { return index.Lookup([]byte(s), 1) != nil }
 }
 
 // withFaults adds the faults of a report to e.
