@@ -1,6 +1,7 @@
 package toolreg
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -98,9 +99,8 @@ func (e *entry) withDefaults(args string) string {
 
 // sanitize makes both forms of the definition fit to show under rules.
 func (e *entry) sanitize(rules *scrub.Rules) (err *Error) {
-	defer e.keepMemo(e.clean)
+	defer e.forgetIfChanged(e.raw, e.clean)
 	e.rules = rules
-	e.exports = new(provider.Exports)
 	if err := checkName(e.raw.Name, rules); err != nil {
 		return invalid(ErrInvalidTool, scrub.Clip(scrub.Filter{Rules: rules}.Clean(e.raw.Name), maxNameBytes), err)
 	}
@@ -108,8 +108,28 @@ func (e *entry) sanitize(rules *scrub.Rules) (err *Error) {
 	if err != nil || rules == scrub.Builtin {
 		return err
 	}
+	if showsTheSame(&e.clean, &e.raw) && bytes.Equal(e.clean.OutputSchema, e.raw.OutputSchema) {
+		e.raw = e.clean // It holds no secret, so a second scan would find none.
+		return nil
+	}
 	e.raw, err = scrubbed(e.raw, scrub.Filter{Rules: rules, Raw: true})
 	return err
+}
+
+// forgetIfChanged lets an entry share what has been read and exported of it, unless
+// sanitizing has just made its text differ from what it was.
+func (e *entry) forgetIfChanged(raw, clean Definition) {
+	cleanIsSame := showsTheSame(&e.clean, &clean)
+	if e.memo == nil || !cleanIsSame {
+		e.memo = new(search.Memo)
+	}
+	if e.exports == nil || !cleanIsSame || !showsTheSame(&e.raw, &raw) {
+		e.exports = new(provider.Exports)
+	}
+}
+
+func showsTheSame(a, b *Definition) bool {
+	return a.Description == b.Description && bytes.Equal(a.InputSchema, b.InputSchema)
 }
 
 // scrubbed returns def with its description and its schemas passed through f.

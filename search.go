@@ -1,7 +1,6 @@
 package toolreg
 
 import (
-	"bytes"
 	"context"
 
 	"github.com/toolreg/toolreg/internal/guard"
@@ -10,8 +9,8 @@ import (
 
 // Search returns at most n definitions that match query, the best first. It reads
 // names, descriptions, and the parameters' names, descriptions and enums, in any
-// script. A tool's exact name ranks it first, ties go by name, and a query that
-// matches nothing gives nothing.
+// script. A tool's exact name ranks it first, as does a list of names. Ties go
+// by name, and a query that matches nothing gives nothing.
 //
 // The first search reads every tool. Later ones, in subsets too, read only those
 // that are new.
@@ -91,12 +90,4 @@ func (r *Registry) rerank(ctx context.Context, s *snapshot, query string) []int 
 
 func searchable(def *Definition) search.Tool {
 	return search.Tool{Name: def.Name, Description: def.Description, Schema: def.InputSchema}
-}
-
-// keepMemo lets an entry share what has been read of it, unless sanitizing has
-// just made its text differ from what it was.
-func (e *entry) keepMemo(was Definition) {
-	if e.memo == nil || e.clean.Description != was.Description || !bytes.Equal(e.clean.InputSchema, was.InputSchema) {
-		e.memo = new(search.Memo)
-	}
 }

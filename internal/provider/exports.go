@@ -3,6 +3,7 @@ package provider
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -24,8 +25,9 @@ type Source struct {
 }
 
 // Exports keeps what has been written of one tool, for all the offers that it is
-// in. Its sources may differ only in Raw. The zero value is ready, and safe for
-// concurrent use.
+// in. Its sources may differ only in Raw and Rules, so subsets with secrets of their
+// own share it. It keeps nothing that rules have changed. The zero value is ready,
+// and safe for concurrent use.
 type Exports struct {
 	alias  atomic.Pointer[string]
 	latest atomic.Pointer[Written]
@@ -44,6 +46,10 @@ type Written struct {
 	declaration json.RawMessage
 	deferred    func() json.RawMessage
 	err         error // why it cannot be offered
+
+	// joined has the texts that the export has put together, as they were before
+	// sanitizing. They are all of it that depends on the rules.
+	joined []string
 
 	variant
 	earlier *Written
@@ -72,16 +78,26 @@ func (s *Source) alias() string {
 func (s *Source) written(f *Format, relaxed bool) *Written {
 	name, v := s.alias(), variant{f, s.Raw, relaxed}
 	for w := s.Exports.latest.Load(); w != nil; w = w.earlier {
-		if w.variant == v {
+		if w.variant == v && (s.Rules == scrub.Builtin || s.spares(w.joined)) { // Any rules include the built-in ones.
 			return w
 		}
 	}
 	w := &Written{name: name, variant: v}
 	w.err = w.write(s)
+	if !s.spares(w.joined) {
+		return w
+	}
 	// Of two that are added at once one may be lost, and is then written again.
 	w.earlier = s.Exports.latest.Load()
 	s.Exports.latest.Store(w)
 	return w
+}
+
+func (s *Source) filter() scrub.Filter { return scrub.Filter{Rules: s.Rules, Raw: s.Raw} }
+
+// spares reports whether the source's rules change none of the texts.
+func (s *Source) spares(texts []string) bool {
+	return !slices.ContainsFunc(texts, func(text string) bool { return s.filter().Clean(text) != text })
 }
 
 func (w *Written) write(s *Source) error {
@@ -89,8 +105,11 @@ func (w *Written) write(s *Source) error {
 	if err != nil {
 		return fmt.Errorf("its input schema cannot be read: %w", err)
 	}
-	filter := scrub.Filter{Rules: s.Rules, Raw: s.Raw}
-	e, err := w.format.Dialect.Export(export.Tool{Name: s.Name, Description: s.Description, Schema: schema, Clean: filter.Clean}, w.relaxed)
+	clean := func(text string) string {
+		w.joined = append(w.joined, text)
+		return s.filter().Clean(text)
+	}
+	e, err := w.format.Dialect.Export(export.Tool{Name: s.Name, Description: s.Description, Schema: schema, Clean: clean}, w.relaxed)
 	if err != nil {
 		return err
 	}
