@@ -6,9 +6,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"sort"
 	"strings"
+	"sync"
 
 	"github.com/toolreg/toolreg/internal/provider/alias"
 	"github.com/toolreg/toolreg/internal/provider/export"
@@ -98,6 +100,7 @@ type Offer[H any] struct {
 	Listed  int               // how many of Tools are in it
 
 	aliases map[string]*Tool[H]
+	matcher func() *alias.Matcher[*Tool[H]] // built for the first wrong name
 }
 
 // Defers reports whether an offer with these options leaves hidden tools to the provider.
@@ -108,6 +111,7 @@ func (f *Format) Defers(opts Options) bool { return opts&Defer != 0 && f.API.Def
 func NewOffer[H any](f *Format, tools []Tool[H], opts Options) Offer[H] {
 	o := Offer[H]{Tools: tools}
 	o.name()
+	o.matcher = sync.OnceValue(func() *alias.Matcher[*Tool[H]] { return alias.NewMatcher(byEachName(tools)) })
 
 	defers, quota := f.Defers(opts), f.Dialect.Quota()
 	for role := Searcher; role <= Hidden; role++ {
@@ -205,17 +209,26 @@ func (o *Offer[H]) Find(name string) *Tool[H] {
 
 // Match returns the one tool that a wrongly written name can mean, or nil.
 func (o *Offer[H]) Match(written string, tokens *scrub.Rules) *Tool[H] {
-	t, ok := alias.Match(written, func(yield func(string, *Tool[H]) bool) {
-		for i := range o.Tools {
-			if t := &o.Tools[i]; !yield(t.Name, t) || t.Shown != t.Name && !yield(t.Shown, t) {
-				return
-			}
-		}
-	}, tokens)
+	if o.matcher == nil {
+		return nil
+	}
+	t, ok := o.matcher().Match(written, tokens)
 	if !ok {
 		return nil
 	}
 	return t
+}
+
+// byEachName yields each tool under its own name, and under its alias.
+func byEachName[H any](tools []Tool[H]) iter.Seq2[string, *Tool[H]] {
+	return func(yield func(string, *Tool[H]) bool) {
+		for i := range tools {
+			t := &tools[i]
+			if !yield(t.Name, t) || t.Shown != t.Name && !yield(t.Shown, t) {
+				return
+			}
+		}
+	}
 }
 
 // Choice returns the tool choice that makes the model call one of the tools, given

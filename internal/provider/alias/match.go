@@ -2,6 +2,7 @@ package alias
 
 import (
 	"iter"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -11,11 +12,30 @@ import (
 // maxWritten is room for the longest name with a prefix and a few tokens.
 const maxWritten = 512
 
+// A Matcher finds tools by names that are wrongly written. It does not change once it is made.
+type Matcher[T comparable] struct {
+	byFolded map[string][]named[T]
+}
+
+type named[T comparable] struct {
+	name string
+	tool T
+}
+
+// NewMatcher returns a Matcher of tools, which yields each tool under each of its names.
+func NewMatcher[T comparable](tools iter.Seq2[string, T]) *Matcher[T] {
+	m := &Matcher[T]{byFolded: map[string][]named[T]{}}
+	for name, tool := range tools {
+		folded := fold(name)
+		m.byFolded[folded] = append(m.byFolded[folded], named[T]{name, tool})
+	}
+	return m
+}
+
 // Match returns the one tool that a model meant by a name that is no tool's: the
 // name without a trailing template token, without "functions.", or apart from
-// letter case and separators. tools yields each tool under each of its names.
-// Where the nearest reading fits several tools, there is no match.
-func Match[T comparable](written string, tools iter.Seq2[string, T], tokens *scrub.Rules) (match T, ok bool) {
+// letter case and separators. Where the nearest reading fits several tools, there is no match.
+func (m *Matcher[T]) Match(written string, tokens *scrub.Rules) (match T, ok bool) {
 	if len(written) > maxWritten {
 		return match, false
 	}
@@ -28,7 +48,8 @@ func Match[T comparable](written string, tools iter.Seq2[string, T], tokens *scr
 
 	const none = 3
 	nearest := none
-	for known, tool := range tools {
+	for _, candidate := range slices.Concat(m.byFolded[foldedName], m.byFolded[foldedBare]) {
+		known, tool := candidate.name, candidate.tool
 		distance := none
 		switch folded := fold(known); {
 		case known == name:
