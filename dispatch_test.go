@@ -228,7 +228,7 @@ func TestAnUnknownNameGetsTheNearestOnes(t *testing.T) {
 		"functions.write_file": "write_file", "read-file": "read_file",
 	} {
 		res := testkit.SendTo(r, name, "")
-		assert.Contains(t, testkit.Failure(t, res.Err, toolreg.ErrNotRegistered).Message, `the nearest names are "`+want+`", `)
+		assert.Contains(t, testkit.Failure(t, res.Err, toolreg.ErrNotRegistered).Message, `the nearest names are "`+want+`"`)
 		assert.Equal(t, name, res.Name)
 		assert.False(t, res.Ran)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/toolreg/toolreg/internal/provider/export"
 	"github.com/toolreg/toolreg/internal/provider/message"
 	"github.com/toolreg/toolreg/internal/schema/validate"
+	"github.com/toolreg/toolreg/internal/search"
 )
 
 // An offer is all the tools of a binding, and how the model is shown them.
@@ -20,6 +21,7 @@ type offer struct {
 	tools    provider.Offer[*entry]
 	raw      []*entry // shown unsanitized, which a floor may yet forbid
 	warnings lazy[[]error]
+	names    lazy[*search.Names] // to suggest for an unknown one
 }
 
 type offeredTool = provider.Tool[*entry]

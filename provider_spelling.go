@@ -139,8 +139,8 @@ func (r *Registry) respell(requests []*request, results []Result) {
 	for _, req := range requests {
 		sent := req.sent
 		sent.spelling.by = o.shownBy()
-		if known := sent.known; known != nil {
-			sent.known = func() []string { return o.knownAs(known()) }
+		if sent.known != nil {
+			sent.known.shown = o
 		}
 		if offered := o.tools.Named(sent.call.Name); offered != nil {
 			sent.spelling.tool = offered.Shown
@@ -167,19 +167,4 @@ func (r *Registry) offerOfPause(results []Result) *offer {
 		return b.offer()
 	}
 	return nil
-}
-
-// knownAs returns the names under which the model knows the named tools. It leaves
-// out those that the model cannot reach.
-func (o *offer) knownAs(names []string) []string {
-	if o == nil {
-		return names
-	}
-	var known []string
-	for _, name := range names {
-		if t := o.tools.Named(name); t != nil && (t.Written != nil || t.Role == provider.Hidden) {
-			known = append(known, t.Shown)
-		}
-	}
-	return known
 }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/toolreg/toolreg/internal/jsontree"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
-	"github.com/toolreg/toolreg/internal/search"
 )
 
 // refuse is the stage that ends a call whose context has ended, that its way in
@@ -28,12 +27,12 @@ func refuse(next stage) stage {
 // maxQuotedNameBytes bounds an unknown name in the error that quotes it.
 const maxQuotedNameBytes = 100
 
-// notRegistered returns the error of an unknown name, with the nearest known ones.
+// notRegistered returns the error of an unknown name, with the known ones that are near it.
 func (req *request) notRegistered() *Error {
 	message := []byte("there is no tool named ")
 	message = jsontree.AppendQuote(message, scrub.Clip(req.shownName(), maxQuotedNameBytes))
 	lead := "; the nearest names are "
-	for _, name := range search.Nearest(req.call.Name, req.sent.known()) {
+	for _, name := range req.sent.known.nearest(req.call.Name) {
 		message = append(message, lead...)
 		message = jsontree.AppendQuote(message, name)
 		lead = ", "

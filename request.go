@@ -41,7 +41,7 @@ type delivery struct {
 	inputs   []input   // what a person has answered to the handler's questions
 
 	spelling spelling
-	known    func() []string // the names to suggest in place of an unknown one
+	known    *knownNames // the names to suggest in place of an unknown one
 	way      wayIn
 
 	outgoing *outgoing // which conclude leaves for a batch that may cut the result again

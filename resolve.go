@@ -1,9 +1,6 @@
 package toolreg
 
-import (
-	"context"
-	"slices"
-)
+import "context"
 
 // A target is a call and the tool that its name leads to. A way in sets call,
 // and resolve sets the rest.
@@ -13,7 +10,7 @@ type target struct {
 	route    *route
 	refusal  *Error
 	spelling spelling
-	known    func() []string
+	known    *knownNames
 	relay    *relay // nil unless the call came through call_tool
 	way      wayIn
 }
@@ -46,6 +43,7 @@ func (r *Registry) resolve(ctx context.Context, targets []target, shown *offer) 
 		r.conns.Freshen(ctx) // The name may be in an MCP server's next list.
 		r.lookUp(targets, shown)
 	}
+	r.offerSuggestions(targets, shown)
 
 	for i := range targets {
 		t := &targets[i]
@@ -53,8 +51,7 @@ func (r *Registry) resolve(ctx context.Context, targets []target, shown *offer) 
 		t.spelling.by = shown.shownBy()
 		refuseRounded(t)
 		switch {
-		case t.tool == nil:
-			t.known = r.namesToSuggest(shown, t.relay != nil)
+		case t.tool == nil: // The stage refuse answers it.
 		case t.relay != nil:
 			t.relay.passOn(ctx, t)
 		default:
@@ -92,23 +89,16 @@ func (r *Registry) lookUp(targets []target, shown *offer) (foundAll bool) {
 	return foundAll
 }
 
-// namesToSuggest returns a function that lists the names under which a model can
-// call the tools that the registry has now.
-func (r *Registry) namesToSuggest(shown *offer, relayed bool) func() []string {
-	state := r.lastState()
-	return func() []string {
-		var names []string
-		for _, name := range []string{searchToolName, callToolName, readToolName} {
-			if r.settings().reserves(name) {
-				names = append(names, name)
-			}
+// callableNames lists the names under which a model can call the tools of one state.
+func (r *Registry) callableNames(state *snapshot) []string {
+	var names []string
+	for _, name := range []string{searchToolName, callToolName, readToolName} {
+		if r.settings().reserves(name) {
+			names = append(names, name)
 		}
-		for _, e := range state.entries {
-			names = append(names, e.raw.Name)
-		}
-		if relayed { // call_tool cannot call itself.
-			names = slices.DeleteFunc(names, func(name string) bool { return name == callToolName })
-		}
-		return shown.knownAs(names)
 	}
+	for _, e := range state.entries {
+		names = append(names, e.raw.Name)
+	}
+	return names
 }

@@ -167,7 +167,7 @@ func TestSuggestionsFindWordsInAnotherOrder(t *testing.T) {
 func TestCallToolDoesNotSuggestItself(t *testing.T) {
 	r := toolreg.New(toolreg.WithSearch(nil)).MustRegister(described("call_phone", ""))
 	assert.Contains(t, testkit.SendTo(r, "call_tol", "").Text(), `the nearest names are "call_tool"`)
-	assert.Contains(t, testkit.SendTo(r, "call_tool", `{"name":"call_tol"}`).Text(), `the nearest names are "call_phone", "search_tools"`)
+	assert.Equal(t, `Error: there is no tool named "call_tol"`, testkit.SendTo(r, "call_tool", `{"name":"call_tol"}`).Text())
 }
 
 func TestRanker(t *testing.T) {

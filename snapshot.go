@@ -20,6 +20,7 @@ type snapshot struct {
 
 	// Each of these is built when it is first asked for.
 	index    lazy[*search.Index]
+	names    lazy[*search.Names]
 	builtIns lazy[map[string]*entry]
 	bindings [len(providers)]lazy[*Binding] // by Format
 	shown    atomic.Pointer[snapshot]       // not a lazy, since no lock is held around a callback

@@ -31,7 +31,27 @@ func Names(wrong string, names []string, n int) []string {
 	return names[:min(n, len(names))]
 }
 
-// IsSlip reports whether wrong is name but for its case and a letter or two.
-func IsSlip(wrong, name string) bool {
-	return len(wrong) <= maxCompared && levenshtein.ComputeDistance(strings.ToLower(wrong), strings.ToLower(name)) <= 2
+// IsWithin reports whether a few slips make one text of the other. A slip is a byte
+// that is added, left out, changed, or swapped with the next. It allocates nothing,
+// and is for one or two slips, since each more takes four times as long.
+func IsWithin(a, b string, slips int) bool {
+	if len(a)-len(b) > slips || len(b)-len(a) > slips {
+		return false
+	}
+	same := 0
+	for same < len(a) && same < len(b) && a[same] == b[same] {
+		same++
+	}
+	a = a[same:]
+	b = b[same:]
+	if a == "" || b == "" {
+		return true
+	}
+	if slips == 0 {
+		return false
+	}
+	left := slips - 1
+	swapped := len(a) > 1 && len(b) > 1 && a[0] == b[1] && a[1] == b[0]
+	return swapped && IsWithin(a[2:], b[2:], left) ||
+		IsWithin(a[1:], b[1:], left) || IsWithin(a[1:], b, left) || IsWithin(a, b[1:], left)
 }
