@@ -54,15 +54,19 @@ var searchTools = sync.OnceValue(func() map[string]*entry {
 
 // answerSearch is the handler of search_tools.
 func (r *Registry) answerSearch(ctx context.Context, s *snapshot, args json.RawMessage) (Output, error) {
-	query, n, err := search.ReadRequest(string(args))
+	request, err := search.ReadRequest(string(args))
 	if err != nil {
 		return Output{}, err
 	}
 	r.conns.Freshen(ctx) // This is for the next search, since a turn sees one state.
-	var found []search.Tool
-	for _, def := range r.search(ctx, s, query, n) {
-		found = append(found, searchable(&def))
+	answer := search.Answer{Query: request.Query}
+	listing := s.searchIndex().Listed(request.Query)
+	for _, i := range listing.Named {
+		answer.Named = append(answer.Named, s.entries[i].raw.Name)
+	}
+	for _, def := range r.search(ctx, s, request.Query, request.ToFind(listing)) {
+		answer.Found = append(answer.Found, searchable(&def))
 	}
 	filter := requestFrom(ctx).route.args.Filter
-	return Output{Structured: search.Answer(query, found, OutputLimit(ctx), filter)}, nil
+	return Output{Structured: answer.Write(OutputLimit(ctx), filter)}, nil
 }

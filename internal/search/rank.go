@@ -57,7 +57,29 @@ func (x *Index) Rank(query string, n int) []int {
 		r.addName(newTerm(exact, strings.TrimSpace(query)))
 		r.addName(newTerm(exact, query))
 	}
-	return r.best(n)
+	return r.bestAfter(x.Listed(query).Wanted, n)
+}
+
+// bestAfter returns the tools that a query lists, and then the best of the others.
+// A tool whose name is the whole query stays the first.
+func (r *ranking) bestAfter(listed []int, n int) []int {
+	best := r.best(n)
+	if listed == nil {
+		return best
+	}
+	spelled := 0
+	for spelled < len(best) && r.tallies[best[spelled]].score >= spellingWorth {
+		spelled++
+	}
+	var all []int
+	seen := map[int]bool{}
+	for _, i := range slices.Concat(best[:spelled], listed, best[spelled:]) {
+		if len(all) < n && !seen[i] {
+			all = append(all, i)
+			seen[i] = true
+		}
+	}
+	return all
 }
 
 // A ranking is the work of one query.
