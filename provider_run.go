@@ -74,4 +74,7 @@ func (b *Binding) DispatchBatch(ctx context.Context, calls []Call, mode BatchMod
 //
 // It is for display. Nothing is checked or sanitized, and arguments that have
 // been closed this way must never be dispatched.
+//
+// It reads the whole text each time, so a call for each fragment takes quadratic
+// time. Call it when the text has grown by a share, as the example does.
 func PreviewArgs(args string) json.RawMessage { return preview.Object(args) }
