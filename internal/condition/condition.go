@@ -53,18 +53,22 @@ func New(key string, schema []byte) (*Condition, error) {
 		return nil, err
 	}
 
-	c.loose, err = compile(c.schema, admitNumbers, requireTypesOfNegations)
+	// The edits could hide a mistake, or move it from the place that its error names.
+	if _, err := compile(c.schema); err != nil {
+		return nil, err
+	}
+	c.loose, err = compile(c.schema, admitNumbers, requireTypesOfNegations, widenOneOfs)
 	if err != nil {
 		return nil, err
 	}
 	if err := checkSlips(c.schema); err != nil {
 		return nil, err
 	}
-	c.strict, err = compile(c.schema, admitNumbers, requireTypes)
+	c.strict, err = compile(c.schema, admitNumbers, requireTypes, widenNegatedOneOfs)
 	if err != nil {
 		return nil, err
 	}
-	untyped, err := compile(c.schema, dropTypes)
+	untyped, err := compile(c.schema, dropTypes, widenOneOfs)
 	if err != nil {
 		return nil, err
 	}

@@ -139,17 +139,21 @@ func requireTypesOfNegations(root *jsontree.Node) { addTypes(root, true) }
 // schema may pass more or less.
 func addTypes(root *jsontree.Node, toNegated bool) {
 	for p := range document.All(root) {
-		negated := false
-		inPremise := false
-		for outer := p; outer != nil; outer = outer.Parent {
-			negated = negated != (outer.Keyword == "not")
-			inPremise = inPremise || outer.Keyword == "if"
-		}
+		negated, inPremise := standing(p)
 		spoken := kindsOf(p.Node)
 		if negated == toNegated && !inPremise && spoken != 0 && statedKinds(p.Node) == 0 {
 			setKinds(p.Node, spoken)
 		}
 	}
+}
+
+// standing reports whether a subschema is under an odd number of "not", and whether it is under an "if".
+func standing(p *document.Place) (negated, inPremise bool) {
+	for outer := p; outer != nil; outer = outer.Parent {
+		negated = negated != (outer.Keyword == "not")
+		inPremise = inPremise || outer.Keyword == "if"
+	}
+	return negated, inPremise
 }
 
 // dropTypes takes the type off a schema and off its parts, but not off a negation.
