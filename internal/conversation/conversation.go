@@ -55,10 +55,25 @@ func Parse(record []byte) (*Memory, error) {
 		return m, nil
 	}
 	m.Version = 0
-	if json.Unmarshal(record, m) != nil || m.Version != 1 {
+	if json.Unmarshal(record, m) != nil || m.Version != 1 || !m.isSound() {
 		return nil, errUnreadable
 	}
 	return m, nil
+}
+
+// maxCount is far more than a conversation reaches, and leaves room to count on.
+const maxCount = 1 << 30
+
+// isSound reports whether each number is one that counting can have made.
+// A negative count would let more calls run than a rule allows.
+func (m *Memory) isSound() bool {
+	isCount := func(n int) bool { return 0 <= n && n <= maxCount }
+	for _, n := range m.Counts {
+		if !isCount(n) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(m.Streaks, func(s streak) bool { return !isCount(s.Length) })
 }
 
 // Record returns the memory as it is stored. An empty memory has no record.
@@ -153,7 +168,9 @@ func (m *Memory) Remove(count, callID string) {
 		return
 	}
 	m.Counted = slices.Delete(m.Counted, i, i+1)
-	m.Counts[count]--
+	if m.Counts[count] > 0 {
+		m.Counts[count]--
+	}
 }
 
 func (m *Memory) hasCounted(count, callID string) bool {
