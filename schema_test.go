@@ -140,7 +140,7 @@ func TestAnUnusableSchemaNamesTheCause(t *testing.T) {
 		"/properties/v/multipleOf: expected more than 0": testkit.WithV(`{"multipleOf":0}`),
 		"/properties/required: expected a boolean or an": `{"properties":{"required":["absent"]}}`,
 		"anchor":                     testkit.WithV(`{"$ref":"#nowhere"}`),
-		"this key is not allowed":    `{"patternProperties":{"(":{}}}`,
+		"a ( is not closed":          `{"patternProperties":{"(":{}}}`,
 		"/parts/a/enum holds":        `{"$ref":"#/parts/a","parts":{"a":{"enum":["[INST]"]}}}`,
 		"none of drafts":             `{"$schema":"json-schema.org/draft-07/schema"}`,
 		"exponent":                   testkit.WithV(`{"maximum":1e999999}`),
