@@ -1,11 +1,13 @@
 package test
 
 import (
+	"regexp"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 
 	"github.com/toolreg/toolreg"
+	"github.com/toolreg/toolreg/internal/jsontree"
 	"github.com/toolreg/toolreg/internal/test/testkit"
 )
 
@@ -108,3 +110,32 @@ func TestAnEmptyStringThatWasLeftOutInVainIsReportedAsItWasSent(t *testing.T) {
 	res := testkit.Send(testkit.Holding(t, testkit.Echo("t", schema)), `{"a":"","b":1}`)
 	assert.Contains(t, res.Text(), `/a: expected an integer, got the string ""`)
 }
+
+// FuzzSlips writes any object with escaped blanks between its tokens, and with spare
+// closers. It arrives as it was, or is refused since an inner object may have closed early.
+func FuzzSlips(f *testing.F) {
+	f.Add(`{"a":[1,true,null,"}\\n"],"b":{"c":-1e2}}`, uint64(0xAAAA), uint8(1))
+	f.Add(`{"a":{},"b":""}`, uint64(1), uint8(6))
+	r := testkit.Holding(f, testkit.Echo("t", `{"type":"object","additionalProperties":true}`))
+	f.Fuzz(func(t *testing.T, object string, blanks uint64, closers uint8) {
+		doc, err := jsontree.Parse(object)
+		if err != nil || !doc.Is(jsontree.Object) {
+			return
+		}
+		i := 0
+		sent := jsonToken.ReplaceAllStringFunc(doc.String(), func(token string) string {
+			i += 2
+			return []string{"", `\n`, `\r\n `, ` \t`}[blanks>>(i%64)&3] + token
+		})
+		sent += []string{"", "}", "]", `\n}}`}[closers%4]
+		res := testkit.Send(r, sent)
+		if res.Err != nil {
+			assert.ErrorContains(t, res.Err, "closed early")
+			assert.Contains(t, doc.String(), `},"`)
+			return
+		}
+		assert.Equal(t, doc.String(), echoed(t, res))
+	})
+}
+
+var jsonToken = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|[\w.+-]+|.`)
