@@ -154,3 +154,13 @@ func BenchmarkCostlyTerms(b *testing.B) {
 		})
 	}
 }
+
+func TestAShorthandThatIgnoresCaseIsNotFoldedAnew(t *testing.T) {
+	cost := func(source string) float64 {
+		return testing.AllocsPerRun(1, func() { testkit.Must(pattern.Compile(source)).CanBeSlow() })
+	}
+	for _, shorthand := range []string{`\S`, `\W`, `[[:^alpha:]]`} {
+		source := strings.Repeat(shorthand, 500)
+		assert.Less(t, cost("(?i)"+source), 1.2*cost(source), shorthand)
+	}
+}

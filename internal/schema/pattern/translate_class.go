@@ -3,6 +3,7 @@ package pattern
 import (
 	"regexp/syntax"
 	"slices"
+	"sync"
 	"unicode"
 	"unicode/utf16"
 )
@@ -14,9 +15,6 @@ const maxParserFolding = 256
 
 func (t *translator) writeClass(c *class, f flags) {
 	ranges := slices.Clone(c.ranges)
-	for _, shorthand := range c.shorthands {
-		ranges = append(ranges, shorthandRanges(shorthand, f)...)
-	}
 	var properties []property
 	for _, p := range c.properties {
 		name, members := t.lookUp(p.name)
@@ -39,10 +37,15 @@ func (t *translator) writeClass(c *class, f flags) {
 		}
 	}
 	ranges = merge(ranges)
-	if f&ignoreCase != 0 && countChars(ranges) > maxParserFolding {
-		t.writeFolded(c.negated, withOtherCases(ranges), properties)
+	var ofShorthands []charRange // Where case is ignored, these hold every case already.
+	for _, shorthand := range c.shorthands {
+		ofShorthands = append(ofShorthands, shorthandRanges(shorthand, f)...)
+	}
+	if f&ignoreCase != 0 && countChars(ranges)+countChars(ofShorthands) > maxParserFolding {
+		t.writeFolded(c.negated, merge(append(ofShorthands, withOtherCases(ranges)...)), properties)
 		return
 	}
+	ranges = merge(append(ranges, ofShorthands...))
 	t.write(caseOpener(f))
 	t.writeSet(c.negated, ranges, properties)
 	t.write(")")
@@ -120,7 +123,25 @@ const space = `\t-\r \xA0\x{1680}\x{2000}-\x{200A}\x{2028}\x{2029}\x{202F}\x{205
 
 // shorthandRanges returns the characters of a set such as \d or [:alpha:]. RE2
 // knows them all, and differs from ECMAScript only in what a space is.
+//
+// The result is shared. There are few such sets, and a pattern may repeat one thousands of times.
 func shorthandRanges(shorthand string, f flags) []charRange {
+	key := shorthandKey{shorthand, f & ignoreCase}
+	ranges, ok := knownShorthands.Load(key)
+	if !ok {
+		ranges, _ = knownShorthands.LoadOrStore(key, parseShorthand(shorthand, f))
+	}
+	return ranges.([]charRange)
+}
+
+type shorthandKey struct {
+	shorthand string
+	flags     flags
+}
+
+var knownShorthands sync.Map
+
+func parseShorthand(shorthand string, f flags) []charRange {
 	switch shorthand {
 	case `\s`:
 		shorthand = space
