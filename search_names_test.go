@@ -117,3 +117,12 @@ func TestOnlyTheFirstUnknownNamesOfABatchAreSearchedFor(t *testing.T) {
 		assert.Equal(t, i < 32, strings.Contains(res.Text(), `"read_file"`), i)
 	}
 }
+
+func TestTheManualsSuggestions(t *testing.T) {
+	for wrong, name := range map[string]string{
+		"ReadFile": "read_file", "issues_create": "create_issue", "list_dir": "fs_list_directory", "websearch": "search",
+	} {
+		res := testkit.SendTo(testkit.Holding(t, described(name, "")), wrong, "")
+		assert.Contains(t, res.Text(), `the nearest names are "`+name+`"`)
+	}
+}

@@ -94,7 +94,8 @@ func (c *check) rounds(doc *jsontree.Node, size int, goOn func() bool) ([]valida
 	}
 	for round := 0; goOn(); {
 		faults, changed, err := c.schema.Args(doc, budget, repairable)
-		if c.rewritten = c.rewritten || changed; faults == nil || c.Exact || round == maxRounds {
+		c.rewritten = c.rewritten || changed
+		if faults == nil || c.Exact || round == maxRounds {
 			return faults, err
 		}
 		var unanswered []*validate.Fault
@@ -105,7 +106,8 @@ func (c *check) rounds(doc *jsontree.Node, size int, goOn func() bool) ([]valida
 		if widened {
 			continue
 		}
-		if round++; !repaired {
+		round++
+		if !repaired {
 			return faults, nil
 		}
 	}

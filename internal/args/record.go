@@ -40,7 +40,8 @@ func (r *record) count(what string, path validate.Path) {
 	for i > 0 && path.Compare(t.first[i-1]) < 0 {
 		i--
 	}
-	if t.n++; i < len(t.first) {
+	t.n++
+	if i < len(t.first) {
 		copy(t.first[i+1:], t.first[i:])
 		t.first[i] = path
 	}

@@ -175,7 +175,8 @@ func (p *planner) unquote(s *jsontree.Node) (v *jsontree.Node, what string) {
 	}
 	r, ok := p.opened[s]
 	if !ok {
-		if r.value, r.what = unquote(s.Text, &p.arena); p.opened == nil {
+		r.value, r.what = unquote(s.Text, &p.arena)
+		if p.opened == nil {
 			p.opened = map[*jsontree.Node]reading{}
 		}
 		p.opened[s] = r

@@ -113,7 +113,12 @@ func (w *Written) write(s *Source) error {
 	if err != nil {
 		return err
 	}
-	w.Description, w.Schema, w.Strict, w.Uses, w.Notes, w.Plan = e.Description, e.Schema.Append(nil), e.Strict, e.Uses, e.Notes, e.Plan
+	w.Description = e.Description
+	w.Schema = e.Schema.Append(nil)
+	w.Strict = e.Strict
+	w.Uses = e.Uses
+	w.Notes = e.Notes
+	w.Plan = e.Plan
 	w.declaration = w.format.API.Declare(w.tool())
 	w.deferred = sync.OnceValue(func() json.RawMessage { return message.Deferred(w.declaration) })
 	return nil

@@ -129,7 +129,9 @@ func (r *ranking) add(t term, worth float64, enough int) {
 		have += v.count(t)
 	}
 	most := float32(worth * math.Log(1+(float64(r.size-have)+0.5)/(float64(have)+0.5)))
-	tallies, damping, token := r.tallies, r.damping[t.kind()], r.token
+	tallies := r.tallies
+	damping := r.damping[t.kind()]
+	token := r.token
 	for _, v := range r.views {
 		for _, p := range v.postings[t] {
 			i := v.tools[p.at]

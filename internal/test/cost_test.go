@@ -127,13 +127,13 @@ var wrongInManyWays = []costShape{
 // wrongAfterRepairs make a check read on, and find more faults than an error shows.
 var wrongAfterRepairs = []costShape{
 	{"after nothing but nulls", besideAnOption(optionalText), listOf(`{"b":[`, `{"a":null},`, "0]}")},
-	{"after many quoted numbers", besideAnOption(`{"type":"integer","minimum":1}`), inHalves(`"1",`, "0,")},
-	{"after many misspelt members", besideAnOption(`{"enum":["yes","no"]}`), inHalves(`"Yes",`, "0,")},
-	{"after many nulls", besideAnOption(optionalText), inHalves(`{"a":null},`, "0,")},
-	{"each in a wide union, after many repairs", besideAnOption(wideUnion), inHalves(`"1",`, "0,")},
+	{"after many quoted numbers", besideAnOption(`{"type":"integer","minimum":1}`), inHalves(`"1",`)},
+	{"after many misspelt members", besideAnOption(`{"enum":["yes","no"]}`), inHalves(`"Yes",`)},
+	{"after many nulls", besideAnOption(optionalText), inHalves(`{"a":null},`)},
+	{"each in a wide union, after many repairs", besideAnOption(wideUnion), inHalves(`"1",`)},
 	{"each in a wide union, after nothing but repairs", besideAnOption(wideUnion), listOf(`{"b":[`, `"100",`, "0]}")},
 	{"in one of several lists, after many repairs", `{"properties":{"b":{"anyOf":[{"items":{"type":"boolean"}},{"items":{"type":"null"}},{"items":` +
-		wideUnion + `}]}}}`, inHalves(`"1",`, "0,")},
+		wideUnion + `}]}}}`, inHalves(`"1",`)},
 	{"beside nulls", besideAnOption(`{"type":"object","required":["z"],"properties":{"a":{"type":"string"},"z":{"type":"string"}}}`), listOf(`{"b":[`, `{"a":null},`, "0]}")},
 	{"deep, after many repairs", `{"type":["array","integer"],"minimum":1,"items":{"$ref":"#/properties/v"}}`, func(n int) string {
 		return listOf(strings.Repeat("[", 12), `"1",`, "")(n/4) + listOf("", "0,", "0"+strings.Repeat("]", 12))(n-n/4)
@@ -149,9 +149,9 @@ func besideAnOption(items string) string {
 	return `{"type":"object","properties":{"a":{"type":"string"},"b":{"type":"array","items":` + items + `}}}`
 }
 
-// inHalves returns a function that fills the list "b" with one item and then another.
-func inHalves(first, second string) func(n int) string {
-	return func(n int) string { return listOf(`{"b":[`, first, "")(n/2) + listOf("", second, "0]}")(n/2) }
+// inHalves returns a function that fills the list "b" with one item and then with zeros.
+func inHalves(first string) func(n int) string {
+	return func(n int) string { return listOf(`{"b":[`, first, "")(n/2) + listOf("", "0,", "0]}")(n/2) }
 }
 
 // listOf returns a function that repeats an item until it takes two bytes for each of n.

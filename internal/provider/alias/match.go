@@ -60,7 +60,9 @@ func (m *Matcher[T]) Match(written string, tokens *scrub.Rules) (match T, ok boo
 			distance = 2
 		}
 		if distance < nearest {
-			nearest, match, ok = distance, tool, true
+			nearest = distance
+			match = tool
+			ok = true
 		} else if distance == nearest && tool != match {
 			ok = false
 		}

@@ -46,7 +46,8 @@ func (c *check) forget(since findings) {
 // add adds a fault of v, the value at hand, under the subschema at hand.
 func (c *check) add(v *jsontree.Node, cause any) *Fault {
 	c.charge(len(c.path) / 8)
-	if c.found++; len(c.faults) == cap(c.faults) {
+	c.found++
+	if len(c.faults) == cap(c.faults) {
 		c.faults = slices.Grow(c.faults, len(c.faults)+1) // append alone would copy a long list five times over
 	}
 	c.faults = append(c.faults, Fault{
@@ -100,7 +101,8 @@ func (c *check) apply(s *jsonschema.Schema, v *jsontree.Node, evaluated marks) b
 	if s == nil {
 		return true
 	}
-	if c.charge(1); c.err != nil {
+	c.charge(1)
+	if c.err != nil {
 		return false
 	}
 	var own marks
@@ -157,7 +159,8 @@ func (c *check) admit(s *jsonschema.Schema, p *prepared, v *jsontree.Node) bool 
 			return false
 		}
 	}
-	if c.charge(len(v.Members) / 8); p.tag.rulesOut(v) {
+	c.charge(len(v.Members) / 8)
+	if p.tag.rulesOut(v) {
 		c.addBelow(p.tag.name, v.Get(p.tag.name), p.tag.cause).tag = true
 		return false
 	}
@@ -166,7 +169,8 @@ func (c *check) admit(s *jsonschema.Schema, p *prepared, v *jsontree.Node) bool 
 		return false
 	}
 	if s.Format != nil && v.Kind == jsontree.String {
-		if c.charge(len(v.Text) / 64); s.Format.Validate(v.Text) != nil {
+		c.charge(len(v.Text) / 64)
+		if s.Format.Validate(v.Text) != nil {
 			c.add(v, &kind.Format{Want: s.Format.Name})
 			return false
 		}
@@ -175,7 +179,8 @@ func (c *check) admit(s *jsonschema.Schema, p *prepared, v *jsontree.Node) bool 
 }
 
 func (c *check) keywords(s *jsonschema.Schema, p *prepared, v *jsontree.Node, evaluated marks) {
-	if c.apply(s.Ref, v, evaluated); s.Ref != nil && s.DraftVersion < 2019 {
+	c.apply(s.Ref, v, evaluated)
+	if s.Ref != nil && s.DraftVersion < 2019 {
 		return // these drafts ignore what stands beside a reference
 	}
 	switch v.Kind {
@@ -210,7 +215,8 @@ func unevaluated(s *jsonschema.Schema, v *jsontree.Node) *jsonschema.Schema {
 
 // child applies s to the ith item or member of v, and marks that as evaluated.
 func (c *check) child(s *jsonschema.Schema, v *jsontree.Node, i int, evaluated marks) {
-	if evaluated.set(i); v.Kind == jsontree.Array {
+	evaluated.set(i)
+	if v.Kind == jsontree.Array {
 		c.enterItem(i)
 		c.apply(s, v.Items[i], nil)
 	} else {
