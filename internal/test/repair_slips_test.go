@@ -139,3 +139,15 @@ func FuzzSlips(f *testing.F) {
 }
 
 var jsonToken = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|[\w.+-]+|.`)
+
+func TestSlipsAreRepairedThroughCallTool(t *testing.T) {
+	r := testkit.Holding(t, testkit.Echo("t", shelfSearch), toolreg.WithSearch(nil))
+	for _, args := range []string{
+		`{"name":"t","arguments":{"shelf":"a"}}}`,
+		`{"name":"t",\n"arguments":{\n"shelf":"a","limit":""}}`,
+		`{"name":"t","arguments":"{\"shelf\":\"a\"}}"}`,
+	} {
+		assert.Equal(t, `{"shelf":"a"}`, echoed(t, testkit.SendTo(r, "call_tool", args)), args)
+	}
+	testkit.Refused(t, testkit.SendTo(r, "call_tool", `{"name":"t","arguments":{"shelf":"a"},"limit":1}}`))
+}
