@@ -20,7 +20,7 @@ func FuzzNames(f *testing.F) {
 			return
 		}
 		index := NewIndex([]*Memo{{}, {}, {}}, func(i int) Tool { return Tool{Name: names[i]} })
-		if !strings.ContainsAny(name, ",;|\n，、") {
+		if !strings.ContainsFunc(name, separatesItems) {
 			require.Subset(t, index.Listed(lead+", "+name+", send_mail").Named, []int{1, 2})
 		}
 

@@ -23,7 +23,9 @@ type Listing struct {
 // Listed returns the tools that a query names.
 func (x *Index) Listed(query string) Listing {
 	r := listReader{index: x}
-	r.read(query[:min(len(query), maxListingBytes)], 0)
+	for item := range strings.FieldsFuncSeq(query[:min(len(query), maxListingBytes)], separatesItems) {
+		r.read(item, 0)
+	}
 	if len(r.named) < 2 {
 		return Listing{}
 	}
@@ -41,17 +43,16 @@ type listReader struct {
 	otherWords  int
 }
 
-// splitters take a text apart, the coarsest first, since a name may hold any character.
+// splitters take an item apart, the coarsest first, since a name may hold any character.
 var splitters = []func(string) []string{
-	splitAt(func(r rune) bool { return strings.ContainsRune(",;|\n，、", r) }),
 	strings.Fields,
 	func(text string) []string { return strings.SplitN(text, ":", 2) },
-	splitAt(func(r rune) bool { return classOf(r) == separator && !strings.ContainsRune("_-.", r) }),
+	func(text string) []string { return strings.FieldsFunc(text, isRareInNames) },
 }
 
-func splitAt(isSeparator func(rune) bool) func(string) []string {
-	return func(text string) []string { return strings.FieldsFunc(text, isSeparator) }
-}
+func separatesItems(r rune) bool { return strings.ContainsRune(",;|\n，、", r) }
+
+func isRareInNames(r rune) bool { return classOf(r) == separator && !strings.ContainsRune("_-.", r) }
 
 func (r *listReader) read(piece string, level int) {
 	bare := strings.TrimFunc(piece, func(c rune) bool { return classOf(c) == separator && c != '_' })
