@@ -106,6 +106,7 @@ func TestLoadMCPConfigReadsOtherLayouts(t *testing.T) {
 		"both keys":           `{"servers": {"a": {"command": "x"}}, "mcpServers": {"a": {"command": "x"}}}`,
 		"a last-line comment": `{"servers": {"a": {"command": "x"}}} // the end`,
 		"nulls":               `{"servers": null, "mcpServers": {"a": {"command": "x", "args": null, "env": null, "url": null, "oauth": null}}}`,
+		"oauth":               `{"servers": {"a": {"command": "x", "oauth": {"clientId": "${NOT_SET_ANYWHERE}"}}}}`,
 		"enabled":             `{"servers": {"a": {"command": "x", "enabled": true, "disabled": false}, "b": {"enabled": false}}}`,
 	} {
 		got, err := toolreg.LoadMCPConfig(writeMCPFile(t, t.TempDir(), "mcp.json", text))
@@ -124,11 +125,11 @@ func TestLoadMCPConfigNamesTheServersThatItLeavesOut(t *testing.T) {
 		`{"command": "x", "args": ["${s3cret!}"]}`:                          "no variable's name",
 		`{"command": "` + strings.Repeat("${A:-", 99) + `"}`:                "nested",
 		`{"command": "x", "sandboxEnabled": true}`:                          "sandboxEnabled",
-		`{"url": "https://example.com", "oauth": {}}`:                       "oauth",
 		`{"url": "https://example.com", "auth": {"CLIENT_ID": "s3cret"}}`:   "auth",
 		`{"url": "https://example.com", "headersHelper": "echo s3cret"}`:    "headersHelper",
 		`{"command": "x", "disabledTools": "rm"}`:                           "array of the names",
-		`{"command": "x", "tools": [{"name": "rm"}]}`:                       "array of the names",
+		`{"command": "x", "tools": {"exclude": ["rm"]}}`:                    "array of the names",
+		`{"command": "x", "tools": ["ls", {"name": "rm"}]}`:                 "array of the names",
 		`{"command": "x", "disabled_tools": ["rm"]}`:                        `must be written "disabledTools"`,
 		`{"httpUrl": "example.com"}`:                                        `"httpUrl" must be`,
 		`{"url": "https://example.com", "headers": {"K": "a\u00a0s3cret"}}`: "U+00A0",
@@ -192,11 +193,14 @@ func TestLoadMCPConfigSaysWhyAFileCannotBeRead(t *testing.T) {
 func TestLoadMCPConfigTakesAToolOnlyIfEveryListAllowsIt(t *testing.T) {
 	for lists, want := range map[string][2][]string{
 		`"tools": "*"`: {},
-		`"tools": ["a", "*"], "disabledTools": []`:       {},
-		`"tools": ["*"], "includeTools": ["a"]`:          {{"a"}},
-		`"tools": ["b", "c"], "includeTools": ["a","b"]`: {{"b"}},
-		`"tools": ["b"], "includeTools": ["a"]`:          {{}},
-		`"excludeTools": ["a"], "disabledTools": ["b"]`:  {nil, {"a", "b"}},
+		`"tools": [{"name": "a", "description": "A."}]`:                {},
+		`"tools": {"a": {"description": "A."}}, "enabledTools": ["b"]`: {{"b"}},
+		`"tools": [{"name": "a"}, {"name": "b", "enabled": false}]`:    {nil, {"b"}},
+		`"tools": ["a", "*"], "disabledTools": []`:                     {},
+		`"tools": ["*"], "includeTools": ["a"]`:                        {{"a"}},
+		`"tools": ["b", "c"], "includeTools": ["a","b"]`:               {{"b"}},
+		`"tools": ["b"], "includeTools": ["a"]`:                        {{}},
+		`"excludeTools": ["a"], "disabledTools": ["b"]`:                {nil, {"a", "b"}},
 	} {
 		got, err := toolreg.LoadMCPConfig(writeMCPFile(t, t.TempDir(), "mcp.json", `{"mcpServers": {"s": {"command": "x", `+lists+`}}}`))
 		require.NoError(t, err, lists)
@@ -225,8 +229,8 @@ func TestLoadMCPConfigReadsTheProjectsOfClaudeCode(t *testing.T) {
 
 	t.Chdir(t.TempDir())
 	got, err = toolreg.LoadMCPConfig(path)
-	assert.ErrorContains(t, err, `"db": the one of the project `+shop)
-	assert.Equal(t, []toolreg.MCPConfig{{Name: "cms", Command: "cms", Dir: blog}, {Name: "db", Command: "user-db"}, pay, {Name: "web", Command: "user-web"}}, got)
+	require.NoError(t, err)
+	assert.Equal(t, []toolreg.MCPConfig{{Name: "db", Command: "user-db"}, {Name: "web", Command: "user-web"}}, got, "outside every project")
 }
 
 func TestLoadMCPConfigGivesEachServerTheGeneralExclusions(t *testing.T) {

@@ -2,6 +2,7 @@ package config
 
 import (
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -26,11 +27,13 @@ func scopeOf(path string) scope {
 	s, isSettings := scope{workspace: dir}, strings.EqualFold(filepath.Base(path), "settings.json")
 	switch strings.ToLower(filepath.Base(dir)) {
 	case ".vscode":
-		s.workspace, s.runsInWorkspace = filepath.Dir(dir), true
+		s.workspace = filepath.Dir(dir)
+		s.runsInWorkspace = true
 	case ".cursor":
 		s.workspace = filepath.Dir(dir)
 	case ".gemini":
-		s.workspace, s.bareVariables = filepath.Dir(dir), isSettings
+		s.workspace = filepath.Dir(dir)
+		s.bareVariables = isSettings
 	case "gemini-cli", "geminicli": // its settings for the whole system
 		s.bareVariables = isSettings
 	}
@@ -41,7 +44,7 @@ func scopeOf(path string) scope {
 func findEntries(root hujson.Value, path string) (map[string][]listing, error) {
 	entries := map[string][]listing{}
 	lists := slices.Concat(membersAt(root, "mcpServers"), membersAt(root, "servers"), membersAt(root, "mcp", "servers"))
-	projects, here := projectsOf(root)
+	projects := projectsOf(root)
 	if len(lists) == 0 && len(projects) == 0 && filepath.Base(path) != ".claude.json" {
 		if err := refuseOthers(root); err != nil {
 			return nil, err
@@ -65,22 +68,15 @@ func findEntries(root hujson.Value, path string) (map[string][]listing, error) {
 	}
 
 	off := stringSet(membersAt(root, "mcp", "excluded")) // as Gemini CLI has it
-	for _, project := range projects {
-		disabled := stringSet(membersAt(project.Value, "disabledMcpServers"))
+	if project, ok := nearestProject(projects); ok {
+		maps.Copy(off, stringSet(membersAt(project.Value, "disabledMcpServers")))
+		own := map[string][]listing{}
 		for _, list := range membersAt(project.Value, "mcpServers") {
 			for _, m := range members(list) {
-				name := nameOf(m)
-				if here { // its own server replaces the user's
-					entries[name] = slices.DeleteFunc(entries[name], func(l listing) bool { return l.project == "" })
-				}
-				if here || !disabled[name] {
-					entries[name] = append(entries[name], listing{Value: m.Value, project: nameOf(project)})
-				}
+				own[nameOf(m)] = append(own[nameOf(m)], listing{Value: m.Value, project: nameOf(project)})
 			}
 		}
-		for name := range disabled {
-			off[name] = off[name] || here
-		}
+		maps.Copy(entries, own) // They replace the user's servers of the same names.
 	}
 	allowed := membersAt(root, "mcp", "allowed")
 	on := stringSet(allowed)
@@ -90,9 +86,8 @@ func findEntries(root hujson.Value, path string) (map[string][]listing, error) {
 	return entries, nil
 }
 
-// projectsOf returns the projects of Claude Code's ~/.claude.json that count:
-// the nearest one around the working directory, or all if there is none.
-func projectsOf(root hujson.Value) (projects []hujson.ObjectMember, here bool) {
+// projectsOf returns the projects of Claude Code's ~/.claude.json.
+func projectsOf(root hujson.Value) (projects []hujson.ObjectMember) {
 	for _, list := range membersAt(root, "projects") {
 		for _, m := range members(list) {
 			if len(membersAt(m.Value, "mcpServers"))+len(membersAt(m.Value, "disabledMcpServers")) > 0 || filepath.IsAbs(nameOf(m)) {
@@ -100,13 +95,27 @@ func projectsOf(root hujson.Value) (projects []hujson.ObjectMember, here bool) {
 			}
 		}
 	}
+	return projects
+}
+
+// nearestProject returns the project around the working directory. The servers of
+// the others hold credentials that are not meant for this one.
+func nearestProject(projects []hujson.ObjectMember) (project hujson.ObjectMember, ok bool) {
 	dir, err := os.Getwd()
-	for below := ""; err == nil && len(projects) > 0 && dir != below; below, dir = dir, filepath.Dir(dir) {
-		if i := slices.IndexFunc(projects, func(m hujson.ObjectMember) bool { return sameFolder(nameOf(m), dir) }); i >= 0 {
-			return projects[i : i+1], true
-		}
+	if err != nil {
+		return project, false
 	}
-	return projects, false
+	for {
+		for _, m := range projects {
+			if sameFolder(nameOf(m), dir) {
+				return m, true
+			}
+		}
+		if filepath.Dir(dir) == dir {
+			return project, false
+		}
+		dir = filepath.Dir(dir)
+	}
 }
 
 func sameFolder(a, b string) bool {

@@ -104,23 +104,15 @@ func parse(text []byte) (hujson.Value, error) {
 }
 
 // readEntry returns the one server that the listings of a name stand for, or nil
-// if it is disabled. Beside an error, it returns the user's server where only
-// some project's has been left out.
+// if it is disabled.
 func readEntry(listings []listing, vars scope) (*Server, error) {
 	first := listings[0]
 	if first.off {
 		return nil, nil
 	}
-	if i := slices.IndexFunc(listings, func(l listing) bool { return l.project != first.project }); i >= 0 {
-		clash := fmt.Errorf("the one of the project %s shares its name with another; run in a project's folder to get its own", listings[i].project)
-		if first.project != "" {
-			return nil, clash
-		}
-		server, err := readEntry(listings[:i], vars)
-		return server, errors.Join(clash, err)
-	}
 	if first.project != "" {
-		vars.workspace, vars.runsInWorkspace = first.project, true
+		vars.workspace = first.project
+		vars.runsInWorkspace = true
 	}
 
 	var entry *jsontree.Node

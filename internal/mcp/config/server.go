@@ -13,21 +13,18 @@ import (
 	"github.com/toolreg/toolreg/internal/jsontree"
 )
 
-const useTransport = "connect to it with MCPConfig.Transport, or put a token in its headers"
-
 // unsupported are the settings without which a server would run less safely
 // than its file says, or not at all.
 var unsupported = []struct{ key, why string }{
 	{"sandboxEnabled", "there is no sandbox to run it in; turn that off to run it without one"},
-	{"oauth", "signing in needs the host; " + useTransport},
-	{"auth", "signing in needs the host; " + useTransport},
+	{"auth", "its settings are not read; take it out and set MCPConfig.OAuth, or put a token in its headers"},
 	{"headersHelper", "no helper is run; put the values in its headers, with ${VAR}"},
 }
 
 // known are the keys that are read. Others are for the programs' own interfaces.
 var known = slices.Concat(urlKeys, allowKeys, forbidKeys, []string{
 	"type", "command", "args", "env", "envFile", "cwd", "headers", "disabled", "enabled",
-	"sandboxEnabled", "oauth", "auth", "headersHelper",
+	"sandboxEnabled", "auth", "headersHelper",
 })
 
 // Programs differ in what they call these.
@@ -147,7 +144,8 @@ func (r *reader) process(s *Server) {
 	for i, arg := range args.Elements() {
 		s.Args = append(s.Args, r.scalar(fmt.Sprintf("args[%d]", i), arg))
 	}
-	s.Dir, s.Env = r.path("cwd"), r.table("env", r.envFile())
+	s.Dir = r.path("cwd")
+	s.Env = r.table("env", r.envFile())
 	if s.Dir == "" && r.vars.runsInWorkspace {
 		s.Dir = r.vars.workspace
 	}
@@ -155,7 +153,18 @@ func (r *reader) process(s *Server) {
 
 // tools reads which tools to take. One must be in every list that allows.
 func (r *reader) tools(s *Server) {
+	described := describedTools(r.entry.Get("tools"))
+	for _, tool := range described {
+		off, err := isDisabled(tool.Value)
+		r.fail(err)
+		if off {
+			s.ExcludeTools = append(s.ExcludeTools, tool.Name)
+		}
+	}
 	for _, key := range allowKeys {
+		if key == "tools" && described != nil {
+			continue
+		}
 		switch names := r.names(key); {
 		case names == nil || slices.Contains(names, "*"):
 		case s.IncludeTools == nil:
@@ -169,6 +178,25 @@ func (r *reader) tools(s *Server) {
 			s.ExcludeTools = append(s.ExcludeTools, excludedTool(name))
 		}
 	}
+}
+
+// describedTools returns the tools of a "tools" that describes them, and so is no list of those
+// to take: an array of objects with names, or an object of objects with descriptions.
+// It returns nil for any other value, which may be a restriction in a form that is not known.
+func describedTools(list *jsontree.Node) (tools []jsontree.Member) {
+	for _, tool := range list.Elements() {
+		if tool.Get("name").Str() == "" {
+			return nil
+		}
+		tools = append(tools, jsontree.Member{Name: tool.Get("name").Str(), Value: tool})
+	}
+	for _, tool := range list.Fields() {
+		if tool.Value.Get("description") == nil {
+			return nil
+		}
+		tools = append(tools, tool)
+	}
+	return tools
 }
 
 // names returns a list of tools, which is nil only if it is absent.
@@ -198,7 +226,8 @@ func (r *reader) urlKey() string {
 
 // remote returns the path of the URL.
 func (r *reader) remote(s *Server) string {
-	s.URL, s.Headers = strings.TrimSpace(r.text(r.urlKey())), r.table("headers", nil)
+	s.URL = strings.TrimSpace(r.text(r.urlKey()))
+	s.Headers = r.table("headers", nil)
 	for _, name := range slices.Sorted(maps.Keys(s.Headers)) {
 		// Pasted from a web page, "Bearer" and its token would only earn a 401.
 		s.Headers[name] = strings.TrimSpace(s.Headers[name])
