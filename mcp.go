@@ -1,6 +1,7 @@
 package toolreg
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -10,7 +11,11 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolreg/toolreg/internal/guard"
+	"github.com/toolreg/toolreg/internal/mcp/conn"
 	"github.com/toolreg/toolreg/internal/mcp/convert"
+	"github.com/toolreg/toolreg/internal/sanitize/parts"
+	"github.com/toolreg/toolreg/internal/sanitize/scrub"
+	"github.com/toolreg/toolreg/internal/sanitize/writeback"
 )
 
 // mcpTimeout bounds a call to an MCP tool where neither tool nor registry does.
@@ -22,16 +27,26 @@ const mcpTimeout = 5 * time.Minute
 //
 // Each tool is [Destructive] unless [TrustHints] or an [Effect] says otherwise,
 // and gets five minutes unless it or the registry has a timeout. For progress,
-// list changes, reconnection and lists that the SDK misreads, use [Registry.ConnectMCP].
+// list changes and reconnection, use [Registry.ConnectMCP].
+//
+// A session shows only what the SDK has decoded, which sets limits that ConnectMCP lacks:
+//   - A field of the wrong JSON type in one tool fails the list, and "nextCursor": "" ends it.
+//   - A tool whose execution.taskSupport is "required" is offered, though it cannot be called.
+//   - Integers above 2^53 in schemas are rounded.
+//   - A result with its data under another key than content, such as toolResult, is empty.
+//   - Before revision 2026-07-28, an HTTP error for one call may end the session. A write
+//     is then sometimes in doubt though it was turned away.
+//   - The HTTP status of a redirect, or of a later round of a call, is taken for the call's own.
 func (r *Registry) RegisterMCP(ctx context.Context, session *mcp.ClientSession, opts ...RegisterOption) (int, error) {
 	if session == nil {
 		return 0, invalid(ErrInvalidTool, "", errors.New("the MCP session is nil; pass the one that Client.Connect returned"))
 	}
-	server := &mcpServer{convert.Speaker{Private: r.settings().filter()}, session.CallTool}
+	secrets := convert.NewSecrets(r.settings().rules, nil, nil)
+	server := &mcpServer{speaker: convert.Speaker{Secrets: secrets}, call: session.CallTool}
 	listed, err := guard.Run(ctx, func() (convert.Listing, error) { return convert.List(ctx, session) })
 	err = cmp.Or(ctx.Err(), err)
 	if err != nil {
-		return 0, server.unreachable(err)
+		return 0, server.hostError(err)
 	}
 	reg := r.newRegistration(opts)
 	if err := server.prepare(reg, listed.Tools); err != nil {
@@ -61,6 +76,7 @@ type serverTool struct {
 
 // prepare makes an entry for each listed tool, as for a local one.
 func (s *mcpServer) prepare(reg *registration, listed []*mcp.Tool) *Error {
+	reg.rules = joiner(s.speaker.Secrets.InResults().Rules) // The tools then keep the server's credentials to themselves, wherever they go.
 	var tools []Tool
 	for _, t := range listed {
 		if flaw := convert.Flaw(t); flaw != nil {
@@ -106,20 +122,44 @@ func (s *mcpServer) output(res *mcp.CallToolResult, hasSchema bool) (Output, err
 		return Output{}, &Error{Kind: ErrToolFailed, Message: convert.NoInput}
 	}
 	if err := convert.CheckComplete(res); err != nil {
-		return Output{}, &Error{Kind: ErrInvalidOutput, Message: s.speaker.Private.Clean(err.Error()), cutShort: true}
+		return Output{}, &Error{Kind: ErrInvalidOutput, Message: s.speaker.Clean(err.Error()), cutShort: true}
 	}
-	read, err := convert.Read[Part](res, hasSchema, s.speaker.Private.Rules)
+	read, err := convert.Read[Part](res, hasSchema, s.speaker.Secrets.InErrors().Rules)
 	if err != nil {
 		return Output{}, invalidOutput("cannot be read", err)
 	}
 	out := Output{Content: read.Content, Structured: read.Structured, Meta: read.Meta}
 	if !res.IsError {
-		return out, nil
+		return s.withoutTokens(out), nil
 	}
 	if read.Complaint != "" { // Otherwise Structured would seem to stand alone, and the model would read the same twice.
 		out.mark = &mark{policy: Sanitization{level: levelNone}, quiet: true}
 	}
-	return out, &Error{Kind: ErrToolFailed, Message: cmp.Or(read.Complaint, "the tool failed")}
+	return out, &Error{Kind: ErrToolFailed, Message: cmp.Or(read.Complaint, "the tool failed"), InDoubt: read.InDoubt, redacted: read.Redacted}
+}
+
+// withoutTokens redacts the OAuth tokens, which change while a tool's own rules do not. The
+// mark tells the registry what was altered, so that the model cannot write a redaction back.
+func (s *mcpServer) withoutTokens(out Output) Output {
+	if !s.speaker.Secrets.HasTokens() {
+		return out
+	}
+	redact := s.speaker.Secrets.InResults()
+	redact.Raw = true
+	content, changes := parts.Scrub(out.Content, redact)
+	structured := out.Structured
+	if len(structured) > 0 {
+		structured, _, _ = redact.JSON(structured) // What cannot be redacted is dropped.
+	}
+	if changes&scrub.Redacted == 0 && bytes.Equal(structured, out.Structured) {
+		return out
+	}
+	original := &writeback.Result{Structured: out.Structured, Filter: redact}
+	original.Texts, original.Recoded = parts.Decoded(out.Content)
+	out.Content = content
+	out.Structured = structured
+	out.mark = &mark{given: content, whole: content, policy: Sanitization{level: levelNone}, notes: scrub.Redacted.Note(nil), original: original}
+	return out
 }
 
 // failure returns the error of a call that has no result.
@@ -134,17 +174,19 @@ func (s *mcpServer) failure(err error) *Error {
 	case convert.Unreadable:
 		e.Kind = ErrInvalidOutput
 	case convert.Unsent:
-		e.Kind = s.unreachable(err).Kind
+		e.Kind = s.hostError(err).Kind
 	case convert.Lost:
 		e.cutShort = true
 	}
 	return e
 }
 
-// unreachable returns the host's error for a fault outside any call.
-func (s *mcpServer) unreachable(err error) *Error {
+// hostError returns the host's error for a fault outside any call.
+func (s *mcpServer) hostError(err error) *Error {
 	kind := ErrUnavailable
 	switch {
+	case errors.Is(err, conn.ErrConfig):
+		kind = ErrInvalidTool
 	case errors.Is(err, context.DeadlineExceeded):
 		kind = ErrTimeout
 	case errors.Is(err, context.Canceled):

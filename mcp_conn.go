@@ -17,15 +17,13 @@ import (
 )
 
 // An MCPConn is a connection to an MCP server, and the tools that it has put in
-// a registry. [Registry.ConnectMCP] makes one.
+// a registry. [Registry.StartMCP] and [Registry.ConnectMCP] make one.
 type MCPConn struct {
 	registry *Registry
 	opts     []RegisterOption
 	server   mcpServer
 	conn     conn.Conn
 	listed   atomic.Pointer[[]*mcp.Tool] // the newest list
-	refusal  atomic.Pointer[Error]       // of that list as a whole
-	opened   atomic.Bool
 
 	// The registry's lock guards the fields below.
 	owned  map[string]*entry
@@ -33,30 +31,54 @@ type MCPConn struct {
 	closed bool
 }
 
-// ConnectMCP starts or reaches a server and adds its tools, as
-// [Registry.RegisterMCP] does. ctx covers connecting only; if it has no
-// deadline, connecting gets a minute. The caller must close the connection.
+// StartMCP returns at once, and starts or reaches a server in the background. It adds the
+// server's tools as [Registry.RegisterMCP] does, and keeps trying until the connection has
+// failed or is closed. [MCPConn.Status] tells how far it has come, and cfg.OnError
+// gets the error of each attempt. The caller must close the connection.
 //
 // A tool that is invalid, or whose name is taken, is skipped and reported to
 // cfg.OnError. The registry then follows the server's list, except that a tool
 // which the host has removed or replaced is left so. Once a list's ttlMs has
 // passed, the next use of the tools fetches it, and waits up to a second for that.
+// A list lasts at least 50 ms, and no tool is decoded until all its pages have come.
 //
 // If the server dies or hangs, the calls in flight fail with [ErrUnavailable]
 // or [ErrTimeout] and are not sent again. Its tools stay registered, and later
 // calls wait for the next attempt to connect.
+//
+// A server is pinged after a timeout, a failed HTTP request, a 400, a 401 or a 5xx. If the
+// ping gets a 400 or a 404, the session is replaced. If it gets a 502, a 503 or a 504, it is
+// repeated for up to 30 s while another call waits, and otherwise the connection is dropped.
+//
+// A listener for progress that is behind by 1,024 notifications, or about 4 MiB, misses
+// some, and [OnProgress] keeps the newest. A call waits up to 10 ms for progress that
+// its result has overtaken, unless the server has reported that it is done.
+func (r *Registry) StartMCP(cfg MCPConfig, opts ...RegisterOption) *MCPConn {
+	c := r.newMCPConn(cfg, opts)
+	c.conn.Start()
+	r.conns.Add(&c.conn)
+	return c
+}
+
+// ConnectMCP is [Registry.StartMCP] with a wait for the first attempt. If that fails,
+// it returns the error and leaves nothing running. ctx covers that attempt only, with
+// any sign-in. If it has no deadline, the attempt gets a minute, besides the sign-in.
 func (r *Registry) ConnectMCP(ctx context.Context, cfg MCPConfig, opts ...RegisterOption) (*MCPConn, error) {
-	target := conn.Target{
-		Process: process.Spec{Command: cfg.Command, Args: slices.Clone(cfg.Args), Env: maps.Clone(cfg.Env), Dir: cfg.Dir},
-		Stderr:  cfg.Stderr,
-		URL:     cfg.URL, Headers: maps.Clone(cfg.Headers), HTTPClient: cfg.HTTPClient, SSE: cfg.SSE,
-		Transport: cfg.Transport,
+	c := r.newMCPConn(cfg, opts)
+	if err := c.conn.Open(ctx); err != nil {
+		return nil, c.server.hostError(err)
 	}
+	r.conns.Add(&c.conn)
+	return c, nil
+}
+
+// newMCPConn returns a connection that has not been started.
+func (r *Registry) newMCPConn(cfg MCPConfig, opts []RegisterOption) *MCPConn {
+	target := cfg.target()
+	possible, sure := target.Secrets()
+	secrets := convert.NewSecrets(r.settings().rules, possible, sure)
 	c := &MCPConn{registry: r, ceded: map[string]bool{}}
-	c.server = mcpServer{convert.Speaker{Name: cfg.Name, Private: scrub.Filter{Rules: r.settings().rules.With(nil, target.Secrets())}}, c.call}
-	if err := target.Check(); err != nil {
-		return nil, invalid(ErrInvalidTool, "", c.server.speaker.ForHost(err))
-	}
+	c.server = mcpServer{speaker: convert.Speaker{Name: cfg.Name, Secrets: secrets}, call: c.call}
 
 	onError := cfg.OnError
 	if onError == nil {
@@ -68,30 +90,36 @@ func (r *Registry) ConnectMCP(ctx context.Context, cfg MCPConfig, opts ...Regist
 	}
 	c.opts = append(c.opts, opts...)
 
-	selection := convert.Selection{
-		Include: slices.Clone(cfg.IncludeTools), Exclude: slices.Clone(cfg.ExcludeTools),
-		Server: cfg.Name, Prefix: r.newRegistration(c.opts).prefix,
-	}
-	if err := selection.Check(); err != nil {
-		return nil, invalid(ErrInvalidTool, "", c.server.speaker.ForHost(err))
-	}
 	c.conn = conn.Conn{
-		Target: target, Filter: c.server.speaker.Private, OnTools: c.follow, Selection: selection,
-		OnError: func(err error) { onError(c.server.unreachable(err)) },
+		Target:  target,
+		Secrets: secrets,
+		Selection: convert.Selection{
+			Include: slices.Clone(cfg.IncludeTools),
+			Exclude: slices.Clone(cfg.ExcludeTools),
+			Server:  cfg.Name,
+			Prefix:  r.newRegistration(c.opts).prefix,
+		},
+		OnTools: c.follow,
+		OnError: func(err error) { onError(c.server.hostError(err)) },
 	}
 	if cfg.Client != nil {
 		c.conn.Client = *cfg.Client
 	}
-	if err := c.conn.Open(ctx); err != nil {
-		return nil, c.server.unreachable(err)
+	return c
+}
+
+// target returns the server of a configuration. It shares no map or slice with the caller.
+func (cfg *MCPConfig) target() conn.Target {
+	return conn.Target{
+		Process:    process.Spec{Command: cfg.Command, Args: slices.Clone(cfg.Args), Env: maps.Clone(cfg.Env), Dir: cfg.Dir},
+		Stderr:     cfg.Stderr,
+		URL:        cfg.URL,
+		Headers:    maps.Clone(cfg.Headers),
+		HTTPClient: cfg.HTTPClient,
+		SSE:        cfg.SSE,
+		OAuth:      cfg.OAuth,
+		Transport:  cfg.Transport,
 	}
-	c.opened.Store(true)
-	if refusal := c.refusal.Load(); refusal != nil {
-		_ = c.Close() // The refusal is what the caller has to know.
-		return nil, refusal
-	}
-	r.conns.Add(&c.conn)
-	return c, nil
 }
 
 // Close removes the tools that the connection still owns, fails the calls in
@@ -108,36 +136,43 @@ func (c *MCPConn) Close() error {
 	c.registry.mu.Unlock()
 
 	if err := c.conn.Close(); err != nil {
-		return c.server.unreachable(err)
+		return c.server.hostError(err)
 	}
 	return nil
 }
 
 // call sends a call, and passes its progress on if the host listens.
 func (c *MCPConn) call(ctx context.Context, params *mcp.CallToolParams) (*mcp.CallToolResult, error) {
-	if ctx.Value(progressKey{}) == nil {
-		return c.conn.Call(ctx, params, nil)
+	caller := requestFrom(ctx)
+	req := conn.Request{Params: params, Writes: caller == nil || caller.route.writes()}
+	if ctx.Value(progressKey{}) != nil {
+		req.OnProgress = func(p *mcp.ProgressNotificationParams) {
+			message := c.server.speaker.Secrets.InResults().Clean(p.Message)
+			Report(ctx, Progress{Done: p.Progress, Total: p.Total, Message: message})
+		}
 	}
-	return c.conn.Call(ctx, params, func(p *mcp.ProgressNotificationParams) {
-		Report(ctx, Progress{Done: p.Progress, Total: p.Total, Message: p.Message})
-	})
+	return c.conn.Call(ctx, req)
 }
 
-// follow makes the registry hold the tools of a list.
-func (c *MCPConn) follow(listed []*mcp.Tool) {
-	if last := c.listed.Load(); last != nil && reflect.DeepEqual(*last, listed) {
-		return
+// follow makes the registry hold the tools of a list, and returns a function that reports
+// the skipped ones. It fails if the options of registration do not fit the first list.
+func (c *MCPConn) follow(listed []*mcp.Tool) (reportSkipped func(), err error) {
+	last := c.listed.Load()
+	if last != nil && reflect.DeepEqual(*last, listed) {
+		return func() {}, nil
 	}
 	c.listed.Store(&listed)
 	reg := c.registry.newRegistration(c.opts)
-	err := c.server.prepare(reg, listed) // An error is one of the options, so no tool survives it.
-	c.refusal.Store(err)
-	if err != nil && c.opened.Load() {
-		reg.skipped = append(reg.skipped, err)
+	if refusal := c.server.prepare(reg, listed); refusal != nil { // No tool survives it.
+		if last == nil {
+			return nil, refusal.Err
+		}
+		reg.skipped = append(reg.skipped, refusal)
 	}
-	if c.swap(reg, &listed) {
-		reg.reportSkipped()
+	if !c.swap(reg, &listed) {
+		return func() {}, nil
 	}
+	return reg.reportSkipped, nil
 }
 
 // swap replaces the connection's tools in one step, so no call finds them
@@ -179,7 +214,7 @@ func (c *MCPConn) withdraw() {
 
 // skipped returns the error of a skipped tool, with a text that is safe to log.
 func (c *MCPConn) skipped(e *Error) *Error {
-	clean := c.server.speaker.Private.Clean
+	clean := c.server.speaker.Clean
 	e.Tool = scrub.Clip(clean(e.Tool), maxNameBytes)
 	e.Message = clean("skipped, of " + c.server.speaker.Label() + ": " + e.Message)
 	return e

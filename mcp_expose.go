@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"weak"
@@ -26,7 +27,13 @@ import (
 //
 // An output schema and structured content are sent only where they are objects,
 // and never for a quarantined tool, since a client may show them to its model
-// outside the envelope.
+// outside the envelope. The TypeScript and Python clients validate results, so a served
+// output schema leaves out what they read otherwise: format, a pattern with no equal in
+// both languages, a fractional multipleOf, and the like. It then also loses not and if,
+// and oneOf becomes anyOf. The registry still enforces the whole.
+//
+// Data that is not text, an image or audio goes as a resource, under attachment:/// if
+// it has no URI. Progress whose Done does not exceed the last is not sent.
 //
 // A tool that the SDK will not serve, such as one with a bad x-mcp-header, is an
 // [ErrInvalidSchema] and nothing is served. One that is registered later is
@@ -72,15 +79,22 @@ func (x *exposure) watch(r *Registry) {
 	watcher := weak.Make(x)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if !r.watchers[watcher] {
-		watchers := map[weak.Pointer[exposure]]bool{watcher: true}
-		for other := range r.watchers {
-			if other.Value() != nil {
-				watchers[other] = true
-			}
-		}
-		r.watchers = watchers
+	if r.watchers[watcher] {
+		return
 	}
+	if r.watchers == nil {
+		r.watchers = map[weak.Pointer[exposure]]bool{}
+	}
+	r.watchers[watcher] = true
+
+	// A handler may lead from the registry to the server, so the cleanup must not keep the registry alive.
+	runtime.AddCleanup(x, func(watched weak.Pointer[Registry]) {
+		if r := watched.Value(); r != nil {
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			delete(r.watchers, watcher)
+		}
+	}, weak.Make(r))
 }
 
 // wake is called with a registry locked, and so leaves the work to a goroutine.

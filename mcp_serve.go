@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -26,7 +27,7 @@ func (r *Registry) serveMCP(ctx context.Context, req *mcp.CallToolRequest) (*mcp
 		res := r.answerInquiry(callCtx, call, asked, reply)
 		p := res.Pending
 		if p == nil || p.state.Waits != forInput || !convert.OffersForms(req) {
-			return mcpResult(res), nil
+			return r.mcpResult(call.Name, res), nil
 		}
 		asked = inquiry{inquiryKey(call), p.state.Inputs, p.Schema}
 		form := convert.Form(p.Reason, p.Schema)
@@ -36,21 +37,39 @@ func (r *Registry) serveMCP(ctx context.Context, req *mcp.CallToolRequest) (*mcp
 		var err error
 		reply, err = req.Session.Elicit(ctx, form)
 		if err != nil {
-			return mcpResult(res), nil
+			return r.mcpResult(call.Name, res), nil
 		}
 	}
 }
 
-func mcpResult(res Result) *mcp.CallToolResult {
+// mcpResult returns the result of a call to the named tool, as a client gets it.
+func (r *Registry) mcpResult(name string, res Result) *mcp.CallToolResult {
 	out := &mcp.CallToolResult{Content: convert.Blocks(res.Content), IsError: res.Err != nil}
-	if res.Pending != nil {
+	inDoubt := errors.Is(res.Err, ErrInDoubt)
+	switch {
+	case res.Pending != nil:
 		out.Content = append(out.Content, &mcp.TextContent{Text: "\nIt cannot be answered or resumed from this client."})
-	}
-	// Clients hold even a failure's structured content to the output schema.
-	if res.Err == nil && !res.Sanitization.wraps() && convert.IsObject(res.Structured) {
+		inDoubt = res.Pending.HandedOn
+	case res.Err != nil: // Clients hold even a failure's structured content to the output schema.
+	case !res.Sanitization.wraps() && convert.IsObject(res.Structured):
 		out.StructuredContent = res.Structured
+	default:
+		if e := r.entry(name); e != nil && r.listsOutputSchema(e) { // Clients would throw the success away.
+			out.IsError = true
+			out.Content = append(out.Content, &mcp.TextContent{Text: "\nError: the tool ran, but its structured result is too large to send, or was withheld"})
+			inDoubt = e.raw.Effect != ReadOnly
+		}
+	}
+	if inDoubt {
+		out.Meta = mcp.Meta{convert.InDoubtKey: true}
 	}
 	return out
+}
+
+// listsOutputSchema reports whether a tool is served with an output schema.
+func (r *Registry) listsOutputSchema(e *entry) bool {
+	policy := e.policy(r.OutputFloor())
+	return !policy.wraps() && convert.ObjectSchema(e.shown(policy).OutputSchema) != nil
 }
 
 // An inquiry is what a call has asked of its client so far. The client may hold

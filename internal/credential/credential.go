@@ -11,7 +11,8 @@ import (
 // Shorter values are left alone, or "1" and "true" would vanish from every message.
 const (
 	minUnnamed = 8
-	minNamed   = 4 // under a name that says it is one
+	minNamed   = 4  // under a name that says it is one
+	minSure    = 12 // to be hidden from a successful result, where a password such as "postgres" is also a word
 )
 
 var (
@@ -23,6 +24,13 @@ var (
 
 	// plainWords hold one of those by chance.
 	plainWords = lazyregexp.New(`(?i)keyword|passenger|credit|tokenizer|secretar|authors?($|[^ia-z]|id)`)
+
+	// accessTokenName matches names such as GITHUB_PAT, for a personal access token.
+	accessTokenName = lazyregexp.New(`(?i)(^|[_-])pat$`)
+
+	// location matches a URL, a path or the name of a file. A key in base64 may begin with
+	// a slash too, but is unlikely to go on with a word and another slash.
+	location = lazyregexp.New(`://|^(~|\.\.?|[A-Za-z]:|\\)[/\\]|^/[A-Z]?[a-z0-9_.-]+(/|$)|\.[a-z][a-z0-9]{1,3}$`)
 )
 
 // IsName reports whether a variable, a header or a parameter may be named as a credential is.
@@ -38,6 +46,15 @@ func IsSureName(name string) bool { return sureName().MatchString(name) }
 // MayBe reports whether a value that the host has set may be a credential.
 func MayBe(name, value string) bool {
 	return len(value) >= minUnnamed || len(value) >= minNamed && IsName(name)
+}
+
+// IsSure reports whether a value that the host has set is so surely a credential that it may be
+// hidden from any text. A short value is not, and neither is the place where a credential is kept.
+func IsSure(name, value string) bool {
+	if len(value) < minSure || location().MatchString(value) {
+		return false
+	}
+	return IsSureName(name) || accessTokenName().MatchString(name) || IsName(name) && looksRandom(strings.ReplaceAll(value, "+", ""))
 }
 
 // In returns the strings within a decoded JSON value that are named as

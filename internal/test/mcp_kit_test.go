@@ -260,3 +260,28 @@ func mcpPeek(r *http.Request) (req mcpRequest) {
 	_ = json.Unmarshal(body, &req) // a GET has none
 	return req
 }
+
+// mcpInProcess returns a transport that reaches handler over pipes in memory, whatever
+// the address, so that HTTP can run on a fake clock. It keeps no connection open.
+func mcpInProcess(handler http.Handler) *http.Transport {
+	return &http.Transport{DisableKeepAlives: true, DialContext: func(context.Context, string, string) (net.Conn, error) {
+		near, far := net.Pipe()
+		go func() { _ = http.Serve(&mcpOneConn{far}, handler) }() // It returns at the second Accept, and the connection lives on.
+		return near, nil
+	}}
+}
+
+// An mcpOneConn is a listener that has one connection to give.
+type mcpOneConn struct{ conn net.Conn }
+
+func (l *mcpOneConn) Accept() (net.Conn, error) {
+	conn := l.conn
+	l.conn = nil
+	if conn == nil {
+		return nil, net.ErrClosed
+	}
+	return conn, nil
+}
+
+func (*mcpOneConn) Close() error   { return nil }
+func (*mcpOneConn) Addr() net.Addr { return &net.TCPAddr{} }

@@ -11,6 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -229,4 +230,68 @@ func TestConnectMCPSendsTheHeadersThatAToolAsksFor(t *testing.T) {
 	_, cfg := mcpOverHTTP(t, "stateless", server)
 	mcpConnect(t, r, cfg)
 	assert.Equal(t, "north", testkit.Send(r, `{"region":"north"}`).Text())
+}
+
+func TestMCPListExpiresWithItsStalestPage(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var lists atomic.Int32
+		r := toolreg.New()
+		mcpConnect(t, r, mcpScript{version: mcpNew, list: func(cursor *string) string {
+			if cursor == nil {
+				return `{"ttlMs":3600000,"tools":[],"nextCursor":"2"}`
+			}
+			return fmt.Sprintf(`{"ttlMs":0,"tools":[{"name":"v%d"}]}`, lists.Add(1))
+		}}.piped())
+		time.Sleep(time.Second)
+		assert.Equal(t, []string{"v2"}, testkit.Names(r))
+	})
+}
+
+func TestMCPListExpiresUnlessASubscriptionIsGranted(t *testing.T) {
+	for _, answer := range []string{"granted", "declined", "refused", "ignored"} {
+		synctest.Test(t, func(t *testing.T) {
+			var lists atomic.Int32
+			server, r := mcpServing("t"), toolreg.New()
+			server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+				return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+					params, listens := req.GetParams().(*mcp.SubscriptionsListenParams)
+					switch {
+					case method == "tools/list":
+						lists.Add(1)
+					case listens && answer == "declined":
+						params.Notifications.ToolsListChanged = false
+					case listens && answer == "refused":
+						return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound}
+					case listens && answer == "ignored":
+						<-ctx.Done()
+						return nil, ctx.Err()
+					}
+					return next(ctx, method, req)
+				}
+			})
+			mcpConnect(t, r, toolreg.MCPConfig{Transport: testkit.MCPInMemory(server)})
+			mcpSettle()
+			lists.Store(0)
+			time.Sleep(time.Minute)
+			assert.Zero(t, lists.Load(), "%s: nothing polls", answer)
+			r.Definitions()
+			assert.Equal(t, answer != "granted", lists.Load() == 1, answer)
+		})
+	}
+}
+
+func TestConnectMCPKeepsTheDigitsOfASchema(t *testing.T) {
+	const schema = `{"properties":{"id":{"enum":[-1234567890123456789],"maximum":9007199254740993}},"type":"object"}`
+	const id = `{"id":-1234567890123456789}`
+	script := mcpScript{version: mcpNew, call: `{"content":[],"structuredContent":` + id + `}`, list: func(*string) string {
+		return `{"tools":[{"name":"t","inputSchema":` + schema + `,"outputSchema":` + schema + `}]}`
+	}}
+	for way, cfg := range script.everyWay(t) {
+		r := toolreg.New()
+		mcpConnect(t, r, cfg)
+		def := testkit.DefinitionOf(t, r, "t")
+		assert.Equal(t, []string{schema, schema}, []string{string(def.InputSchema), string(def.OutputSchema)}, way)
+		assert.Equal(t, id, testkit.Send(r, id).Text(), way)
+		testkit.Failure(t, testkit.Send(r, `{"id":-1234567890123456788}`).Err, toolreg.ErrInvalidArgs)
+	}
 }

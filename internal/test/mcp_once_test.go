@@ -1,6 +1,7 @@
 package test
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"encoding/json"
@@ -12,6 +13,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/stretchr/testify/assert"
 
@@ -111,6 +113,18 @@ func (c *mcpResetConn) Read(p []byte) (int, error) {
 	return n, nil
 }
 
+func mcpWrapped(next http.RoundTripper) http.RoundTripper { return mcpTransportFunc(next.RoundTrip) }
+
+// mcpSigning reads each body by GetBody, and makes a request of its own from it.
+func mcpSigning(next http.RoundTripper) http.RoundTripper {
+	return mcpTransportFunc(func(req *http.Request) (*http.Response, error) {
+		body := testkit.Must(io.ReadAll(testkit.Must(req.GetBody())))
+		signed := testkit.Must(http.NewRequestWithContext(req.Context(), req.Method, req.URL.String(), bytes.NewReader(body)))
+		signed.Header = req.Header.Clone()
+		return next.RoundTrip(signed)
+	})
+}
+
 func TestMCPCallIsSentAgainOnlyIfHTTP2SaysThatItWasNotProcessed(t *testing.T) {
 	const protocolError, refusedStream = 1, 7
 	reset := func(code uint32) func(uint32) []byte {
@@ -120,11 +134,15 @@ func TestMCPCallIsSentAgainOnlyIfHTTP2SaysThatItWasNotProcessed(t *testing.T) {
 		edit             func(stream uint32) []byte
 		resets, arrivals int32
 		want             string
+		wrap             func(http.RoundTripper) http.RoundTripper
 	}{
-		"a protocol error":   {reset(protocolError), 1, 1, "may have taken effect"},
-		"a refused stream":   {reset(refusedStream), 1, 2, "^done$"},
-		"only refusals":      {reset(refusedStream), 100, 4, "was not sent$"},
-		"a GOAWAY before it": {func(stream uint32) []byte { return mcpFrame(frameGoAway, 0, stream-2, 0) }, 1, 2, "^done$"},
+		"a protocol error":                       {reset(protocolError), 1, 1, "may have taken effect", nil},
+		"a refused stream":                       {reset(refusedStream), 1, 2, "^done$", nil},
+		"only refusals":                          {reset(refusedStream), 100, 4, "was not sent$", nil},
+		"a protocol error behind a RoundTripper": {reset(protocolError), 1, 1, "may have taken effect", mcpWrapped},
+		"a protocol error behind a signer":       {reset(protocolError), 1, 1, "may have taken effect", mcpSigning},
+		"a signer":                               {nil, 0, 1, "^done$", mcpSigning},
+		"a GOAWAY before it":                     {func(stream uint32) []byte { return mcpFrame(frameGoAway, 0, stream-2, 0) }, 1, 2, "^done$", nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var arrivals atomic.Int32
@@ -143,8 +161,12 @@ func TestMCPCallIsSentAgainOnlyIfHTTP2SaysThatItWasNotProcessed(t *testing.T) {
 				return &mcpResetConn{Conn: conn, edit: c.edit}, err
 			}}
 			t.Cleanup(transport.CloseIdleConnections)
+			client := &http.Client{Transport: transport}
+			if c.wrap != nil {
+				client.Transport = c.wrap(transport)
+			}
 			r := toolreg.New()
-			mcpConnect(t, r, toolreg.MCPConfig{URL: web.URL, HTTPClient: &http.Client{Transport: transport}})
+			mcpConnect(t, r, toolreg.MCPConfig{URL: web.URL, HTTPClient: client})
 			assert.Regexp(t, c.want, testkit.Send(r, "").Text())
 			assert.Equal(t, c.arrivals, arrivals.Load())
 		})
@@ -253,4 +275,67 @@ func TestAnIdempotentWriteStaysInDoubtWhenItsRepeatIsTurnedAway(t *testing.T) {
 		assert.ErrorIs(t, res.Err, toolreg.ErrInDoubt, code)
 		assert.Contains(t, res.Text(), "may have taken effect", code)
 	}
+}
+
+func TestMCPHandlersErrorKeepsItsKeyWhateverStatusItComesWith(t *testing.T) {
+	for _, code := range []int64{jsonrpc.CodeInvalidParams, jsonrpc.CodeMethodNotFound, mcp.CodeMissingRequiredClientCapabilities, mcp.CodeUnsupportedProtocolVersion} {
+		var runs atomic.Int32
+		server := mcpServing()
+		mcpHandle(server, &mcp.Tool{Name: "t"}, func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			runs.Add(1)
+			return nil, &jsonrpc.Error{Code: code, Message: "no receipt"}
+		})
+		_, cfg := mcpOverHTTP(t, "stateless", server)
+		connected := toolreg.New(toolreg.WithJournal(toolreg.NewMemoryJournal(), nil))
+		mcpConnect(t, connected, cfg)
+		registered := toolreg.New(toolreg.WithJournal(toolreg.NewMemoryJournal(), nil))
+		session := testkit.Must(mcp.NewClient(testkit.MCPPeer, nil).Connect(t.Context(), &mcp.StreamableClientTransport{Endpoint: cfg.URL}, nil))
+		testkit.Must(registered.RegisterMCP(t.Context(), session))
+
+		for _, r := range []*toolreg.Registry{connected, connected, registered, registered} {
+			res := r.Dispatch(toolreg.InTurn(t.Context(), "turn"), toolreg.Call{Name: "t"})
+			assert.NotContains(t, testkit.Failure(t, res.Err, toolreg.ErrToolFailed).Message, "not run", code)
+		}
+		assert.EqualValues(t, 2, runs.Load(), code)
+		assert.NoError(t, session.Close())
+	}
+}
+
+func TestMCPRoundTripperMaySendACallAgainAfterAnAnswer(t *testing.T) {
+	_, cfg, _ := mcpGated(t, "stateless", func(w http.ResponseWriter, req *http.Request) bool {
+		if req.Header.Get("Authorization") == "" {
+			w.WriteHeader(http.StatusUnauthorized)
+			return false
+		}
+		return true
+	})
+	plain := &http.Transport{DisableKeepAlives: true}
+	cfg.HTTPClient = &http.Client{Transport: mcpTransportFunc(func(req *http.Request) (*http.Response, error) {
+		resp, err := plain.RoundTrip(req)
+		if err != nil {
+			return nil, err
+		}
+		_ = resp.Body.Close()
+		again := req.Clone(req.Context())
+		again.Header.Set("Authorization", "Bearer new")
+		again.Body = testkit.Must(req.GetBody())
+		return plain.RoundTrip(again)
+	})}
+	r := toolreg.New()
+	mcpConnect(t, r, cfg)
+	assert.Equal(t, "t", testkit.Send(r, "").Text())
+}
+
+// Only the tool's own handler can free a key, so a server's word that nothing happened is not taken.
+func TestServedErrNoEffectIsAPlainFailureToItsClient(t *testing.T) {
+	var runs atomic.Int32
+	origin := testkit.Holding(t, toolreg.Func("t", "Pays.", func(context.Context, struct{}) (string, error) {
+		runs.Add(1)
+		return "", toolreg.ErrNoEffect
+	}))
+	r := toolreg.New(toolreg.WithMiddleware(toolreg.Retry(3, 0)))
+	mcpConnect(t, r, toolreg.MCPConfig{Transport: testkit.MCPInMemory(testkit.MCPExposing(t, origin))})
+	e := testkit.Failure(t, testkit.Send(r, "").Err, toolreg.ErrToolFailed)
+	assert.False(t, e.NoEffect || e.InDoubt)
+	assert.EqualValues(t, 1, runs.Load())
 }

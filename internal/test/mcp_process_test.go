@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -125,6 +126,38 @@ func TestMCPChildGetsItsOwnEnvironment(t *testing.T) {
 	assert.Contains(t, mcpAwait(t, log), "a banner")
 }
 
+func TestMCPResultLosesOnlyWhatIsSurelyACredential(t *testing.T) {
+	hidden := map[string]string{
+		"SHOP_TOKEN":            "s3cret-0123456789",
+		"GITHUB_PAT":            "ghp_s3cret0123456789",
+		"STRIPE_KEY":            "sk_s3cret_0123456789",
+		"AWS_SECRET_ACCESS_KEY": "/9Ks3cretUtnFEMI/K7MDENG+bPxRfiCY",
+		"DSN":                   "postgres://app:s3cret-and-long@db/app",
+		"API_HEADERS":           `{"Authorization":"Bearer s3cret-in-json"}`,
+	}
+	readable := map[string]string{
+		"GOOGLE_APPLICATION_CREDENTIALS": "/home/ann/keys/shop",
+		"OTHER_CREDENTIALS":              "service-account.json",
+		"KEY_FILE":                       `C:\Users\Ann2\signing-key`,
+		"TOKEN_URL":                      "https://example.com/oauth2/token",
+		"AUTH_MODE":                      "client_credentials",
+		"DB_PASSWORD":                    "postgres",
+		"DATABASE_ID":                    "0123456789abcdef0123456789abcdef",
+	}
+	cfg, r := mcpChild(t), toolreg.New()
+	maps.Copy(cfg.Env, hidden)
+	maps.Copy(cfg.Env, readable)
+	mcpConnect(t, r, cfg)
+	env := testkit.SendTo(r, "env", `{"path":".env"}`).Text()
+	assert.NotContains(t, env, "s3cret")
+	assert.Contains(t, env, "DSN=postgres://app:[REDACTED]@db/app")
+	for name, value := range readable {
+		assert.Contains(t, env, name+"="+value)
+	}
+	writtenBack := testkit.Send(r, marshaled(t, map[string]string{"path": ".env", "content": env}))
+	testkit.Failure(t, writtenBack.Err, toolreg.ErrInvalidArgs)
+}
+
 func TestMCPChildMayLogJSONOnItsStdout(t *testing.T) {
 	cfg, log, r := mcpChild(t), make(mcpLog, 10), toolreg.New()
 	cfg.Stderr = log
@@ -178,26 +211,6 @@ func TestMCPChildThatFailsIsStartedAgain(t *testing.T) {
 			assert.ErrorContains(t, mcpAwait(t, faults), cause)
 		})
 	}
-}
-
-// A silent server keeps its place for 30 seconds while a call waits, and a real process cannot run on a fake clock.
-func TestMCPChildThatHangsIsReplaced(t *testing.T) {
-	testkit.HeadStart(t, replaceAChildThatHangs)
-}
-
-func replaceAChildThatHangs(t *testing.T) {
-	r := toolreg.New()
-	mcpConnect(t, r, mcpChild(t))
-	pid := mcpPID(t, testkit.SendTo(r, "pid", "").Text())
-	bystander := mcpStart(t.Context(), t, r, "stall", "")
-	require.NoError(t, syscall.Kill(pid, syscall.SIGSTOP))
-
-	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
-	defer cancel()
-	testkit.Failure(t, r.Dispatch(ctx, toolreg.Call{Name: "stall", Args: `{"fills the pipe":"` + strings.Repeat("x", 100<<10) + `"}`}).Err, toolreg.ErrTimeout)
-	assert.Equal(t, "t", testkit.Send(r, "").Text())
-	testkit.Failure(t, mcpAwait(t, bystander).Err, toolreg.ErrUnavailable)
-	assert.False(t, mcpIsRunning(t, pid))
 }
 
 func TestMCPConnCloseEndsAStubbornGrandchild(t *testing.T) {

@@ -148,3 +148,66 @@ func TestConnectMCPDropsTheExcessOfAFlood(t *testing.T) {
 		time.Sleep(time.Second) // for the handler that was left behind
 	})
 }
+
+func TestConnectMCPReadsAResultThatIsNotUnderContent(t *testing.T) {
+	const blocks = `"content":[{"type":"text","text":"12 lamps"}]`
+	for result, want := range map[string]string{
+		`{"toolResult":{` + blocks + `}}`:                             "12 lamps",
+		`{"content":[],"toolResult":{` + blocks + `}}`:                "12 lamps",
+		`{"toolResult":{"isError":true,` + blocks + `}}`:              "Error: 12 lamps",
+		`{"isError":true,"toolResult":"12 lamps"}`:                    "Error: 12 lamps",
+		`{"toolResult":{"structuredContent":{"n":9007199254740993}}}`: `{"n":9007199254740993}`,
+		`{"toolResult":[1,2]}`:                                        "[1,2]",
+		`{"lamps":12,"_meta":{"a":1}}`:                                `{"lamps":12}`,
+		`{` + blocks + `,"toolResult":"other"}`:                       "12 lamps",
+		`{}`:                                                          "",
+	} {
+		for way, cfg := range (mcpScript{version: mcpOld, call: result}).everyWay(t) {
+			r := toolreg.New()
+			mcpConnect(t, r, cfg)
+			assert.Equal(t, want, testkit.Send(r, "").Text(), "%s over %s", result, way)
+		}
+	}
+}
+
+func TestMCPJSONTextStandsForAMissingStructuredResult(t *testing.T) {
+	const tool = `,"outputSchema":{"type":"object","properties":{"n":{"type":"integer"}},"required":["n"]}`
+	for texts, want := range map[[2]string]string{
+		{"Found it.", `{"n":9007199254740993}`}: `{"n":9007199254740993}`,
+		{"Found it.", `{"n":"a dozen"}`}:        "",
+		{"Found it.", "12"}:                     "",
+		{`{"n":1}`, `{"n":2}`}:                  "",
+	} {
+		for _, res := range mcpResultsOf(t, tool, fmt.Sprintf(`{"content":[{"type":"text","text":%q},{"type":"text","text":%q}]}`, texts[0], texts[1])) {
+			assert.Equal(t, want, string(res.Structured), texts)
+			if want == "" {
+				testkit.Failure(t, res.Err, toolreg.ErrInvalidOutput)
+			} else {
+				assert.Equal(t, texts[0]+"\n"+texts[1], res.Text())
+			}
+		}
+	}
+}
+
+func TestMCPBlockForTheUserAloneGoesToTheHost(t *testing.T) {
+	const (
+		made = `{"type":"text","text":"made","annotations":{"audience":["user","assistant"]}}`
+		key  = `{"type":"text","text":"s3cret","annotations":{"audience":["user"]}}`
+		link = `{"type":"resource_link","uri":"file:///s3cret","name":"key","annotations":{"audience":["user"]}}`
+	)
+	for result, want := range map[string]string{
+		`"content":[` + made + `,` + key + `]`:                                      "made",
+		`"content":[` + made + `,` + link + `]`:                                     "made",
+		`"content":[` + made + `,` + key + `],"isError":true`:                       "Error: made",
+		`"content":[` + made + `,` + key + `],"structuredContent":{"key":"s3cret"}`: "made",
+		`"content":[` + key + `],"structuredContent":{"id":7}`:                      `{"id":7}`,
+	} {
+		for _, res := range mcpResultsOf(t, "", "{"+result+"}") {
+			assert.Equal(t, want, res.Text())
+			assert.Contains(t, fmt.Sprint(res.Meta["toolreg/for-user"].([]toolreg.Part)), "s3cret")
+		}
+	}
+	for _, res := range mcpResultsOf(t, "", `{"content":[`+key+`]}`) {
+		assert.Equal(t, "s3cret", res.Text(), "it is all that the result has")
+	}
+}

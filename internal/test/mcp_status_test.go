@@ -285,11 +285,18 @@ type mcpAsUser struct{ next http.RoundTripper }
 
 func (u mcpAsUser) RoundTrip(req *http.Request) (*http.Response, error) {
 	req = req.Clone(req.Context())
-	req.GetBody = nil // so that net/http cannot send a call twice
 	if token, ok := req.Context().Value(mcpTokenKey{}).(string); ok {
 		req.Header.Set("Authorization", "Bearer "+token)
 	}
 	return u.next.RoundTrip(req)
+}
+
+// mcpNeedsUser refuses a call that has no user's token.
+func mcpNeedsUser(ctx context.Context, _ toolreg.Invocation, next func(context.Context) (toolreg.Output, error)) (toolreg.Output, error) {
+	if token, _ := ctx.Value(mcpTokenKey{}).(string); token == "" {
+		return toolreg.Output{}, fmt.Errorf("%w: the user has not signed in", toolreg.ErrDenied)
+	}
+	return next(ctx)
 }
 
 func TestConnectMCPGivesEachUsersOwnCredentials(t *testing.T) {
@@ -311,8 +318,11 @@ func TestConnectMCPGivesEachUsersOwnCredentials(t *testing.T) {
 			URL:        url,
 			Headers:    map[string]string{"Authorization": "Bearer " + serviceToken}, // for connecting and listing
 			HTTPClient: &http.Client{Transport: mcpAsUser{http.DefaultTransport}},
-		})
+		}, toolreg.Use(mcpNeedsUser))
 		require.NoError(t, err)
+		for _, way := range []*toolreg.Registry{registry, registry.Subset(nil), testkit.Holding(t, registry)} {
+			testkit.Failure(t, testkit.SendTo(way, "whoami", "").Err, toolreg.ErrDenied)
+		}
 		var users sync.WaitGroup
 		for _, token := range slices.Repeat([]string{"ann", "bob", "revoked"}, 10) {
 			users.Go(func() {
@@ -325,6 +335,7 @@ func TestConnectMCPGivesEachUsersOwnCredentials(t *testing.T) {
 			})
 		}
 		users.Wait()
+		assert.Equal(t, toolreg.MCPReady, conn.Status().State, "one user's 401 is not the connection's")
 		require.NoError(t, conn.Close())
 	}
 }

@@ -24,7 +24,7 @@ func (b *backoff) after(lasted time.Duration) time.Duration {
 		b.step = 0
 	}
 	b.step = min(max(2*b.step, firstPause), lastPause)
-	return b.step - rand.N(b.step/4) // or the clients of one server all return together
+	return b.step - rand.N(b.step/4) // Otherwise the clients of one server would all return together.
 }
 
 // sleep reports whether d passed before ctx ended.

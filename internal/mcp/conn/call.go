@@ -5,135 +5,169 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strconv"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/toolreg/toolreg/internal/guard"
 	"github.com/toolreg/toolreg/internal/mcp/convert"
 )
 
-// noticeTime is how long before its deadline a call stops waiting for a link.
+// noticeTime is how long before its deadline a call stops waiting to be sent.
 const noticeTime = 20 * time.Millisecond
+
+// A Request is a call of a tool.
+type Request struct {
+	Params *mcp.CallToolParams
+	Writes bool // the tool may change something
+
+	// OnProgress, unless it is nil, gets the call's progress on the caller's goroutine.
+	OnProgress func(*mcp.ProgressNotificationParams)
+}
 
 // A call is a request in flight.
 type call struct {
-	link     *link
+	request  Request
 	ctx      context.Context
 	cancel   context.CancelCauseFunc
-	deadline time.Time // zero if there is none, or it has been acted on
-	answered bool
-	token    string
 	progress chan *mcp.ProgressNotificationParams // nil if no one watches
+
+	// These are set under the Conn's lock.
+	link     *link
+	serial   uint64
+	deadline time.Time // zero if there is none, or it has been acted on
 }
 
 // Call sends a request as soon as there is a link, and once more only if the
-// server says that it has forgotten the session. If watch is not nil it gets the
-// call's progress, on the caller's goroutine.
-func (c *Conn) Call(ctx context.Context, params *mcp.CallToolParams, watch func(*mcp.ProgressNotificationParams)) (*mcp.CallToolResult, error) {
+// server says that it has forgotten the session.
+func (c *Conn) Call(ctx context.Context, req Request) (*mcp.CallToolResult, error) {
 	await(ctx, c.refresh())
-	res, expired, err := c.callOnce(ctx, params, watch)
-	if expired {
-		res, _, err = c.callOnce(ctx, params, watch)
+	res, err := c.callOnce(ctx, req)
+	if errors.Is(err, errForgotten) {
+		return c.callOnce(ctx, req)
 	}
 	return res, err
 }
 
-func (c *Conn) callOnce(ctx context.Context, params *mcp.CallToolParams, watch func(*mcp.ProgressNotificationParams)) (res *mcp.CallToolResult, expired bool, err error) {
+func (c *Conn) callOnce(ctx context.Context, req Request) (*mcp.CallToolResult, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	k := &call{ctx: ctx, cancel: cancel}
+	k := &call{request: req, ctx: ctx, cancel: cancel}
 	k.deadline, _ = ctx.Deadline()
-	if watch != nil {
+	if req.OnProgress != nil {
 		k.progress = make(chan *mcp.ProgressNotificationParams, maxWaiting)
 	}
-	if err := c.admit(ctx, k); err != nil {
-		return nil, false, fmt.Errorf("%w: %w", convert.ErrUnsent, err)
+	if err := c.admit(k); err != nil {
+		return nil, fmt.Errorf("%w: %w", convert.ErrUnsent, err)
 	}
-	defer c.forget(k)
+	answered := false
+	defer func() { c.release(k, answered) }()
 	// The SDK does not return from a write that the server does not read.
 	defer context.AfterFunc(ctx, c.checkDeadlines)()
 
-	if watch == nil {
-		res, err = k.link.session.CallTool(ctx, params)
-	} else {
-		res, err = k.sendWatched(params, watch)
-	}
-	switch status := convert.Status(err); {
-	case status == http.StatusNotFound && k.link.hasSession():
-		c.expire(k.link)
-		return nil, true, err
-	case err != nil && ctx.Err() != nil:
+	res, err := k.send()
+	status := convert.Status(err)
+	switch {
+	case err == nil:
+		answered = true
+		c.noteAccepted(k.link)
+	case status == http.StatusNotFound && wasNotRun(err) && k.link.hasSession():
+		c.forgetSession(k.link)
+		err = mark(err, errForgotten)
+	case ctx.Err() != nil:
 		c.checkDeadlines()
-		if cause, unsent := context.Cause(ctx), errors.Is(err, convert.ErrUnsent); status == 0 && !unsent {
-			err = cause
-		} else if unsent && errors.Is(cause, mcp.ErrConnectionClosed) { // it was not the caller who canceled
-			err = fmt.Errorf("%w: %w", convert.ErrUnsent, cause)
-		}
-	case isUnanswered(err), status == http.StatusBadRequest: // which is how some servers say 404
-		c.doubt(k.link)
+		err = interruption(ctx, err)
+	case isUnanswered(err):
+		c.suspect(k.link)
+	case status == http.StatusBadRequest, status == http.StatusUnauthorized:
+		// Some servers say 400 for 404, and a 401 may be about this caller alone. A probe will tell.
+		c.suspect(k.link)
 	default:
-		k.answered = true
+		answered = true
 	}
-	return res, false, err
+	return res, err
 }
 
-// admit gives k a link, waiting for the probe or the attempt that is due.
-func (c *Conn) admit(ctx context.Context, k *call) error {
-	for came := time.Now(); ; {
-		c.mu.Lock()
-		// The call before may have timed out a moment ago, and not said so yet.
-		c.checkDeadlinesLocked()
-		switch {
-		case c.ctx.Err() != nil:
-			c.mu.Unlock()
-			return errClosed
-		case c.link != nil:
-			if k.link, c.calls[k] = c.link, struct{}{}; k.progress != nil {
-				c.tokens++
-				k.token = "toolreg-" + strconv.FormatUint(c.tokens, 10)
-			}
-			k.link.calls.Add(1)
-			c.mu.Unlock()
-			return nil
-		}
-		next := c.next
-		signal(c.demand)
-		c.mu.Unlock()
+// interruption returns the error of a call that failed with err after its context had ended.
+func interruption(ctx context.Context, err error) error {
+	cause := context.Cause(ctx)
+	unsent := errors.Is(err, convert.ErrUnsent)
+	switch {
+	case !unsent && convert.Status(err) == 0:
+		return cause
+	case unsent && errors.Is(cause, mcp.ErrConnectionClosed): // It was not the caller who canceled.
+		return fmt.Errorf("%w: %w", convert.ErrUnsent, cause)
+	default:
+		return err
+	}
+}
 
-		// Once its time is up, no one would hear that the call was never sent.
-		var giveUp <-chan time.Time
-		if !k.deadline.IsZero() {
-			giveUp = time.After(time.Until(k.deadline) - sparing(ctx, noticeTime))
+// admit gives k a link, and waits for the probe or the attempt to connect that is due.
+func (c *Conn) admit(k *call) error {
+	came := time.Now()
+	for {
+		next, err := c.tryAdmit(k)
+		if next == nil {
+			return err
 		}
 		select {
-		case <-giveUp:
+		case <-nearDeadline(k.ctx):
 			return context.DeadlineExceeded
-		case <-ctx.Done():
-			return ctx.Err()
+		case <-k.ctx.Done():
+			return k.ctx.Err()
 		case <-c.ctx.Done():
-		case <-next.reached:
-			if next.err != nil && !next.began.Before(came) { // or the server may be back since
+		case <-next.ended:
+			// The server may have come back since an attempt that began before the call.
+			if next.err != nil && !next.began.Before(came) {
 				return next.err
 			}
 		}
 	}
 }
 
-func (c *Conn) forget(k *call) {
+// tryAdmit gives k the link if there is one. Otherwise it returns the attempt to wait for.
+func (c *Conn) tryAdmit(k *call) (*attempt, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.checkDeadlinesLocked() // The call before may have timed out a moment ago, and not said so yet.
+	if c.ctx.Err() != nil {
+		return nil, errClosed
+	}
+	if c.link == nil {
+		signal(c.demand)
+		return c.next, nil
+	}
+	c.serial++
+	k.serial = c.serial
+	k.link = c.link
+	k.link.calls.Add(1)
+	c.calls[k] = struct{}{}
+	return nil, nil
+}
+
+// nearDeadline fires just before the deadline of ctx, if it has one. Once the
+// time is up, no one would hear that the call was never run.
+func nearDeadline(ctx context.Context) <-chan time.Time {
+	deadline, ok := ctx.Deadline()
+	if !ok {
+		return nil
+	}
+	return time.After(time.Until(deadline) - sparing(ctx, noticeTime))
+}
+
+// release notes that a call has returned.
+func (c *Conn) release(k *call, answered bool) {
 	defer k.link.calls.Done()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if delete(c.calls, k); k.ctx.Err() != nil {
-		c.canceled = time.Now()
-	}
-	if k.answered {
+	delete(c.calls, k)
+	if answered {
 		k.link.heard = time.Now()
+	} else if k.request.Writes {
+		k.link.unansweredWrite = max(k.link.unansweredWrite, k.serial)
 	}
 }
 
-// checkDeadlines doubts the link of each call that has run out of time. Only a
+// checkDeadlines suspects the link of each call that has run out of time. Only a
 // probe can tell a slow tool from a server that hangs.
 func (c *Conn) checkDeadlines() {
 	c.mu.Lock()
@@ -146,7 +180,7 @@ func (c *Conn) checkDeadlinesLocked() {
 	for k := range c.calls {
 		if !k.deadline.IsZero() && !now.Before(k.deadline) {
 			k.deadline = time.Time{}
-			c.doubtLocked(k.link)
+			c.suspectLocked(k.link)
 		}
 	}
 }
@@ -155,31 +189,10 @@ func (c *Conn) checkDeadlinesLocked() {
 func (c *Conn) abandon(l *link, cause error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.link == l {
-		c.link = nil
-	}
+	c.withdrawLocked(l)
 	for k := range c.calls {
 		if k.link == l {
 			k.cancel(fmt.Errorf("%w: %w", mcp.ErrConnectionClosed, cause))
 		}
 	}
-}
-
-// idle returns a channel that is closed once the calls on a link that takes no more have returned.
-func (l *link) idle() <-chan struct{} {
-	returned := make(chan struct{})
-	go func() {
-		l.calls.Wait()
-		close(returned)
-	}()
-	return returned
-}
-
-// drain gives abandoned calls a moment to return, and reports whether any call
-// has lately been canceled.
-func (c *Conn) drain(l *link) bool {
-	guard.Within(dropTime, l.idle())
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return time.Since(c.canceled) < closeTime
 }

@@ -19,7 +19,7 @@ import (
 func (c *Conn) newClient(l *link) *mcp.Client {
 	opts := c.Client
 	if opts.Capabilities == nil {
-		opts.Capabilities = &mcp.ClientCapabilities{} // the default offers roots, and there are none
+		opts.Capabilities = &mcp.ClientCapabilities{} // The default offers roots, and there are none.
 	}
 	var logs slog.Handler = exclusions{c}
 	if opts.Logger != nil {
@@ -44,15 +44,15 @@ func (c *Conn) newClient(l *link) *mcp.Client {
 	client := mcp.NewClient(&mcp.Implementation{Name: "toolreg", Version: "1"}, &opts)
 	client.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
-			if method == "notifications/subscriptions/acknowledged" {
-				signal(l.changed) // a change before this moment was not announced
+			if granted, ok := req.GetParams().(*mcp.SubscriptionsAcknowledgedParams); ok && granted != nil && granted.Notifications.ToolsListChanged {
+				l.announces.Store(true)
+				signal(l.changed) // A change before this moment was not announced.
 			}
-			if x, ok := ctx.Value(exchangeKey{}).(*exchange); ok {
-				x.taken.Store(true) // this is the question that one of its rounds ended at
-			}
+			exchangeOf(ctx).taken.Store(true) // If there is one, a round of it has ended at this question.
 			until := l.life
 			if strings.HasPrefix(method, "notifications/") {
-				if until = l.closing; until.Err() != nil { // closing waits for the queue
+				until = l.closing
+				if until.Err() != nil { // Closing waits for the queue.
 					return nil, nil
 				}
 				l.backlog.handle(true)
@@ -61,25 +61,37 @@ func (c *Conn) newClient(l *link) *mcp.Client {
 			res, err := guard.Run(until, func() (mcp.Result, error) { return next(ctx, method, req) })
 			if caught, ok := errors.AsType[*guard.Panic](err); ok {
 				c.report(fmt.Errorf("handling %s: %w", method, caught))
-				return nil, errors.New("the client failed with an internal error") // the stack is not the server's to see
+				return nil, errors.New("the client failed with an internal error") // The stack is not the server's to see.
 			}
 			return res, err
 		}
 	})
 	client.AddSendingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
-			x := &exchange{method: method}
-			res, err := c.send(context.WithValue(ctx, exchangeKey{}, x), l, method, req, next)
-			if list, ok := res.(*mcp.ListToolsResult); ok && list != nil {
-				convert.Attach(list, x.page.Load())
-			}
-			if err != nil && method == methodCall && (l.screened.Load() || x.taken.Load()) {
-				err = x.explain(ctx, err)
-			}
-			return res, err
+			return c.exchange(ctx, l, method, req, next)
 		}
 	})
 	return client
+}
+
+// exchange sends a request, and adds to its result what the transport has seen of it.
+func (c *Conn) exchange(ctx context.Context, l *link, method string, req mcp.Request, next mcp.MethodHandler) (mcp.Result, error) {
+	x := &exchange{method: method, ctx: ctx, signIns: c.signIn.count(), cancelSent: make(chan struct{}, 1)}
+	res, err := c.send(context.WithValue(ctx, exchangeKey{}, x), l, method, req, next)
+	c.signIn.noteResult(x)
+	if list, ok := res.(*mcp.ListToolsResult); ok && list != nil {
+		convert.Attach(list, x.page.Load())
+	}
+	if err == nil || method != methodCall {
+		return res, err
+	}
+	if ctx.Err() != nil {
+		l.awaitCancellation(x)
+	}
+	if l.screened.Load() || x.taken.Load() {
+		err = x.explain(err)
+	}
+	return res, err
 }
 
 // send passes a request on, with the care that its method needs.
@@ -103,10 +115,16 @@ func (c *Conn) listen(ctx context.Context, l *link, subscribe func() (mcp.Result
 	for {
 		began := time.Now()
 		res, err := subscribe()
+		wasGranted := l.announces.Swap(false)
+		if wasGranted {
+			signal(l.changed) // The list must now expire by itself.
+		}
 		if ctx.Err() != nil || convert.HasCode(err, jsonrpc.CodeMethodNotFound) {
 			return res, err
 		}
-		c.doubt(l)
+		if wasGranted || err != nil {
+			c.suspect(l)
+		}
 		if !sleep(ctx, pause.after(time.Since(began))) {
 			return res, err
 		}

@@ -1,6 +1,9 @@
 // Package conn keeps a connection to an MCP server alive: it starts or
-// reaches the server, follows its list, notices when it has died or hangs, and
-// connects again. It never sends a call again that may have run.
+// reaches the server, signs in, follows its list, notices when it has died or hangs,
+// and connects again. It never sends a call again that may have run.
+//
+// A Conn is a series of links, each of which is one session. One goroutine, in
+// run, makes a link, uses it until it is of no more use, and makes the next.
 package conn
 
 import (
@@ -8,7 +11,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"sync"
 	"time"
 
@@ -16,132 +18,179 @@ import (
 
 	"github.com/toolreg/toolreg/internal/guard"
 	"github.com/toolreg/toolreg/internal/mcp/convert"
-	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 )
-
-// listPause keeps a server that announces changes without end from taking a core.
-const listPause = 20 * time.Millisecond
 
 var (
-	errClosed  = errors.New("the connection has been closed")
-	errExpired = errors.New("the server has forgotten the session")
+	errClosed    = errors.New("the connection has been closed")
+	errForgotten = errors.New("the server has forgotten the session")
 )
 
-// A Conn is a series of links to one server. Set its exported fields, then call Open.
+// A Conn is a connection to one server. Set its exported fields, and then call Start or Open.
 type Conn struct {
-	Target Target
-	Client mcp.ClientOptions
-	Filter scrub.Filter // for what a process has logged
-
+	Target    Target
+	Client    mcp.ClientOptions
 	Selection convert.Selection
+	Secrets   *convert.Secrets // learns the tokens of a sign-in
 
-	// Neither is waited for by Close, so they may call it.
-	OnTools func([]*mcp.Tool) // gets each list as it is read, one at a time
-	OnError func(error)       // gets the faults in the background, one at a time
+	// OnTools gets each list as it is read. It returns a function that tells the host of the
+	// tools that it has skipped, which is called once the others can be. An error fails the
+	// connection. OnError gets the faults in the background, one at a time. Close waits
+	// for none of these, so they may call it.
+	OnTools func([]*mcp.Tool) (reportSkipped func(), err error)
+	OnError func(error)
 
-	ctx      context.Context // ends with Close
-	cancel   context.CancelFunc
-	workers  sync.WaitGroup
-	err      error // for Close; set before workers is done
-	faults   chan error
-	demand   chan struct{} // a call is waiting for a link
-	greeting greeting      // to begin the next attempt with
+	ctx     context.Context // ends with Close, or when the connection has failed
+	cancel  context.CancelFunc
+	workers sync.WaitGroup
+	faults  chan error
+	demand  chan struct{} // says that a call is waiting for a link
+	signIn  signIn
 
-	mu       sync.Mutex
-	link     *link    // nil while there is none, or it is in doubt
-	next     *verdict // what calls wait for while link is nil
-	calls    map[*call]struct{}
-	tokens   uint64
-	canceled time.Time // when a call last was
+	// These belong to the goroutine that connects.
+	greeting  greeting // to begin the next attempt with
+	hasWorked bool     // an attempt has succeeded
+	closeErr  error    // is read once the workers are done
+
+	mu     sync.Mutex // guards the fields below
+	status Status
+	link   *link    // nil while there is none, or it is being probed
+	next   *attempt // what calls wait for while link is nil
+	calls  map[*call]struct{}
+	serial uint64 // of the latest call
 
 	expires    time.Time       // of the list; zero if it does not, or is being read again
 	refreshed  <-chan struct{} // nil unless it is being read again for that reason
 	endRefresh context.CancelFunc
 }
 
-// A verdict is the outcome of a probe or of an attempt to connect.
-type verdict struct {
-	reached chan struct{}
-	err     error
-	began   time.Time // of the attempt that failed
+// An attempt is a try at getting a link that works, by connecting or by a probe.
+type attempt struct {
+	ended chan struct{}
+	err   error
+	began time.Time // set if it has failed
 }
 
-// Open connects, and passes the first list to OnTools. After it has returned
-// nil, ctx no longer matters and Close must be called.
+// Start connects in the background, and tries until the connection has failed or is closed.
+func (c *Conn) Start() {
+	c.prepare(context.Background())
+	if err := c.check(); err != nil {
+		c.setState(Failed, err) // The caller can see that at once.
+	}
+	c.workers.Go(func() { c.run(c.connect(c.ctx)) })
+}
+
+// Open is Start with the first attempt made under ctx, before it returns. If that
+// fails, nothing is left running. Otherwise only the values of ctx still matter.
 func (c *Conn) Open(ctx context.Context) error {
-	ctx = context.WithValue(ctx, exchangeKey{}, nil) // another connection's callback may be the caller
-	c.ctx, c.cancel = context.WithCancel(context.WithoutCancel(ctx))
-	c.faults, c.demand = make(chan error, 256), make(chan struct{}, 1)
-	c.next, c.calls = &verdict{reached: make(chan struct{})}, map[*call]struct{}{}
-	l, err := c.dial(ctx)
+	ctx = context.WithValue(ctx, exchangeKey{}, nil) // The caller may be another connection's callback.
+	c.prepare(ctx)
+	l, err := c.connect(ctx)
 	if err != nil {
 		c.cancel()
 		return err
 	}
-	c.settle(l)
-	c.deliver(c.ctx, l.listing)
-	c.workers.Go(func() { c.supervise(l) })
-	c.workers.Go(c.passFaults)
+	_ = contain(ctx, l.reportSkipped) // It catches the host's panics itself.
+	c.workers.Go(func() { c.run(l, nil) })
 	return nil
+}
+
+func (c *Conn) prepare(ctx context.Context) {
+	c.ctx, c.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	c.faults = make(chan error, 256)
+	c.demand = make(chan struct{}, 1)
+	c.next = &attempt{ended: make(chan struct{})}
+	c.calls = map[*call]struct{}{}
+	c.signIn = signIn{conn: c, declined: map[int]error{}, rejected: map[int]bool{}}
+	c.status.State = Connecting
 }
 
 // Close ends the server and the calls in flight. It may be called again.
 func (c *Conn) Close() error {
+	c.setState(Closed, nil)
 	c.cancel()
 	c.workers.Wait()
-	return c.err
+	return c.closeErr
 }
 
-func (c *Conn) supervise(l *link) {
-	var pause backoff
-	for l != nil {
-		began := time.Now()
-		cause := c.serve(l)
-		switch {
-		case c.ctx.Err() != nil: // asked before abandon, so that no call is admitted after it
-			c.abandon(l, cause)
-			if !l.shutDown(c.drain(l)) {
-				c.err = errors.New("its transport has not closed")
-			}
-			return
-		case errors.Is(cause, errExpired):
-			c.retire(l)
-		default:
-			c.abandon(l, cause)
+// check returns what is wrong with the configuration.
+func (c *Conn) check() error {
+	return mark(cmp.Or(c.Target.check(), c.Selection.Check()), ErrConfig)
+}
+
+// connect makes one attempt. The link that it returns has given its tools to OnTools, and takes calls.
+func (c *Conn) connect(ctx context.Context) (*link, error) {
+	began := time.Now()
+	l, err := c.dial(ctx)
+	if err == nil {
+		l.reportSkipped, err = c.install(c.ctx, l, l.listing)
+		if err != nil {
 			l.drop()
-			c.report(fmt.Errorf("the connection was lost: %w", c.explain(l, cause)))
 		}
-		l = c.redial(&pause, time.Since(began))
+	}
+	if err != nil {
+		c.noteFailure(err, began)
+		return nil, err
+	}
+	c.hasWorked = true
+	c.noteReady(l)
+	return l, nil
+}
+
+// run goes on from the result of the first attempt, until the connection has failed or is closed.
+func (c *Conn) run(l *link, err error) {
+	c.workers.Go(c.passFaults)
+	var pause backoff
+	for {
+		began := time.Now()
+		switch {
+		case err == nil:
+			c.use(l)
+		case c.Status().State == Failed:
+			c.tell(err)
+			c.cancel()
+		case c.hasWorked:
+			c.report(fmt.Errorf("connecting again: %w", err))
+		default:
+			c.report(err)
+		}
+		if !c.rest(pause.after(time.Since(began))) {
+			return
+		}
+		l, err = c.connect(c.ctx)
 	}
 }
 
-// expire holds new calls back until another link has replaced l.
-func (c *Conn) expire(l *link) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	l.forgotten = true
-	if c.link == l {
-		c.link = nil
-	}
-	signal(l.expired)
-}
-
-// retire ends an expired link once each call on it has its own answer, which
-// tells whether it ran.
-func (c *Conn) retire(l *link) {
-	c.expire(l)
-	c.workers.Go(func() {
-		select {
-		case <-l.idle():
-		case <-c.ctx.Done():
-			c.abandon(l, errClosed)
+// use serves calls on a link, and ends the link when it is of no more use.
+func (c *Conn) use(l *link) {
+	cause := c.watch(l)
+	lost := fmt.Errorf("the connection was lost: %w", cause)
+	switch {
+	case c.ctx.Err() != nil: // This is asked before abandon, so that no call is admitted after it.
+		c.abandon(l, cause)
+		if !l.shutDown() {
+			c.closeErr = errors.New("its transport has not closed")
 		}
+	case errors.Is(cause, errForgotten):
+		c.setState(Connecting, cause)
+		c.forgetSession(l)
+		c.dropAfter(l, l.idle()) // Each call's own answer tells whether it ran.
+	case errors.Is(cause, errSilent) && c.mayBeWriting(l):
+		c.setState(Connecting, lost)
+		c.abandon(l, cause)
+		c.dropAfter(l, l.workDone())
+		c.report(fmt.Errorf("%w; it may be in a write, and is left up to %v to finish that", lost, writeGrace))
+	default:
+		c.setState(Connecting, lost)
+		c.abandon(l, cause)
 		l.drop()
-	})
+		lost = fmt.Errorf("the connection was lost: %w", c.explain(l, cause))
+		c.setState(Connecting, lost)
+		c.report(lost)
+	}
 }
 
-// serve returns when l is of no more use, with the reason.
-func (c *Conn) serve(l *link) error {
+// watch follows the list of a link and probes it on request. It returns why the link is of no more use.
+func (c *Conn) watch(l *link) error {
 	ctx, cancel := context.WithCancel(c.ctx)
 	var follower sync.WaitGroup
 	follower.Go(func() { c.follow(ctx, l) })
@@ -153,73 +202,33 @@ func (c *Conn) serve(l *link) error {
 			return errClosed
 		case <-l.ended:
 			return cmp.Or(l.err, errors.New("the server ended it"))
-		case <-l.expired:
-			return errExpired
-		case <-l.doubted:
+		case <-l.sessionGone:
+			return errForgotten
+		case <-l.suspected:
 			if err := c.examine(ctx, l); err != nil {
 				return err
 			}
-			c.settle(l)
+			c.offer(l)
 		}
 	}
 }
 
-// follow reads the list again whenever it may have changed. Until that has
-// worked, the last list stands.
-func (c *Conn) follow(ctx context.Context, l *link) {
-	c.deliver(ctx, l.listing)
-	var retry backoff
-	for pause := time.Duration(0); sleep(ctx, pause); {
+// dropAfter ends a link that takes no more calls, once done is closed or the connection is.
+func (c *Conn) dropAfter(l *link, done <-chan struct{}) {
+	c.workers.Go(func() {
 		select {
-		case <-ctx.Done():
-			return
-		case <-l.changed:
+		case <-done:
+		case <-c.ctx.Done():
+			c.abandon(l, errClosed)
 		}
-		bounded, cancel := context.WithTimeout(ctx, setupTime)
-		listing, err := l.list(bounded)
-		cancel()
-		switch {
-		case ctx.Err() != nil:
-		case err == nil:
-			c.deliver(ctx, listing)
-			retry, pause = backoff{}, listPause
-		default:
-			// If the link is lost, that is reported, and says more.
-			if !isUnanswered(err) && convert.Status(err) != http.StatusNotFound || retry != (backoff{}) {
-				c.report(err)
-			}
-			c.listed(0)
-			c.doubt(l)
-			signal(l.changed)
-			pause = retry.after(0)
-		}
-	}
-}
-
-// redial returns a new link, or nil once the connection is closed.
-func (c *Conn) redial(pause *backoff, lasted time.Duration) *link {
-	for ; c.rest(pause.after(lasted)); lasted = 0 {
-		began := time.Now()
-		l, err := c.dial(c.ctx)
-		if err == nil {
-			c.settle(l)
-			return l
-		}
-		if c.ctx.Err() == nil {
-			c.report(fmt.Errorf("connecting again: %w", err))
-			c.refuse(err, began)
-		}
-	}
-	return nil
+		l.drop()
+	})
 }
 
 // rest waits out a pause, or less of it if a call is waiting. It reports
 // whether the connection is still open.
 func (c *Conn) rest(pause time.Duration) bool {
-	if pause <= demandPause {
-		return sleep(c.ctx, pause)
-	}
-	if sleep(c.ctx, demandPause) {
+	if sleep(c.ctx, min(pause, demandPause)) && pause > demandPause {
 		select {
 		case <-c.ctx.Done():
 		case <-c.demand:
@@ -229,58 +238,8 @@ func (c *Conn) rest(pause time.Duration) bool {
 	return c.ctx.Err() == nil
 }
 
-// settle gives the waiting calls a link.
-func (c *Conn) settle(l *link) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if !l.forgotten {
-		c.link = l
-		c.announceLocked()
-	}
-}
-
-// refuse tells the waiting calls why an attempt gave them none.
-func (c *Conn) refuse(err error, began time.Time) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.next.err, c.next.began = err, began
-	c.announceLocked()
-}
-
-func (c *Conn) announceLocked() {
-	select {
-	case <-c.demand: // it is being met
-	default:
-	}
-	close(c.next.reached)
-	c.next = &verdict{reached: make(chan struct{})}
-}
-
-// doubt holds new calls back until l has answered a probe.
-func (c *Conn) doubt(l *link) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.doubtLocked(l)
-}
-
-func (c *Conn) doubtLocked(l *link) {
-	if c.link == l {
-		c.link = nil
-		signal(l.doubted)
-	}
-}
-
-func (c *Conn) deliver(ctx context.Context, listing convert.Listing) {
-	defer c.listed(listing.TTL)
-	tools := c.Selection.Of(listing.Tools)
-	_, err := guard.Run(ctx, func() (struct{}, error) { c.OnTools(tools); return struct{}{}, nil })
-	if caught, ok := errors.AsType[*guard.Panic](err); ok {
-		c.report(fmt.Errorf("registering the tools: %w", caught))
-	}
-}
-
-// report queues a fault, so that a slow listener cannot hold up recovery. One
-// that is very far behind misses some.
+// report queues a fault, so that a slow listener cannot hold up recovery. A
+// listener that is very far behind misses some.
 func (c *Conn) report(err error) {
 	select {
 	case c.faults <- err:
@@ -293,7 +252,23 @@ func (c *Conn) passFaults() {
 		select {
 		case <-c.ctx.Done():
 		case err := <-c.faults:
-			_, _ = guard.Run(c.ctx, func() (struct{}, error) { c.OnError(err); return struct{}{}, nil }) // there is no one else to tell
+			c.tell(err)
 		}
 	}
+}
+
+// tell gives a fault to OnError, unless the connection is closed.
+func (c *Conn) tell(err error) {
+	if c.ctx.Err() == nil {
+		_ = contain(c.ctx, func() { c.OnError(err) }) // There is no one else to tell of its panic.
+	}
+}
+
+// contain runs the host's code. It returns a panic as an error, and does not wait beyond the end of ctx.
+func contain(ctx context.Context, fn func()) error {
+	_, err := guard.Run(ctx, func() (struct{}, error) {
+		fn()
+		return struct{}{}, nil
+	})
+	return err
 }

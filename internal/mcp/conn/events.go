@@ -39,7 +39,7 @@ func (c *requester) standalone(req *http.Request) (*http.Response, error) {
 		}
 	case <-time.After(headerTime):
 		if !first {
-			signal(c.link.changed) // during the break; the headers may never come to tell of it
+			signal(c.link.changed) // The list may have changed during the break, and the headers may never come.
 		}
 	}
 
@@ -49,7 +49,7 @@ func (c *requester) standalone(req *http.Request) (*http.Response, error) {
 		if err == nil {
 			err = c.pour(w, resp, first)
 		}
-		w.CloseWithError(err) // and the SDK opens the stream again
+		w.CloseWithError(err) // The SDK then opens the stream again.
 	}()
 	return &http.Response{StatusCode: http.StatusOK, Header: http.Header{"Content-Type": {"text/event-stream"}}, Body: r, Request: req}, nil
 }
@@ -74,12 +74,12 @@ func (c *requester) pour(w io.Writer, resp *http.Response, first bool) error {
 	defer func() { _ = resp.Body.Close() }()
 	switch {
 	case isStream(resp):
-		signal(c.link.changed) // a change before this moment may not have been announced
+		signal(c.link.changed) // A change before this moment may not have been announced.
 		_, err := io.Copy(w, resp.Body)
 		return err
-	case first, resp.StatusCode == http.StatusMethodNotAllowed: // the server has no such stream
+	case first, resp.StatusCode == http.StatusMethodNotAllowed: // The server has no such stream.
 	case resp.StatusCode == http.StatusNotFound:
-		c.conn.expire(c.link)
+		c.conn.forgetSession(c.link)
 	default:
 		return nil
 	}
@@ -102,7 +102,7 @@ func (e *events) Read(p []byte) (int, error) {
 		if e.err != nil {
 			return 0, e.err
 		}
-		e.ready = bytes.Buffer{} // lets go of a large event
+		e.ready = bytes.Buffer{} // This lets go of a large event.
 		e.err = e.next()
 	}
 	return e.ready.Read(p)

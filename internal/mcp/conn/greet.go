@@ -13,8 +13,8 @@ import (
 )
 
 // An older server may ignore server/discover, hang on it, or exit. Both waits
-// and a second start fit in eight seconds.
-const (
+// and a second start fit in eight seconds. Tests shorten them.
+var (
 	discoverTime   = 3 * time.Second // before initialize is sent too
 	initializeTime = 2 * time.Second // after that, before the server is started again
 )
@@ -62,7 +62,8 @@ func (g *greeter) discover(ctx context.Context, p *process.Process, send func(co
 			starting = sleep(brief, silencePoll) && p != nil && p.IsBehind()
 		}
 		if sleep(brief, discoverTime) && !g.late.Swap(true) {
-			if cancel(); sleep(ctx, initializeTime) && g.missed.Load() {
+			cancel()
+			if sleep(ctx, initializeTime) && g.missed.Load() {
 				close(g.stalled)
 			}
 		}
@@ -85,7 +86,7 @@ func (g *greeter) initialized(err error) {
 func (g *greeter) next() (greeting, bool) {
 	switch {
 	case g.refused.Load() && (g.late.Load() || g.greeting == theOldWay):
-		return withoutRush, true // a newer server that is slow
+		return withoutRush, true // It is a newer server, and slow.
 	case g.missed.Load():
 		return theOldWay, true
 	default:

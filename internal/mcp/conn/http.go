@@ -36,7 +36,7 @@ func (c *Conn) newHTTPClient(l *link, base *http.Client, endpoint string, stream
 	if base != nil {
 		client = *base
 	}
-	origin, _ := url.Parse(endpoint) // without one, the SDK makes no request
+	origin, _ := url.Parse(endpoint) // Without one, the SDK makes no request.
 	r := &requester{conn: c, link: l, next: client.Transport, origin: origin, streamable: streamable}
 	if r.next == nil {
 		r.next = http.DefaultTransport
@@ -45,7 +45,8 @@ func (c *Conn) newHTTPClient(l *link, base *http.Client, endpoint string, stream
 			r.next = r.own
 		}
 	}
-	if r.follower = (http.Client{Transport: streamOpener{r}, CheckRedirect: client.CheckRedirect}); client.CheckRedirect == nil {
+	r.follower = http.Client{Transport: streamOpener{r}, CheckRedirect: client.CheckRedirect}
+	if client.CheckRedirect == nil {
 		r.follower.CheckRedirect = r.withinOrigin
 	}
 	client.Transport = r
@@ -80,57 +81,88 @@ func port(u *url.URL) string {
 // RoundTrip sees to it that a bad answer fails only its own request. Before
 // revision 2026-07-28, the SDK would end the session over most of them.
 func (c *requester) RoundTrip(req *http.Request) (*http.Response, error) {
-	x := sending(req.Context())
-	method := x.method
-	if c.streamable && req.Method == http.MethodGet && method == "" {
+	x := exchangeOf(req.Context())
+	x.noteSending()
+	if c.streamable && req.Method == http.MethodGet && x.method == "" {
 		return c.standalone(req)
 	}
 	resp, err := c.send(req, x)
-	if err == nil && (resp.StatusCode/100 == 2 || resp.StatusCode == http.StatusFound || resp.StatusCode == http.StatusSeeOther) {
-		x.taken.Store(true) // these redirects lead to a result, not to where the call should go
+	if err != nil {
+		x.noteSent(req.Context())
+		return nil, err
 	}
-	if err == nil && method == methodCall && req.Response != nil && req.Method == http.MethodGet && resp.StatusCode >= http.StatusBadRequest {
-		_ = resp.Body.Close()
-		return nil, convert.StatusError(resp.StatusCode) // or the SDK might sign in, and send the call again
+	status := resp.StatusCode
+	if status/100 != 3 {
+		x.noteSent(req.Context())
 	}
-	if err != nil || req.Method != http.MethodPost || isStream(resp) {
-		return resp, err
-	}
-	if resp.StatusCode == http.StatusUnauthorized || resp.StatusCode == http.StatusForbidden {
-		x.denied.Store(int32(resp.StatusCode))
-	}
-	failed := resp.StatusCode >= http.StatusBadRequest
-	isAnswer := c.streamable && resp.StatusCode/100 == 2 && method != "" && !strings.HasPrefix(method, "notifications/")
-	if !failed && !isAnswer {
-		return resp, nil
-	}
-	defer func(body io.Closer) { _ = body.Close() }(resp.Body)
-	if !c.streamable {
-		return nil, convert.StatusError(resp.StatusCode)
+	if status/100 == 2 || status == http.StatusFound || status == http.StatusSeeOther {
+		x.taken.Store(true) // These redirects lead to a result, and not to where the call should go.
 	}
 
-	text, err := io.ReadAll(resp.Body)
-	if failed {
-		text = convert.StatusBody(text)
-	} else if err != nil {
+	isPost := req.Method == http.MethodPost
+	failed := status >= http.StatusBadRequest
+	isAnswer := c.streamable && status/100 == 2 && x.method != "" && !strings.HasPrefix(x.method, "notifications/")
+	fetchesResult := x.method == methodCall && req.Response != nil && !isPost
+	switch {
+	case failed && fetchesResult, // The SDK might sign in, and send the call again.
+		failed && isPost && !c.streamable,
+		status == http.StatusUnauthorized && !c.streamable:
+		_ = resp.Body.Close()
+		return nil, convert.StatusError(status)
+	case failed && isPost:
+		if status == http.StatusUnauthorized || status == http.StatusForbidden {
+			x.denied.Store(int32(status))
+		}
+		text, _ := readAndClose(resp) // The status says enough.
+		return withJSON(resp, convert.StatusBody(text)), nil
+	case isAnswer && isPost && !isStream(resp):
+		return c.screenAnswer(resp, x)
+	default:
+		return resp, nil
+	}
+}
+
+// screenAnswer screens an answer that has come as one JSON body.
+func (c *requester) screenAnswer(resp *http.Response, x *exchange) (*http.Response, error) {
+	text, err := readAndClose(resp)
+	if err != nil {
 		return nil, err
-	} else if text, err = c.screen(text, x); err != nil || text == nil {
+	}
+	text, err = c.screen(text, x)
+	if err != nil || text == nil {
 		return nil, errors.New("the server's answer is not a JSON-RPC response")
 	}
+	return withJSON(resp, text), nil
+}
+
+func readAndClose(resp *http.Response) ([]byte, error) {
+	defer func() { _ = resp.Body.Close() }()
+	return io.ReadAll(resp.Body)
+}
+
+// withJSON gives a response another body.
+func withJSON(resp *http.Response, text []byte) *http.Response {
 	resp.Header.Set("Content-Type", "application/json")
-	resp.Body, resp.ContentLength = io.NopCloser(bytes.NewReader(text)), int64(len(text))
-	return resp, nil
+	resp.Body = io.NopCloser(bytes.NewReader(text))
+	resp.ContentLength = int64(len(text))
+	return resp
 }
 
 // screen returns a message as the SDK should have it, or nil if it should not.
 func (c *requester) screen(text []byte, x *exchange) ([]byte, error) {
 	msg, err := jsonrpc.DecodeMessage(text)
-	switch {
-	case err != nil:
+	if err != nil {
 		return text, err
+	}
+	answer, isAnswer := msg.(*jsonrpc.Response)
+	var sent []byte
+	if isAnswer {
+		sent = answer.Result
+	}
+	switch {
 	case !c.conn.screen(c.link, msg, x):
 		return nil, nil
-	case x.method == methodList:
+	case isAnswer && !bytes.Equal(answer.Result, sent):
 		return jsonrpc.EncodeMessage(msg)
 	default:
 		return text, nil
@@ -141,23 +173,26 @@ func (c *requester) screen(text []byte, x *exchange) ([]byte, error) {
 func (c *requester) send(req *http.Request, x *exchange) (*http.Response, error) {
 	ctx, cancel := context.WithCancel(req.Context())
 	stop := context.AfterFunc(c.link.life, cancel)
-	release := func() { stop(); cancel() }
+	release := func() {
+		stop()
+		cancel()
+	}
 
 	req = req.Clone(ctx)
 	if c.trusts(req.URL) {
 		for name, value := range c.conn.Target.Headers {
-			if req.Header.Get(name) == "" { // the protocol's own headers stand
+			if req.Header.Get(name) == "" { // The protocol's own headers stand.
 				req.Header.Set(name, value)
 			}
 		}
-	} else if c.conn.Target.URL != "" { // a transport of the caller's keeps its own rules
+	} else if c.conn.Target.URL != "" { // A transport of the caller's keeps its own rules.
 		for _, name := range []string{"Authorization", "Mcp-Session-Id", "Referer"} {
 			req.Header.Del(name)
 		}
 	}
 	failed := func() {
 		if ctx.Err() == nil {
-			c.conn.doubt(c.link)
+			c.conn.suspect(c.link)
 		}
 	}
 
@@ -171,7 +206,7 @@ func (c *requester) send(req *http.Request, x *exchange) (*http.Response, error)
 	resp.Body = &body{ReadCloser: resp.Body, bounded: !isStream(resp), failed: failed, release: release}
 	if c.streamable && isStream(resp) {
 		resp.Body = &events{Closer: resp.Body, lines: bufio.NewReader(resp.Body), edit: func(text []byte) []byte {
-			text, _ = c.screen(text, x) // the SDK knows what to do with an event that is no message
+			text, _ = c.screen(text, x) // The SDK knows what to do with an event that is no message.
 			return text
 		}}
 	}

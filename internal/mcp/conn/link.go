@@ -29,17 +29,19 @@ const (
 
 // A link is one session, and the process or the HTTP connections under it.
 type link struct {
-	session *mcp.ClientSession
-	listing convert.Listing // as it first listed them
+	session       *mcp.ClientSession
+	listing       convert.Listing // the first
+	reportSkipped func()          // tells the host of the tools that were skipped in that list
 
 	process   *process.Process
 	log       tail
 	exit      *os.ProcessState // set by end
 	requester atomic.Pointer[requester]
 
-	greeter  greeter
-	screened atomic.Bool // its messages pass through screen
-	backlog  backlog
+	greeter   greeter
+	screened  atomic.Bool // its messages pass through screen
+	announces atomic.Bool // the server has granted a subscription to the changes of its list
+	backlog   backlog
 
 	closing context.Context // ends to close the session in good order
 	life    context.Context // ends to cut the transport
@@ -48,28 +50,47 @@ type link struct {
 	ended   chan struct{}
 	err     error // set before ended is closed
 
-	calls     sync.WaitGroup
-	heard     time.Time // when a call last got an answer or progress; under the Conn's lock
-	forgotten bool      // by the server; under the Conn's lock
+	calls sync.WaitGroup // counts the calls in flight, and their cancellations until those have left
 
-	changed chan struct{} // the list should be read again
-	doubted chan struct{} // the server should be probed
-	expired chan struct{} // the server has forgotten the session
+	// The Conn's lock guards these.
+	inUse           bool      // it has been offered to calls, and has not been withdrawn
+	forgotten       bool      // by the server
+	heard           time.Time // when a call last got an answer or progress
+	unansweredWrite uint64    // the serial of the latest write that returned without an answer
+	probedAfter     uint64    // the serial of the latest call before a probe that was answered
+
+	changed     chan struct{} // says that the list should be read again
+	suspected   chan struct{} // says that the server should be probed
+	sessionGone chan struct{} // says that the server has forgotten the session
+}
+
+func newLink(ctx context.Context, how greeting) *link {
+	l := &link{
+		greeter:     greeter{greeting: how, stalled: make(chan struct{})},
+		ended:       make(chan struct{}),
+		changed:     make(chan struct{}, 1),
+		suspected:   make(chan struct{}, 1),
+		sessionGone: make(chan struct{}, 1),
+	}
+	l.life, l.cut = context.WithCancel(context.WithoutCancel(ctx))
+	l.closing, l.close = context.WithCancel(l.life)
+	return l
 }
 
 // dial returns a link that has listed its tools, or leaves nothing behind.
 func (c *Conn) dial(ctx context.Context) (*link, error) {
-	if err := ctx.Err(); err != nil {
+	if err := cmp.Or(c.check(), ctx.Err()); err != nil {
 		return nil, err
 	}
 	if _, ok := ctx.Deadline(); !ok {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, setupTime)
+		ctx, cancel = c.signIn.withTimeout(ctx, setupTime)
 		defer cancel()
 	}
 	// What worked last time spares an older server a second start.
 	how := c.greeting
-	for c.greeting = briefly; ; {
+	c.greeting = briefly
+	for {
 		l, err := c.greet(ctx, how)
 		if err == nil {
 			if how == theOldWay {
@@ -77,19 +98,17 @@ func (c *Conn) dial(ctx context.Context) (*link, error) {
 			}
 			return l, nil
 		}
-		var again bool
-		if how, again = l.greeter.next(); !again || ctx.Err() != nil {
+		next, mayHelp := l.greeter.next()
+		if !mayHelp || ctx.Err() != nil {
 			return nil, err
 		}
+		how = next
 	}
 }
 
 // greet makes one attempt. Beside an error, the link has ended and tells how far it came.
 func (c *Conn) greet(ctx context.Context, how greeting) (*link, error) {
-	l := &link{ended: make(chan struct{}), changed: make(chan struct{}, 1), doubted: make(chan struct{}, 1), expired: make(chan struct{}, 1)}
-	l.greeter.greeting, l.greeter.stalled = how, make(chan struct{})
-	l.life, l.cut = context.WithCancel(context.WithoutCancel(ctx))
-	l.closing, l.close = context.WithCancel(l.life)
+	l := newLink(ctx, how)
 	transport, err := c.transport(l)
 	if err != nil {
 		l.cut()
@@ -103,7 +122,8 @@ func (c *Conn) greet(ctx context.Context, how greeting) (*link, error) {
 	}()
 	select {
 	case <-ready:
-		if l.listing, err = l.list(ctx); err == nil {
+		l.listing, err = l.list(ctx)
+		if err == nil {
 			return l, nil
 		}
 	case <-l.greeter.stalled:
@@ -111,7 +131,7 @@ func (c *Conn) greet(ctx context.Context, how greeting) (*link, error) {
 	case <-l.ended:
 		err = cmp.Or(l.err, io.EOF)
 	case <-ctx.Done():
-		err = fmt.Errorf("the server did not answer: %w", ctx.Err())
+		err = fmt.Errorf("the server did not answer: %w", endOf(ctx))
 	}
 	l.drop()
 	return l, c.explain(l, err)
@@ -126,12 +146,16 @@ func (c *Conn) transport(l *link) (func(context.Context) (mcp.Transport, error),
 	case target.SSE:
 		t = &mcp.SSEClientTransport{Endpoint: target.URL, HTTPClient: target.HTTPClient, MaxEventSize: maxMessage}
 	case target.URL != "":
-		t = &mcp.StreamableClientTransport{Endpoint: target.URL, HTTPClient: target.HTTPClient, MaxEventSize: maxMessage}
+		t = &mcp.StreamableClientTransport{Endpoint: target.URL, HTTPClient: target.HTTPClient, MaxEventSize: maxMessage, OAuthHandler: target.OAuth}
 	default:
 		var err error
 		l.log.next = target.Stderr
-		if l.process, err = process.Start(target.Process, &l.log); err != nil {
+		l.process, err = process.Start(target.Process, &l.log)
+		if process.IsBusy(err) {
 			return nil, err
+		}
+		if err != nil {
+			return nil, mark(err, errCannotStart)
 		}
 		t = newStdio(l.process, &l.log)
 	}
@@ -146,12 +170,13 @@ func (c *Conn) converse(l *link, transport func(context.Context) (mcp.Transport,
 		return err
 	}
 	if t == nil {
-		return errors.New("its Transport function returned nil; return a transport or an error")
+		return mark(errors.New("its Transport function returned nil; return a transport or an error"), errCannotStart)
 	}
-	if l.session, err = client.Connect(l.life, c.tap(l, t), l.greeter.options()); err != nil {
+	l.session, err = client.Connect(l.life, c.tap(l, t), l.greeter.options())
+	if err != nil {
 		return err
 	}
-	closeSession := func() { _ = l.session.Close() } // Wait has the error
+	closeSession := func() { _ = l.session.Close() } // Wait returns the error.
 	defer closeSession()
 	defer context.AfterFunc(l.closing, closeSession)()
 	close(ready)
@@ -163,21 +188,45 @@ func (l *link) hasSession() bool { return l.session.ID() != "" || l.greeter.oneS
 
 func (l *link) list(ctx context.Context) (convert.Listing, error) {
 	listing, err := guard.Run(ctx, func() (convert.Listing, error) { return convert.List(ctx, l.session) })
-	if errors.Is(err, guard.ErrAbandoned) {
-		err = fmt.Errorf("listing the tools: %w", ctx.Err())
+	if err != nil && ctx.Err() != nil {
+		err = fmt.Errorf("listing the tools: %w", endOf(ctx))
 	}
 	return listing, err
 }
 
-// shutDown ends a link in good order, and reports whether its session has ended.
-func (l *link) shutDown(interrupted bool) bool {
-	if interrupted {
-		// The SDK tells the server of a canceled call in the background, and not
-		// at all once the session is closing. A round trip gives it the time.
-		ctx, cancel := context.WithTimeout(l.life, dropTime)
-		_ = l.probe(ctx)
-		cancel()
+// endOf returns the error of a context that has ended, which may be one from signIn.withTimeout.
+func endOf(ctx context.Context) error {
+	if errors.Is(context.Cause(ctx), context.DeadlineExceeded) {
+		return context.DeadlineExceeded
 	}
+	return ctx.Err()
+}
+
+// idle returns a channel that is closed once the calls on a link that takes no more have ended.
+func (l *link) idle() <-chan struct{} {
+	ended := make(chan struct{})
+	go func() {
+		l.calls.Wait()
+		close(ended)
+	}()
+	return ended
+}
+
+// awaitCancellation keeps the link from being idle until the cancellation of a call has left.
+// The SDK sends that in the background, and not at all once the session is closing.
+func (l *link) awaitCancellation(x *exchange) {
+	l.calls.Go(func() {
+		select {
+		case <-x.cancelSent:
+		case <-l.life.Done():
+		case <-time.After(closeTime):
+		}
+	})
+}
+
+// shutDown ends a link in good order, and reports whether its session has ended.
+func (l *link) shutDown() bool {
+	guard.Within(closeTime, l.idle())
 	l.close()
 	guard.Within(closeTime, l.ended)
 	return l.end(closeTime, transportCloseTime)
@@ -202,14 +251,14 @@ func (c *Conn) explain(l *link, cause error) error {
 	select {
 	case <-l.ended:
 		if l.err != nil && errors.Is(cause, mcp.ErrConnectionClosed) {
-			cause = l.err // a request noticed first, but the session knows why
+			cause = l.err // A request noticed first, but the session knows why.
 		}
 	default:
 	}
 	if l.exit != nil {
 		cause = fmt.Errorf("%w (the process ended: %v)", cause, l.exit)
 	}
-	if said := l.log.text(c.Filter); said != "" {
+	if said := l.log.text(c.Secrets.InErrors()); said != "" {
 		cause = fmt.Errorf("%w; the end of its stderr:\n%s", cause, said)
 	}
 	return cause

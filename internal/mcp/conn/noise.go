@@ -14,15 +14,21 @@ import (
 // This file tells messages from the other things that a process prints, since
 // whatever is printed without a line end stands before the next reply.
 
-// quoteTime is how long a reply that may be a log's quotation waits for the real one.
-const quoteTime = time.Second
+// quoteTime is how long a reply that may be a log's quotation waits for the real one. Tests shorten it.
+var quoteTime = time.Second
+
+// maxBraces is how many places in a line are tried as the start of a message.
+const maxBraces = 8
 
 var (
 	// escapes matches terminal escapes, control characters and byte-order marks.
 	escapes = regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b]*(?:\a|\x1b\\)|[ -/]*[0-~])|[\x00-\x08\x0e-\x1f\x{FEFF}]`)
 
-	unfinished = regexp.MustCompile(`(?:\.\.|…|%)$`)
-	quoting    = regexp.MustCompile(`(?i)\b(?:sen[dt]|rec(?:v|eiv)|respon|repl[yi]|request|messag|got\b|wr[io]t|example|debug|trace)|(?:[-=]>|<-|>>|<<|[='"])$`)
+	// brokenOff matches a display of progress that a message has run into, with no space between.
+	brokenOff = regexp.MustCompile(`(?:\.\.|…|%)$`)
+
+	// quoting matches text that a message continues, as the next word or as a value.
+	quoting = regexp.MustCompile(`(?:\pL\s|[=>'"])\s*$`)
 )
 
 // lastWords returns as much of the noise as is looked at. The patterns would take
@@ -43,15 +49,18 @@ func afterNoise(line []byte) (noise []byte, msg jsonrpc.Message) {
 	if first, last := bytes.IndexByte(line, '{'), bytes.LastIndexByte(line, '}'); 0 <= first && first < last {
 		line = slices.Concat(withoutEscapes(line[:first]), line[first:last], withoutEscapes(line[last:]))
 	}
-	for start, tries := 0, 0; tries < 8; start, tries = start+1, tries+1 {
+	start := 0
+	for range maxBraces {
 		brace := bytes.IndexByte(line[start:], '{')
 		if brace < 0 {
 			break
 		}
-		if start += brace; json.Valid(line[start:]) {
+		start += brace
+		if json.Valid(line[start:]) {
 			msg, _ = jsonrpc.DecodeMessage(line[start:])
-			return bytes.TrimSpace(line[:start]), msg
+			return line[:start], msg
 		}
+		start++
 	}
 	return nil, nil
 }

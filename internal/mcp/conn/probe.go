@@ -2,9 +2,9 @@ package conn
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -14,56 +14,79 @@ import (
 	"github.com/toolreg/toolreg/internal/mcp/convert"
 )
 
-// How long a server in doubt may be silent. One with a single thread answers no
-// probe while it works, and dropping it would cut that work short.
-const (
-	idleSilence = 3 * time.Second  // where no call would be lost with it
-	busySilence = 30 * time.Second // while a call still waits for its answer
-
-	silencePoll = 100 * time.Millisecond
+// These say how long a suspected server may be silent. One with a single thread answers
+// no probe while it works, and dropping it would cut that work short. Tests shorten them.
+var (
+	idleSilence = 3 * time.Second  // before it is replaced, where no work would be lost with it
+	busySilence = 30 * time.Second // the same, while a call waits for its answer or a write may be running
+	writeGrace  = 10 * time.Minute // after it is replaced, to finish that write
 )
 
-// examine returns nil once a link in doubt has answered a probe, or else the
-// reason to drop it.
+const silencePoll = 100 * time.Millisecond
+
+var errSilent = errors.New("the server has not answered")
+
+// examine returns nil once a suspected link has answered a probe, or else the
+// reason to give it up.
 func (c *Conn) examine(ctx context.Context, l *link) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	answer := make(chan error, 1)
 	go func() { answer <- c.probeThroughOverload(ctx, l) }()
 
-	for began := time.Now(); ; {
+	began := c.signIn.now()
+	for {
 		select {
 		case err := <-answer:
 			if ctx.Err() != nil {
 				return errClosed
 			}
-			return err
+			return c.noteProbe(l, err)
 		case <-time.After(silencePoll):
 		}
 		limit := idleSilence
-		if c.awaited(l) {
+		if c.isAwaited(l) || c.mayBeWriting(l) {
 			limit = busySilence
 		}
-		if min(time.Since(began), c.silence(l)) >= limit {
-			return fmt.Errorf("the server has not answered for %v", limit)
+		if min(c.signIn.now().Sub(began), c.silence(l)) >= limit {
+			return fmt.Errorf("%w for %v", errSilent, limit)
 		}
 	}
+}
+
+// noteProbe takes the result of a probe, and returns the reason to give up the link if there is one.
+func (c *Conn) noteProbe(l *link, err error) error {
+	status := convert.Status(err)
+	switch {
+	case needsAuth(err):
+		c.noteDenied(l, err)
+	case isUnanswered(err):
+		return err
+	case (status == http.StatusNotFound || status == http.StatusBadRequest) && !convert.HasCode(err, jsonrpc.CodeMethodNotFound):
+		return errForgotten
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	l.probedAfter = c.serial // No call has been admitted since the probe was sent.
+	return nil
 }
 
 // probeThroughOverload probes again for as long as a server turns new requests
 // away, but may yet answer those that it has.
 func (c *Conn) probeThroughOverload(ctx context.Context, l *link) error {
-	for pause := (backoff{}); ; {
+	var pause backoff
+	for {
 		err := l.probe(ctx)
-		overloaded := slices.Contains([]int{http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout}, convert.Status(err))
-		if !overloaded || !c.awaited(l) || !sleep(ctx, min(pause.after(0), demandPause)) {
+		status := convert.Status(err)
+		overloaded := status == http.StatusBadGateway || status == http.StatusServiceUnavailable || status == http.StatusGatewayTimeout
+		if !overloaded || !c.isAwaited(l) || !sleep(ctx, min(pause.after(0), demandPause)) {
 			return err
 		}
 	}
 }
 
-// awaited reports whether any call that was sent on l still waits for its answer.
-func (c *Conn) awaited(l *link) bool {
+// isAwaited reports whether any call that was sent on l still waits for its answer.
+func (c *Conn) isAwaited(l *link) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for k := range c.calls {
@@ -74,28 +97,47 @@ func (c *Conn) awaited(l *link) bool {
 	return false
 }
 
+// mayBeWriting reports whether ending l could stop its server in the middle of a write.
+// A streamable HTTP server goes on whatever becomes of the link.
+func (c *Conn) mayBeWriting(l *link) bool {
+	if !l.greeter.oneStream {
+		return false
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for k := range c.calls {
+		if k.link == l && k.request.Writes && k.ctx.Err() == nil {
+			return true
+		}
+	}
+	return l.unansweredWrite > l.probedAfter
+}
+
 func (c *Conn) silence(l *link) time.Duration {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return time.Since(l.heard)
 }
 
-// probe returns nil if the server answers, with whatever.
+// workDone returns a channel that is closed once a silent server answers again, has ended, or has had writeGrace.
+func (l *link) workDone() <-chan struct{} {
+	ctx, cancel := context.WithTimeout(l.life, writeGrace)
+	go func() {
+		defer cancel()
+		_ = l.probe(ctx) // Any answer will do.
+	}()
+	return ctx.Done()
+}
+
+// probe sends a request that needs no work.
 func (l *link) probe(ctx context.Context) error {
 	_, err := guard.Run(ctx, func() (*mcp.DiscoverResult, error) {
-		if convert.IsStateless(l.session) { // which has no ping
+		if convert.IsStateless(l.session) { // That revision has no ping.
 			return l.session.Discover(ctx, nil)
 		}
 		return nil, l.session.Ping(ctx, nil)
 	})
-	switch status := convert.Status(err); {
-	case isUnanswered(err):
-		return err
-	case (status == http.StatusNotFound || status == http.StatusBadRequest) && !convert.HasCode(err, jsonrpc.CodeMethodNotFound):
-		return errExpired
-	default:
-		return nil
-	}
+	return err
 }
 
 // isUnanswered reports whether a request that ended with err got no word from the server.
@@ -105,4 +147,10 @@ func isUnanswered(err error) bool {
 	}
 	fault, _ := convert.Diagnose(err)
 	return fault == convert.Lost || fault == convert.Unsent
+}
+
+// wasNotRun reports whether err shows that the server did not act on a request.
+func wasNotRun(err error) bool {
+	fault, _ := convert.Diagnose(err)
+	return fault.NotRun()
 }

@@ -2,6 +2,7 @@ package conn
 
 import (
 	"context"
+	"strconv"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -24,7 +25,7 @@ func (c *Conn) relay(p *mcp.ProgressNotificationParams) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for k := range c.calls {
-		if k.progress == nil || k.token != token {
+		if k.progress == nil || k.progressToken() != token {
 			continue
 		}
 		k.link.heard = time.Now()
@@ -38,9 +39,16 @@ func (c *Conn) relay(p *mcp.ProgressNotificationParams) {
 	}
 }
 
-// sendWatched sends the call, and passes its progress to watch on this goroutine.
-func (k *call) sendWatched(params *mcp.CallToolParams, watch func(*mcp.ProgressNotificationParams)) (res *mcp.CallToolResult, err error) {
-	params.SetProgressToken(k.token)
+func (k *call) progressToken() string { return "toolreg-" + strconv.FormatUint(k.serial, 10) }
+
+// send sends the call, and passes its progress on from this goroutine if anyone watches.
+func (k *call) send() (res *mcp.CallToolResult, err error) {
+	params := k.request.Params
+	watch := k.request.OnProgress
+	if watch == nil {
+		return k.link.session.CallTool(k.ctx, params)
+	}
+	params.SetProgressToken(k.progressToken())
 	answered := make(chan struct{})
 	go func() {
 		defer close(answered)

@@ -15,8 +15,11 @@ const minPathSecret = 20
 // setting matches a variable or a header in an argument, as docker and mcp-remote take them.
 var setting = regexp.MustCompile(`(?s)^([\w.-]+)[=:] *(.+)$`)
 
-// Secrets returns the values in t that may be credentials.
-func (t *Target) Secrets() []string {
+// bearer matches a token within a longer value, such as a variable that holds headers as JSON.
+var bearer = regexp.MustCompile(`\bBearer +([\w.~+/=-]+)`)
+
+// Secrets returns the values in t that may be credentials, and those of them that surely are.
+func (t *Target) Secrets() (possible, sure []string) {
 	var s secrets
 	s.addURL(t.URL)
 	for name, value := range t.Headers {
@@ -31,7 +34,8 @@ func (t *Target) Secrets() []string {
 	flag := ""
 	for _, arg := range t.Process.Args {
 		if name, value, ok := strings.Cut(arg, "="); ok && strings.HasPrefix(name, "-") {
-			flag, arg = name, value
+			flag = name
+			arg = value
 		}
 		if !strings.HasPrefix(flag, "-") || strings.HasPrefix(arg, "-") {
 			flag = ""
@@ -42,14 +46,17 @@ func (t *Target) Secrets() []string {
 		}
 		flag = arg
 	}
-	return s
+	return s.possible, s.sure
 }
 
-type secrets []string
+type secrets struct{ possible, sure []string }
 
 func (s *secrets) add(name, value string) {
 	if credential.MayBe(name, value) {
-		*s = append(*s, value)
+		s.possible = append(s.possible, value)
+	}
+	if credential.IsSure(name, value) {
+		s.sure = append(s.sure, value)
 	}
 }
 
@@ -59,6 +66,13 @@ func (s *secrets) addCredential(name, value string) {
 	if _, token, ok := strings.Cut(value, " "); ok {
 		s.add(name, token)
 	}
+	s.addBearer(value)
+}
+
+func (s *secrets) addBearer(text string) {
+	for _, m := range bearer.FindAllStringSubmatch(text, -1) {
+		s.add("token", m[1])
+	}
 }
 
 // addSetting adds a value if its name says that it is secret, and the secrets of a URL.
@@ -66,6 +80,7 @@ func (s *secrets) addSetting(name, value string) {
 	if credential.IsName(name) {
 		s.addCredential(name, value)
 	}
+	s.addBearer(value)
 	s.addURL(value)
 }
 
@@ -80,8 +95,9 @@ func (s *secrets) addURL(text string) {
 	// Not u.Query, which passes over a pair with a semicolon or a stray percent sign.
 	for pair := range strings.SplitSeq(u.RawQuery, "&") {
 		name, value, _ := strings.Cut(pair, "=")
-		if strings.Trim(value, "=") == "" { // a key by itself, perhaps in base64
-			name, value = "", pair
+		if strings.Trim(value, "=") == "" { // This is a key by itself, perhaps in base64.
+			name = ""
+			value = pair
 		}
 		s.add(name, value)
 		if plain, err := url.QueryUnescape(value); err == nil && plain != value {

@@ -43,7 +43,7 @@ func newStdio(p *process.Process, log io.Writer) *stdio {
 	go func() {
 		s.err = s.scan(p.Stdout)
 		close(s.ended)
-		_, _ = io.Copy(io.Discard, p.Stdout) // a process cannot end while its write is blocked
+		_, _ = io.Copy(io.Discard, p.Stdout) // A process cannot end while its write is blocked.
 	}()
 	return s
 }
@@ -60,7 +60,7 @@ func (s *stdio) scan(stdout io.Reader) error {
 			s.deliver(msg)
 		case s.rescue(line):
 		case meantAsMessage(line) && !errors.Is(bad, errNoID):
-			return errors.New("the server sent a message that is not valid JSON-RPC") // a call may be waiting for it
+			return errors.New("the server sent a message that is not valid JSON-RPC") // A call may be waiting for it.
 		case len(line) > 0:
 			fmt.Fprintf(s.log, "%s\n", line)
 		}
@@ -91,19 +91,17 @@ func (s *stdio) stopAwaiting(id jsonrpc.ID) bool {
 }
 
 // rescue takes a message from the end of a line, and reports whether it did.
-// After words, only an awaited reply counts: at once where they break off, as
-// "Downloading..." does, unless they might introduce a quotation, as "Sending..."
-// might, and otherwise if no other reply follows.
+// After other text only an awaited reply counts, and not one that the text quotes. Unless
+// the text has plainly broken off, the reply is held back, and a later one replaces it.
 func (s *stdio) rescue(line []byte) bool {
 	noise, msg := afterNoise(line)
 	reply, isReply := msg.(*jsonrpc.Response)
-	brokenOff, quoted := unfinished.Match(lastWords(noise)), quoting.Match(lastWords(noise))
 	switch {
-	case msg != nil && len(noise) == 0:
+	case msg != nil && len(bytes.TrimSpace(noise)) == 0:
 		s.deliver(msg)
-	case !isReply || quoted && !brokenOff || !s.stopAwaiting(reply.ID):
+	case !isReply || quoting.Match(lastWords(noise)) || !s.stopAwaiting(reply.ID):
 		return false
-	case brokenOff && !quoted:
+	case brokenOff.Match(lastWords(noise)):
 		fmt.Fprintf(s.log, "%s\n", noise)
 		s.deliver(msg)
 	default:
@@ -168,7 +166,7 @@ func (s *stdio) Write(ctx context.Context, msg jsonrpc.Message) error {
 func (s *stdio) Close() error {
 	s.close.Do(func() {
 		close(s.closed)
-		_ = s.in.Close() // the process may have ended, and closed it
+		_ = s.in.Close() // The process may have ended, and closed it.
 	})
 	return nil
 }
@@ -197,7 +195,7 @@ func (t *tail) Write(b []byte) (int, error) {
 	if t.next != nil {
 		t.passing.Lock()
 		defer t.passing.Unlock()
-		_ = guard.Catch(func() { _, _ = t.next.Write(b) }) // a broken log must not stall the server
+		_ = guard.Catch(func() { _, _ = t.next.Write(b) }) // A broken log must not stall the server.
 	}
 	return len(b), nil
 }

@@ -3,10 +3,9 @@ package conn
 import (
 	"context"
 	"encoding/json"
-	"fmt"
-	"strings"
+	"reflect"
+	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -16,70 +15,22 @@ import (
 	"github.com/toolreg/toolreg/internal/mcp/convert"
 )
 
-// An exchange is a request on its way through the SDK. It rides on the context.
-type exchange struct {
-	method    string
-	sent      atomic.Int32 // how many messages may have left for it, its cancellation included
-	denied    atomic.Int32 // the HTTP status 401 or 403, if that is the last thing that it got
-	taken     atomic.Bool  // the server may have begun on it, or on its first round
-	unreached atomic.Bool  // its first message got no HTTP connection, or was refused by one
-
-	page atomic.Pointer[convert.Page] // the answer to tools/list, as it was sent
-}
-
-type exchangeKey struct{}
-
-// sending returns the request that is about to leave under ctx, or one without a method.
-func sending(ctx context.Context) *exchange {
-	x, _ := ctx.Value(exchangeKey{}).(*exchange)
-	if x == nil {
-		return new(exchange)
-	}
-	x.sent.Add(1)
-	x.denied.Store(0)
-	return x
-}
-
-// failedToReach notes that the last message did not reach the server.
-func (x *exchange) failedToReach() {
-	if x.sent.Load() == 1 {
-		x.unreached.Store(true)
-	}
-}
-
-// explain adds to the error of a call what shows whether it may have run.
-func (x *exchange) explain(ctx context.Context, err error) error {
-	if x.sent.Load() == 0 && !x.taken.Load() || x.unreached.Load() {
-		return fmt.Errorf("%w: %w", convert.ErrUnsent, err)
-	}
-	if fault, _ := convert.Diagnose(err); x.taken.Load() {
-		if fault.NotRun() { // which is true of a later request only
-			return fmt.Errorf("%w: %w", convert.ErrTaken, err)
-		}
-		return err
-	}
-	// Signing in again has failed. Once ctx has ended, the status may be that of the cancellation.
-	if status := int(x.denied.Load()); status != 0 && ctx.Err() == nil && convert.Status(err) == 0 {
-		return fmt.Errorf("%v: %w", err, convert.StatusError(status)) //nolint:errorlint // its causes are not this request's
-	}
-	return err
-}
-
-const (
-	methodList = "tools/list"
-	methodCall = "tools/call"
-)
-
 // screen is the one place where messages are read before the SDK has them, over
 // any transport. It may change msg, and reports whether to pass it on. x is the
-// request that a response answers, and may be nil unless that is tools/list.
+// request that a response answers.
 func (c *Conn) screen(l *link, msg jsonrpc.Message, x *exchange) bool {
 	switch msg := msg.(type) {
 	case *jsonrpc.Response:
-		if x != nil && x.method == methodList && msg.Error == nil {
+		if msg.Error != nil {
+			break
+		}
+		switch x.method {
+		case methodList:
 			var page *convert.Page
 			msg.Result, page = convert.SetAside(msg.Result)
 			x.page.Store(page)
+		case methodCall:
+			msg.Result = convert.WithContent(msg.Result)
 		}
 	case *jsonrpc.Request:
 		if msg.IsCall() {
@@ -122,12 +73,15 @@ func (b *backlog) admit(size int) bool {
 	defer b.mu.Unlock()
 	// The SDK discards what it cannot decode, and says nothing. A queue that stands still is empty.
 	if !b.handling && time.Since(b.moved) > time.Second {
-		b.sizes, b.bytes, b.moved = nil, 0, time.Now()
+		b.sizes = nil
+		b.bytes = 0
+		b.moved = time.Now()
 	}
 	if len(b.sizes) >= maxWaiting || b.bytes >= maxWaitingBytes {
 		return false
 	}
-	b.sizes, b.bytes = append(b.sizes, size), b.bytes+size
+	b.sizes = append(b.sizes, size)
+	b.bytes += size
 	return true
 }
 
@@ -135,8 +89,11 @@ func (b *backlog) admit(size int) bool {
 func (b *backlog) handle(begun bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.handling, b.moved = begun, time.Now(); begun && len(b.sizes) > 0 {
-		b.sizes, b.bytes = b.sizes[1:], b.bytes-b.sizes[0]
+	b.handling = begun
+	b.moved = time.Now()
+	if begun && len(b.sizes) > 0 {
+		b.bytes -= b.sizes[0]
+		b.sizes = b.sizes[1:]
 	}
 }
 
@@ -149,6 +106,9 @@ func (c *Conn) tap(l *link, t mcp.Transport) mcp.Transport {
 	case *mcp.StreamableClientTransport:
 		own := *t
 		own.HTTPClient = c.newHTTPClient(l, t.HTTPClient, t.Endpoint, true)
+		if t.OAuthHandler != nil {
+			own.OAuthHandler = oauthHandler{host: t.OAuthHandler, signIn: &c.signIn, link: l}
+		}
 		l.screened.Store(true)
 		return tapped{&own, c, l}
 	case *mcp.SSEClientTransport:
@@ -174,8 +134,7 @@ func (t tapped) Connect(ctx context.Context) (mcp.Connection, error) {
 	// Closing the session is not enough, as that waits for a write that may be blocked.
 	context.AfterFunc(t.link.life, func() { _ = guard.Catch(func() { _ = conn.Close() }) })
 
-	// The SDK looks for unexported methods on these, which a wrapper would hide.
-	if kind := fmt.Sprintf("%T", conn); strings.HasPrefix(kind, "*mcp.streamable") || strings.HasPrefix(kind, "*mcp.logging") {
+	if slices.Contains(unwrappable(), reflect.TypeOf(conn)) {
 		return conn, nil
 	}
 	t.link.screened.Store(true)
@@ -183,17 +142,35 @@ func (t tapped) Connect(ctx context.Context) (mcp.Connection, error) {
 	return &screenedConn{Connection: conn, conn: t.conn, link: t.link}, nil
 }
 
+// unwrappable returns the types of the connections on which the SDK calls unexported methods,
+// which a wrapper would hide. It makes one of each, and that sends nothing.
+var unwrappable = sync.OnceValue(func() (types []reflect.Type) {
+	streamable := new(mcp.StreamableClientTransport)
+	for _, t := range []mcp.Transport{streamable, &mcp.LoggingTransport{Transport: streamable}} {
+		if conn, err := t.Connect(context.Background()); err == nil {
+			types = append(types, reflect.TypeOf(conn))
+			_ = conn.Close() // It has no session to end.
+		}
+	}
+	return types
+})
+
+// A screenedConn passes what it reads through screen.
 type screenedConn struct {
 	mcp.Connection
-	conn  *Conn
-	link  *link
-	lists sync.Map // the *exchange of each request for tools/list that awaits an answer, by ID
+	conn    *Conn
+	link    *link
+	awaited sync.Map // the *exchange of each list and call that awaits an answer, by ID
 }
 
 func (s *screenedConn) Write(ctx context.Context, msg jsonrpc.Message) error {
+	x := exchangeOf(ctx)
+	defer x.noteSent(ctx)
 	if req, ok := msg.(*jsonrpc.Request); ok && req.IsCall() {
-		if x := sending(ctx); x.method == methodList {
-			s.lists.Store(req.ID, x)
+		x.noteSending()
+		if x.method == methodList || x.method == methodCall {
+			s.awaited.Store(req.ID, x)
+			context.AfterFunc(ctx, func() { s.awaited.Delete(req.ID) })
 		}
 	}
 	return s.Connection.Write(ctx, msg)
@@ -202,13 +179,18 @@ func (s *screenedConn) Write(ctx context.Context, msg jsonrpc.Message) error {
 func (s *screenedConn) Read(ctx context.Context) (jsonrpc.Message, error) {
 	for {
 		msg, err := s.Connection.Read(ctx)
-		var x *exchange
-		if answer, ok := msg.(*jsonrpc.Response); ok {
-			list, _ := s.lists.LoadAndDelete(answer.ID)
-			x, _ = list.(*exchange)
-		}
-		if err != nil || s.conn.screen(s.link, msg, x) {
+		if err != nil || s.conn.screen(s.link, msg, s.answeredBy(msg)) {
 			return msg, err
 		}
 	}
+}
+
+// answeredBy returns the list or the call that msg answers, or else an exchange without a method.
+func (s *screenedConn) answeredBy(msg jsonrpc.Message) *exchange {
+	if answer, ok := msg.(*jsonrpc.Response); ok {
+		if x, ok := s.awaited.LoadAndDelete(answer.ID); ok {
+			return x.(*exchange)
+		}
+	}
+	return new(exchange)
 }

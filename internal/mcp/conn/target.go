@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/modelcontextprotocol/go-sdk/auth"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolreg/toolreg/internal/mcp/process"
@@ -30,14 +31,15 @@ type Target struct {
 	Headers    map[string]string
 	HTTPClient *http.Client
 	SSE        bool
+	OAuth      auth.OAuthHandler
 
 	Transport func(context.Context) (mcp.Transport, error)
 }
 
 var headerName = regexp.MustCompile("^[-!#$%&'*+.^_`|~0-9A-Za-z]+$")
 
-// Check returns what is wrong with t, in the words of the public configuration.
-func (t *Target) Check() error {
+// check returns what is wrong with t, in the words of the public configuration.
+func (t *Target) check() error {
 	ways := 0
 	for _, given := range []bool{t.Process.Command != "", t.URL != "", t.Transport != nil} {
 		if given {
@@ -51,6 +53,8 @@ func (t *Target) Check() error {
 		return errors.New("there is no Command for Args, Env or Dir to apply to; leave them out")
 	case t.URL == "" && (len(t.Headers) > 0 || t.HTTPClient != nil || t.SSE):
 		return errors.New("there is no URL for Headers, HTTPClient or SSE to apply to; leave them out")
+	case t.OAuth != nil && (t.URL == "" || t.SSE):
+		return errors.New("OAuth is for a URL that speaks streamable HTTP, and not for a Command, a Transport or SSE; leave it out")
 	case t.URL == "":
 		return nil
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -30,11 +31,11 @@ func Parts[P parts.Part](blocks []mcp.Content) ([]P, error) {
 		case *mcp.TextContent:
 			p.Text = b.Text
 		case *mcp.ImageContent:
-			p.Data, p.MIME = b.Data, b.MIMEType
+			p = part{Data: b.Data, MIME: b.MIMEType}
 		case *mcp.AudioContent:
-			p.Data, p.MIME = b.Data, b.MIMEType
+			p = part{Data: b.Data, MIME: b.MIMEType}
 		case *mcp.ResourceLink:
-			p.URI, p.Name, p.MIME = b.URI, b.Name, b.MIMEType
+			p = part{URI: b.URI, Name: b.Name, MIME: b.MIMEType}
 		case *mcp.EmbeddedResource:
 			if b.Resource == nil {
 				return nil, errors.New("a resource block has no resource")
@@ -51,6 +52,24 @@ func Parts[P parts.Part](blocks []mcp.Content) ([]P, error) {
 	return parts, nil
 }
 
+// isForUserAlone reports whether the audience of a block leaves out the model.
+func isForUserAlone(block mcp.Content) bool {
+	var notes *mcp.Annotations
+	switch b := block.(type) {
+	case *mcp.TextContent:
+		notes = b.Annotations
+	case *mcp.ImageContent:
+		notes = b.Annotations
+	case *mcp.AudioContent:
+		notes = b.Annotations
+	case *mcp.ResourceLink:
+		notes = b.Annotations
+	case *mcp.EmbeddedResource:
+		notes = b.Annotations
+	}
+	return notes != nil && slices.Contains(notes.Audience, "user") && !slices.Contains(notes.Audience, "assistant")
+}
+
 // Blocks returns a block for each part of a result that has been scrubbed, so
 // that no part has both Text and Data.
 func Blocks[P parts.Part](list []P) []mcp.Content {
@@ -58,7 +77,8 @@ func Blocks[P parts.Part](list []P) []mcp.Content {
 	for i, given := range list {
 		p := part(given)
 		if len(p.Data) > 0 && parts.IsTextMIME(p.MIME) && utf8.Valid(p.Data) {
-			p.Text, p.Data = string(p.Data), nil
+			p.Text = string(p.Data)
+			p.Data = nil
 		}
 		switch {
 		case len(p.Data) > 0:

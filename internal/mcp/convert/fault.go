@@ -14,8 +14,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// This file holds all that depends on the wording of the SDK's errors. Its test
-// provokes each of them, and so fails when the SDK rewords one.
+// This file holds all that depends on the wording of the SDK's errors. Tests
+// provoke each of them, and so fail when the SDK rewords one.
 
 // A Fault is how a request came to have no result.
 type Fault int8
@@ -69,12 +69,14 @@ func Diagnose(err error) (Fault, string) {
 		answer = nil
 	}
 	switch status := Status(err); {
+	case answer != nil && mayBeTheHandlers(status, answer.Code):
+		return Refused, said(answer)
 	case turnsAway(status):
 		detail := fmt.Sprint("HTTP ", status, " ", http.StatusText(status))
 		if answer != nil && answer.Message != "" {
 			detail += ": " + said(answer)
 		}
-		if status == http.StatusTooManyRequests || status == http.StatusNotFound && !HasCode(err, jsonrpc.CodeMethodNotFound) {
+		if status == http.StatusTooManyRequests || status == http.StatusNotFound {
 			return PutOff, detail
 		}
 		return TurnedAway, detail
@@ -105,6 +107,12 @@ func isAboutAnotherRequest(err error) bool {
 	return errors.Is(err, mcp.ErrConnectionClosed) || errors.Is(err, ErrTaken) || atQuestion.MatchString(err.Error())
 }
 
+// IsDiscoveryFailure reports whether the SDK's OAuth flow has failed to read the authorization
+// server's metadata, which comes before anyone is asked to sign in. The SDK keeps only the text of the cause.
+func IsDiscoveryFailure(err error) bool {
+	return strings.Contains(err.Error(), "failed to get authorization server metadata")
+}
+
 // NoInput is said of a call that ends at a question.
 const NoInput = "the tool asked for input that this client could not give"
 
@@ -112,6 +120,19 @@ const NoInput = "the tool asked for input that this client could not give"
 // comes with. An internal error is not, since a gateway says that of a timeout.
 func isVerdict(code int64) bool {
 	return code == jsonrpc.CodeInvalidParams || code == jsonrpc.CodeMethodNotFound || code == mcp.CodeURLElicitationRequired
+}
+
+// mayBeTheHandlers reports whether a status says no more than the JSON-RPC error that it comes with. From
+// revision 2026-07-28 on, these codes get it even when a handler that has run returns them.
+func mayBeTheHandlers(status int, code int64) bool {
+	switch code {
+	case jsonrpc.CodeInvalidParams, mcp.CodeMissingRequiredClientCapabilities, mcp.CodeUnsupportedProtocolVersion:
+		return status == http.StatusBadRequest
+	case jsonrpc.CodeMethodNotFound:
+		return status == http.StatusNotFound
+	default:
+		return false
+	}
 }
 
 // turnsAway leaves out the statuses that a server or a proxy may give once work has begun.

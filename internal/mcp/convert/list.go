@@ -28,8 +28,19 @@ const (
 
 // A Listing is the tools that a server offers to a model.
 type Listing struct {
-	Tools []*mcp.Tool   // some of which may have a [Flaw]
-	TTL   time.Duration // how long they are fresh; 0 is until the server says otherwise
+	Tools []*mcp.Tool // some of which may have a [Flaw]
+
+	shortestTTL time.Duration // of the pages that have one above 0
+	hasZeroTTL  bool          // a page is fresh only until a change is announced
+}
+
+// TTL returns how long the list is fresh, or 0 if it is until the server says
+// otherwise. announces says that the server will tell of changes.
+func (l Listing) TTL(announces bool) time.Duration {
+	if l.hasZeroTTL && !announces && (l.shortestTTL == 0 || zeroTTL < l.shortestTTL) {
+		return zeroTTL
+	}
+	return l.shortestTTL
 }
 
 // Stateless is the first revision without sessions. Revisions sort as text.
@@ -59,15 +70,14 @@ func List(ctx context.Context, session *mcp.ClientSession) (Listing, error) {
 		if err != nil {
 			return Listing{}, fmt.Errorf("listing the tools: %w", err)
 		}
-		if cursor = page.NextCursor; p.followed[cursor] {
+		cursor = page.NextCursor
+		if p.followed[cursor] {
 			break
 		}
 		p.followed[cursor] = true
 	}
-	if tools := toolsOf(session); p.ttl == 0 && IsStateless(session) && tools != nil && !tools.ListChanged {
-		p.ttl = zeroTTL
-	}
-	return Listing{p.join(), p.ttl}, nil
+	// Earlier revisions have no ttlMs, so its absence says nothing there.
+	return Listing{Tools: p.join(), shortestTTL: p.ttl, hasZeroTTL: p.hasZeroTTL && IsStateless(session)}, nil
 }
 
 func toolsOf(session *mcp.ClientSession) *mcp.ToolCapabilities {
@@ -83,7 +93,8 @@ type pager struct {
 	pages        []Page
 	circled      bool // the last page has led back to an earlier one
 	tools, bytes int
-	ttl          time.Duration
+	ttl          time.Duration // the shortest above 0
+	hasZeroTTL   bool
 }
 
 func (p *pager) add(result *mcp.ListToolsResult) error {
@@ -100,12 +111,17 @@ func (p *pager) add(result *mcp.ListToolsResult) error {
 		return fmt.Errorf("the list has not ended after %d pages; the server's paging needs mending", maxPages)
 	}
 	bare := *result
-	bare.Tools, bare.Meta = nil, nil
+	bare.Tools = nil
+	bare.Meta = nil
 	if err := checkResultType(JSON(&bare)); err != nil {
 		return err
 	}
 
-	if ttl := max(minTTL, time.Duration(min(ms, math.MaxInt32))*time.Millisecond); ms > 0 && (p.ttl == 0 || ttl < p.ttl) {
+	ttl := max(minTTL, time.Duration(min(ms, math.MaxInt32))*time.Millisecond)
+	switch {
+	case ms <= 0:
+		p.hasZeroTTL = true
+	case p.ttl == 0 || ttl < p.ttl:
 		p.ttl = ttl
 	}
 	p.circled = result.NextCursor != "" && p.followed[result.NextCursor]

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 
 	jsonv2 "github.com/go-json-experiment/json"
@@ -85,7 +86,8 @@ type attachment struct {
 // Attach gives a result the page that was set aside from it, which may be nil,
 // and keeps the SDK from answering with that result again.
 func Attach(result *mcp.ListToolsResult, page *Page) {
-	result.Meta, result.TTLMs = mcp.Meta{ownKey: attachment{page, result.TTLMs}}, 0
+	result.Meta = mcp.Meta{ownKey: attachment{page, result.TTLMs}}
+	result.TTLMs = 0
 }
 
 // pageOf returns the tools of a result that the SDK has not dropped.
@@ -95,7 +97,8 @@ func pageOf(result *mcp.ListToolsResult) (kept Page, ttlMs int) {
 		kept.size = len(result.NextCursor)
 		for _, t := range result.Tools {
 			text := JSON(t)
-			kept.tools, kept.size = append(kept.tools, jsontext.Value(text)), kept.size+len(text)
+			kept.tools = append(kept.tools, jsontext.Value(text))
+			kept.size += len(text)
 		}
 		return kept, sent.ttlMs
 	}
@@ -143,7 +146,24 @@ func decodeTool(text jsontext.Value) *mcp.Tool {
 	if audience, limited := ui["visibility"].([]any); limited && !slices.Contains(audience, any("model")) || tool.Execution.TaskSupport == "required" {
 		return nil
 	}
+	if longInteger.Match(text) {
+		keepDigits(&tool.Tool, text)
+	}
 	return &tool.Tool
+}
+
+// longInteger matches the digits of any integer that a float64 may round.
+var longInteger = regexp.MustCompile(`[\[:,]\s*-?\d{16}`)
+
+// keepDigits decodes the schemas of a tool again, with their numbers as they are written.
+func keepDigits(tool *mcp.Tool, text jsontext.Value) {
+	var members map[string]any
+	dec := json.NewDecoder(bytes.NewReader(text))
+	dec.UseNumber()
+	if dec.Decode(&members) == nil {
+		tool.InputSchema = members["inputSchema"]
+		tool.OutputSchema = members["outputSchema"]
+	}
 }
 
 // WithEmptyCursor returns req, or in place of one for the page after

@@ -26,11 +26,20 @@ func CheckComplete(res *mcp.CallToolResult) error {
 
 func checkResultType(result []byte) error {
 	var r struct{ ResultType string }
-	if _ = json.Unmarshal(result, &r); r.ResultType != "" && r.ResultType != "complete" {
+	_ = json.Unmarshal(result, &r) // The SDK has written it.
+	if r.ResultType != "" && r.ResultType != "complete" {
 		return fmt.Errorf("the server answered with the unknown resultType %.100q", r.ResultType)
 	}
 	return nil
 }
+
+// These are the library's own keys in the _meta of a result.
+const (
+	// InDoubtKey is true in a failure after which a write may have taken effect.
+	InDoubtKey = "toolreg/in-doubt"
+	// forUserKey holds the parts that were kept from the model.
+	forUserKey = "toolreg/for-user"
+)
 
 // An Output is a result in a registry's terms.
 type Output[P parts.Part] struct {
@@ -38,6 +47,8 @@ type Output[P parts.Part] struct {
 	Structured json.RawMessage
 	Meta       map[string]any
 	Complaint  string // the text of a failed result, which is not in Content
+	InDoubt    bool   // the server says that the failure may have taken effect
+	Redacted   bool   // a secret was taken out of the text of the failure
 }
 
 // Read returns what a result holds. Its Content ends with the structured result,
@@ -45,20 +56,28 @@ type Output[P parts.Part] struct {
 // schema. The secrets are taken out of a failure, which is where a server quotes
 // the credentials that it was given.
 func Read[P parts.Part](res *mcp.CallToolResult, promised bool, secrets *scrub.Rules) (out Output[P], err error) {
-	out.Content, err = Parts[P](res.Content)
+	all, err := Parts[P](res.Content)
 	if err != nil {
 		return out, err
 	}
-	delete(res.Meta, mcp.MetaKeyServerInfo)
+	out.InDoubt = res.IsError && res.Meta[InDoubtKey] == true
+	for _, key := range []string{mcp.MetaKeyServerInfo, InDoubtKey, forUserKey} {
+		delete(res.Meta, key)
+	}
 	if len(res.Meta) > 0 {
 		out.Meta = res.Meta
 	}
 	out.Structured = JSON(res.StructuredContent)
 	isNull := string(out.Structured) == "null"
-	if isNull && (res.IsError || !promised && len(out.Content) > 0) { // how some servers write "none"
+	if isNull && (res.IsError || !promised && len(all) > 0) { // That is how some servers write "none".
 		out.Structured = nil
 	}
-	saysMore := !isNull && out.Structured != nil && parts.Size(out.Content) > 0 && !repeats(out.Content, string(out.Structured))
+	hasStructured := !isNull && out.Structured != nil
+	saysMore := hasStructured && parts.Size(all) > 0 && !repeats(all, string(out.Structured))
+	out.divide(res.Content, all, saysMore)
+	if promised && out.Structured == nil && !res.IsError {
+		out.Structured = soleJSON(out.Content)
+	}
 	if res.IsError {
 		out.complain(scrub.Filter{Rules: secrets, Raw: true})
 	}
@@ -68,12 +87,50 @@ func Read[P parts.Part](res *mcp.CallToolResult, promised bool, secrets *scrub.R
 	return out, nil
 }
 
+// divide makes Content of the parts that are for the model, and puts the others in
+// Meta. If that would leave the model nothing to read, it gets them all.
+func (out *Output[P]) divide(blocks []mcp.Content, all []P, structuredSaysMore bool) {
+	var forUser []P
+	for i, block := range blocks {
+		if isForUserAlone(block) {
+			forUser = append(forUser, all[i])
+		} else {
+			out.Content = append(out.Content, all[i])
+		}
+	}
+	if forUser == nil || len(out.Content) == 0 && !structuredSaysMore {
+		out.Content = all
+		return
+	}
+	if out.Meta == nil {
+		out.Meta = map[string]any{}
+	}
+	out.Meta[forUserKey] = forUser
+}
+
+// soleJSON returns the text of the one part that is a JSON object or array, or nil if there
+// is none or there are several. A bare number may as well be prose.
+func soleJSON[P parts.Part](content []P) (found json.RawMessage) {
+	for _, p := range content {
+		text := []byte(strings.TrimSpace(part(p).Text))
+		if len(text) == 0 || text[0] != '{' && text[0] != '[' || !json.Valid(text) {
+			continue
+		}
+		if found != nil {
+			return nil
+		}
+		found = text
+	}
+	return found
+}
+
 func (out *Output[P]) complain(redact scrub.Filter) {
 	if len(out.Structured) > 0 {
 		out.Structured, _, _ = redact.JSON(out.Structured) // nil if it cannot be redacted
 		out.Structured = jsonWithoutCredentials(out.Structured)
 	}
-	all, _ := parts.Scrub(out.Content, redact)
+	all, changes := parts.Scrub(out.Content, redact)
+	out.Redacted = changes&scrub.Redacted != 0
 	var said []string
 	out.Content = nil
 	for _, given := range all {
@@ -118,7 +175,8 @@ func repeats[P parts.Part](content []P, structured string) bool {
 		return true
 	}
 	if len(root.Members) == 1 {
-		if root = root.Members[0].Value; shown(root) {
+		root = root.Members[0].Value
+		if shown(root) {
 			return true
 		}
 	}

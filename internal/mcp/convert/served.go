@@ -76,8 +76,10 @@ func NewToolSet(server *mcp.Server, handler mcp.ToolHandler, refresh func(), hid
 			}
 			if call, ok := req.(*mcp.CallToolRequest); ok && call.Params != nil && hidden(call.Params.Name) && s.reaches(call.Params.Name, via) {
 				outer, params := *call, *call.Params
-				params.Name, params.Arguments = via, JSON(map[string]any{"name": params.Name, "arguments": params.Arguments})
-				outer.Params, req = &params, &outer
+				params.Arguments = JSON(map[string]any{"name": params.Name, "arguments": params.Arguments})
+				params.Name = via
+				outer.Params = &params
+				req = &outer
 			}
 			res, err := next(ctx, method, req)
 			if list, ok := res.(*mcp.ListToolsResult); ok && list != nil {
@@ -120,7 +122,8 @@ func (s *ToolSet) Set(tools []*mcp.Tool) (refused []Refusal) {
 		next[tool.Name] = tool
 	}
 	if name := s.placeholder.Name; len(next) == 0 {
-		if next[name] = s.placeholder; s.tools[name] == nil {
+		next[name] = s.placeholder
+		if s.tools[name] == nil {
 			s.server.AddTool(s.placeholder, unknownTool)
 		}
 	}

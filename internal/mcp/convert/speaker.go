@@ -1,16 +1,15 @@
 package convert
 
-import (
-	"cmp"
-
-	"github.com/toolreg/toolreg/internal/sanitize/scrub"
-)
+import "cmp"
 
 // A Speaker words what has gone wrong with one server, and gives away none of its credentials.
 type Speaker struct {
-	Name    string       // of the server; may be empty
-	Private scrub.Filter // knows the registry's secrets and the connection's
+	Name    string // of the server; may be empty
+	Secrets *Secrets
 }
+
+// Clean returns the text of an error without the server's credentials.
+func (s Speaker) Clean(text string) string { return s.Secrets.InErrors().Clean(text) }
 
 // Label names the server for the host.
 func (s Speaker) Label() string {
@@ -22,14 +21,15 @@ func (s Speaker) Label() string {
 
 // ForHost returns err under the server's name, with a text that is safe to log.
 func (s Speaker) ForHost(err error) error {
-	return &redactedError{s.Private.Clean(s.Label() + ": " + err.Error()), err}
+	return &redactedError{s.Clean(s.Label() + ": " + err.Error()), err}
 }
 
 // ForModel returns the fault of a call that has no result, and what the model
 // reads of it: what the server answered, but no address and no stderr.
 func (s Speaker) ForModel(err error) (Fault, string) {
 	fault, detail := Diagnose(err)
-	switch detail = s.Private.Clean(detail); fault {
+	detail = s.Clean(detail)
+	switch fault {
 	case Refused:
 		return fault, cmp.Or(detail, "the tool failed")
 	case Unreadable:

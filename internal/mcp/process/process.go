@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"syscall"
 	"time"
 
 	"github.com/toolreg/toolreg/internal/guard"
@@ -49,19 +50,23 @@ func Start(spec Spec, stderr io.Writer) (*Process, error) {
 		}
 	}
 	cmd := exec.Command(locate(spec.Command, spec.Env), spec.Args...)
-	cmd.Env, cmd.Dir = env, spec.Dir
+	cmd.Env = env
+	cmd.Dir = spec.Dir
 
 	// With pipes of its own, exec would close them as the process ends and lose
 	// its last words, or wait for a grandchild that holds them.
 	var readers, writers [3]*os.File
 	for i := range readers {
-		if readers[i], writers[i], err = os.Pipe(); err != nil {
+		readers[i], writers[i], err = os.Pipe()
+		if err != nil {
 			closeAll(readers[:]...)
 			closeAll(writers[:]...)
 			return nil, err
 		}
 	}
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = readers[0], writers[1], writers[2]
+	cmd.Stdin = readers[0]
+	cmd.Stdout = writers[1]
+	cmd.Stderr = writers[2]
 	g, err := startGroup(cmd)
 	closeAll(readers[0], writers[1], writers[2])
 	if err != nil {
@@ -94,6 +99,13 @@ func Start(spec Spec, stderr io.Writer) (*Process, error) {
 	return p, nil
 }
 
+// IsBusy reports whether Start has failed only for now: the system is short of
+// memory, processes or files, or the program is still being written.
+func IsBusy(err error) bool {
+	errno, ok := errors.AsType[syscall.Errno](err)
+	return ok && (errno.Temporary() || errno == syscall.ENOMEM || errno == syscall.ETXTBSY)
+}
+
 // Stop closes the process's input and gives it grace to end by itself. Then it
 // is asked to, and then killed. Stop returns when the whole group has ended,
 // with how the process did if that was of its own accord.
@@ -103,7 +115,8 @@ func (p *Process) Stop(grace time.Duration) *os.ProcessState {
 		<-p.gone
 		return p.state
 	}
-	if p.group.terminate(); !guard.Within(termGrace, p.exited) {
+	p.group.terminate()
+	if !guard.Within(termGrace, p.exited) {
 		p.group.kill()
 	}
 	guard.Within(10*termGrace, p.gone) // the kernel cannot always end a process
@@ -122,7 +135,8 @@ type stream struct {
 
 func (s *stream) Read(b []byte) (n int, err error) {
 	if s.err == nil {
-		if n, s.err = s.file.Read(b); s.err != nil {
+		n, s.err = s.file.Read(b)
+		if s.err != nil {
 			close(s.ended)
 		}
 	}

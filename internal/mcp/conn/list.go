@@ -2,14 +2,84 @@ package conn
 
 import (
 	"context"
+	"fmt"
+	"net/http"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/toolreg/toolreg/internal/guard"
+	"github.com/toolreg/toolreg/internal/mcp/convert"
 )
 
-// refreshTime is how long those who use an expired list wait for the next. Then the old one serves.
-const refreshTime = time.Second
+const (
+	refreshTime = time.Second           // for which those who use an expired list wait for the next
+	listPause   = 20 * time.Millisecond // keeps a server that announces changes without end from taking a core
+)
+
+// follow reads the list again whenever it may have changed. Until that has
+// worked, the last list stands.
+func (c *Conn) follow(ctx context.Context, l *link) {
+	_ = contain(ctx, l.reportSkipped) // It catches the host's panics itself.
+	var retry backoff
+	var pause time.Duration
+	for sleep(ctx, pause) {
+		select {
+		case <-ctx.Done():
+			return
+		case <-l.changed:
+		}
+		err := c.relist(ctx, l)
+		if err == nil || ctx.Err() != nil {
+			retry = backoff{}
+			pause = listPause
+			continue
+		}
+		// If the link is lost, that is reported, and says more.
+		mayBeLost := isUnanswered(err) || convert.Status(err) == http.StatusNotFound
+		if !mayBeLost || retry != (backoff{}) {
+			c.report(err)
+		}
+		c.listed(0)
+		c.suspect(l)
+		signal(l.changed)
+		pause = retry.after(0)
+	}
+}
+
+// relist reads the list, and gives it to OnTools.
+func (c *Conn) relist(ctx context.Context, l *link) error {
+	bounded, cancel := c.signIn.withTimeout(ctx, setupTime)
+	defer cancel()
+	listing, err := l.list(bounded)
+	if err != nil {
+		return err
+	}
+	reportSkipped, err := c.install(ctx, l, listing)
+	if err != nil {
+		return err
+	}
+	return contain(ctx, reportSkipped)
+}
+
+// install gives a list to OnTools, and starts its time to live. The function that it returns acts once.
+func (c *Conn) install(ctx context.Context, l *link, listing convert.Listing) (reportSkipped func(), err error) {
+	defer func() { c.listed(listing.TTL(l.announces.Load())) }()
+	report, err := guard.Run(ctx, func() (func(), error) {
+		report, err := c.OnTools(c.Selection.Of(listing.Tools))
+		return report, mark(err, ErrConfig)
+	})
+	if err != nil {
+		return nil, fmt.Errorf("registering the tools: %w", err)
+	}
+	var done atomic.Bool
+	return func() {
+		if !done.Swap(true) {
+			report()
+		}
+	}, nil
+}
 
 // A Group is the connections that feed one registry. The zero value has none.
 type Group struct {
@@ -17,7 +87,7 @@ type Group struct {
 	conns atomic.Pointer[[]*Conn] // replaced under mu, and never changed
 }
 
-// Add adds a connection that is open.
+// Add adds a connection.
 func (g *Group) Add(c *Conn) { g.change(func(all []*Conn) []*Conn { return append(all, c) }) }
 
 // Remove removes a connection, if it is there.
@@ -60,7 +130,9 @@ func (c *Conn) refresh() <-chan struct{} {
 	defer c.mu.Unlock()
 	if c.link != nil && !c.expires.IsZero() && !time.Now().Before(c.expires) {
 		ctx, cancel := context.WithTimeout(c.ctx, refreshTime)
-		c.expires, c.refreshed, c.endRefresh = time.Time{}, ctx.Done(), cancel
+		c.expires = time.Time{}
+		c.refreshed = ctx.Done()
+		c.endRefresh = cancel
 		signal(c.link.changed)
 	}
 	return c.refreshed
@@ -73,7 +145,9 @@ func (c *Conn) listed(ttl time.Duration) {
 	if c.refreshed != nil {
 		c.endRefresh()
 	}
-	if c.expires, c.refreshed = (time.Time{}), nil; ttl > 0 {
+	c.refreshed = nil
+	c.expires = time.Time{}
+	if ttl > 0 {
 		c.expires = time.Now().Add(ttl)
 	}
 }

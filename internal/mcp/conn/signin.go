@@ -1,0 +1,233 @@
+package conn
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/auth"
+	"golang.org/x/oauth2"
+
+	"github.com/toolreg/toolreg/internal/guard"
+	"github.com/toolreg/toolreg/internal/mcp/convert"
+)
+
+// The OAuth flow is the host's handler, which the SDK calls for every request that
+// gets 401 or 403. This file stands between the two, and decides when the handler is asked.
+
+var (
+	errSigningIn     = mark(errors.New("the sign-in has not been finished yet"), errNeedsAuth)
+	errTokenRejected = mark(errors.New("the server refused the token of a new sign-in"), errNeedsAuth)
+	errForbidden     = errors.New("the server answered 403 Forbidden, and asked for no further scope")
+)
+
+// A signIn lets one flow run at a time, and remembers how the earlier ones ended. It
+// outlives the links, and a flow outlives the request that began it: a person may be slow.
+type signIn struct {
+	conn *Conn
+
+	mu        sync.Mutex // guards the fields below
+	flow      *flow      // nil unless one is running
+	successes int
+	spent     time.Duration // in the flows that have ended
+
+	// These say why no flow is begun for an HTTP status: 401 for a sign-in, and 403 for more scope.
+	declined map[int]error // for good
+	rejected map[int]bool  // until the server accepts a request
+}
+
+// A flow is one run of the handler's Authorize.
+type flow struct {
+	began time.Time
+	ended chan struct{}
+	err   error // set before ended is closed
+}
+
+// An oauthHandler is what the SDK is given for one link, in place of the host's handler.
+type oauthHandler struct {
+	host   auth.OAuthHandler
+	signIn *signIn
+	link   *link
+}
+
+// TokenSource returns the host's source, whose tokens it notes as secrets.
+func (h oauthHandler) TokenSource(ctx context.Context) (oauth2.TokenSource, error) {
+	return tokenFunc(func() (*oauth2.Token, error) {
+		// A refresh has no context, so it is left behind when the link ends.
+		token, err := guard.Run(h.link.life, func() (*oauth2.Token, error) { return h.token(ctx) })
+		if err != nil && !isOutage(err) && h.link.life.Err() == nil {
+			err = mark(err, errNeedsAuth)
+		}
+		return token, err
+	}), nil
+}
+
+type tokenFunc func() (*oauth2.Token, error)
+
+func (f tokenFunc) Token() (*oauth2.Token, error) { return f() }
+
+// token returns nil if the host has no token yet.
+func (h oauthHandler) token(ctx context.Context) (*oauth2.Token, error) {
+	source, err := h.host.TokenSource(ctx)
+	if source == nil || err != nil {
+		return nil, err
+	}
+	token, err := source.Token()
+	if token != nil {
+		idToken, _ := token.Extra("id_token").(string)
+		h.signIn.conn.Secrets.AddTokens(token.AccessToken, token.RefreshToken, idToken)
+	}
+	return token, err
+}
+
+// Authorize waits for a sign-in. If it returns nil, the SDK sends the request once more.
+func (h oauthHandler) Authorize(ctx context.Context, req *http.Request, resp *http.Response) error {
+	_ = resp.Body.Close() // The requester has read it into memory, where the host can still read it.
+	challenge := strings.Join(resp.Header.Values("WWW-Authenticate"), ",")
+	if resp.StatusCode == http.StatusForbidden && !strings.Contains(challenge, "insufficient_scope") {
+		return errForbidden
+	}
+	x := exchangeOf(ctx)
+	if x.isCancellation(ctx) {
+		return errNeedsAuth // No one is asked to sign in for that.
+	}
+	f, err := h.join(x, req, resp)
+	if f == nil {
+		return err
+	}
+	select {
+	case <-f.ended:
+		if f.err == nil {
+			x.signedInFor.Store(int32(resp.StatusCode))
+		}
+		return f.err
+	case <-nearDeadline(ctx):
+		return errSigningIn
+	case <-ctx.Done():
+		return nil // An error would make the SDK end the session. The request fails as it is sent again.
+	}
+}
+
+// join returns the flow that a refused request must wait for, and begins one if need be.
+// Without a flow, it returns why there will be none, or nil if the request only lacks the newest token.
+func (h oauthHandler) join(x *exchange, req *http.Request, resp *http.Response) (*flow, error) {
+	s := h.signIn
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case s.flow != nil:
+		return s.flow, nil
+	case s.successes > x.signIns:
+		return nil, nil
+	case s.declined[resp.StatusCode] != nil:
+		return nil, s.declined[resp.StatusCode]
+	case s.rejected[resp.StatusCode]:
+		return nil, errTokenRejected
+	}
+	s.flow = &flow{began: time.Now(), ended: make(chan struct{})}
+	go h.runFlow(s.flow, req, resp)
+	return s.flow, nil
+}
+
+func (h oauthHandler) runFlow(f *flow, req *http.Request, resp *http.Response) {
+	c := h.signIn.conn
+	_, err := guard.Run(c.ctx, func() (struct{}, error) {
+		return struct{}{}, h.host.Authorize(c.ctx, req.WithContext(c.ctx), resp)
+	})
+	if err == nil {
+		c.noteAccepted(h.link)
+	} else {
+		f.err = mark(fmt.Errorf("signing in: %w", err), errNeedsAuth)
+		if resp.StatusCode == http.StatusUnauthorized { // Without more scope, the other tools still work.
+			c.noteDenied(h.link, f.err)
+		}
+	}
+	h.signIn.end(f, resp.StatusCode)
+}
+
+// end notes the result of the flow for an HTTP status. Any error but an outage counts as
+// declined, since a handler has no way to say that a person has refused.
+func (s *signIn) end(f *flow, status int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case f.err == nil:
+		s.successes++
+	case !isOutage(f.err):
+		s.declined[status] = f.err
+	}
+	s.spent += time.Since(f.began)
+	s.flow = nil
+	close(f.ended)
+}
+
+// isOutage reports whether the authorization server could not be reached, or was out of order.
+func isOutage(err error) bool {
+	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok && refusal.Response != nil {
+		return refusal.Response.StatusCode >= http.StatusInternalServerError
+	}
+	_, unreached := errors.AsType[*url.Error](err)
+	return unreached || convert.IsDiscoveryFailure(err)
+}
+
+// count returns how many flows have succeeded.
+func (s *signIn) count() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.successes
+}
+
+// noteResult is told of each request that has ended. If signing in has not helped
+// it, another flow would only trouble the person again.
+func (s *signIn) noteResult(x *exchange) {
+	status := x.denied.Load()
+	if status != 0 && status == x.signedInFor.Load() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.rejected[int(status)] = true
+	}
+}
+
+// noteAccepted says that the server has accepted a token.
+func (s *signIn) noteAccepted() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	clear(s.rejected)
+}
+
+// inProgress returns the flow that is running, or nil.
+func (s *signIn) inProgress() *flow {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.flow
+}
+
+// now returns the time on a clock that stands still while a flow is running.
+func (s *signIn) now() time.Time {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.flow != nil {
+		return s.flow.began.Add(-s.spent)
+	}
+	return time.Now().Add(-s.spent)
+}
+
+// withTimeout is context.WithTimeout on that clock. The context's cause tells that it has timed out.
+func (s *signIn) withTimeout(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	deadline := s.now().Add(limit)
+	go func() {
+		for left := limit; left > 0; left = deadline.Sub(s.now()) {
+			if !sleep(ctx, max(left, silencePoll)) {
+				return
+			}
+		}
+		cancel(context.DeadlineExceeded)
+	}()
+	return ctx, func() { cancel(nil) }
+}

@@ -1,0 +1,71 @@
+package convert
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/toolreg/toolreg/internal/credential"
+	"github.com/toolreg/toolreg/internal/sanitize/scrub"
+)
+
+// maxTokens bounds the OAuth tokens that are remembered. Older ones have long been replaced.
+const maxTokens = 64
+
+// Secrets are what must not be shown of one server. An error loses all that may be
+// a credential. A successful result, which is data, loses only what surely is one.
+type Secrets struct {
+	// These hold the registry's secrets and the configured ones.
+	possible, sure *scrub.Rules
+
+	mu                  sync.Mutex // guards the fields below, which add the tokens
+	tokens              []string
+	inErrors, inResults *scrub.Rules
+}
+
+// NewSecrets adds the configured credentials of a server to a registry's rules.
+func NewSecrets(registry *scrub.Rules, possible, sure []string) *Secrets {
+	s := &Secrets{possible: registry.With(nil, possible), sure: registry.With(nil, sure)}
+	s.inErrors = s.possible
+	s.inResults = s.sure
+	return s
+}
+
+// AddTokens adds the tokens of a sign-in. It passes over empty ones.
+func (s *Secrets) AddTokens(tokens ...string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, token := range tokens {
+		if !credential.MayBe("token", token) {
+			continue
+		}
+		if i := slices.Index(s.tokens, token); i >= 0 {
+			s.tokens = append(slices.Delete(s.tokens, i, i+1), token) // One that is in use is never the oldest.
+			continue
+		}
+		s.tokens = append(s.tokens, token)
+		s.tokens = s.tokens[max(0, len(s.tokens)-maxTokens):]
+		s.inErrors = s.possible.With(nil, s.tokens)
+		s.inResults = s.sure.With(nil, s.tokens)
+	}
+}
+
+// HasTokens reports whether there are any tokens.
+func (s *Secrets) HasTokens() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.tokens) > 0
+}
+
+// InErrors returns the filter for the text of errors.
+func (s *Secrets) InErrors() scrub.Filter {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return scrub.Filter{Rules: s.inErrors}
+}
+
+// InResults returns the filter for all other text.
+func (s *Secrets) InResults() scrub.Filter {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return scrub.Filter{Rules: s.inResults}
+}

@@ -1,0 +1,46 @@
+package test
+
+import (
+	"fmt"
+	"io"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/toolreg/toolreg"
+	"github.com/toolreg/toolreg/internal/test/testkit"
+)
+
+func TestConnectMCPFallsBackInTime(t *testing.T) {
+	for name, c := range map[string]struct {
+		version     string
+		delay, took time.Duration // of the answer to server/discover, and of connecting
+	}{
+		"older, and hangs":  {mcpOld, time.Hour, 5100 * time.Millisecond},
+		"newer, and slow":   {mcpNew, 4 * time.Second, 8 * time.Second},
+		"newer, and slower": {mcpNew, 20 * time.Second, 25100 * time.Millisecond},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			var discoveries atomic.Int32
+			r, began := toolreg.New(), time.Now()
+			mcpConnect(t, r, toolreg.MCPConfig{Transport: mcpPiped(func(w io.Writer, req mcpRequest) {
+				if req.Method == "server/discover" {
+					discoveries.Add(1)
+					select {
+					case <-time.After(c.delay):
+					case <-t.Context().Done():
+					}
+				}
+				if reply := (mcpScript{version: c.version}).answer(req); reply != "" {
+					fmt.Fprintln(w, reply)
+				}
+			})})
+			assert.Equal(t, c.took, time.Since(began), name)
+			assert.Equal(t, "done", testkit.Send(r, "").Text(), name)
+			assert.Equal(t, c.version == mcpOld, discoveries.Load() == 1, name)
+		})
+	}
+}
