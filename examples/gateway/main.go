@@ -11,8 +11,8 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 
@@ -39,30 +39,30 @@ func run(ctx context.Context, file string, transport mcp.Transport) error {
 	configs, unread := toolreg.LoadMCPConfig(file)
 	registry := toolreg.New(toolreg.WithSearch(nil))
 
-	// The servers start side by side, and one that is out of order is no reason to go without the others.
-	conns, faults := make([]*toolreg.MCPConn, len(configs)), make([]error, len(configs))
-	var starting sync.WaitGroup
-	for i, config := range configs {
-		starting.Go(func() {
-			ctx, cancel := context.WithTimeout(ctx, time.Minute)
-			defer cancel()
-			conns[i], faults[i] = registry.ConnectMCP(ctx, config)
-		})
+	// The servers start side by side, and one that is slow or out of order holds up no other.
+	// Each one's tools can be found as soon as it is ready, and its faults are logged.
+	var conns []*toolreg.MCPConn
+	for _, config := range configs {
+		conn := registry.StartMCP(config)
+		defer func() { _ = conn.Close() }()
+		conns = append(conns, conn)
 	}
-	starting.Wait()
+	awaitStart(ctx, conns)
+
 	var names []string
+	faults := unread
 	for i, conn := range conns {
-		if faults[i] == nil {
-			defer func() { _ = conn.Close() }()
+		if status := conn.Status(); status.State == toolreg.MCPFailed {
+			faults = errors.Join(faults, status.Err)
+		} else {
 			names = append(names, configs[i].Name)
 		}
 	}
-	fault := errors.Join(unread, errors.Join(faults...))
 	if names == nil {
-		return errors.Join(fmt.Errorf("%s has no server that can be reached", file), fault)
+		return errors.Join(fmt.Errorf("%s has no server that can be started", file), faults)
 	}
-	if fault != nil {
-		slog.Warn("some servers are left out", "error", fault)
+	if unread != nil {
+		slog.Warn("some servers are left out", "error", unread)
 	}
 
 	// A model searches only for what it expects to find.
@@ -75,4 +75,17 @@ func run(ctx context.Context, file string, transport mcp.Transport) error {
 	}
 	defer stop()
 	return server.Run(ctx, transport)
+}
+
+// awaitStart gives the servers up to two seconds, so that the first search finds the tools of the quick ones.
+func awaitStart(ctx context.Context, conns []*toolreg.MCPConn) {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	isStarting := func(conn *toolreg.MCPConn) bool {
+		status := conn.Status()
+		return status.State == toolreg.MCPConnecting && status.Err == nil
+	}
+	for ctx.Err() == nil && slices.ContainsFunc(conns, isStarting) {
+		time.Sleep(20 * time.Millisecond)
+	}
 }

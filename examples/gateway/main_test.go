@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/stretchr/testify/assert"
@@ -34,7 +35,8 @@ func TestGatewayToRealServers(t *testing.T) {
 		"files": {"command": %q, "args": [%q]},
 		"memory": {"command": %q, "env": {"MEMORY_FILE_PATH": %q}},
 		"everything": {"command": %q},
-		"broken": {"command": %q}
+		"broken": {"command": %q},
+		"slow": {"command": "sleep", "args": ["600"]}
 	}}`, bin+"filesystem", dir, bin+"memory", filepath.Join(dir, "memory.jsonl"), bin+"everything", filepath.Join(dir, "missing")))
 	program := filepath.Join(dir, "gateway.exe")
 	built, err := exec.Command("go", "build", "-o", program, ".").CombinedOutput()
@@ -50,7 +52,7 @@ func TestGatewayToRealServers(t *testing.T) {
 		assert.Contains(t, log.String(), "broken")
 	}()
 
-	assert.Contains(t, client.InitializeResult().Instructions, "everything, files, memory.")
+	assert.Contains(t, client.InitializeResult().Instructions, "everything, files, memory, slow.")
 	list, err := client.ListTools(t.Context(), nil)
 	require.NoError(t, err)
 	require.Len(t, list.Tools, 2)
@@ -62,6 +64,12 @@ func TestGatewayToRealServers(t *testing.T) {
 		res, err := client.CallTool(t.Context(), &mcp.CallToolParams{Name: name, Arguments: json.RawMessage(args)})
 		require.NoError(t, err)
 		return res.Content[0].(*mcp.TextContent).Text
+	}
+	for _, tool := range []string{"everything_echo", "files_list_allowed_directories", "memory_read_graph"} {
+		isThere := func() bool {
+			return !strings.Contains(call("call_tool", fmt.Sprintf(`{"name": %q}`, tool)), "no tool named")
+		}
+		require.Eventually(t, isThere, 50*time.Second, 50*time.Millisecond, "the slow server must not hold up %s", tool)
 	}
 	for _, c := range []struct{ query, args, want string }{
 		{"add two numbers", `{"a": 2, "b": 3}`, "is 5"},
@@ -80,8 +88,9 @@ func TestGatewayToRealServers(t *testing.T) {
 func TestGatewayNeedsAServer(t *testing.T) {
 	dir := t.TempDir()
 	for file, want := range map[string]string{
-		filepath.Join(dir, "missing.json"):                       "missing.json",
-		write(t, dir, "odd.json", `{"mcpServers": {"odd": {}}}`): `"odd"`,
+		filepath.Join(dir, "missing.json"):                                                             "missing.json",
+		write(t, dir, "odd.json", `{"mcpServers": {"odd": {}}}`):                                       `"odd"`,
+		write(t, dir, "gone.json", `{"mcpServers": {"gone": {"command": "toolreg-no-such-program"}}}`): "install the program",
 	} {
 		assert.ErrorContains(t, run(t.Context(), file, nil), want)
 	}

@@ -14,7 +14,9 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -50,15 +52,18 @@ func run(ctx context.Context, args []string, out, log io.Writer) error {
 		return errors.New("-args needs -call to name the tool")
 	}
 
-	// One server that is out of order is no reason to go without the others.
+	// The servers start side by side, and one that is slow or out of order holds up no other.
 	servers, faults := choose(*config, *url, flags.Args())
 	registry := toolreg.New()
-	for _, server := range servers {
-		connecting, cancel := context.WithTimeout(ctx, 5*time.Minute) // "go run" and npx may have to build or fetch it
-		conn, err := registry.ConnectMCP(connecting, server, toolreg.TrustHints())
-		cancel()
-		if faults = errors.Join(faults, err); err == nil {
-			defer func() { _ = conn.Close() }()
+	arrivals, closeAll := connectAll(ctx, registry, servers)
+	defer closeAll()
+	for range servers {
+		server := <-arrivals
+		faults = errors.Join(faults, server.err)
+		if call.Name == "" {
+			list(out, registry, server.tools)
+		} else if slices.Contains(server.tools, call.Name) {
+			break
 		}
 	}
 	if registry.IsEmpty() && faults != nil {
@@ -66,10 +71,6 @@ func run(ctx context.Context, args []string, out, log io.Writer) error {
 	}
 
 	if call.Name == "" {
-		for name, def := range registry.All() {
-			summary, _, _ := strings.Cut(def.Description, "\n")
-			fmt.Fprintf(out, "%s (%v): %s\n", name, def.Effect, summary)
-		}
 		if len(args) > 0 {
 			return faults
 		}
@@ -89,6 +90,47 @@ func run(ctx context.Context, args []string, out, log io.Writer) error {
 		return fmt.Errorf("the call failed: %w", failure.Kind)
 	}
 	return nil
+}
+
+// An arrival is the result of connecting to one server.
+type arrival struct {
+	tools []string
+	err   error
+}
+
+// connectAll connects to all the servers at once, and sends an arrival for each.
+// closeAll ends them all, whether or not they have arrived.
+func connectAll(ctx context.Context, registry *toolreg.Registry, servers []toolreg.MCPConfig) (_ <-chan arrival, closeAll func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	arrivals := make(chan arrival, len(servers))
+	var running sync.WaitGroup
+	for _, server := range servers {
+		running.Go(func() {
+			connecting, stop := context.WithTimeout(ctx, 5*time.Minute) // "go run" and npx may have to build or fetch it.
+			defer stop()
+			conn, err := registry.ConnectMCP(connecting, server, toolreg.TrustHints())
+			if err != nil {
+				arrivals <- arrival{err: err}
+				return
+			}
+			arrivals <- arrival{tools: conn.Status().Tools}
+			<-ctx.Done()
+			_ = conn.Close()
+		})
+	}
+	return arrivals, func() {
+		cancel()
+		running.Wait()
+	}
+}
+
+func list(out io.Writer, registry *toolreg.Registry, names []string) {
+	for _, name := range names {
+		if def, ok := registry.Definition(name); ok {
+			summary, _, _ := strings.Cut(def.Description, "\n")
+			fmt.Fprintf(out, "%s (%v): %s\n", name, def.Effect, summary)
+		}
+	}
 }
 
 // choose returns the servers that the command line names.
