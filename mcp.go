@@ -37,6 +37,10 @@ const mcpTimeout = 5 * time.Minute
 //   - Before revision 2026-07-28, an HTTP error for one call may end the session. A write
 //     is then sometimes in doubt though it was turned away.
 //   - The HTTP status of a redirect, or of a later round of a call, is taken for the call's own.
+//
+// Under either, structuredContent says the same as the blocks, and is not shown again, if their
+// text is that JSON in any layout, or if it is an object with just the text or the blocks under
+// its one key. A null is a result where the output schema allows it.
 func (r *Registry) RegisterMCP(ctx context.Context, session *mcp.ClientSession, opts ...RegisterOption) (int, error) {
 	if session == nil {
 		return 0, invalid(ErrInvalidTool, "", errors.New("the MCP session is nil; pass the one that Client.Connect returned"))

@@ -47,7 +47,9 @@ type MCPConfig struct {
 	URL string
 	// Headers are sent to the URL's origin, and to no other.
 	Headers map[string]string
-	// HTTPClient should have no Timeout, which would cut streams short.
+	// HTTPClient should have no Timeout, which would cut streams short. A call that HTTP/2
+	// says was not processed is sent again only if its Transport is nil or an *http.Transport.
+	// Behind any other, such a write is in doubt.
 	HTTPClient *http.Client
 	// SSE selects the older HTTP+SSE transport.
 	SSE bool
