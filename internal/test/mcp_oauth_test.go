@@ -149,6 +149,18 @@ func TestMCPSignInIsTriedAgainAfterAnOutage(t *testing.T) {
 	})
 }
 
+func TestMCPSignsInAgainWhenItsRefreshTokenIsRefused(t *testing.T) {
+	onOAuthSites(t, func(t *testing.T, site *oauthSite) {
+		r := toolreg.New()
+		mcpConnect(t, r, site.config())
+		time.Sleep(2 * site.lifetime)
+		site.revoke()
+		assert.Equal(t, "t", testkit.Send(r, "").Text())
+		assert.EqualValues(t, 2, site.prompts.Load())
+		assert.EqualValues(t, 1, site.runs.Load())
+	})
+}
+
 func TestMCPCallsShareOneSignInAndEachRunsOnce(t *testing.T) {
 	onOAuthSites(t, func(t *testing.T, site *oauthSite) {
 		r := toolreg.New(toolreg.WithJournal(toolreg.NewMemoryJournal(), nil))

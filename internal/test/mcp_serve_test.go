@@ -48,6 +48,16 @@ func TestExposeMCPCostsTheSameAmongManyServers(t *testing.T) {
 	assert.Less(t, bytesForEach(100), 2*first)
 }
 
+// mcpStaticRegistry is not on the heap, where the weak pointers of ExposeMCP usually lead.
+var mcpStaticRegistry toolreg.Registry
+
+func TestExposeMCPServesARegistryInAPackageVariable(t *testing.T) {
+	session := testkit.MCPSession(t, testkit.MCPExposing(t, &mcpStaticRegistry), nil)
+	mcpStaticRegistry.MustRegister(testkit.Returning("t", "", nil))
+	defer mcpStaticRegistry.Clear()
+	assert.Len(t, testkit.Must(session.ListTools(t.Context(), nil)).Tools, 1)
+}
+
 func TestExposeMCPOverStatelessHTTPHearsOfCancellation(t *testing.T) {
 	canceled := make(chan struct{})
 	server := testkit.MCPExposing(t, testkit.Holding(t, toolreg.Func("t", "Waits.", func(ctx context.Context, _ struct{}) (string, error) {

@@ -67,7 +67,7 @@ func findEntries(root hujson.Value, path string) (map[string][]listing, error) {
 		}
 	}
 
-	off := stringSet(membersAt(root, "mcp", "excluded")) // as Gemini CLI has it
+	off := stringSet(membersAt(root, "mcp", "excluded")) // This list is Gemini CLI's.
 	if project, ok := nearestProject(projects); ok {
 		maps.Copy(off, stringSet(membersAt(project.Value, "disabledMcpServers")))
 		own := map[string][]listing{}

@@ -23,7 +23,7 @@ var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 func readText(path string) ([]byte, error) {
 	data, err := readBytes(path)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err // the caller names the file
+		err = pathErr.Err // The caller names the file.
 	}
 	if err != nil {
 		return nil, err

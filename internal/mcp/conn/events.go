@@ -30,7 +30,7 @@ func (c *requester) standalone(req *http.Request) (*http.Response, error) {
 	came := make(chan struct{})
 	go func() {
 		defer close(came)
-		resp, err = guard.Run(context.Background(), func() (*http.Response, error) { return c.follower.Do(req) }) //nolint:bodyclose // it is handed on
+		resp, err = guard.Run(context.Background(), func() (*http.Response, error) { return c.follower.Do(req) }) //nolint:bodyclose // It is handed on.
 	}()
 	select {
 	case <-came:
@@ -112,7 +112,7 @@ func (e *events) next() error {
 	var data []byte
 	for {
 		line, err := readLine(e.lines, maxMessage-len(data)-e.ready.Len())
-		if err != nil && err != io.EOF { //nolint:errorlint // a reader gives it bare, and a wrapped one is a break
+		if err != nil && err != io.EOF { //nolint:errorlint // A reader gives it bare, and a wrapped one is a break.
 			e.ready.Reset()
 			return err
 		}

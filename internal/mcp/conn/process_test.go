@@ -53,7 +53,9 @@ func serve(habit, printed string) {
 		if requests.Decode(&req) != nil {
 			return
 		}
-		reply := func(result string) string { return fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"result":%s}`, req.ID, result) }
+		reply := func(result string) string {
+			return fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"result":%s}`, req.ID, result)
+		}
 		says := func(text string) string { return reply(`{"content":[{"type":"text","text":"` + text + `"}]}`) }
 		isDiscovery := req.Method == "server/discover"
 		switch {

@@ -160,7 +160,12 @@ type screenedConn struct {
 	mcp.Connection
 	conn    *Conn
 	link    *link
-	awaited sync.Map // the *exchange of each list and call that awaits an answer, by ID
+	awaited sync.Map // an awaitedAnswer for each list and call in flight, by ID
+}
+
+type awaitedAnswer struct {
+	exchange *exchange
+	stop     func() bool // ends the wait for the request to be canceled
 }
 
 func (s *screenedConn) Write(ctx context.Context, msg jsonrpc.Message) error {
@@ -169,8 +174,8 @@ func (s *screenedConn) Write(ctx context.Context, msg jsonrpc.Message) error {
 	if req, ok := msg.(*jsonrpc.Request); ok && req.IsCall() {
 		x.noteSending()
 		if x.method == methodList || x.method == methodCall {
-			s.awaited.Store(req.ID, x)
-			context.AfterFunc(ctx, func() { s.awaited.Delete(req.ID) })
+			stop := context.AfterFunc(ctx, func() { s.awaited.Delete(req.ID) })
+			s.awaited.Store(req.ID, awaitedAnswer{x, stop})
 		}
 	}
 	return s.Connection.Write(ctx, msg)
@@ -188,8 +193,10 @@ func (s *screenedConn) Read(ctx context.Context) (jsonrpc.Message, error) {
 // answeredBy returns the list or the call that msg answers, or else an exchange without a method.
 func (s *screenedConn) answeredBy(msg jsonrpc.Message) *exchange {
 	if answer, ok := msg.(*jsonrpc.Response); ok {
-		if x, ok := s.awaited.LoadAndDelete(answer.ID); ok {
-			return x.(*exchange)
+		stored, _ := s.awaited.LoadAndDelete(answer.ID)
+		if awaited, ok := stored.(awaitedAnswer); ok {
+			awaited.stop()
+			return awaited.exchange
 		}
 	}
 	return new(exchange)

@@ -86,7 +86,7 @@ func Blocks[P parts.Part](list []P) []mcp.Content {
 		case p.URI == "":
 			blocks[i] = &mcp.TextContent{Text: parts.Text(list[i : i+1])}
 		case p.Text == "":
-			blocks[i] = &mcp.ResourceLink{URI: p.URI, Name: cmp.Or(p.Name, p.URI), MIMEType: p.MIME} // the name is required
+			blocks[i] = &mcp.ResourceLink{URI: p.URI, Name: cmp.Or(p.Name, p.URI), MIMEType: p.MIME} // The name is required.
 		default:
 			blocks[i] = &mcp.EmbeddedResource{Resource: &mcp.ResourceContents{URI: p.URI, MIMEType: p.MIME, Text: p.Text}}
 		}

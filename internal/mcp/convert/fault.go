@@ -102,7 +102,7 @@ var atQuestion = regexp.MustCompile(`^(calling "tools/call": )?multi[- ]round-tr
 // isAboutAnotherRequest reports whether the cause in err may not be that of the request that began the call.
 func isAboutAnotherRequest(err error) bool {
 	if answer, ok := errors.AsType[*jsonrpc.Error](err); ok && answer.Message != rejected.Message && strings.Contains(answer.Message, rejected.Message) {
-		return true // the server passes on the error of a request of its own
+		return true // The server passes on the error of a request of its own.
 	}
 	return errors.Is(err, mcp.ErrConnectionClosed) || errors.Is(err, ErrTaken) || atQuestion.MatchString(err.Error())
 }
@@ -147,7 +147,7 @@ func said(answer *jsonrpc.Error) string {
 		Elicitations []struct{ Message, URL string }
 	}
 	if answer.Code == mcp.CodeURLElicitationRequired {
-		_ = json.Unmarshal(answer.Data, &data) // what can be read of it still helps
+		_ = json.Unmarshal(answer.Data, &data) // What can be read of it still helps.
 	}
 	for _, e := range data.Elicitations {
 		if e.URL != "" {
@@ -174,7 +174,7 @@ func Status(err error) int {
 	}
 	text := strings.TrimSuffix(err.Error(), ": "+rejected.Message)
 	if _, answered := errors.AsType[*jsonrpc.Error](err); !isRejected(err) && (answered || !unsendable.MatchString(text)) {
-		return 0 // the words are the server's, or a callback's
+		return 0 // The words are the server's, or a callback's.
 	}
 	for status := 400; status < 600; status++ {
 		name := http.StatusText(status)
@@ -197,7 +197,7 @@ func StatusBody(body []byte) []byte {
 	if json.Unmarshal(body, &sent) != nil || sent.Error == nil || sent.Error.Code == 0 || sent.Error.Code == codeClosing {
 		sent.Error = &rejected
 	}
-	body, _ = json.Marshal(map[string]any{"jsonrpc": "2.0", "id": 0, "error": sent.Error}) // it came from JSON
+	body, _ = json.Marshal(map[string]any{"jsonrpc": "2.0", "id": 0, "error": sent.Error}) // It came from JSON.
 	return body
 }
 

@@ -25,7 +25,7 @@ func OffersForms(req *mcp.CallToolRequest) bool {
 
 // Form returns the elicitation that asks for a value of a schema.
 func Form(question string, schema []byte) *mcp.ElicitParams {
-	root, _ := jsontree.Parse(string(schema)) // the registry has made it
+	root, _ := jsontree.Parse(string(schema)) // The registry has made it.
 	wanted, isSole := fieldsOf(root)
 	fields, required := jsontree.NewObject(), cmp.Or(root.Get("required"), jsontree.NewArray())
 	if isSole {
@@ -50,7 +50,7 @@ func Form(question string, schema []byte) *mcp.ElicitParams {
 
 // Filled returns the value that a person has put in the [Form] for a schema. It does not validate it.
 func Filled(schema []byte, content map[string]any) (json.RawMessage, error) {
-	root, _ := jsontree.Parse(string(schema)) // nil has one field, of JSON text
+	root, _ := jsontree.Parse(string(schema)) // A nil root has one field, of JSON text.
 	wanted, isSole := fieldsOf(root)
 	values := map[string]any{}
 	for _, m := range wanted {

@@ -55,9 +55,9 @@ func IsStateless(session *mcp.ClientSession) bool {
 // List reads every page of a session's list.
 func List(ctx context.Context, session *mcp.ClientSession) (Listing, error) {
 	p := pager{followed: map[string]bool{"": true}}
-	p.followed[EmptyCursor] = !IsStateless(session) // before, it was a way to say "no more"
+	p.followed[EmptyCursor] = !IsStateless(session) // Earlier revisions used it to say "no more".
 	for cursor := ""; ; {
-		if err := ctx.Err(); err != nil { // the SDK may answer from its cache
+		if err := ctx.Err(); err != nil { // The SDK may answer from its cache.
 			return Listing{}, err
 		}
 		page, err := session.ListTools(ctx, &mcp.ListToolsParams{Cursor: cursor})

@@ -25,7 +25,7 @@ func OutputSchema(schema []byte) json.RawMessage {
 		ref := p.Node.Get("$ref")
 		refersByID = refersByID || ref != nil && !strings.HasPrefix(ref.Text, "#") || p.Parent != nil && p.Resource == p.Node
 	}
-	if !refersByID { // the TypeScript client takes two schemas with one $id for the same
+	if !refersByID { // The TypeScript client takes two schemas with one $id for the same.
 		root.Delete("$id")
 	}
 	if loosened {
@@ -35,7 +35,7 @@ func OutputSchema(schema []byte) json.RawMessage {
 	}
 	refs := document.NewResolver(root)
 	for p := range document.All(root) {
-		if p.Node.Get("$ref") != nil && refs.Target(p.Node) == nil { // it led into what has gone
+		if p.Node.Get("$ref") != nil && refs.Target(p.Node) == nil { // It led into what has gone.
 			return json.RawMessage(`{"type":"object"}`)
 		}
 	}
@@ -52,8 +52,8 @@ func loosen(p *document.Place) (loosened bool) {
 			s.Delete(keyword)
 		}
 	}
-	drop("format", "nullable")      // the TypeScript client asserts both
-	if p.Draft == document.Draft4 { // and throws on these
+	drop("format", "nullable")      // The TypeScript client asserts both.
+	if p.Draft == document.Draft4 { // That client throws on these.
 		drop("id", "exclusiveMinimum", "exclusiveMaximum")
 	}
 	if source := s.Get("pattern"); source != nil {

@@ -41,7 +41,7 @@ func SetAside(result json.RawMessage) (json.RawMessage, *Page) {
 		ResultType string         `json:"resultType"`
 	}
 	if jsonv2.Unmarshal(result, &sent, lenient) != nil || sent.Tools.Kind() != '[' {
-		return result, nil // for the SDK to refuse
+		return result, nil // The SDK will refuse it.
 	}
 	page, standIns := &Page{size: len(result)}, []standIn{}
 	list := jsontext.NewDecoder(bytes.NewBuffer(sent.Tools), lenient)
@@ -55,7 +55,7 @@ func SetAside(result json.RawMessage) (json.RawMessage, *Page) {
 		*sent.NextCursor = EmptyCursor
 	}
 	ttl, _ := sent.TTL.(float64)
-	mended, _ := jsonv2.Marshal(map[string]any{ // it came from JSON
+	mended, _ := jsonv2.Marshal(map[string]any{ // It came from JSON.
 		"tools": standIns, "nextCursor": sent.NextCursor, "resultType": sent.ResultType,
 		"ttlMs": int(min(max(math.Ceil(ttl), 0), math.MaxInt32)),
 	}, lenient)
@@ -71,7 +71,7 @@ type standIn struct {
 
 func newStandIn(tool jsontext.Value, place int) (s standIn) {
 	if bytes.Contains(tool, []byte(`"x-mcp-header"`)) {
-		_ = jsonv2.Unmarshal(tool, &s, lenient) // decodeTool finds any flaw
+		_ = jsonv2.Unmarshal(tool, &s, lenient) // Any flaw is found by decodeTool.
 	}
 	s.Meta = mcp.Meta{ownKey: place}
 	return s
@@ -139,7 +139,7 @@ func decodeTool(text jsontext.Value) *mcp.Tool {
 		var named struct {
 			Name string `json:"name"`
 		}
-		_ = jsonv2.Unmarshal(text, &named, lenient) // it may have none
+		_ = jsonv2.Unmarshal(text, &named, lenient) // It may have none.
 		return &mcp.Tool{Name: named.Name, Meta: mcp.Meta{ownKey: flaw("its " + place + " in the list has the wrong type; the server needs mending")}}
 	}
 	ui, _ := tool.Meta["ui"].(map[string]any)

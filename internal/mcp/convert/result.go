@@ -16,11 +16,11 @@ import (
 
 // CheckComplete returns an error for a result that is of another type than a finished call's.
 func CheckComplete(res *mcp.CallToolResult) error {
-	bare := *res // the SDK tells the type only by writing it
+	bare := *res // The SDK tells the type only by writing it.
 	bare.Meta = nil
 	bare.Content = nil
 	bare.StructuredContent = nil
-	text, _ := bare.MarshalJSON() // it came from JSON
+	text, _ := bare.MarshalJSON() // It came from JSON.
 	return checkResultType(text)
 }
 
@@ -126,7 +126,7 @@ func soleJSON[P parts.Part](content []P) (found json.RawMessage) {
 
 func (out *Output[P]) complain(redact scrub.Filter) {
 	if len(out.Structured) > 0 {
-		out.Structured, _, _ = redact.JSON(out.Structured) // nil if it cannot be redacted
+		out.Structured, _, _ = redact.JSON(out.Structured) // What cannot be redacted is dropped.
 		out.Structured = jsonWithoutCredentials(out.Structured)
 	}
 	all, changes := parts.Scrub(out.Content, redact)

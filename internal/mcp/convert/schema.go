@@ -13,7 +13,7 @@ func JSON(decoded any) json.RawMessage {
 	if decoded == nil {
 		return nil
 	}
-	text, _ := jsontree.Marshal(decoded) // what came from JSON goes back to it
+	text, _ := jsontree.Marshal(decoded) // What came from JSON goes back to it.
 	return text
 }
 

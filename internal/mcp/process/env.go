@@ -24,7 +24,7 @@ var harmless = []string{
 func IsHarmless(name string) bool { return slices.Contains(harmless, strings.ToUpper(name)) }
 
 func environment(own map[string]string) ([]string, error) {
-	env := []string{} // nil would mean all of this process's
+	env := []string{} // A nil slice would mean all of this process's.
 	for _, name := range harmless {
 		if value, ok := os.LookupEnv(name); ok {
 			env = append(env, name+"="+value)
@@ -34,7 +34,7 @@ func environment(own map[string]string) ([]string, error) {
 		if before, _, found := strings.Cut(name, "="); found || name == "" {
 			return nil, fmt.Errorf("the variable %q has a name that is empty or holds an equals sign; give the name and the value apart", before)
 		}
-		env = append(env, name+"="+own[name]) // of two, exec takes the later
+		env = append(env, name+"="+own[name]) // Of two, exec takes the later.
 	}
 	return env, nil
 }

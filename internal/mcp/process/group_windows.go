@@ -24,7 +24,7 @@ func startGroup(cmd *exec.Cmd) (group, error) {
 	}
 	if err := assign(job, cmd.Process.Pid); err != nil {
 		g.kill()
-		_ = cmd.Process.Kill() // it may have ended already
+		_ = cmd.Process.Kill() // It may have ended already.
 		_ = cmd.Wait()
 		return group{}, fmt.Errorf("putting the process in a job object: %w", err)
 	}

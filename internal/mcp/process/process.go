@@ -44,7 +44,7 @@ func Start(spec Spec, stderr io.Writer) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	if spec.Dir != "" { // exec would blame the command
+	if spec.Dir != "" { // Package exec would blame the command.
 		if info, err := os.Stat(spec.Dir); err != nil || !info.IsDir() {
 			return nil, fmt.Errorf("its working directory %s is not a directory; create it, or change Dir", spec.Dir)
 		}
@@ -83,17 +83,17 @@ func Start(spec Spec, stderr io.Writer) (*Process, error) {
 	copied := make(chan struct{})
 	go func() {
 		defer close(copied)
-		_, _ = io.Copy(stderr, readers[2]) // ends with the pipe
+		_, _ = io.Copy(stderr, readers[2]) // The copy ends with the pipe.
 	}()
 	go func() {
 		defer close(p.gone)
-		_ = cmd.Wait() // the state says it all
+		_ = cmd.Wait() // The state says it all.
 		p.state = cmd.ProcessState
 		close(p.exited)
 		g.finish()
 		guard.Within(drainTime, copied)
 		guard.Within(drainTime, stdout.ended)
-		closeAll(writers[0], readers[1], readers[2]) // a process that has left the group may hold them for ever
+		closeAll(writers[0], readers[1], readers[2]) // A process that has left the group may hold them for ever.
 		guard.Within(drainTime, copied)
 	}()
 	return p, nil
@@ -110,7 +110,7 @@ func IsBusy(err error) bool {
 // is asked to, and then killed. Stop returns when the whole group has ended,
 // with how the process did if that was of its own accord.
 func (p *Process) Stop(grace time.Duration) *os.ProcessState {
-	_ = p.Stdin.Close() // it may be closed already
+	_ = p.Stdin.Close() // It may be closed already.
 	if guard.Within(grace, p.exited) {
 		<-p.gone
 		return p.state
@@ -119,7 +119,7 @@ func (p *Process) Stop(grace time.Duration) *os.ProcessState {
 	if !guard.Within(termGrace, p.exited) {
 		p.group.kill()
 	}
-	guard.Within(10*termGrace, p.gone) // the kernel cannot always end a process
+	guard.Within(10*termGrace, p.gone) // The kernel cannot always end a process.
 	return nil
 }
 
@@ -145,6 +145,6 @@ func (s *stream) Read(b []byte) (n int, err error) {
 
 func closeAll(files ...*os.File) {
 	for _, f := range files {
-		_ = f.Close() // a pipe has nothing to flush, and a nil file is harmless
+		_ = f.Close() // A pipe has nothing to flush, and a nil file is harmless.
 	}
 }
