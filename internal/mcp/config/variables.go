@@ -75,11 +75,13 @@ func closingBrace(text string) (int, error) {
 	for i := range len(text) {
 		switch {
 		case strings.HasPrefix(text[i:], "${"):
-			if depth++; depth > maxNesting {
+			depth++
+			if depth > maxNesting {
 				return -1, fmt.Errorf("variables are nested more than %d deep; write it more simply", maxNesting)
 			}
 		case text[i] == '}':
-			if depth--; depth < 0 {
+			depth--
+			if depth < 0 {
 				return i, nil
 			}
 		}
