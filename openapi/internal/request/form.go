@@ -1,0 +1,164 @@
+package request
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"mime"
+	"mime/multipart"
+	"net/http"
+	"net/textproto"
+	"slices"
+	"strings"
+
+	"github.com/toolreg/toolreg/openapi/internal/media"
+	"github.com/toolreg/toolreg/openapi/internal/style"
+	"github.com/toolreg/toolreg/openapi/internal/tree"
+)
+
+// A part is one field of a form, as it is sent.
+type part struct {
+	pair      style.Pair
+	style     style.Style
+	mediaType string // empty for plain text
+	file      bool
+}
+
+// writeForm gives req a body that is URL-encoded or multipart.
+func (b *Body) writeForm(req *Request, members []member, taken *owners) error {
+	for name := range b.Fields {
+		taken.add(name, name)
+	}
+	var parts []part
+	for _, m := range members {
+		own, err := b.partsOf(m)
+		if err == nil {
+			err = taken.claim(m.name, b.pairsToClaim(m, own))
+		}
+		if err != nil {
+			return refusal(m.argument, err)
+		}
+		parts = append(parts, own...)
+	}
+
+	if b.Format == media.Multipart {
+		return b.writeMultipart(req, parts)
+	}
+	var pairs []string
+	for _, p := range parts {
+		pairs = append(pairs, p.style.Query([]style.Pair{p.pair})...)
+	}
+	b.set(req, []byte(strings.Join(pairs, "&")))
+	return nil
+}
+
+// pairsToClaim returns the pairs of a member. The name of one that the document does not declare is the model's own.
+func (b *Body) pairsToClaim(m member, parts []part) []style.Pair {
+	_, declared := b.Fields[m.name]
+	var pairs []style.Pair
+	for _, p := range parts {
+		p.pair.Keyed = p.pair.Keyed || !declared
+		pairs = append(pairs, p.pair)
+	}
+	return pairs
+}
+
+// partsOf takes one member apart. Without a style, each item of a list is a field, and an object is JSON.
+func (b *Body) partsOf(m member) ([]part, error) {
+	field := b.Fields[m.name]
+	if s := field.Encoding.Style; s != nil && !field.File {
+		pairs, err := s.Pairs(m.name, m.value)
+		var parts []part
+		for _, pair := range pairs {
+			parts = append(parts, part{pair: pair, style: *s})
+		}
+		return parts, err
+	}
+
+	isJSON := media.Classify(field.Encoding.MediaType) == media.JSON
+	values := []tree.Node{m.value}
+	if m.value.Kind() == tree.Array && (!isJSON || field.File) {
+		values = slices.Collect(m.value.Items())
+	}
+	var parts []part
+	for _, value := range values {
+		p := part{mediaType: field.Encoding.MediaType}
+		text := value.Text()
+		switch {
+		case !value.Exists():
+			continue
+		case field.File && value.IsScalar():
+			content, err := decodeFile(value)
+			if err != nil {
+				return nil, err
+			}
+			text = string(content)
+			p.file = true
+		case !value.IsScalar():
+			text = value.JSON()
+			if !isJSON {
+				p.mediaType = "application/json"
+			}
+		}
+		p.pair = style.Pair{Name: m.name, Values: []string{text}}
+		parts = append(parts, p)
+	}
+	return parts, nil
+}
+
+func (b *Body) writeMultipart(req *Request, parts []part) error {
+	var body bytes.Buffer
+	w := multipart.NewWriter(&body)
+	for _, p := range parts {
+		content := []byte(p.style.Plain(p.pair))
+		header, err := p.header(content)
+		if err != nil {
+			return refusal("", err)
+		}
+		// Neither call can fail, as they write to memory.
+		field, _ := w.CreatePart(header)
+		_, _ = field.Write(content)
+	}
+	_ = w.Close()
+
+	mediaType := media.Essence(b.MediaType)
+	if !strings.HasPrefix(mediaType, "multipart/") || strings.Contains(mediaType, "*") {
+		mediaType = "multipart/form-data"
+	}
+	req.Body = body.Bytes()
+	req.Header.Set("Content-Type", mime.FormatMediaType(mediaType, map[string]string{"boundary": w.Boundary()}))
+	return nil
+}
+
+var quotedPairs = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+
+func (p part) header(content []byte) (textproto.MIMEHeader, error) {
+	if !style.FitsHeader(p.pair.Name) {
+		return nil, errors.New("the name of a field must not hold a line break or another control character")
+	}
+	header := textproto.MIMEHeader{}
+	if !p.file {
+		header.Set("Content-Disposition", `form-data; name="`+quotedPairs.Replace(p.pair.Name)+`"`)
+		if p.mediaType != "" {
+			header.Set("Content-Type", concrete(p.mediaType, content))
+		}
+		return header, nil
+	}
+
+	// Servers tell a file by its having a name, and many check its extension.
+	detected := media.Essence(http.DetectContentType(content))
+	mediaType := concrete(cmp.Or(p.mediaType, "application/octet-stream"), content)
+	if p.mediaType == "" && detected != "text/plain" && extensions[detected] != "" {
+		mediaType = detected
+	}
+	header.Set("Content-Disposition", multipart.FileContentDisposition(p.pair.Name, p.pair.Name+cmp.Or(extensions[media.Essence(mediaType)], extensions[detected])))
+	header.Set("Content-Type", mediaType)
+	return header, nil
+}
+
+// extensions is used in place of the machine's own table, so that a request is the same everywhere.
+var extensions = map[string]string{
+	"image/png": ".png", "image/jpeg": ".jpg", "image/gif": ".gif", "image/webp": ".webp",
+	"application/pdf": ".pdf", "application/zip": ".zip", "application/json": ".json",
+	"audio/mpeg": ".mp3", "audio/wave": ".wav", "video/mp4": ".mp4", "text/csv": ".csv", "text/plain": ".txt",
+}

@@ -1,0 +1,147 @@
+package request
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A Path is the template of an operation's path.
+type Path struct {
+	segments []template
+	// query has the pairs of a path such as /search?kind=user, which OpenAPI forbids and documents have.
+	query []template
+}
+
+// A template is escaped text and the names of parameters, in turns. It begins and ends with text.
+type template []string
+
+var placeholder = regexp.MustCompile(`\{[^{}]+\}`)
+
+// ParsePath reads a path as a document has it, and puts it after a base path.
+// isInQuery reports whether the operation has a query parameter of a name.
+func ParsePath(base, path string, isInQuery func(name string) bool) (*Path, error) {
+	const longest = 8 << 10
+	if len(path) > longest {
+		return nil, fmt.Errorf("its path has more than %d bytes", longest)
+	}
+	// Documents add a fragment to give one path several operations. No client sends it.
+	path, _, _ = strings.Cut(path, "#")
+	path = queryExpression.ReplaceAllString(path, "")
+	path, query, _ := strings.Cut(path, "?")
+
+	var p Path
+	for segment := range strings.SplitSeq(base, "/") {
+		p.segments = append(p.segments, template{escapeLiteral(segment)})
+	}
+	for segment := range strings.SplitSeq(strings.TrimPrefix(path, "/"), "/") {
+		p.segments = append(p.segments, parseTemplate(segment))
+	}
+	for _, segment := range p.segments {
+		if len(segment) == 1 && plainSegment(segment[0]) == ".." {
+			return nil, errors.New(`its path has the segment "..", which would leave BaseURL`)
+		}
+	}
+	for pair := range strings.SplitSeq(query, "&") {
+		name, _, _ := strings.Cut(pair, "=")
+		if pair != "" && !isInQuery(strings.Trim(name, "{}")) {
+			p.query = append(p.query, parseTemplate(pair))
+		}
+	}
+	return &p, nil
+}
+
+// queryExpression matches RFC 6570's {?a,b}, which only repeats the query parameters.
+var queryExpression = regexp.MustCompile(`\{[?&][^{}]*\}`)
+
+func parseTemplate(text string) template {
+	var t template
+	end := 0
+	for _, match := range placeholder.FindAllStringIndex(text, -1) {
+		t = append(t, escapeLiteral(text[end:match[0]]), PlainName(text[match[0]+1:match[1]-1]))
+		end = match[1]
+	}
+	return append(t, escapeLiteral(text[end:]))
+}
+
+// PlainName returns the name of a path parameter without the marks of {+name} and
+// {name+}. They ask for slashes to be kept, which would let a value leave its segment.
+func PlainName(name string) string { return strings.Trim(name, "+*") }
+
+// needsEscape matches an escape, and each character that a path cannot have as it is.
+var needsEscape = regexp.MustCompile(`%[0-9A-Fa-f]{2}|[^-A-Za-z0-9._~!$&'()*+,;=:@]`)
+
+func escapeLiteral(text string) string {
+	return needsEscape.ReplaceAllStringFunc(text, func(match string) string {
+		if len(match) == 3 && match[0] == '%' {
+			return match
+		}
+		return url.PathEscape(match)
+	})
+}
+
+// Names returns the names of the parameters in the path, in order.
+func (p *Path) Names() []string {
+	var names []string
+	for _, t := range slices.Concat(p.segments, p.query) {
+		for i := 1; i < len(t); i += 2 {
+			if !slices.Contains(names, t[i]) {
+				names = append(names, t[i])
+			}
+		}
+	}
+	return names
+}
+
+// QueryNames returns the names that the path itself sets in the query.
+func (p *Path) QueryNames() []string {
+	var names []string
+	for _, t := range p.query {
+		name, _, _ := strings.Cut(t[0], "=")
+		names = append(names, name)
+	}
+	return names
+}
+
+// A segmentError says that a value would send the request to another path.
+type segmentError struct{ parameter string }
+
+func (*segmentError) Error() string {
+	return `it is a segment of the path, so it must not be empty, "." or ".."`
+}
+
+// expand fills in values that are escaped already.
+func (p *Path) expand(values map[string]string) (path string, query []string, err error) {
+	segments := make([]string, len(p.segments))
+	for i, t := range p.segments {
+		segments[i] = t.expand(values)
+		plain := plainSegment(segments[i])
+		if len(t) > 1 && (segments[i] == "" || plain == "." || plain == "..") {
+			return "", nil, &segmentError{t[1]}
+		}
+	}
+	for _, t := range p.query {
+		query = append(query, t.expand(values))
+	}
+	return strings.Join(segments, "/"), query, nil
+}
+
+func (t template) expand(values map[string]string) string {
+	var b strings.Builder
+	for i, piece := range t {
+		if i%2 == 1 {
+			piece = values[piece]
+		}
+		b.WriteString(piece)
+	}
+	return b.String()
+}
+
+// plainSegment returns an escaped segment as a server may read it: decoded, and without its matrix parameters.
+func plainSegment(segment string) string {
+	segment, _, _ = strings.Cut(segment, ";")
+	return strings.ReplaceAll(strings.ToLower(segment), "%2e", ".")
+}

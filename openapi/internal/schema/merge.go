@@ -1,0 +1,314 @@
+package schema
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/toolreg/toolreg/openapi/internal/media"
+	"github.com/toolreg/toolreg/openapi/internal/tree"
+)
+
+// fill reads the shape's fields from its parts, unless it has done so, and returns the shape.
+func (s *shape) fill() *shape {
+	if s.untagged != nil {
+		s.fillTagged()
+	}
+	if s.reader == nil {
+		return s
+	}
+	m := merger{shape: s, reader: s.reader, properties: map[string][]tree.Node{}, required: map[string]bool{}, single: map[string][]tree.Node{}}
+	s.reader = nil
+	for _, part := range s.parts {
+		s.types = intersectTypes(s.types, readTypes(part.Get("type")))
+	}
+	for _, part := range s.parts {
+		m.addPart(part)
+	}
+	m.finishProperties()
+	m.finish()
+	s.weigh()
+	return s
+}
+
+// A merger joins the parts of an allOf into one schema. Models and providers do
+// better with that, and only so can one part make a property of another readOnly.
+type merger struct {
+	shape  *shape
+	reader *Reader
+
+	names      []string // of the properties, in order
+	properties map[string][]tree.Node
+	required   map[string]bool
+	single     map[string][]tree.Node // for "items" and "additionalProperties"
+	enum       []string               // each value as JSON
+
+	// repeats hold the keywords that an earlier part has too. They become the shape's allOf.
+	repeats []*shape
+}
+
+func (m *merger) addPart(part tree.Node) {
+	if part.Kind() == tree.Bool { // It is false, which no value meets.
+		m.addKeyword(keyword{"not", "{}"})
+	}
+	if isFile(part) {
+		m.shape.file = true
+	}
+	for key, value := range part.Members() {
+		switch {
+		case key == "const":
+			m.addEnum([]tree.Node{value})
+		case !value.Exists():
+		case key == "enum":
+			m.addEnum(slices.Collect(value.Items()))
+		case key == "properties":
+			m.addProperties(value)
+		case key == "required":
+			for name := range value.Items() {
+				m.require(name.Text())
+			}
+		case key == "additionalProperties", key == "unevaluatedProperties":
+			m.addOtherProperties(key, value)
+		case key == "items" && value.Kind() == tree.Array:
+			m.addSchemas("prefixItems", value, part)
+		case key == "items":
+			m.single[key] = append(m.single[key], value)
+		case holdings[key] != 0:
+			m.addSchemas(key, value, part)
+		default:
+			m.addKeyword(m.readKeyword(key, value, part))
+		}
+	}
+}
+
+// isFile reports whether a schema is that of raw bytes, as each version says it.
+func isFile(part tree.Node) bool {
+	typeName := part.Get("type").Text()
+	if typeName == "file" || part.Get("format").Text() == "binary" && (typeName == "string" || typeName == "") {
+		return true
+	}
+	mediaType := part.Get("contentMediaType")
+	class := media.Classify(mediaType.Text())
+	return mediaType.Exists() && !part.Get("contentEncoding").Exists() && (class == media.Binary || class == media.Unknown || class == media.Any)
+}
+
+// readKeyword reads a keyword that holds no schema. The JSON is empty for one that is dropped.
+func (m *merger) readKeyword(key string, value, part tree.Node) keyword {
+	const longestWord = 100
+	switch {
+	case slices.Contains(bounds, key):
+		return readBound(key, value, part)
+	case slices.Contains(counts, key):
+		return keyword{key, readCount(value)}
+	case key == "multipleOf":
+		number := readNumber(value)
+		if !strings.HasPrefix(number, "-") && strings.ContainsAny(number, "123456789") {
+			return keyword{key, number}
+		}
+	case key == "uniqueItems" && value.IsTrue():
+		return keyword{key, "true"}
+	case (key == "format" || key == "contentEncoding") && value.Kind() == tree.String && m.shape.keyword(key) == "":
+		return keyword{key, tree.Quote(value.Excerpt(longestWord))}
+	case key == "pattern" && value.IsScalar():
+		if m.reader.takesPattern(value.Text()) {
+			return keyword{key, tree.Quote(value.Text())}
+		}
+		m.shape.loosened = true
+	case key == "dependentRequired" && value.Kind() == tree.Object:
+		return keyword{key, value.JSON()}
+	}
+	return keyword{}
+}
+
+func (m *merger) addKeyword(k keyword) {
+	earlier := m.shape.keyword(k.name)
+	switch {
+	case k.json == "" || k.json == earlier:
+	case earlier == "":
+		m.shape.keywords = append(m.shape.keywords, k)
+	default:
+		m.repeats = append(m.repeats, &shape{keywords: []keyword{k}})
+	}
+}
+
+// addEnum keeps the values that every part allows. If there are none, the later part overrides.
+func (m *merger) addEnum(values []tree.Node) {
+	earlier := map[string]bool{}
+	for _, json := range m.enum {
+		earlier[json] = true
+	}
+	var own, both []string
+	for _, value := range values {
+		json := asType(value, m.shape.types)
+		if !canBeShown(json) || !canBeShown(value.Text()) {
+			m.shape.loosened = true
+			return
+		}
+		own = append(own, json)
+		if earlier[json] {
+			both = append(both, json)
+		}
+	}
+	if both != nil {
+		m.enum = both
+	} else if own != nil {
+		m.enum = own
+	}
+}
+
+func (m *merger) addProperties(properties tree.Node) {
+	if properties.Kind() != tree.Object {
+		return
+	}
+	for name, node := range properties.Members() {
+		if m.properties[name] == nil {
+			m.names = append(m.names, name)
+		}
+		m.properties[name] = append(m.properties[name], node)
+		if node.Get("required").IsTrue() { // Draft 3 has the flag on the property.
+			m.require(name)
+		}
+	}
+}
+
+func (m *merger) require(name string) {
+	if name != "" && !m.required[name] {
+		m.required[name] = true
+		m.shape.required = append(m.shape.required, name)
+	}
+}
+
+func (m *merger) addOtherProperties(key string, value tree.Node) {
+	switch {
+	case value.IsFalse() && key == "unevaluatedProperties":
+		m.addKeyword(keyword{key, "false"})
+	case value.IsFalse():
+		m.shape.closed = true
+	case key == "additionalProperties":
+		m.shape.open = true
+		m.single[key] = append(m.single[key], value)
+	default:
+		m.shape.open = true
+	}
+}
+
+func (m *merger) addSchemas(key string, value, part tree.Node) {
+	g := group{keyword: key, holds: holdings[key]}
+	switch {
+	case g.isUnion():
+		g = m.readUnion(key, value, part)
+	case g.holds == one:
+		g.schemas = []Schema{m.reader.Read(value)}
+	case g.holds == list:
+		for item := range value.Items() {
+			g.schemas = append(g.schemas, m.reader.Read(item))
+		}
+	default:
+		for name, node := range value.Members() {
+			if key == "patternProperties" && !m.reader.takesPattern(name) {
+				name = ""
+				node = tree.Node{}
+			}
+			if !slices.Contains(g.names, name) {
+				g.names = append(g.names, name)
+				g.schemas = append(g.schemas, m.reader.Read(node))
+			}
+		}
+	}
+	if g.schemas == nil {
+		return
+	}
+	if isCondition(key) && len(m.shape.parts) > 1 {
+		m.addCondition(g, part)
+		return
+	}
+	m.shape.groups = append(m.shape.groups, g)
+}
+
+func isCondition(key string) bool { return key == "if" || key == "then" || key == "else" }
+
+// addCondition keeps the if, then and else of one part together, and apart from those of others.
+func (m *merger) addCondition(g group, part tree.Node) {
+	for _, repeat := range m.repeats {
+		if slices.Contains(repeat.parts, part) {
+			repeat.groups = append(repeat.groups, g)
+			return
+		}
+	}
+	m.repeats = append(m.repeats, &shape{parts: []tree.Node{part}, groups: []group{g}})
+}
+
+// finishProperties reads the properties, and leaves out those that only the server may set.
+func (m *merger) finishProperties() {
+	s := m.shape
+	if m.names != nil {
+		s.properties = []Property{}
+	}
+	left := map[string]bool{}
+	for _, name := range m.names {
+		p := Property{Name: name, Schema: m.reader.Read(m.properties[name]...), Required: m.required[name]}
+		if p.Schema.readOnly || !p.Required && !canBeShown(name) {
+			left[name] = true
+			continue
+		}
+		s.properties = append(s.properties, p)
+	}
+	s.required = slices.DeleteFunc(s.required, func(name string) bool { return left[name] })
+}
+
+func (m *merger) finish() {
+	s := m.shape
+	s.open = s.open && !s.closed || slices.ContainsFunc(s.groups, func(g group) bool { return g.keyword == "patternProperties" })
+	if s.closed {
+		delete(m.single, "additionalProperties")
+	}
+	for _, key := range []string{"items", "additionalProperties"} {
+		if nodes := m.single[key]; nodes != nil {
+			s.groups = append(s.groups, group{keyword: key, holds: one, schemas: []Schema{m.reader.Read(nodes...)}})
+		}
+	}
+	if m.repeats != nil {
+		all := group{keyword: "allOf", holds: list}
+		for _, repeat := range m.repeats {
+			repeat.weigh()
+			all.schemas = append(all.schemas, Schema{shape: repeat})
+		}
+		s.groups = append(s.groups, all)
+	}
+
+	if s.file { // Its other keywords speak of the bytes, and not of their base64.
+		s.types = []string{"string"}
+		s.keywords = nil
+		s.groups = nil
+		m.enum = nil
+	}
+	if s.nullable && s.types != nil && !slices.Contains(s.types, "null") {
+		s.types = append(slices.Clip(s.types), "null")
+	}
+	if s.nullable && m.enum != nil && !slices.Contains(m.enum, "null") {
+		m.enum = append(m.enum, "null")
+	}
+	if m.enum != nil {
+		s.keywords = append(s.keywords, keyword{"enum", "[" + strings.Join(m.enum, ",") + "]"})
+	}
+}
+
+// weigh sets the weight of a shape whose other fields are filled in.
+func (s *shape) weigh() {
+	const punctuation = 24
+	s.weight = punctuation
+	for _, k := range s.keywords {
+		s.weight += len(k.name) + len(k.json)
+	}
+	for _, p := range s.properties {
+		s.weight += punctuation + len(p.Name)
+	}
+	for _, name := range s.required {
+		s.weight += len(name) + len(`"",`)
+	}
+	for _, g := range s.groups {
+		s.weight += punctuation * len(g.schemas)
+		for _, name := range g.names {
+			s.weight += len(name)
+		}
+	}
+}

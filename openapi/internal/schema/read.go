@@ -1,0 +1,180 @@
+package schema
+
+import (
+	"cmp"
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/toolreg/toolreg/openapi/internal/spec"
+	"github.com/toolreg/toolreg/openapi/internal/tree"
+)
+
+const (
+	// maxParts bounds the schemas that references and allOf join into one.
+	maxParts = 1000
+
+	// maxReads bounds the memory of a document's shapes. Merging can make far more of them than it has schemas.
+	maxReads = 1_000_000
+
+	maxDefault = 1 << 10
+)
+
+// A Reader reads the schemas of one document. It is not safe for concurrent use.
+type Reader struct {
+	doc      *spec.Document
+	shapes   map[string]*shape // by their parts
+	notes    map[tree.Node]*note
+	patterns map[string]bool // whether a registry takes each
+	reads    int
+}
+
+// NewReader returns a reader of the document's schemas.
+func NewReader(doc *spec.Document) *Reader {
+	return &Reader{doc: doc, shapes: map[string]*shape{}, notes: map[tree.Node]*note{}, patterns: map[string]bool{}}
+}
+
+// Err returns [tree.ErrMultiplies] once the reader has read too much to go on.
+func (r *Reader) Err() error {
+	if r.reads > maxReads {
+		return tree.ErrMultiplies
+	}
+	return nil
+}
+
+// Read returns the schema that demands all that the nodes do. An absent node
+// demands nothing. A fault is reported by [Write], if a tool needs that part.
+func (r *Reader) Read(nodes ...tree.Node) Schema {
+	g := gathering{reader: r}
+	for _, n := range nodes {
+		g.add(n)
+	}
+	r.reads += 1 + len(g.seen)/8
+	if err := cmp.Or(g.err, r.Err()); err != nil {
+		g.schema.shape = &shape{err: err}
+		return g.schema
+	}
+
+	key := make([]byte, 0, 32)
+	for _, part := range g.parts {
+		key = binary.BigEndian.AppendUint32(key, part.ID())
+	}
+	if g.nullable {
+		key = append(key, '?')
+	}
+	s := r.shapes[string(key)]
+	if s == nil {
+		s = &shape{nullable: g.nullable, parts: g.parts, reader: r}
+		r.shapes[string(key)] = s
+	}
+	g.schema.shape = s
+	return g.schema
+}
+
+// A gathering collects the parts of one schema: its node, and all that it refers to or has under allOf.
+type gathering struct {
+	reader   *Reader
+	seen     []tree.Node
+	parts    []tree.Node
+	schema   Schema
+	nullable bool
+	err      error
+}
+
+func (g *gathering) add(n tree.Node) {
+	if g.err != nil || !n.Exists() || slices.Contains(g.seen, n) {
+		return
+	}
+	if len(g.seen) == maxParts {
+		g.err = fmt.Errorf("references and allOf join more than %d schemas into one", maxParts)
+		return
+	}
+	g.seen = append(g.seen, n)
+
+	// The outermost annotation is the one that speaks of this place.
+	note := g.reader.noteOf(n)
+	g.schema.Description = cmp.Or(g.schema.Description, note.description)
+	g.schema.defaultValue = cmp.Or(g.schema.defaultValue, note.defaultValue)
+	g.schema.Deprecated = g.schema.Deprecated || note.deprecated
+	g.schema.readOnly = g.schema.readOnly || note.readOnly
+	g.nullable = g.nullable || note.nullable
+	g.schema.name = cmp.Or(g.schema.name, note.name)
+	g.err = note.err
+
+	g.add(note.target)
+	for item := range note.allOf.Items() {
+		g.add(item)
+	}
+	if note.demands {
+		g.parts = append(g.parts, n)
+	}
+}
+
+// A note is what a gathering needs of one node. It is read once, however many references lead there.
+type note struct {
+	description, defaultValue      string
+	deprecated, readOnly, nullable bool
+
+	demands bool      // it has keywords that limit a value
+	target  tree.Node // of its $ref
+	name    string    // of that target
+	allOf   tree.Node
+	err     error
+}
+
+func (r *Reader) noteOf(n tree.Node) *note {
+	if known := r.notes[n]; known != nil {
+		return known
+	}
+	found := &note{demands: n.Kind() == tree.Bool && n.IsFalse()}
+	r.notes[n] = found
+	var title, ref string
+	for key, value := range n.Members() {
+		switch key {
+		case "description":
+			found.description = value.Excerpt(spec.MaxDescription)
+		case "title":
+			title = value.Excerpt(spec.MaxDescription)
+		case "default":
+			found.defaultValue = readDefault(value, n)
+		case "deprecated":
+			found.deprecated = value.IsTrue()
+		case "readOnly":
+			found.readOnly = value.IsTrue()
+		case "nullable", "x-nullable":
+			found.nullable = found.nullable || value.IsTrue()
+		case "$ref":
+			ref = value.Text()
+		case "allOf":
+			found.allOf = value
+		default:
+			found.demands = found.demands || isDemand(key)
+		}
+	}
+	found.description = cmp.Or(found.description, title)
+	if ref == "" {
+		return found
+	}
+
+	found.name = ref[strings.LastIndex(ref, "/")+1:]
+	found.target, found.err = r.doc.Refs.Target(ref)
+	if found.err == nil {
+		_, found.err = r.doc.Refs.Follow(n) // It may go round in a circle.
+	}
+	// Before OpenAPI 3.1, the keywords beside a $ref do not count.
+	if r.doc.Version != spec.OpenAPI31 {
+		found.demands = false
+		found.allOf = tree.Node{}
+	}
+	return found
+}
+
+// readDefault returns the JSON of a schema's default, unless it is null or long.
+func readDefault(value, schema tree.Node) string {
+	json := asType(value, readTypes(schema.Get("type")))
+	if !value.Exists() || len(json) > maxDefault {
+		return ""
+	}
+	return json
+}

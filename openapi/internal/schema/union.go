@@ -1,0 +1,130 @@
+package schema
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/toolreg/toolreg/openapi/internal/tree"
+)
+
+// readUnion reads the anyOf or oneOf of a part. The group is empty if the union adds nothing.
+func (m *merger) readUnion(key string, alternatives, part tree.Node) group {
+	g := group{keyword: key, holds: list}
+	discriminator := part.Get("discriminator")
+	for node := range alternatives.Items() {
+		alternative := m.reader.Read(node)
+		// A Cat is a Pet, which is a Cat or a Dog. For the Cat, that is settled.
+		if m.isPart(alternative) {
+			return group{}
+		}
+		g.schemas = append(g.schemas, tagged(alternative, node, discriminator))
+	}
+	if m.shape.nullable && g.schemas != nil {
+		g.keyword = "anyOf"
+		g.schemas = append(g.schemas, Schema{shape: &shape{types: []string{"null"}}})
+	}
+	if discriminator.Exists() {
+		g.keyword = "anyOf"
+	}
+	return g
+}
+
+// isPart reports whether the shape that is being merged already demands all that s does.
+func (m *merger) isPart(s Schema) bool {
+	if len(s.shape.parts) == 0 {
+		return false
+	}
+	return !slices.ContainsFunc(s.shape.parts, func(part tree.Node) bool { return !slices.Contains(m.shape.parts, part) })
+}
+
+// tagged returns an alternative that shows which value of the discriminator chooses
+// it. JSON Schema has no discriminator, and the model could not guess the value.
+func tagged(alternative Schema, node, discriminator tree.Node) Schema {
+	property := discriminator.Get("propertyName").Text()
+	ref := node.Get("$ref").Text()
+	if property == "" || ref == "" {
+		return alternative
+	}
+	name := ref[strings.LastIndex(ref, "/")+1:]
+	var values []string
+	for value, target := range discriminator.Get("mapping").Members() {
+		if target.Text() == ref || target.Text() == name {
+			values = append(values, tree.Quote(value))
+		}
+	}
+	if values == nil {
+		values = []string{tree.Quote(name)}
+	}
+	tag := &shape{types: []string{"string"}, keywords: []keyword{{"enum", "[" + strings.Join(values, ",") + "]"}}}
+	tag.weigh()
+	if !canBeShown(property) || !canBeShown(tag.keywords[0].json) {
+		return alternative
+	}
+
+	// The copy is filled in when it is needed, as the alternative may lead back to this union.
+	alternative.shape = &shape{untagged: alternative.shape, tag: tag, tagName: property}
+	return alternative
+}
+
+// fillTagged makes s a copy of the shape that it stands for, with the discriminator required and limited.
+func (s *shape) fillTagged() {
+	name := s.tagName
+	tag := s.tag
+	untagged := s.untagged
+	s.untagged = nil
+	*s = *untagged.fill()
+
+	place := slices.IndexFunc(s.properties, func(p Property) bool { return p.Name == name })
+	s.properties = slices.Clone(s.properties)
+	switch {
+	case place < 0 && (s.closed || s.properties == nil):
+		return
+	case place < 0:
+		s.properties = append(s.properties, Property{Name: name, Schema: Schema{shape: tag}})
+	case s.properties[place].Schema.Is("string") && !namesFewer(s.properties[place].Schema, tag):
+		s.properties[place].Schema.shape = tag
+	}
+	if !slices.Contains(s.required, name) {
+		s.required = append(slices.Clip(s.required), name)
+	}
+	s.weigh()
+}
+
+// namesFewer reports whether a property has an enum of its own that lacks the tag's values. The enum is then right.
+func namesFewer(property Schema, tag *shape) bool {
+	own := property.Keyword("enum")
+	return own != "" && !strings.Contains(own, strings.Trim(tag.keyword("enum"), "[]"))
+}
+
+// excludesSafely reports whether a oneOf can be enforced as it is. That takes
+// alternatives that each require a key which the others do not. Where they overlap,
+// as two objects with only optional properties do, or the formats date and date-time,
+// an honest value would match more than one and be refused.
+func excludesSafely(alternatives []Schema) bool {
+	const most = 32
+	if len(alternatives) > most {
+		return false
+	}
+	for i, a := range alternatives {
+		for j, b := range alternatives {
+			if i != j && a.shape.fill().overlaps(b.shape.fill()) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// overlaps reports whether a value that is written for other is likely to match s too.
+func (s *shape) overlaps(other *shape) bool {
+	sharesType := func(name string) bool { return allows(s.types, name) }
+	if s.types != nil && other.types != nil && !slices.ContainsFunc(other.types, sharesType) {
+		return false
+	}
+	for _, name := range s.required {
+		if !slices.Contains(other.required, name) {
+			return false
+		}
+	}
+	return true
+}

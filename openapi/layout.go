@@ -1,0 +1,176 @@
+package openapi
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/toolreg/toolreg/openapi/internal/exchange"
+	"github.com/toolreg/toolreg/openapi/internal/request"
+	"github.com/toolreg/toolreg/openapi/internal/schema"
+	"github.com/toolreg/toolreg/openapi/internal/spec"
+	"github.com/toolreg/toolreg/openapi/internal/tree"
+)
+
+// A layout is the arguments of one tool, and where each goes in its request.
+type layout struct {
+	// arguments begins with one for each of plan.Parameters, in the same order.
+	arguments []schema.Property
+	defaults  schema.Defaults
+	plan      *request.Plan
+	keys      []exchange.KeyHeader
+}
+
+func (c *converter) layOut(e spec.Entry, op *spec.Operation) (*layout, error) {
+	basePath, err := c.doc.BasePath(e, c.base)
+	if err != nil {
+		return nil, err
+	}
+	path, err := request.ParsePath(basePath, e.Path, func(name string) bool {
+		return slices.ContainsFunc(op.Parameters, func(p spec.Parameter) bool { return p.In == spec.InQuery && p.Name == name })
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	l := &layout{plan: &request.Plan{Method: e.Method, Base: c.base, Path: path, Accept: op.Accept}}
+	l.plan.Reserved = slices.Concat(slices.Collect(maps.Keys(c.base.Query())), c.cookieNames(), path.QueryNames())
+	if e.Method == http.MethodPatch {
+		l.defaults = schema.InDescriptions
+	}
+	for _, p := range matchPath(op.Parameters, path.Names()) {
+		if err := c.addParameter(l, p); err != nil {
+			return nil, err
+		}
+	}
+	l.plan.Credentials = c.doc.QueryKeys
+
+	var bodyArguments []schema.Property
+	if op.Body != nil {
+		bodyArguments, err = c.addBody(l, op.Body)
+		if err != nil {
+			return nil, err
+		}
+	}
+	l.nameParameters(bodyArguments)
+	l.arguments = append(l.arguments, bodyArguments...)
+	return l, nil
+}
+
+// matchPath returns the parameters with exactly one for each name in the path.
+// Documents leave some undeclared, and declare others that the path lacks.
+func matchPath(parameters []spec.Parameter, names []string) []spec.Parameter {
+	var matched []spec.Parameter
+	missing := slices.Clone(names)
+	for _, p := range parameters {
+		if p.In == spec.InPath {
+			p.Name = request.PlainName(p.Name)
+			p.Required = true
+			place := slices.Index(missing, p.Name)
+			if place < 0 {
+				continue
+			}
+			missing = slices.Delete(missing, place, place+1)
+		}
+		matched = append(matched, p)
+	}
+	for _, name := range missing {
+		matched = append(matched, spec.Parameter{Name: name, In: spec.InPath, Required: true})
+	}
+	return matched
+}
+
+// ownHeaders are never the model's. OpenAPI says so of the first three, and
+// the others decide where a request goes, who sends it or how it is framed.
+var ownHeaders = []string{
+	"accept", "content-type", "authorization",
+	"host", "cookie", "proxy-authorization", "content-length", "transfer-encoding", "accept-encoding",
+	"connection", "keep-alive", "proxy-connection", "upgrade", "te", "trailer", "expect",
+}
+
+// addParameter makes a parameter an argument, unless the host or the library fills it.
+func (c *converter) addParameter(l *layout, p spec.Parameter) error {
+	s := c.schemas.Read(p.Schema)
+	if p.In == spec.InPath && !p.Schema.Exists() {
+		s = schema.String()
+	}
+	switch {
+	case p.In == spec.InHeader && exchange.IsIdempotencyKey(p.Name):
+		maxLength, _ := strconv.Atoi(s.Keyword("maxLength")) // It is zero if there is none.
+		l.keys = append(l.keys, exchange.KeyHeader{Name: p.Name, UUID: s.Keyword("format") == `"uuid"`, MaxLength: maxLength})
+		return nil
+	case c.isHosts(p):
+		return nil
+	case p.In == spec.InHeader && !headerName.MatchString(p.Name) && p.Required:
+		return fmt.Errorf("it requires the header %q, which is no valid name for one", tree.Shorten(p.Name, maxName))
+	case p.In == spec.InHeader && !headerName.MatchString(p.Name):
+		return nil
+	}
+
+	if !p.Style.Whole {
+		s = s.Sendable(p.Required)
+	}
+	s.Description = cmp.Or(p.Description, s.Description)
+	s.Deprecated = s.Deprecated || p.Deprecated
+	parameter := request.Parameter{Name: p.Name, In: p.In, Style: p.Style}
+	for _, property := range s.AllProperties() {
+		parameter.Keys = append(parameter.Keys, property.Name)
+	}
+	l.plan.Parameters = append(l.plan.Parameters, parameter)
+	l.arguments = append(l.arguments, schema.Property{Schema: s, Required: p.Required})
+	return nil
+}
+
+// isHosts reports whether a parameter is not the model's to fill.
+func (c *converter) isHosts(p spec.Parameter) bool {
+	switch p.In {
+	case spec.InHeader:
+		return c.headers.Values(p.Name) != nil || slices.Contains(ownHeaders, strings.ToLower(p.Name))
+	case spec.InCookie:
+		return slices.Contains(c.cookieNames(), p.Name)
+	case spec.InQuery:
+		return c.base.Query().Has(p.Name)
+	default:
+		return false
+	}
+}
+
+// cookieNames returns the names of the cookies among the host's headers.
+func (c *converter) cookieNames() []string {
+	var names []string
+	for cookie := range strings.SplitSeq(c.headers.Get("Cookie"), ";") {
+		if name, _, ok := strings.Cut(cookie, "="); ok {
+			names = append(names, strings.TrimSpace(name))
+		}
+	}
+	return names
+}
+
+// nameParameters gives each parameter its argument: its own name, or that with its location where names clash.
+func (l *layout) nameParameters(bodyArguments []schema.Property) {
+	taken := nameSet{}
+	uses := map[string]int{}
+	for _, argument := range bodyArguments {
+		taken.add(argument.Name)
+		uses[argument.Name]++
+	}
+	parameters := l.plan.Parameters
+	for _, p := range parameters {
+		uses[p.Name]++
+	}
+	for i, p := range parameters {
+		if uses[p.Name] == 1 {
+			parameters[i].Argument = taken.add(p.Name)
+		}
+	}
+	for i, p := range parameters {
+		if p.Argument == "" {
+			parameters[i].Argument = taken.add(string(p.In) + "_" + p.Name)
+		}
+		l.arguments[i].Name = parameters[i].Argument
+	}
+}

@@ -1,0 +1,173 @@
+package openapi
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/toolreg/toolreg/openapi/internal/media"
+	"github.com/toolreg/toolreg/openapi/internal/request"
+	"github.com/toolreg/toolreg/openapi/internal/schema"
+	"github.com/toolreg/toolreg/openapi/internal/spec"
+)
+
+// addBody plans an operation's body, and returns the arguments that make it up.
+func (c *converter) addBody(l *layout, given *spec.Body) ([]schema.Property, error) {
+	content := c.chooseContent(given.Contents)
+	if media.Classify(content.MediaType) == media.XML {
+		return nil, errors.New("it takes only XML")
+	}
+	body, s := planContent(content.MediaType, c.schemaOf(content))
+	l.plan.Body = body
+	isForm := body.Format == media.Form || body.Format == media.Multipart
+	if isForm {
+		var err error
+		body.Fields, err = planFields(content, s)
+		if err != nil {
+			return nil, err
+		}
+	}
+
+	properties, isFlat := s.Fields()
+	if !isFlat || l.clashes(properties) {
+		s.Description = cmp.Or(given.Description, s.Description)
+		return []schema.Property{{Name: request.BodyArgument, Schema: s, Required: given.Required}}, nil
+	}
+
+	// Many documents forget to mark a body as required, so one with a required property is, unless it says otherwise.
+	hasRequired := slices.ContainsFunc(properties, func(p schema.Property) bool { return p.Required })
+	body.Flat = true
+	body.Always = given.Required || hasRequired && !given.Optional
+	for i := range properties {
+		p := &properties[i]
+		body.Properties = append(body.Properties, p.Name)
+		if isForm {
+			p.Schema = fieldSchema(*p, body.Fields[p.Name])
+		}
+		if p.Required && !body.Always {
+			// The schema cannot say this, as Inject refuses a property that dependentRequired names.
+			body.NeededIfSent = append(body.NeededIfSent, p.Name)
+			p.Required = false
+			p.Schema.Description = "Required if the request has a body. " + p.Schema.Description
+			l.defaults = schema.InDescriptions
+		}
+	}
+	return properties, nil
+}
+
+// clashes reports whether a property has the name of a parameter.
+func (l *layout) clashes(properties []schema.Property) bool {
+	names := map[string]bool{}
+	for _, p := range l.plan.Parameters {
+		names[p.Name] = true
+	}
+	return slices.ContainsFunc(properties, func(p schema.Property) bool { return names[p.Name] })
+}
+
+// chooseContent returns the form of a body that suits a model best. That is JSON, unless there is a file to send.
+func (c *converter) chooseContent(contents []spec.Content) spec.Content {
+	rank := func(content spec.Content) int {
+		class := media.Classify(content.MediaType)
+		isFile := func(p schema.Property) bool { return p.Schema.HoldsFiles() }
+		switch {
+		case class == media.Multipart && slices.ContainsFunc(c.schemaOf(content).AllProperties(), isFile):
+			return -2
+		case media.Essence(content.MediaType) == "application/json":
+			return -1
+		default:
+			return int(class)
+		}
+	}
+	return slices.MinFunc(contents, func(a, b spec.Content) int { return cmp.Compare(rank(a), rank(b)) })
+}
+
+func (c *converter) schemaOf(content spec.Content) schema.Schema {
+	if content.Fields == nil {
+		return c.schemas.Read(content.Schema)
+	}
+	var properties []schema.Property
+	for _, field := range content.Fields {
+		s := c.schemas.Read(field.Schema)
+		s.Description = cmp.Or(field.Description, s.Description)
+		properties = append(properties, schema.Property{Name: field.Name, Schema: s, Required: field.Required})
+	}
+	return schema.Object(properties)
+}
+
+// planContent decides how a body is written, and returns the schema of what the model gives for it.
+func planContent(mediaType string, s schema.Schema) (*request.Body, schema.Schema) {
+	class := media.Classify(mediaType)
+	body := &request.Body{Format: class, MediaType: mediaType}
+	isRange := strings.Contains(media.Essence(mediaType), "*")
+	isStructured := s.Is("object") || s.Is("array")
+	asFile := schema.File()
+	asFile.Description = s.Description
+
+	switch {
+	case class == media.Multipart && (s.IsFile() || s.Is("string")):
+		// A file or a string has no fields, so it becomes the one field that such servers ask for.
+		return body, schema.Object([]schema.Property{{Name: "file", Schema: s, Required: true}})
+	case s.IsFile():
+		body.Format = media.Binary
+		if class == media.Any {
+			body.MediaType = "application/octet-stream"
+		}
+	case class == media.JSON, class == media.Any:
+		body.Format = media.JSON
+		if isRange {
+			body.MediaType = "application/json"
+		}
+	case class == media.Form && s.Is("string"):
+		body.Format = media.Text
+	case class == media.Form, class == media.Multipart:
+	case class == media.Binary:
+		return body, asFile
+	case isStructured && (class == media.Unknown || takesJSON(mediaType)):
+		body.Format = media.JSON
+	case class == media.Unknown && s.IsUntyped():
+		body.Format = media.Binary
+		return body, asFile
+	case isStructured || s.IsUntyped():
+		body.Format = media.Text
+		asText := schema.String()
+		asText.Description = strings.TrimSpace(s.Description + " Give it as " + media.Essence(mediaType) + ".")
+		return body, asText
+	default:
+		body.Format = media.Text
+	}
+	return body, s
+}
+
+// takesJSON reports whether JSON is a way to write an object in a text type. All JSON is YAML.
+func takesJSON(mediaType string) bool {
+	essence := media.Essence(mediaType)
+	return essence == "text/plain" || strings.HasSuffix(essence, "yaml")
+}
+
+// planFields says how each field of a form is written.
+func planFields(content spec.Content, s schema.Schema) (map[string]request.Field, error) {
+	encodings, err := content.Encodings()
+	if err != nil {
+		return nil, err
+	}
+	fields := map[string]request.Field{}
+	_, isFlat := s.Fields()
+	for _, p := range s.AllProperties() {
+		encoding := encodings[p.Name]
+		// OpenAPI 3.1 has no type for raw bytes, and tells a file by its media type alone.
+		isRaw := isFlat && p.Schema.IsUntyped() && media.Classify(encoding.MediaType) == media.Binary
+		fields[p.Name] = request.Field{Encoding: encoding, File: fields[p.Name].File || p.Schema.HoldsFiles() || isRaw}
+	}
+	return fields, nil
+}
+
+// fieldSchema returns the schema of a form's field that is an argument itself.
+func fieldSchema(p schema.Property, field request.Field) schema.Schema {
+	if field.File && p.Schema.IsUntyped() {
+		asFile := schema.File()
+		asFile.Description = p.Schema.Description
+		return asFile
+	}
+	return p.Schema.Sendable(p.Required)
+}

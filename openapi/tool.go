@@ -1,0 +1,90 @@
+package openapi
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"net/http"
+	"net/url"
+
+	"github.com/toolreg/toolreg"
+	"github.com/toolreg/toolreg/openapi/internal/exchange"
+	"github.com/toolreg/toolreg/openapi/internal/request"
+	"github.com/toolreg/toolreg/openapi/internal/schema"
+	"github.com/toolreg/toolreg/openapi/internal/spec"
+)
+
+// A converter makes the tools of one document. They keep nothing of it but client and base.
+type converter struct {
+	base    *url.URL
+	headers http.Header
+	client  *exchange.Client
+	doc     *spec.Document
+	schemas *schema.Reader
+}
+
+// tool returns the tool of one operation, and about how many bytes it keeps.
+func (c *converter) tool(e spec.Entry, name string) (tool toolreg.Tool, size int, err error) {
+	op, err := c.doc.Read(e)
+	if err != nil {
+		return nil, 0, err
+	}
+	l, err := c.layOut(e, op)
+	if err != nil {
+		return nil, 0, err
+	}
+	inputSchema, err := schema.Write(l.arguments, l.defaults)
+	if err != nil {
+		return nil, 0, err
+	}
+
+	def := toolreg.Definition{
+		Name:        name,
+		Description: op.Description,
+		InputSchema: inputSchema,
+		Effect:      effectOf(e.Method),
+		Tags:        append(op.Tags, e.Route()),
+	}
+	h := &handler{plan: l.plan, keys: l.keys, client: c.client, writes: def.Effect != toolreg.ReadOnly}
+	size = len(def.Description) + len(inputSchema)
+	for _, tag := range def.Tags {
+		size += len(tag) + tagBytes
+	}
+	return toolreg.Raw(def, h.call), size, nil
+}
+
+// tagBytes is what a string takes in a slice, besides its text.
+const tagBytes = 16
+
+func effectOf(method string) toolreg.Effect {
+	switch method {
+	case http.MethodGet, http.MethodHead, http.MethodOptions:
+		return toolreg.ReadOnly
+	case http.MethodPut, http.MethodPatch, http.MethodDelete:
+		return toolreg.Destructive
+	default:
+		return toolreg.Mutating
+	}
+}
+
+// A handler carries out the calls of one operation.
+type handler struct {
+	plan   *request.Plan
+	keys   []exchange.KeyHeader
+	client *exchange.Client
+	writes bool
+}
+
+func (h *handler) call(ctx context.Context, args json.RawMessage) (toolreg.Output, error) {
+	if len(bytes.TrimSpace(args)) == 0 {
+		args = json.RawMessage("{}")
+	}
+	req, err := h.plan.Build(args)
+	if err != nil {
+		return toolreg.Output{}, err
+	}
+	for _, key := range h.keys {
+		req.Header.Set(key.Name, key.Value(ctx))
+	}
+	return h.client.Do(ctx, req, h.writes)
+}
