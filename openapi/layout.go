@@ -88,7 +88,7 @@ func matchPath(parameters []spec.Parameter, names []string) []spec.Parameter {
 // the others decide where a request goes, who sends it or how it is framed.
 var ownHeaders = []string{
 	"accept", "content-type", "authorization",
-	"host", "cookie", "proxy-authorization", "content-length", "transfer-encoding", "accept-encoding",
+	"host", "cookie", "proxy-authorization", "content-length", "transfer-encoding",
 	"connection", "keep-alive", "proxy-connection", "upgrade", "te", "trailer", "expect",
 }
 
@@ -105,6 +105,12 @@ func (c *converter) addParameter(l *layout, p spec.Parameter) error {
 		return nil
 	case c.isHosts(p):
 		return nil
+	case p.In == spec.InHeader && strings.EqualFold(p.Name, "Accept-Encoding"):
+		// net/http sends gzip where the header is absent. The model must choose only if the document rules that out.
+		if enum := s.Keyword("enum"); enum == "" || strings.Contains(enum, "gzip") {
+			return nil
+		}
+		p.Required = true
 	case p.In == spec.InHeader && !headerName.MatchString(p.Name) && p.Required:
 		return fmt.Errorf("it requires the header %q, which is no valid name for one", tree.Shorten(p.Name, maxName))
 	case p.In == spec.InHeader && !headerName.MatchString(p.Name):

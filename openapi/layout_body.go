@@ -23,7 +23,7 @@ func (c *converter) addBody(l *layout, given *spec.Body) ([]schema.Property, err
 	isForm := body.Format == media.Form || body.Format == media.Multipart
 	if isForm {
 		var err error
-		body.Fields, err = planFields(content, s)
+		body.Fields, err = c.planFields(content, s)
 		if err != nil {
 			return nil, err
 		}
@@ -43,6 +43,8 @@ func (c *converter) addBody(l *layout, given *spec.Body) ([]schema.Property, err
 		p := &properties[i]
 		body.Properties = append(body.Properties, p.Name)
 		if isForm {
+			// A form without a field is no body at all.
+			p.Required = p.Required || given.Required && len(properties) == 1
 			p.Schema = fieldSchema(*p, body.Fields[p.Name])
 		}
 		if p.Required && !body.Always {
@@ -146,7 +148,7 @@ func takesJSON(mediaType string) bool {
 }
 
 // planFields says how each field of a form is written.
-func planFields(content spec.Content, s schema.Schema) (map[string]request.Field, error) {
+func (c *converter) planFields(content spec.Content, s schema.Schema) (map[string]request.Field, error) {
 	encodings, err := content.Encodings()
 	if err != nil {
 		return nil, err
@@ -155,8 +157,12 @@ func planFields(content spec.Content, s schema.Schema) (map[string]request.Field
 	_, isFlat := s.Fields()
 	for _, p := range s.AllProperties() {
 		encoding := encodings[p.Name]
-		// OpenAPI 3.1 has no type for raw bytes, and tells a file by its media type alone.
-		isRaw := isFlat && p.Schema.IsUntyped() && media.Classify(encoding.MediaType) == media.Binary
+		// OpenAPI 3.1 has no type for raw bytes. A part without a type is a file, unless its media type says otherwise.
+		mediaType := encoding.MediaType
+		if c.doc.Version == spec.OpenAPI31 && media.Classify(content.MediaType) == media.Multipart {
+			mediaType = cmp.Or(mediaType, "application/octet-stream")
+		}
+		isRaw := isFlat && p.Schema.IsUntyped() && media.Classify(mediaType) == media.Binary
 		fields[p.Name] = request.Field{Encoding: encoding, File: fields[p.Name].File || p.Schema.HoldsFiles() || isRaw}
 	}
 	return fields, nil

@@ -6,9 +6,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"net/http"
 	"net/url"
@@ -143,20 +141,4 @@ func (c *Client) checkRedirect(next *http.Request, via []*http.Request) error {
 func origin(u *url.URL) string {
 	port := cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
 	return u.Scheme + "://" + strings.ToLower(u.Hostname()) + ":" + port
-}
-
-// maxResponse is the size of the largest body that is read, after decompression.
-const maxResponse = 64 << 20
-
-var errTooLarge = errors.New("it is over the limit of 64 MiB; ask for less")
-
-func readBody(resp *http.Response) ([]byte, error) {
-	if resp.ContentLength > maxResponse && resp.Request.Method != http.MethodHead {
-		return nil, errTooLarge
-	}
-	body, err := io.ReadAll(io.LimitReader(resp.Body, maxResponse+1))
-	if len(body) > maxResponse {
-		return nil, errTooLarge
-	}
-	return body, err
 }

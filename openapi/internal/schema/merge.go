@@ -18,6 +18,10 @@ func (s *shape) fill() *shape {
 	}
 	m := merger{shape: s, reader: s.reader, properties: map[string][]tree.Node{}, required: map[string]bool{}, single: map[string][]tree.Node{}}
 	s.reader = nil
+	s.err = m.reader.Err()
+	if s.err != nil {
+		return s
+	}
 	for _, part := range s.parts {
 		s.types = intersectTypes(s.types, readTypes(part.Get("type")))
 	}
@@ -27,6 +31,7 @@ func (s *shape) fill() *shape {
 	m.finishProperties()
 	m.finish()
 	s.weigh()
+	m.reader.reads += s.weight / bytesPerRead
 	return s
 }
 
@@ -203,12 +208,15 @@ func (m *merger) addSchemas(key string, value, part tree.Node) {
 			g.schemas = append(g.schemas, m.reader.Read(item))
 		}
 	default:
+		seen := map[string]bool{}
 		for name, node := range value.Members() {
 			if key == "patternProperties" && !m.reader.takesPattern(name) {
+				// The pattern that matches every key lets through those that this one would.
 				name = ""
 				node = tree.Node{}
 			}
-			if !slices.Contains(g.names, name) {
+			if !seen[name] {
+				seen[name] = true
 				g.names = append(g.names, name)
 				g.schemas = append(g.schemas, m.reader.Read(node))
 			}
@@ -292,9 +300,11 @@ func (m *merger) finish() {
 	}
 }
 
+// punctuation is about what a subschema takes to write, apart from its name and its keywords.
+const punctuation = 24
+
 // weigh sets the weight of a shape whose other fields are filled in.
 func (s *shape) weigh() {
-	const punctuation = 24
 	s.weight = punctuation
 	for _, k := range s.keywords {
 		s.weight += len(k.name) + len(k.json)

@@ -16,7 +16,9 @@ const (
 	maxParts = 1000
 
 	// maxReads bounds the memory of a document's shapes. Merging can make far more of them than it has schemas.
-	maxReads = 1_000_000
+	// A read is one schema, or bytesPerRead bytes of a shape.
+	maxReads     = 1_000_000
+	bytesPerRead = 128
 
 	maxDefault = 1 << 10
 )
@@ -46,13 +48,13 @@ func (r *Reader) Err() error {
 // Read returns the schema that demands all that the nodes do. An absent node
 // demands nothing. A fault is reported by [Write], if a tool needs that part.
 func (r *Reader) Read(nodes ...tree.Node) Schema {
-	g := gathering{reader: r}
+	g := gathering{reader: r, err: r.Err()}
 	for _, n := range nodes {
 		g.add(n)
 	}
-	r.reads += 1 + len(g.seen)/8
-	if err := cmp.Or(g.err, r.Err()); err != nil {
-		g.schema.shape = &shape{err: err}
+	r.reads += 1 + len(g.seen)/8 + len(g.seen)*len(g.seen)/maxParts // The search of seen is quadratic.
+	if g.err != nil {
+		g.schema.shape = &shape{err: g.err}
 		return g.schema
 	}
 

@@ -74,6 +74,9 @@ func (g group) isUnion() bool { return g.keyword == "anyOf" || g.keyword == "one
 
 // children returns the schemas directly within a filled shape.
 func (s *shape) children() []Schema {
+	if !s.spend(s.weight / punctuation) {
+		return nil
+	}
 	all := make([]Schema, 0, len(s.properties))
 	for _, p := range s.properties {
 		all = append(all, p.Schema)
@@ -82,6 +85,13 @@ func (s *shape) children() []Schema {
 		all = append(all, g.schemas...)
 	}
 	return all
+}
+
+// spend counts the work of going over n things in a filled shape, which any number
+// of operations may share. It reports false once the document has caused too much work.
+func (s *shape) spend(n int) bool {
+	const stepsForEach = 4
+	return len(s.parts) == 0 || s.parts[0].Spend(stepsForEach*n)
 }
 
 func (s *shape) isLeaf() bool { return len(s.properties)+len(s.groups) == 0 }
@@ -116,7 +126,7 @@ func (s Schema) Is(name string) bool {
 // IsUntyped reports whether the schema says nothing of a value's type or contents.
 func (s Schema) IsUntyped() bool {
 	filled := s.shape.fill()
-	return filled.err == nil && filled.types == nil && filled.isLeaf()
+	return filled.err == nil && filled.types == nil && filled.keywords == nil && filled.isLeaf()
 }
 
 // IsFile reports whether the value is a file's content.
@@ -155,6 +165,9 @@ func (s Schema) Fields() ([]Property, bool) {
 	if filled.err != nil || !s.Is("object") || filled.open || namesNone || slices.ContainsFunc(filled.groups, group.isUnion) {
 		return nil, false
 	}
+	if !filled.spend(len(filled.properties) + len(filled.required)) {
+		return nil, false
+	}
 	fields := slices.Clone(filled.properties)
 	declared := map[string]bool{}
 	for _, p := range fields {
@@ -181,10 +194,16 @@ func (s Schema) AllProperties() []Property {
 func (s Schema) alternatives() []*shape {
 	const most = 1000
 	all := []*shape{s.shape}
+	seen := map[*shape]bool{s.shape: true}
 	for i := 0; i < len(all); i++ {
-		for _, g := range all[i].fill().groups {
+		next := all[i].fill()
+		if !next.spend(next.weight / punctuation) {
+			return nil
+		}
+		for _, g := range next.groups {
 			for _, alternative := range g.schemas {
-				if g.isUnion() && len(all) < most && !slices.Contains(all, alternative.shape) {
+				if g.isUnion() && len(all) < most && !seen[alternative.shape] {
+					seen[alternative.shape] = true
 					all = append(all, alternative.shape)
 				}
 			}

@@ -54,6 +54,9 @@ func (d *Document) parameters(lists ...tree.Node) ([]Parameter, error) {
 			if err != nil {
 				return nil, err
 			}
+			if p.Name == "" && p.In != inBody {
+				continue
+			}
 			id := identity{p.In, p.Name}
 			if p.In == InHeader {
 				id.name = strings.ToLower(p.Name)
@@ -82,7 +85,8 @@ func (d *Document) parameter(given tree.Node) (Parameter, error) {
 		Deprecated:  node.Get("deprecated").IsTrue(),
 		Schema:      node.Get("schema"),
 	}
-	if p.Name == "" && p.In != inBody {
+	// An optional one with an empty name is a blank row that an editor has left. It is passed over.
+	if p.Name == "" && p.In != inBody && (p.Required || !node.Get("name").Exists()) {
 		return Parameter{}, errors.New("a parameter has no name")
 	}
 	if !slices.Contains([]Location{InPath, InQuery, InHeader, InCookie, inBody, inForm}, p.In) {

@@ -16,6 +16,7 @@ const (
 	MaxDescription = 2 << 10
 
 	maxOperationDescription = 8 << 10
+	maxID                   = 1 << 10
 	maxOperations           = 200_000
 
 	// maxQuoted is how much of the document's own text an error repeats.
@@ -123,7 +124,7 @@ func entriesOf(path string, item tree.Node) []Entry {
 	for key, operation := range item.Members() {
 		method := strings.ToUpper(key)
 		if slices.Contains(methods, method) {
-			id := strings.TrimSpace(operation.Get("operationId").Text())
+			id := operation.Get("operationId").Excerpt(maxID)
 			entries = append(entries, Entry{ID: id, Method: method, Path: path, item: item, operation: operation})
 		}
 	}

@@ -26,7 +26,7 @@ const (
 	// A step is a visit to one member or item, or the reading of bytesPerStep bytes of text.
 	bytesPerStep  = 8
 	baseSteps     = 20_000_000
-	stepsPerToken = 100
+	stepsPerToken = 30
 )
 
 // ErrMultiplies is the error of a document that is small only because it refers to the same parts again and again.

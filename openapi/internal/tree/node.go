@@ -37,6 +37,10 @@ type Node struct {
 // ID returns a number that no other node of the document has.
 func (n Node) ID() uint32 { return n.at }
 
+// Spend counts work that a reader does with what it has read of the node, in steps
+// of one visit to a value. It reports false once the document's steps have run out.
+func (n Node) Spend(steps int) bool { return n.doc.spend(steps) }
+
 // Exists reports whether the node is there and is not null.
 func (n Node) Exists() bool { return n.Kind() > Null }
 
