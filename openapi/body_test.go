@@ -121,10 +121,12 @@ func TestMultipartBodies(t *testing.T) {
 
 	for _, document := range []string{
 		v2 + operation("post", "/x", "parameters: [{name: f, in: formData, type: file}]"),
+		v30 + posting("multipart/form-data", "schema: {properties: {f: {oneOf: [{type: string, format: binary}, {type: string}]}}}"),
 		v31 + posting("multipart/form-data", "schema: {properties: {f: {}}}"),
 		v31 + posting("multipart/form-data", "schema: {properties: {f: {type: string, contentMediaType: application/octet-stream}}}"),
 	} {
 		assert.Equal(t, []string{"f|f|application/octet-stream|\x00\x01"}, partsOf(t, s.send(t, document, `{"f":"AAE="}`)), document)
+		assert.Contains(t, schemaOf(t, document), `"f":{"type":"string","contentEncoding":"base64"`)
 	}
 
 	open := v30 + posting("multipart/form-data", "schema: {type: object}")

@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/toolreg/toolreg"
 	"github.com/toolreg/toolreg/openapi/internal/exchange"
 	"github.com/toolreg/toolreg/openapi/internal/request"
 	"github.com/toolreg/toolreg/openapi/internal/schema"
@@ -92,6 +94,9 @@ var ownHeaders = []string{
 	"connection", "keep-alive", "proxy-connection", "upgrade", "te", "trailer", "expect",
 }
 
+// methodOverride matches the headers that could turn a read into a write.
+var methodOverride = regexp.MustCompile(`(?i)^x-(http-method|method-override|http-method-override)$`)
+
 // addParameter makes a parameter an argument, unless the host or the library fills it.
 func (c *converter) addParameter(l *layout, p spec.Parameter) error {
 	s := c.schemas.Read(p.Schema)
@@ -104,6 +109,8 @@ func (c *converter) addParameter(l *layout, p spec.Parameter) error {
 		l.keys = append(l.keys, exchange.KeyHeader{Name: p.Name, UUID: s.Keyword("format") == `"uuid"`, MaxLength: maxLength})
 		return nil
 	case c.isHosts(p):
+		return nil
+	case p.In == spec.InHeader && methodOverride.MatchString(p.Name) && effectOf(l.plan.Method) == toolreg.ReadOnly:
 		return nil
 	case p.In == spec.InHeader && strings.EqualFold(p.Name, "Accept-Encoding"):
 		// net/http sends gzip where the header is absent. The model must choose only if the document rules that out.

@@ -170,7 +170,8 @@ func (c *converter) planFields(content spec.Content, s schema.Schema) (map[strin
 
 // fieldSchema returns the schema of a form's field that is an argument itself.
 func fieldSchema(p schema.Property, field request.Field) schema.Schema {
-	if field.File && p.Schema.IsUntyped() {
+	// Of a field that takes a file or a text, only the file is offered, as the two could not be told apart.
+	if field.File && (p.Schema.IsUntyped() || p.Schema.TakesText()) {
 		asFile := schema.File()
 		asFile.Description = p.Schema.Description
 		return asFile

@@ -220,7 +220,7 @@ func TestWhatTheHostSetsIsHiddenFromTheModel(t *testing.T) {
 	document := v30 + operation("get", "/x", `parameters: [
 		{name: x-tenant, in: header, required: true}, {name: Authorization, in: header}, {name: Host, in: header},
 		{name: Content-Length, in: header}, {name: Accept-Encoding, in: header}, {name: key, in: query, required: true},
-		{name: session, in: cookie}, {name: theme, in: cookie}, {name: filter, in: query}],
+		{name: X-HTTP-Method-Override, in: header}, {name: session, in: cookie}, {name: theme, in: cookie}, {name: filter, in: query}],
 		responses: {200: {content: {text/csv: {}, application/json: {}}}}`)
 	cfg := s.config()
 	cfg.BaseURL += "/v1/?key=abc"

@@ -107,6 +107,13 @@ func asType(value tree.Node, types []string) string {
 	return value.JSON()
 }
 
+// canBeOfType reports whether a value of an enum fits a schema's types. One that does not is a
+// label, as "1 (small)" is for an integer. A registry takes the scalars on an array for its items.
+func canBeOfType(json string, types []string) bool {
+	isString := strings.HasPrefix(json, `"`)
+	return !isString || types == nil || slices.Contains(types, "string") || slices.Contains(types, "array")
+}
+
 // readNumber returns the JSON of a number that a float64 can hold, or "".
 func readNumber(value tree.Node) string {
 	number, ok := tree.SpellNumber(value.Text())

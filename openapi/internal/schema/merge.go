@@ -148,6 +148,9 @@ func (m *merger) addEnum(values []tree.Node) {
 			m.shape.loosened = true
 			return
 		}
+		if !canBeOfType(json, m.shape.types) {
+			continue
+		}
 		own = append(own, json)
 		if earlier[json] {
 			both = append(both, json)

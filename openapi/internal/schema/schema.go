@@ -144,6 +144,13 @@ func (s Schema) HoldsFiles() bool {
 	})
 }
 
+// TakesText reports whether the value may be a string that is no file's content.
+func (s Schema) TakesText() bool {
+	return slices.ContainsFunc(s.alternatives(), func(alternative *shape) bool {
+		return !alternative.file && slices.Contains(alternative.types, "string") && alternative.isLeaf()
+	})
+}
+
 // Keyword returns the JSON of a keyword that holds no schema, or "".
 func (s Schema) Keyword(name string) string { return s.shape.fill().keyword(name) }
 
