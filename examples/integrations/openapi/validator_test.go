@@ -1,0 +1,205 @@
+package openapi
+
+import (
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/getkin/kin-openapi/openapi2"
+	"github.com/getkin/kin-openapi/openapi2conv"
+	"github.com/getkin/kin-openapi/openapi3"
+	"github.com/getkin/kin-openapi/openapi3filter"
+	"github.com/getkin/kin-openapi/routers"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/toolreg/toolreg"
+	"github.com/toolreg/toolreg/internal/test/testkit"
+	"github.com/toolreg/toolreg/openapi"
+)
+
+var (
+	calls     = flag.Int("calls", 3, "how many calls to make of each tool")
+	documents = flag.String("documents", "", "a pattern for the files of further JSON documents to try")
+)
+
+func TestValidatorAcceptsRequestsForGitHub(t *testing.T) {
+	testkit.Sweep(t)
+	judge(t, testkit.OpenAPIDocuments(t, testkit.GitHubDocument)).check(t)
+}
+
+func TestValidatorAcceptsRequestsForTheCorpus(t *testing.T) {
+	testkit.Sweep(t)
+	judge(t, testkit.Must(filepath.Glob(testkit.Corpus(t, "openapi/*.json")))).check(t)
+}
+
+func TestValidatorAcceptsRequestsForSwagger(t *testing.T) {
+	testkit.Sweep(t)
+	judge(t, testkit.OpenAPIDocuments(t, "@readme/oas-examples/2.0/json/*.json")).check(t)
+}
+
+func TestValidatorAcceptsRequestsForOpenAPI31(t *testing.T) {
+	testkit.Sweep(t)
+	// Of the folder's other documents, some have styles that the validator cannot read, which the
+	// package's own tests check byte for byte. One has "nullable", which the tools heed in 3.1 too.
+	var files []string
+	for _, name := range []string{"petstore", "petstore-simple", "train-travel", "security"} {
+		files = append(files, testkit.OpenAPIDocuments(t, "@readme/oas-examples/3.1/json/"+name+".json")...)
+	}
+	judge(t, files).check(t)
+}
+
+func TestValidatorAcceptsRequestsForOtherDocuments(t *testing.T) {
+	if *documents == "" {
+		t.Skip("give -documents to try others")
+	}
+	judge(t, testkit.Must(filepath.Glob(*documents))).check(t)
+}
+
+// A tally counts what became of the generated calls.
+type tally struct {
+	tools, uncalled int // the generator found no valid arguments for those that are uncalled
+	sent, accepted  int
+	unjudged        int // of those sent
+}
+
+func (s tally) check(t *testing.T) {
+	share := float64(s.accepted) / float64(s.sent-s.unjudged)
+	t.Logf("%d of %d requests accepted, which is %.2f%% without the %d that the validator cannot judge; %d of %d tools were not called",
+		s.accepted, s.sent, 100*share, s.unjudged, s.uncalled, s.tools)
+	assert.GreaterOrEqual(t, share, 0.995)
+	assert.LessOrEqual(t, s.uncalled, s.tools/100, "too few tools were called for the share to mean much")
+}
+
+func judge(t *testing.T, files []string) tally {
+	var s tally
+	for _, file := range files {
+		document := testkit.Must(os.ReadFile(file))
+		spec, err := load(document)
+		if err != nil {
+			t.Logf("%s: the validator cannot load it: %.200v", filepath.Base(file), err)
+			continue
+		}
+		s.addDocument(t, filepath.Base(file), document, spec)
+	}
+	return s
+}
+
+func load(document []byte) (*openapi3.T, error) {
+	var swagger openapi2.T
+	if !strings.Contains(string(document[:min(len(document), 100)]), `"swagger"`) {
+		return openapi3.NewLoader().LoadFromData(document)
+	}
+	if err := json.Unmarshal(document, &swagger); err != nil {
+		return nil, err
+	}
+	return openapi2conv.ToV3(&swagger)
+}
+
+func (s *tally) addDocument(t *testing.T, name string, document []byte, spec *openapi3.T) {
+	var route atomic.Pointer[routers.Route]
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if err := validate(r, route.Load()); err != nil {
+			w.Header().Set("Retry-After", url.PathEscape(fmt.Sprintf("%.300v", err))) // The answer to a HEAD has no body.
+			w.WriteHeader(http.StatusBadRequest)
+		}
+	}))
+	defer server.Close()
+
+	// Other tests account for the operations that are left out.
+	tools, _ := openapi.Tools(document, openapi.Config{BaseURL: server.URL, Client: server.Client(), Headers: map[string]string{"Authorization": "Bearer test"}})
+	registry := toolreg.New(toolreg.WithExactArgs()).MustRegister(tools)
+	for _, def := range registry.All() {
+		method, path, _ := strings.Cut(def.Tags[len(def.Tags)-1], " ")
+		item := spec.Paths.Value(path)
+		route.Store(&routers.Route{Spec: spec, Path: path, PathItem: item, Method: method, Operation: item.GetOperation(method)})
+		s.addTool(t, name, registry, def)
+	}
+}
+
+func (s *tally) addTool(t *testing.T, document string, registry *toolreg.Registry, def toolreg.Definition) {
+	var root schema
+	require.NoError(t, json.Unmarshal(def.InputSchema, &root), def.Name)
+	g := generator{rand: rand.New(rand.NewPCG(1, uint64(s.tools))), defs: root.Defs}
+	s.tools++
+
+	const spareTries = 20
+	sent := 0
+	var refusal error
+	for try := 0; sent < *calls && try < *calls+spareTries; try++ {
+		g.optional = []float64{0.9, 0, 0.4}[try%3]
+		call := testkit.Must(toolreg.NewCall("", def.Name, g.value(&root, 0)))
+		res := registry.Dispatch(t.Context(), call)
+		if errors.Is(res.Err, toolreg.ErrInvalidArgs) {
+			refusal = res.Err
+			continue
+		}
+		sent++
+		reason, _ := url.PathUnescape(res.Text())
+		switch {
+		case res.Err == nil:
+			s.accepted++
+		case beyondValidator.MatchString(reason):
+			s.unjudged++
+		default:
+			t.Logf("%s: %s: %q for %.300s", document, def.Name, reason, call.Args)
+		}
+	}
+	s.sent += sent
+	if sent == 0 {
+		s.uncalled++
+		t.Logf("%s: %s was not called: %.300q", document, def.Name, refusal)
+	}
+}
+
+// beyondValidator matches the errors in which the validator says that it lacks something, whatever the request.
+var beyondValidator = regexp.MustCompile(`unsupported schema of request body|unsupported content type|error parsing regexp|schema has non primitive type`)
+
+var placeholder = regexp.MustCompile(`\\\{(.*?)\\\}`)
+
+// validate holds a request to one operation. It does not route, since many documents have paths that overlap.
+func validate(r *http.Request, route *routers.Route) error {
+	path, _, _ := strings.Cut(route.Path, "#")
+	path, _, _ = strings.Cut(path, "?")
+	quoted := regexp.QuoteMeta(path)
+	values := regexp.MustCompile(placeholder.ReplaceAllString(quoted, `([^/]*)`) + "$").FindStringSubmatch(r.URL.EscapedPath())
+	if values == nil || r.Method != route.Method {
+		return fmt.Errorf("%s %s is not this operation", r.Method, r.URL.EscapedPath())
+	}
+	parameters := map[string]string{}
+	for i, name := range placeholder.FindAllStringSubmatch(quoted, -1) {
+		parameters[strings.ReplaceAll(name[1], `\`, "")] = testkit.Must(url.PathUnescape(values[i+1]))
+	}
+	return openapi3filter.ValidateRequest(r.Context(), &openapi3filter.RequestValidationInput{
+		Request:    r,
+		PathParams: parameters,
+		Route:      route,
+		Options:    &openapi3filter.Options{AuthenticationFunc: openapi3filter.NoopAuthenticationFunc, SkipSettingDefaults: true},
+	})
+}
+
+// The validator refuses a body in a media type that it has no decoder for.
+func init() {
+	asText := func(body io.Reader, _ http.Header, _ *openapi3.SchemaRef, _ openapi3filter.EncodingFn) (any, error) {
+		text, err := io.ReadAll(body)
+		return string(text), err
+	}
+	for _, mediaType := range []string{"text/x-markdown", "text/html", "application/zip", "application/pdf", "image/png", "image/jpeg", "application/x-tar"} {
+		openapi3filter.RegisterBodyDecoder(mediaType, asText)
+	}
+	for _, mediaType := range []string{"application/merge-patch+json", "application/scim+json", "text/json"} {
+		openapi3filter.RegisterBodyDecoder(mediaType, openapi3filter.JSONBodyDecoder)
+	}
+}
