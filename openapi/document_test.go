@@ -222,6 +222,7 @@ func TestWhatMultipliesIsRefused(t *testing.T) {
 		"size":    {strings.Repeat(" ", 128<<20+1), "the limit is 128 MiB"},
 		"aliases": {v30 + "L0: &L0 [aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa]\n" + multiplying("LEVEL: &LEVEL [USES]\n", "*BELOW"), "aliases multiply"},
 		"merges":  {v30 + "L0: &L0 {a: 1}\n" + multiplying("LEVEL: &LEVEL {<<: [USES]}\n", "*BELOW"), "aliases multiply"},
+		"values":  {v30 + "a: [" + strings.Repeat("0,", 2_000_000) + "]", "too many values"},
 		"circle":  {v30 + "a: &a [*a]", "inside its own anchor"},
 		"depth":   {`{"openapi":` + strings.Repeat("[", 100_000), "depth"},
 		"indents": {v30 + "a: " + strings.Repeat("[", 100_000), "depth"},

@@ -61,6 +61,14 @@ func TestRecursiveSchemasAreEnforcedAtEveryDepth(t *testing.T) {
 	assert.Contains(t, s.refuses(t, document, `{"n":1,"kids":[{"n":2,"kids":[{"n":"x"}]}]}`), "/kids/0/kids/0/n")
 }
 
+func TestUnionsThatHoldEachOtherCanBeCalled(t *testing.T) {
+	s := serve(t, nil)
+	document := v30 + postingJSON(ref("A")) + components("A: {anyOf: ["+ref("B")+", {type: integer}]}, B: {anyOf: ["+ref("A")+", {type: string}]}")
+	assert.Equal(t, "1", s.send(t, document, `{"body":1}`).body)
+	assert.Equal(t, `"a"`, s.send(t, document, `{"body":"a"}`).body)
+	s.refuses(t, document, `{"body":[]}`)
+}
+
 func TestADiscriminatorIsShownAndEnforced(t *testing.T) {
 	s := serve(t, nil)
 	document := v30 + postingJSON(ref("Pet")) + components(`

@@ -48,8 +48,8 @@ func (s *selection) takes(e spec.Entry, name string) bool {
 
 func (p pattern) matches(e spec.Entry, name string) bool {
 	// A pattern for routes must not take an operation whose id only looks like one, such as "GET /pets" on a DELETE.
-	if p.isRoute {
-		return p.re.MatchString(e.Route())
+	if matched := p.re.MatchString(e.Route()); matched || p.isRoute {
+		return matched
 	}
 	return e.ID != "" && p.re.MatchString(e.ID) || e.ID == "" && p.re.MatchString(name) || p.text == name
 }

@@ -79,7 +79,7 @@ func (d *Document) parameter(given tree.Node) (Parameter, error) {
 	}
 	p := Parameter{
 		Name:        node.Get("name").Text(),
-		In:          Location(strings.ToLower(node.Get("in").Text())),
+		In:          Location(strings.ToLower(node.Get("in").Excerpt(maxQuoted))),
 		Description: cmp.Or(given.Get("description").Excerpt(MaxDescription), node.Get("description").Excerpt(MaxDescription)),
 		Required:    node.Get("required").IsTrue(),
 		Deprecated:  node.Get("deprecated").IsTrue(),

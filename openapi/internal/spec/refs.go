@@ -37,7 +37,7 @@ func (r *Refs) Follow(n tree.Node) (tree.Node, error) {
 			return tree.Node{}, err
 		}
 	}
-	return tree.Node{}, fmt.Errorf("the $ref %q goes round in a circle", n.Get("$ref").Excerpt(maxQuoted))
+	return tree.Node{}, fmt.Errorf("the $ref %q goes round in a circle, or ends a chain of more than %d", n.Get("$ref").Excerpt(maxQuoted), maxHops)
 }
 
 // Target returns the value that one reference names.

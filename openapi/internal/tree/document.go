@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -124,6 +125,9 @@ func ParseJSON(text []byte) (*Document, error) {
 		}
 		for text[start] <= ' ' || text[start] == ',' || text[start] == ':' {
 			start++
+		}
+		if len(d.tokens) == cap(d.tokens) { // append grows a large slice in small steps, and leaves four times the garbage.
+			d.tokens = slices.Grow(d.tokens, min(len(d.tokens), maxTokens-len(d.tokens)))
 		}
 		d.tokens = append(d.tokens, token{uint32(start), uint32(decoder.InputOffset())})
 	}

@@ -9,13 +9,16 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 )
 
 const (
-	// maxIndicators bounds the memory of the YAML parser, which takes about 200 bytes for each value.
-	maxIndicators = 4_000_000
+	// The YAML parser takes about 200 bytes for each key and value. A document may have
+	// baseNodes of them, and one more for every bytesPerNode bytes.
+	baseNodes    = 2_000_000
+	bytesPerNode = 16
 
 	// Aliases may grow a document by aliasFactor, and by aliasBytes besides.
 	aliasFactor = 8
@@ -26,8 +29,8 @@ var errAliases = errors.New("its aliases multiply into too much to read; use $re
 
 // yamlToJSON writes a YAML document as JSON, with its aliases and merge keys expanded.
 func yamlToJSON(text []byte) ([]byte, error) {
-	if countIndicators(text) > maxIndicators {
-		return nil, errors.New("it has too many values for YAML, where the limit is 4 million; save it as JSON")
+	if mostNodes(text) > baseNodes+len(text)/bytesPerNode {
+		return nil, errors.New("it has too many values to be read as YAML; save it as JSON")
 	}
 	root, err := parseYAML(text)
 	if err != nil {
@@ -40,17 +43,17 @@ func yamlToJSON(text []byte) ([]byte, error) {
 	return w.json, nil
 }
 
-// countIndicators counts the marks that can begin a value or a pair, without parsing.
-func countIndicators(text []byte) int {
+// mostNodes returns how many keys and values a text can have at most. It counts the
+// marks that can begin an item or a pair, without parsing.
+func mostNodes(text []byte) int {
 	count := 0
 	for i, c := range text {
-		switch c {
-		case ',', '[', '{':
+		endsWord := i+1 == len(text) || text[i+1] <= ' ' || text[i+1] >= utf8.RuneSelf
+		switch {
+		case c == ',', c == '{', c == '[', endsWord && (c == ':' || c == '?'):
+			count += 2
+		case endsWord && c == '-':
 			count++
-		case ':', '-', '?':
-			if i+1 < len(text) && (text[i+1] <= ' ' || text[i+1] >= 0x80) {
-				count++
-			}
 		}
 	}
 	return count
@@ -69,7 +72,7 @@ func parseYAML(text []byte) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
-			return nil, err
+			return nil, fmt.Errorf("it does not begin as a JSON object does, and is not valid YAML: %w", err)
 		case len(document.Content) == 0 || document.Content[0].ShortTag() == "!!null":
 		case root != nil:
 			return nil, fmt.Errorf("a second YAML document begins on line %d; give one at a time", document.Line)
