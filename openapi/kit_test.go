@@ -34,6 +34,7 @@ type received struct {
 
 // serve starts a server. answer may be nil, for 204.
 func serve(tb testing.TB, answer http.HandlerFunc) *server {
+	tb.Helper()
 	s := &server{}
 	started := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
@@ -70,6 +71,7 @@ func (s *server) all() []received {
 }
 
 func (s *server) last(tb testing.TB) received {
+	tb.Helper()
 	all := s.all()
 	require.NotEmpty(tb, all)
 	return all[len(all)-1]
@@ -130,6 +132,7 @@ func namesOf(tools []toolreg.Tool) []string {
 }
 
 func call(tb testing.TB, r *toolreg.Registry, args string) toolreg.Result {
+	tb.Helper()
 	return r.Dispatch(tb.Context(), toolreg.Call{Name: "op", Args: args})
 }
 

@@ -13,16 +13,16 @@ import (
 	"github.com/toolreg/toolreg"
 	"github.com/toolreg/toolreg/openapi/internal/exchange"
 	"github.com/toolreg/toolreg/openapi/internal/request"
-	"github.com/toolreg/toolreg/openapi/internal/schema"
 	"github.com/toolreg/toolreg/openapi/internal/spec"
+	"github.com/toolreg/toolreg/openapi/internal/toolschema"
 	"github.com/toolreg/toolreg/openapi/internal/tree"
 )
 
 // A layout is the arguments of one tool, and where each goes in its request.
 type layout struct {
 	// arguments begins with one for each of plan.Parameters, in the same order.
-	arguments []schema.Property
-	defaults  schema.Defaults
+	arguments []toolschema.Property
+	defaults  toolschema.Defaults
 	plan      *request.Plan
 	keys      []exchange.KeyHeader
 }
@@ -42,7 +42,7 @@ func (c *converter) layOut(e spec.Entry, op *spec.Operation) (*layout, error) {
 	l := &layout{plan: &request.Plan{Method: e.Method, Base: c.base, Path: path, Accept: op.Accept}}
 	l.plan.Reserved = slices.Concat(slices.Collect(maps.Keys(c.base.Query())), c.cookieNames(), path.QueryNames())
 	if e.Method == http.MethodPatch {
-		l.defaults = schema.InDescriptions
+		l.defaults = toolschema.InDescriptions
 	}
 	for _, p := range matchPath(op.Parameters, path.Names()) {
 		if err := c.addParameter(l, p); err != nil {
@@ -51,7 +51,7 @@ func (c *converter) layOut(e spec.Entry, op *spec.Operation) (*layout, error) {
 	}
 	l.plan.Credentials = c.doc.QueryKeys
 
-	var bodyArguments []schema.Property
+	var bodyArguments []toolschema.Property
 	if op.Body != nil {
 		bodyArguments, err = c.addBody(l, op.Body)
 		if err != nil {
@@ -101,7 +101,7 @@ var methodOverride = regexp.MustCompile(`(?i)^x-(http-method|method-override|htt
 func (c *converter) addParameter(l *layout, p spec.Parameter) error {
 	s := c.schemas.Read(p.Schema)
 	if p.In == spec.InPath && !p.Schema.Exists() {
-		s = schema.String()
+		s = toolschema.String()
 	}
 	switch {
 	case p.In == spec.InHeader && exchange.IsIdempotencyKey(p.Name):
@@ -134,7 +134,7 @@ func (c *converter) addParameter(l *layout, p spec.Parameter) error {
 		parameter.Keys = append(parameter.Keys, property.Name)
 	}
 	l.plan.Parameters = append(l.plan.Parameters, parameter)
-	l.arguments = append(l.arguments, schema.Property{Schema: s, Required: p.Required})
+	l.arguments = append(l.arguments, toolschema.Property{Schema: s, Required: p.Required})
 	return nil
 }
 
@@ -164,7 +164,7 @@ func (c *converter) cookieNames() []string {
 }
 
 // nameParameters gives each parameter its argument: its own name, or that with its location where names clash.
-func (l *layout) nameParameters(bodyArguments []schema.Property) {
+func (l *layout) nameParameters(bodyArguments []toolschema.Property) {
 	taken := nameSet{}
 	uses := map[string]int{}
 	for _, argument := range bodyArguments {

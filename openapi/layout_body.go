@@ -8,12 +8,12 @@ import (
 
 	"github.com/toolreg/toolreg/openapi/internal/media"
 	"github.com/toolreg/toolreg/openapi/internal/request"
-	"github.com/toolreg/toolreg/openapi/internal/schema"
 	"github.com/toolreg/toolreg/openapi/internal/spec"
+	"github.com/toolreg/toolreg/openapi/internal/toolschema"
 )
 
 // addBody plans an operation's body, and returns the arguments that make it up.
-func (c *converter) addBody(l *layout, given *spec.Body) ([]schema.Property, error) {
+func (c *converter) addBody(l *layout, given *spec.Body) ([]toolschema.Property, error) {
 	content := c.chooseContent(given.Contents)
 	if media.Classify(content.MediaType) == media.XML {
 		return nil, errors.New("it takes only XML")
@@ -32,11 +32,11 @@ func (c *converter) addBody(l *layout, given *spec.Body) ([]schema.Property, err
 	properties, isFlat := s.Fields()
 	if !isFlat || l.clashes(properties) {
 		s.Description = cmp.Or(given.Description, s.Description)
-		return []schema.Property{{Name: request.BodyArgument, Schema: s, Required: given.Required}}, nil
+		return []toolschema.Property{{Name: request.BodyArgument, Schema: s, Required: given.Required}}, nil
 	}
 
 	// Many documents forget to mark a body as required, so one with a required property is, unless it says otherwise.
-	hasRequired := slices.ContainsFunc(properties, func(p schema.Property) bool { return p.Required })
+	hasRequired := slices.ContainsFunc(properties, func(p toolschema.Property) bool { return p.Required })
 	body.Flat = true
 	body.Always = given.Required || hasRequired && !given.Optional
 	for i := range properties {
@@ -52,26 +52,26 @@ func (c *converter) addBody(l *layout, given *spec.Body) ([]schema.Property, err
 			body.NeededIfSent = append(body.NeededIfSent, p.Name)
 			p.Required = false
 			p.Schema.Description = "Required if the request has a body. " + p.Schema.Description
-			l.defaults = schema.InDescriptions
+			l.defaults = toolschema.InDescriptions
 		}
 	}
 	return properties, nil
 }
 
 // clashes reports whether a property has the name of a parameter.
-func (l *layout) clashes(properties []schema.Property) bool {
+func (l *layout) clashes(properties []toolschema.Property) bool {
 	names := map[string]bool{}
 	for _, p := range l.plan.Parameters {
 		names[p.Name] = true
 	}
-	return slices.ContainsFunc(properties, func(p schema.Property) bool { return names[p.Name] })
+	return slices.ContainsFunc(properties, func(p toolschema.Property) bool { return names[p.Name] })
 }
 
 // chooseContent returns the form of a body that suits a model best. That is JSON, unless there is a file to send.
 func (c *converter) chooseContent(contents []spec.Content) spec.Content {
 	rank := func(content spec.Content) int {
 		class := media.Classify(content.MediaType)
-		isFile := func(p schema.Property) bool { return p.Schema.HoldsFiles() }
+		isFile := func(p toolschema.Property) bool { return p.Schema.HoldsFiles() }
 		switch {
 		case class == media.Multipart && slices.ContainsFunc(c.schemaOf(content).AllProperties(), isFile):
 			return -2
@@ -84,32 +84,32 @@ func (c *converter) chooseContent(contents []spec.Content) spec.Content {
 	return slices.MinFunc(contents, func(a, b spec.Content) int { return cmp.Compare(rank(a), rank(b)) })
 }
 
-func (c *converter) schemaOf(content spec.Content) schema.Schema {
+func (c *converter) schemaOf(content spec.Content) toolschema.Schema {
 	if content.Fields == nil {
 		return c.schemas.Read(content.Schema)
 	}
-	var properties []schema.Property
+	var properties []toolschema.Property
 	for _, field := range content.Fields {
 		s := c.schemas.Read(field.Schema)
 		s.Description = cmp.Or(field.Description, s.Description)
-		properties = append(properties, schema.Property{Name: field.Name, Schema: s, Required: field.Required})
+		properties = append(properties, toolschema.Property{Name: field.Name, Schema: s, Required: field.Required})
 	}
-	return schema.Object(properties)
+	return toolschema.Object(properties)
 }
 
 // planContent decides how a body is written, and returns the schema of what the model gives for it.
-func planContent(mediaType string, s schema.Schema) (*request.Body, schema.Schema) {
+func planContent(mediaType string, s toolschema.Schema) (*request.Body, toolschema.Schema) {
 	class := media.Classify(mediaType)
 	body := &request.Body{Format: class, MediaType: mediaType}
 	isRange := strings.Contains(media.Essence(mediaType), "*")
 	isStructured := s.Is("object") || s.Is("array")
-	asFile := schema.File()
+	asFile := toolschema.File()
 	asFile.Description = s.Description
 
 	switch {
 	case class == media.Multipart && (s.IsFile() || s.Is("string")):
 		// A file or a string has no fields, so it becomes the one field that such servers ask for.
-		return body, schema.Object([]schema.Property{{Name: "file", Schema: s, Required: true}})
+		return body, toolschema.Object([]toolschema.Property{{Name: "file", Schema: s, Required: true}})
 	case s.IsFile():
 		body.Format = media.Binary
 		if class == media.Any {
@@ -132,7 +132,7 @@ func planContent(mediaType string, s schema.Schema) (*request.Body, schema.Schem
 		return body, asFile
 	case isStructured || s.IsUntyped():
 		body.Format = media.Text
-		asText := schema.String()
+		asText := toolschema.String()
 		asText.Description = strings.TrimSpace(s.Description + " Give it as " + media.Essence(mediaType) + ".")
 		return body, asText
 	default:
@@ -148,7 +148,7 @@ func takesJSON(mediaType string) bool {
 }
 
 // planFields says how each field of a form is written.
-func (c *converter) planFields(content spec.Content, s schema.Schema) (map[string]request.Field, error) {
+func (c *converter) planFields(content spec.Content, s toolschema.Schema) (map[string]request.Field, error) {
 	encodings, err := content.Encodings()
 	if err != nil {
 		return nil, err
@@ -169,10 +169,10 @@ func (c *converter) planFields(content spec.Content, s schema.Schema) (map[strin
 }
 
 // fieldSchema returns the schema of a form's field that is an argument itself.
-func fieldSchema(p schema.Property, field request.Field) schema.Schema {
+func fieldSchema(p toolschema.Property, field request.Field) toolschema.Schema {
 	// Of a field that takes a file or a text, only the file is offered, as the two could not be told apart.
 	if field.File && (p.Schema.IsUntyped() || p.Schema.TakesText()) {
-		asFile := schema.File()
+		asFile := toolschema.File()
 		asFile.Description = p.Schema.Description
 		return asFile
 	}

@@ -46,8 +46,8 @@ import (
 
 	"github.com/toolreg/toolreg"
 	"github.com/toolreg/toolreg/openapi/internal/exchange"
-	"github.com/toolreg/toolreg/openapi/internal/schema"
 	"github.com/toolreg/toolreg/openapi/internal/spec"
+	"github.com/toolreg/toolreg/openapi/internal/toolschema"
 	"github.com/toolreg/toolreg/openapi/internal/tree"
 )
 
@@ -135,7 +135,7 @@ func (c *converter) convert(document []byte, selected *selection) ([]conversion,
 	if err != nil {
 		return nil, err
 	}
-	c.schemas = schema.NewReader(c.doc)
+	c.schemas = toolschema.NewReader(c.doc)
 	entries, err := c.doc.Entries()
 	if err != nil {
 		return nil, err

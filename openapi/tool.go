@@ -10,8 +10,8 @@ import (
 	"github.com/toolreg/toolreg"
 	"github.com/toolreg/toolreg/openapi/internal/exchange"
 	"github.com/toolreg/toolreg/openapi/internal/request"
-	"github.com/toolreg/toolreg/openapi/internal/schema"
 	"github.com/toolreg/toolreg/openapi/internal/spec"
+	"github.com/toolreg/toolreg/openapi/internal/toolschema"
 )
 
 // A converter makes the tools of one document. They keep nothing of it but client and base.
@@ -20,7 +20,7 @@ type converter struct {
 	headers http.Header
 	client  *exchange.Client
 	doc     *spec.Document
-	schemas *schema.Reader
+	schemas *toolschema.Reader
 }
 
 // tool returns the tool of one operation, and about how many bytes it keeps.
@@ -33,7 +33,7 @@ func (c *converter) tool(e spec.Entry, name string) (tool toolreg.Tool, size int
 	if err != nil {
 		return nil, 0, err
 	}
-	inputSchema, err := schema.Write(l.arguments, l.defaults)
+	inputSchema, err := toolschema.Write(l.arguments, l.defaults)
 	if err != nil {
 		return nil, 0, err
 	}

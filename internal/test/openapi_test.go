@@ -33,6 +33,7 @@ var (
 var notCalled = openapi.Config{BaseURL: "http://127.0.0.1:1"}
 
 func gitHubDocument(tb testing.TB) []byte {
+	tb.Helper()
 	return testkit.Must(os.ReadFile(testkit.OpenAPIDocuments(tb, testkit.GitHubDocument)[0]))
 }
 

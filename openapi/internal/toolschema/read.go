@@ -1,4 +1,4 @@
-package schema
+package toolschema
 
 import (
 	"cmp"

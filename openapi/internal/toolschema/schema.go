@@ -1,7 +1,7 @@
-// Package schema turns the schemas of an OpenAPI document into the JSON Schema of a
+// Package toolschema turns the schemas of an OpenAPI document into the JSON Schema of a
 // tool's arguments. A [Reader] resolves references, merges allOf and mends what
 // published documents get wrong. [Write] writes the part that one tool needs.
-package schema
+package toolschema
 
 import (
 	"slices"

@@ -1,4 +1,4 @@
-package schema
+package toolschema
 
 import (
 	"github.com/toolreg/toolreg/openapi/internal/spec"

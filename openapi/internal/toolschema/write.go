@@ -1,4 +1,4 @@
-package schema
+package toolschema
 
 import (
 	"regexp"
@@ -38,9 +38,11 @@ func Write(arguments []Property, defaults Defaults) ([]byte, error) {
 	}
 	if w.defs != nil {
 		w.open("$defs")
-		for i := 0; i < len(w.defs); i++ { // Writing one may add others.
-			w.open(w.names[w.defs[i]])
-			w.shape(w.defs[i], 0)
+		for len(w.defs) > 0 { // Writing one may add others.
+			next := w.defs[0]
+			w.defs = w.defs[1:]
+			w.open(w.names[next])
+			w.shape(next, 0)
 			w.close()
 		}
 		w.close()
@@ -55,8 +57,8 @@ type writer struct {
 	limit    int // of each description
 	json     []byte
 
-	defs  []*shape
-	names map[*shape]string // of those in defs
+	defs  []*shape          // those that are yet to be written under $defs
+	names map[*shape]string // of all under $defs
 	taken map[string]bool   // the same names
 }
 
@@ -225,7 +227,7 @@ func (w *writer) nameOf(s *shape, hint string) string {
 	}
 	name := stem
 	if w.taken[name] {
-		name = stem + "_" + strconv.Itoa(len(w.defs))
+		name = stem + "_" + strconv.Itoa(len(w.names))
 	}
 	for w.taken[name] {
 		name += "_"
