@@ -3,11 +3,14 @@ package openapi_test
 import (
 	"compress/gzip"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -127,6 +130,47 @@ func TestAWriteIsNotSentAgainWhenItsConnectionDrops(t *testing.T) {
 		assert.Len(t, s.all(), 2, args)
 		assert.NotEmpty(t, s.last(t).header.Get("Idempotency-Key"))
 	}
+}
+
+// resetStreams speaks just enough HTTP/2 to answer the first few requests with a protocol error.
+func resetStreams(conn net.Conn, requests *atomic.Int32) {
+	const preface, headersFrame = 24, 1
+	defer conn.Close() //nolint:errcheck // The client reports any fault.
+	_, _ = io.CopyN(io.Discard, conn, preface)
+	_, _ = conn.Write([]byte{0, 0, 0, 4, 0, 0, 0, 0, 0}) // These are its settings.
+	for frame := make([]byte, 9); requests.Load() < 3; {
+		if _, err := io.ReadFull(conn, frame); err != nil {
+			return
+		}
+		_, _ = io.CopyN(io.Discard, conn, int64(binary.BigEndian.Uint32(frame)>>8))
+		if frame[3] == headersFrame {
+			requests.Add(1)
+			_, _ = conn.Write(slices.Concat([]byte{0, 0, 4, 3, 0}, frame[5:], []byte{0, 0, 0, 1}))
+		}
+	}
+}
+
+func TestAWriteIsNotSentAgainWhenItsStreamIsReset(t *testing.T) {
+	listener := testkit.Must(net.Listen("tcp", "127.0.0.1:0"))
+	defer listener.Close() //nolint:errcheck // The test is over.
+	var requests atomic.Int32
+	go func() {
+		for {
+			conn, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			go resetStreams(conn, &requests)
+		}
+	}()
+	transport := &http.Transport{Protocols: new(http.Protocols)}
+	transport.Protocols.SetUnencryptedHTTP2(true)
+	defer transport.CloseIdleConnections()
+
+	cfg := openapi.Config{BaseURL: "http://" + listener.Addr().String(), Client: &http.Client{Transport: transport}}
+	res := call(t, registryOf(t, aWrite, cfg), `{}`)
+	assert.ErrorIs(t, res.Err, toolreg.ErrInDoubt)
+	assert.EqualValues(t, 1, requests.Load())
 }
 
 func TestAWriteWhoseAnswerIsCutShortIsInDoubt(t *testing.T) {

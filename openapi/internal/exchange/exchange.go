@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -58,6 +59,8 @@ func (c *Client) Do(ctx context.Context, req *request.Request, writes bool) (too
 		return toolreg.Output{}, c.neverSent(err)
 	}
 
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
 	var progress progress
 	out, err := http.NewRequestWithContext(progress.trace(ctx), req.Method, req.URL.String(), bytes.NewReader(req.Body))
 	if err != nil {
@@ -70,10 +73,15 @@ func (c *Client) Do(ctx context.Context, req *request.Request, writes bool) (too
 	if writes {
 		client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 		preventReplay(out)
+		// Over HTTP/2, net/http also repeats a request without a body whose stream the server has reset.
+		progress.onResend = func() { stop(errReset) }
 	}
 	resp, err := client.Do(out)
 	if err != nil && progress.sentNothing(err) {
 		return toolreg.Output{}, c.neverSent(err)
+	}
+	if err != nil && errors.Is(context.Cause(ctx), errReset) {
+		err = errReset
 	}
 	if err != nil {
 		return toolreg.Output{}, c.unanswered(err, writes)
@@ -81,6 +89,8 @@ func (c *Client) Do(ctx context.Context, req *request.Request, writes bool) (too
 	defer resp.Body.Close() //nolint:errcheck // All that matters has been read.
 	return c.read(resp, writes)
 }
+
+var errReset = errors.New("the server broke it off")
 
 // setHeaders joins the headers of a call and those of the host, which win.
 func (c *Client) setHeaders(out *http.Request, own http.Header) {

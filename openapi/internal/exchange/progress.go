@@ -12,12 +12,23 @@ import (
 // timeout looks the same before there is a connection and after the server has acted.
 type progress struct {
 	asked, connected atomic.Bool
+	// unanswered counts the times that the request was written and no response has begun.
+	unanswered atomic.Int32
+	// onResend, if set, is called before a request that is unanswered is written again.
+	onResend func()
 }
 
 func (p *progress) trace(ctx context.Context) context.Context {
 	return httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		GetConn: func(string) { p.asked.Store(true) },
-		GotConn: func(httptrace.GotConnInfo) { p.connected.Store(true) },
+		GotConn: func(httptrace.GotConnInfo) {
+			p.connected.Store(true)
+			if p.onResend != nil && p.unanswered.Load() > 0 {
+				p.onResend()
+			}
+		},
+		WroteHeaders:         func() { p.unanswered.Add(1) },
+		GotFirstResponseByte: func() { p.unanswered.Add(-1) },
 	})
 }
 
