@@ -91,6 +91,10 @@ linters:
             - github.com/toolreg/toolreg/internal/sanitize
             - github.com/toolreg/toolreg/internal/schema
             - github.com/toolreg/toolreg/internal/mcp
+        openapi:
+          list-mode: lax
+          files: ["**/openapi/**", "!**/examples/**", "!$test"]
+          deny: [{pkg: github.com/toolreg/toolreg/internal, desc: "openapi uses only what any user could"}]
     errcheck:
       exclude-functions:
         - fmt.Fprint

@@ -16,6 +16,7 @@ import (
 
 // readAllPages rebuilds the result whose cut text is shown.
 func readAllPages(tb testing.TB, r *toolreg.Registry, shown string) string {
+	tb.Helper()
 	ref := testkit.RefIn(tb, shown)
 	return testkit.PageReader{T: tb, Read: func(path string, offset int) string {
 		res := testkit.SendTo(r, "read_result", testkit.ReadArgs(ref, path, offset))
