@@ -22,9 +22,9 @@ type Binding struct {
 	offers    *[provider.AllOptions + 1]atomic.Pointer[offer] // by options; copies share them
 }
 
-// For returns the binding of the tools as they are now. It is the same one until
-// the registry changes. Each tool is written once for a format, so the binding of
-// a [Registry.Subset] costs little.
+// For returns a binding of the tools as they are now. Call it each turn to follow
+// changes: it returns the same binding until the registry changes. Each tool is written
+// once for a format, so the binding of a [Registry.Subset] costs little.
 //
 // For an unknown Format, the binding has no tools, and its Warnings, Calls and
 // Run say why.
@@ -49,15 +49,23 @@ type bindingOption provider.Options
 
 func (o bindingOption) applyBinding(b *Binding) { b.options |= provider.Options(o) }
 
-// CacheTools marks the end of the tools as a point up to which the prompt is
-// cached. Anthropic and Bedrock need such a mark; the others cache without one.
+// CacheTools marks the end of the tools as a point up to which the prompt is cached,
+// for the provider's default lifetime. It writes cache_control for Anthropic, and a
+// cachePoint for Bedrock, where only some models take one. The others cache without a mark.
 func CacheTools() BindingOption { return bindingOption(provider.Cache) }
 
 // NativeSearch has Anthropic and OpenAI Responses keep back the tools that
-// [WithSearch] hides. All are sent, and the model calls those that it has found
-// as it calls any other, with no call_tool. The ranking is still the registry's.
+// [WithSearch] hides. Those are sent with defer_loading, and the model calls the ones
+// that it has found directly, with no call_tool. The ranking is still the registry's,
+// and a search loads only the tools whose definitions fit [WithMaxOutputBytes].
 //
 // Give the option to the binding that reads and answers the replies too.
+//
+// On Anthropic, search_tools answers with tool_reference blocks alone, so text that you
+// add to its result is not sent. If it finds nothing or fails, it answers in text.
+//
+// On Responses, the search is a client-executed tool_search, which middleware and results
+// see as search_tools. Its answer has no place for an error, so a failed search loads nothing.
 func NativeSearch() BindingOption { return bindingOption(provider.Defer) }
 
 type textCallsOption struct{}
@@ -90,9 +98,13 @@ func (b *Binding) defers() bool {
 	return b.tools.whole != nil && b.registry.settings().shown != nil && b.format.Defers(b.options)
 }
 
-// Tools returns the elements of a request's "tools", sorted by the tools' own
-// names, or nil if there are none. They are the same bytes from run to run.
-// The result is shared and must not be changed, though it may be appended to.
+// Tools returns the elements of a request's "tools", or nil if there are none. For
+// [Gemini], one element holds them all. The result is shared and must not be changed,
+// though it may be appended to.
+//
+// The tools are sorted by their own names, and their properties keep the order given,
+// so the bytes are the same from run to run. The SDKs of Gemini and Bedrock sort the
+// properties when they send them.
 //
 // A rule that the provider cannot take is left out of the schema and told in a
 // description. Dispatch enforces it all the same.
@@ -100,8 +112,8 @@ func (b *Binding) Tools() []json.RawMessage { return b.offer().tools.Request }
 
 // Definitions returns a deep copy of the definitions of [Binding.Tools], with
 // the names, descriptions and input schemas that the provider is shown. They are
-// for a framework that writes the request itself. [Binding.DispatchBatch] takes
-// the calls that come back.
+// for a framework that writes the request itself, and have no cache mark or
+// defer_loading. [Binding.DispatchBatch] takes the calls that come back.
 func (b *Binding) Definitions() []Definition {
 	offered := &b.offer().tools
 	floor := b.registry.OutputFloor()
@@ -128,12 +140,18 @@ func (b *Binding) Name(tool string) (string, bool) {
 	return "", false
 }
 
-// Choice returns the value of the request's tool-choice field that makes the
-// model call one of the tools, given by their own names, or any tool if none is
-// given. For [Gemini] the field is functionCallingConfig.
+// Choice returns the value of the request's tool-choice field that makes the model
+// call one of the tools, given by their own names. With no names, any tool will do.
+// The value goes in this field:
 //
-// An unknown tool is [ErrNotRegistered]. One that the model is not shown, or a
-// choice that the provider has no form for, is an error too.
+//	OpenAI, Anthropic   tool_choice
+//	Gemini              toolConfig.functionCallingConfig
+//	GeminiInteractions  generation_config.tool_choice
+//	Bedrock             toolConfig.toolChoice
+//
+// An unknown tool is [ErrNotRegistered], and one that the model is not shown is an
+// error too. So is a choice that the provider has no form for: several names for
+// Anthropic and Bedrock, and any choice for Ollama.
 func (b *Binding) Choice(tools ...string) (json.RawMessage, error) {
 	if b.unknown != nil {
 		return nil, b.unknown
@@ -151,10 +169,15 @@ func (b *Binding) Choice(tools ...string) (json.RawMessage, error) {
 	return choice, nil
 }
 
-// Warnings returns an [*Error] for each tool that was loosened or is not strict
-// ([ErrInvalidSchema], with a field for each place), for each that was left out
-// ([ErrInvalidTool]), and for more tools than the provider takes (likewise).
-// They are for the host's log. The result is shared and must not be changed.
+// Warnings says where the provider is not shown the tools as they are, for the host's
+// log. Each warning is an [*Error] with the tool's own name:
+//
+//   - [ErrInvalidSchema] means that the tool is offered, but is loosened or not strict.
+//     Its Fields have each place, such as /rows/*/cell.
+//   - [ErrInvalidTool] means that the tool is left out, because an alias would stand for
+//     two names. If it names no tool, there are more tools than the provider takes.
+//
+// The result is shared and must not be changed.
 func (b *Binding) Warnings() []error {
 	if b.unknown != nil {
 		return []error{b.unknown}

@@ -8,8 +8,9 @@ import (
 	"github.com/toolreg/toolreg/internal/provider/message"
 )
 
-// A Format is a provider's API, and whether its tools are strict: whether the
-// provider itself holds the model's arguments to the schema.
+// A Format names a provider's API, and says whether its tools are strict. For a strict
+// tool, the provider itself holds the model's arguments to the schema. A tool that
+// cannot be strict is still sent, and [Binding.Warnings] says why it is not.
 type Format uint8
 
 // The formats. The zero Format is none of them.

@@ -14,15 +14,21 @@ import (
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 )
 
-// Messages returns what to append to the conversation to answer the results'
-// calls: one answer for each, in order, or nil for no results. Media goes as
-// media where the format takes it, and as a short note where the provider would
-// refuse it for its type, its size or its bytes.
+// Messages returns what to append to the conversation to answer the results' calls. There
+// is one answer for each result, in order. For no results it returns nil.
 //
-// A result may be one that the host built, edited or read back from JSON. Each
-// is held to the current floor, the secrets and the cap again, and one under a
-// quarantine gets exactly one envelope. An Err that the host has set is told after
-// the output, or in place of it if it is [ErrDenied].
+// The model reads a result's Content, and never its Meta. Err marks the answer as a failure
+// where the format can, so a call that is still pending is answered as one. Media that the
+// provider would refuse, for its type, its size or its bytes, is replaced by a short note.
+//
+// A result may be one that the host built, edited or read back from JSON. Each is
+// sanitized, redacted and capped again under the registry's current settings, which
+// leaves one that came straight from dispatch as it was. Under a quarantine a result
+// gets exactly one envelope, and text that the host added goes inside it.
+//
+// An Err that the host has set is told after the output, or in place of it if it is
+// [ErrDenied]. The error that dispatch gave a result is in its text already, so the
+// host may reword that text.
 func (b *Binding) Messages(results []Result) []json.RawMessage {
 	if len(results) == 0 || b.unknown != nil {
 		return nil

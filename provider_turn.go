@@ -74,12 +74,14 @@ func (t *Turn) completed() Turn {
 	return whole
 }
 
-// ReadTurn returns the model's turn in a reply, which is whatever [Binding.Calls]
-// takes. Its calls are as Calls returns them, but each has an id of its own: one that
-// is absent or repeated is derived from the reply and the call's place.
+// ReadTurn returns the model's turn in a reply, which is whatever [Binding.Calls] takes.
+// Append [Binding.WriteTurn] of it to the conversation, and then the answers. Get those by
+// giving the Turn to [Binding.Run], or the results of its calls to [Binding.Messages].
 //
-// Append [Binding.WriteTurn] of it to the conversation, and then the answers: those
-// of [Binding.Run], given the Turn, or [Binding.Messages] of its calls' results.
+// The calls are as Calls returns them, except that each has an id of its own. An absent
+// or repeated id is derived from the reply and the call's place, the same each time.
+// A Turn that the host builds gets the same ids in WriteTurn, Run and Calls, so
+// dispatch what Calls returns for it.
 func (b *Binding) ReadTurn(reply any) (Turn, error) {
 	if t, ok := b.alreadyRead(reply); ok {
 		return t, nil
@@ -122,10 +124,12 @@ func (b *Binding) ReadTurn(reply any) (Turn, error) {
 //
 // In the format that the turn was read from, strict or not, it keeps all that the provider
 // sent: reasoning, signatures, calls of other kinds and unknown fields. In another format,
-// or for a turn that the host has built or edited, it writes the text and the calls.
+// or for a turn that the host has built or edited, it writes the text and the calls. Their
+// arguments then have the tools' own property names.
 //
-// Arguments are always a JSON object: repaired if they can be, and otherwise {}. An id or
-// a name that the provider refuses is rewritten, as Messages rewrites it.
+// Arguments are always a JSON object. Their syntax is repaired where it can be, even under
+// [WithExactArgs], and otherwise they are {}. The call's answer tells the model what was wrong.
+// An id or a name that the provider refuses is rewritten, as Messages rewrites it.
 func (b *Binding) WriteTurn(t Turn) []json.RawMessage {
 	if b.unknown != nil {
 		return nil

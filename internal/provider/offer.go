@@ -1,5 +1,3 @@
-// Package provider puts together what one provider is shown of a set of tools,
-// and finds the tool that a model means by a name.
 package provider
 
 import (

@@ -1,7 +1,3 @@
-// Package alias gives tools and properties names that providers accept.
-//
-// Aliases stand in stored conversations, so the scheme is frozen: each depends
-// on its own name alone, and testdata/providers/aliases.json pins them.
 package alias
 
 import (

@@ -1,5 +1,3 @@
-// Package export writes a schema in the subset of JSON Schema that a provider
-// takes. What the subset lacks is left out, told in a description, and noted.
 package export
 
 import (

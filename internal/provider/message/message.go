@@ -1,7 +1,3 @@
-// Package message reads and writes the messages of each provider's API: tool
-// definitions, the calls in a reply, and the results that answer them.
-//
-// Each API is one file, which says all that sets it apart.
 package message
 
 import (

@@ -1,8 +1,3 @@
-// Package restore turns arguments as a provider spells them back into what the
-// tool's own schema describes: aliases become names, and a null that stands for
-// an absent property goes.
-//
-// It changes nothing else, and leaves all repair to the package args.
 package restore
 
 import (

@@ -1,4 +1,3 @@
-// Package textcall finds the calls that a server has left at the end of a model's text.
 package textcall
 
 import (
