@@ -14,14 +14,20 @@ import (
 type BatchMode uint8
 
 const (
-	// ParallelReads runs neighbouring [ReadOnly] calls together, and every other
-	// call alone, in order. A pending call holds every later one but the reads beside it.
+	// ParallelReads runs neighbouring [ReadOnly] calls together, and every other call
+	// alone, in order. Later calls wait for a pending one, except the reads beside it.
 	//
-	// Calls go on after a failure, except that these are [ErrSkipped]:
-	//   - after a failed write, a [Destructive] call that shares a string argument with it;
-	//   - after a denied write, a Destructive call that no person approves;
-	//   - all the rest after a write that was abandoned and is still running, or
-	//     that finds its key unfinished.
+	// Calls go on after a failure, but some are [ErrSkipped]:
+	//   - After a write that failed, was skipped or named no tool, it skips each
+	//     [Destructive] call that shares a string or a numeric id with that write.
+	//   - After a denied write, it skips each Destructive call that no person has approved
+	//     with [Pending.Approve]. One that must wait for a person still does.
+	//   - After a write that timed out and is still running 200 ms later, or that finds
+	//     its key in the journal unfinished, it skips all the rest.
+	//
+	// Strings and ids count at any depth of the arguments. The paths ./a.txt and .\a.txt are
+	// a.txt, and a folder counts for the paths inside it. A number is an id under a key
+	// such as id, orderIds or issue_number.
 	ParallelReads BatchMode = iota
 
 	// Parallel runs all calls together. Each [Destructive] call is refused with

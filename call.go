@@ -34,8 +34,20 @@ func NewCall(id, name string, args any) (Call, error) {
 	return Call{ID: id, Name: name, Args: string(text)}, nil
 }
 
-// A Result is the answer to one call. On failure, its Content holds all that
-// the model reads: any output, and then the error's message.
+// A Result is the answer to one call. Its Content holds all that the model reads. On
+// failure, that is any output that is kept, and then the error's message. Structured and
+// Meta are for programs, and the wording of Notes may change.
+//
+// A Result survives encoding/json, as a [Call] and a [Definition] do. In those stored forms:
+//
+//   - Keys are snake_case, and zero values are left out. Unknown keys are ignored, so that an
+//     older version can read a newer one's data.
+//   - An effect is "read_only" or "destructive", and a duration is a string such as "1.5s".
+//   - A policy is "none", "quarantine", or {"policy": "quarantine", "tag": …, "notice": …}.
+//   - A call's "args" is a string. Text that is not UTF-8 is written as {"base64": …}.
+//   - Schemas and "structured" come back compact, with their order and digits. Meta comes
+//     back as encoding/json decodes any map.
+//   - An error's cause is never written.
 type Result struct {
 	// CallID and Name are as the call had them, except that Name is the tool's own
 	// for a call under a provider's alias or through call_tool.
@@ -58,7 +70,8 @@ type Result struct {
 }
 
 // Text returns what the model should read, on success or failure. If the host has
-// set Err to [ErrDenied], that is the denial in place of the output.
+// set Err to [ErrDenied], that is the denial in place of the output. Only
+// [Binding.Messages] holds such a denial to the registry's secrets and cap.
 func (r Result) Text() string {
 	if r.Err != nil {
 		if denial, denied := untoldDenial(r); denied {

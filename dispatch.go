@@ -2,16 +2,29 @@ package toolreg
 
 import "context"
 
-// Dispatch runs one call and returns its result, whatever the model sent and
-// whatever the tool does. When ctx ends it returns at once, even if the handler
-// carries on. A [Destructive] call runs like any other.
+// Dispatch runs one call and returns its result, whatever the model sent and whatever the
+// tool does. A [Destructive] call runs like any other.
+//
+// It looks the name up, byte for byte, checks the arguments, and runs the middleware and the
+// handler. It then removes hidden characters from the output, redacts it, escapes its control
+// tokens, caps it, and puts it in any envelope. A tool from [Registry.Get] or [Registry.Tools]
+// takes the same steps.
+//
+// A typed tool refuses a key that its struct has no field for, even where a [TypeSchema] or
+// an [Edit] has left the schema open. It lets pass a const, and a property that an Edit or a
+// JSONSchema method has added for others to read.
+//
+// When ctx ends, Dispatch returns at once, even if the handler carries on. The exception is
+// a result that the handler has returned in time. Writing and sanitizing that takes linear
+// time, and is not interrupted.
 func (r *Registry) Dispatch(ctx context.Context, call Call) Result {
 	return r.request(ctx, call).answer(ctx)
 }
 
 // Check looks a call up, and repairs and validates its arguments, without
-// running it. It returns the call as middleware would see it, or the call as it
-// was and the [*Error] that Dispatch would give. No middleware or observer runs.
+// running it. It returns the call as middleware would see it. If the call is refused,
+// it returns the call as it was, and the [*Error] that Dispatch would give. No
+// middleware or observer runs.
 func (r *Registry) Check(ctx context.Context, call Call) (Call, error) {
 	var checked Call
 	keep := func(_ context.Context, req *request) (Output, *Error) {

@@ -1,5 +1,3 @@
-// Package args takes the text that a model wrote and returns arguments that
-// a schema accepts, or a refusal that says how to write them.
 package args
 
 import (

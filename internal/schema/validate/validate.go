@@ -1,9 +1,3 @@
-// Package validate checks JSON against a schema, in bounded time, and says what
-// is wrong in words that a model can act on.
-//
-// santhosh-tekuri/jsonschema compiles the schema: it knows the drafts, references
-// and formats. Its validator cannot be stopped and allocates for every value, so
-// the keywords are applied here, and the tests hold the verdicts to its own.
 package validate
 
 import (
