@@ -19,11 +19,14 @@ func (r *Registry) Search(ctx context.Context, query string, n int) []Definition
 	return r.search(ctx, r.lastState(), query, n)
 }
 
-// WithRanker has rank, such as one with embeddings, decide what [Registry.Search]
-// and search_tools find. It gets all the tools, those that match in their lexical
-// rank and then the rest by name, and returns the best first. Only the names of
-// what it returns are read, and unknown ones are dropped. If it fails, panics or
-// outlasts the context, the lexical ranking stands. It is not asked about a blank query.
+// WithRanker lets a function of yours, such as one with embeddings, decide what
+// [Registry.Search] and search_tools find. The function gets all the tools: first those
+// that match the query's words, in their rank, and then the rest by name. It returns the
+// best first, and must itself leave out poor matches. Only the names of what it returns
+// are read, and unknown ones are dropped. It is not asked about a blank query.
+//
+// If it fails, panics or outlasts the context of Search, the ranking by words stands.
+// A call of search_tools that times out fails like any other.
 func WithRanker(rank func(ctx context.Context, query string, tools []Definition) ([]Definition, error)) Option {
 	return option(func(s *settings) { s.ranker = rank })
 }

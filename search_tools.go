@@ -9,18 +9,47 @@ import (
 	"github.com/toolreg/toolreg/internal/search"
 )
 
-// WithSearch shows a model, through [Registry.Definitions], [Registry.For] and
-// [Registry.ExposeMCP], only the tools that shown accepts, or none if it is nil,
-// and two more that never change: search_tools finds the others, and call_tool
-// calls one. Those two names cannot be registered, and the other methods cover
-// every registered tool, and not those two.
+// WithSearch hides a registry's tools behind two others, whose definitions never change.
+// The model finds a tool with search_tools, and calls it with call_tool. It is also shown
+// the tools for which shown returns true, or none if shown is nil.
 //
-// A call through call_tool is the real tool's own call: that is all that
-// batches, middleware, observers and results see. Hiding is not permission, and
-// a hidden tool can still be called by its name.
+// Hiding is not permission, and a hidden tool can still be called by its name. A tool
+// that a subset or [Permissions] leaves out cannot be found, suggested or called.
 //
-// shown is asked again after each change to the registry. A tool on which it
+// The option changes what [Registry.Definitions], [Registry.For] and [Registry.ExposeMCP]
+// show. The other methods cover every registered tool, and not those two. Registering one
+// of their names is [ErrDuplicate], and a subset with WithSearch leaves such a tool out.
+// The function is asked again after each change to the registry, and a tool on which it
 // panics is hidden.
+//
+// # search_tools
+//
+// The tool search_tools {query, limit?} is [ReadOnly] and needs no approval. It answers
+// {"tools":[{name, description, input_schema}]}, which is sanitized like any result.
+//
+// Without a limit, or with one below 1, it gives five tools, or as many as the query lists.
+// A query may list exact names, as in "select:read_file,ping", and those tools come first.
+// The answer has a "note" in these cases:
+//
+//   - The limit, the cap on output or a ranker leaves out a listed tool. The note names it.
+//   - The limit is over 100, and more than 100 tools match. Only 100 are given.
+//   - The tools do not fit the cap. Whole ones are dropped, and the note counts them and
+//     names the best.
+//   - The query is empty. No tools are given, and the note asks for words.
+//
+// # call_tool
+//
+// A call of call_tool {name, arguments} is the real tool's own call. Validation, batches,
+// permissions, middleware, observers and results see the real tool, once, and a pending call
+// resumes like any other. [Binding.Messages] answers under call_tool where the provider
+// matches answers by name.
+//
+// Absent or null arguments mean {}. A string is read as the text of the arguments, with a
+// note, unless [WithExactArgs] refuses it. An unknown name is [ErrNotRegistered]. The name
+// call_tool itself, or any other key, is [ErrInvalidArgs].
+//
+// Its definition says [Destructive], since it may stand for any tool. Its arguments are an
+// open object, so it is never strict.
 func WithSearch(shown func(Definition) bool) Option {
 	if shown == nil {
 		shown = func(Definition) bool { return false }

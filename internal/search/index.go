@@ -1,10 +1,3 @@
-// Package search ranks tools for a query, by BM25 over stems, pairs of stems and
-// fragments of words.
-//
-// A tool's text is read once, into a segment that it shares with the tools that
-// were read beside it. An [Index] is a view of segments, so one of a subset or of
-// a later state of a registry reads only the tools that are new. A ranking
-// depends on the tools of its Index alone, however they came to be read.
 package search
 
 import (
