@@ -93,8 +93,8 @@ type option func(*settings)
 
 func (o option) applyRegistry(s *settings) { o(s) }
 
-// WithOutputFloor sets the weakest policy that any tool gets. The default is
-// [SanitizeTokens]. In a subset it can only raise the floor.
+// WithOutputFloor sets the floor, which is the weakest sanitizing that any tool gets.
+// The default is [SanitizeTokens]. In a subset it can only raise the floor.
 func WithOutputFloor(floor Sanitization) Option {
 	return option(func(s *settings) { s.floor = &floor })
 }
@@ -102,6 +102,9 @@ func WithOutputFloor(floor Sanitization) Option {
 // WithTimeout bounds each run of a handler whose tool has no timeout of its own.
 // The default is none, except that an MCP tool gets five minutes. A negative d
 // lifts that too.
+//
+// A call that times out is [ErrTimeout]. The model also reads any output that the
+// handler returns within the next 100 ms.
 func WithTimeout(d time.Duration) Option { return option(func(s *settings) { s.timeout = d }) }
 
 // WithMaxParallel sets how many calls of a batch run together. The default is
@@ -139,6 +142,33 @@ func WithControlTokens(tokens ...string) Option {
 // URL-encoded, with any line ends, and when hidden characters or the end of a text
 // part split it. It is not found in other encodings, such as base64. Empty ones
 // are ignored.
+//
+// # Credentials in errors
+//
+// These are redacted in the text of an error even without this option:
+//
+//   - Any URL loses its password, a user name that looks like a token, and a parameter named
+//     like a key, such as api_key, sig or appid. It also loses 16 or more letters and digits
+//     under any name but an id's or a sign-in's, such as client_id and state.
+//   - The URL of a failed request, as in Get "…", GET … or for url: …, also loses every
+//     parameter of 8 bytes or more, and a long segment of its path that mixes digits and
+//     both letter cases.
+//   - A connection string loses the password in user:password@tcp(…) and user:password@/db,
+//     and settings such as password= and AccountKey=.
+//   - Oracle's user/password@host loses its password if the address has a port or one of
+//     Oracle's forms, the line has a code such as ORA-, or words such as "connect to" come
+//     first. Alone it reads like actions/checkout@v4, and stays.
+//   - A quoted header loses the value after Authorization: Bearer or another scheme, and
+//     a key after Bearer or X-Api-Key.
+//   - Quoted JSON or a Python dict loses the value of a field such as password, client_secret,
+//     api_key or access_token, unless that is a placeholder or a complaint such as "is required".
+//
+// A password with spaces is found in a quoted URL, under the scheme of a database or a
+// broker, and before a host that has a port or a path. One that begins like a port and a
+// path, as 1234/ does, is found only under such a scheme. A link to documentation stays whole.
+//
+// An MCP result with isError loses the same in its structured content, links and text
+// attachments. A signed link stays there, since it may be the part of a write that worked.
 func WithSecrets(secrets ...string) Option {
 	return option(func(s *settings) { s.secrets = append(s.secrets, secrets...) })
 }

@@ -1,8 +1,3 @@
-// Package scrub makes text fit for a model: it removes hidden characters,
-// redacts secrets and escapes control tokens, in that order.
-//
-// Removal comes first because it can join the halves of a token or a secret.
-// The later steps cannot: what they write is chosen to be part of neither.
 package scrub
 
 import (
