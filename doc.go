@@ -11,6 +11,9 @@
 //		reply(res.CallID, res.Text())
 //	}
 //
+// If you are new to the package, start with docs/guide.md in its repository. It
+// builds one agent in six steps, and has a glossary.
+//
 // # Tools
 //
 // An exported method is a tool when its argument struct has a blank field with a
@@ -34,7 +37,8 @@
 // [TypeSchema], [Enum], [MapType], [SQLNulls] and [DocComments].
 //
 // [Func] makes a tool of a function that has no tag, and [Raw] of a JSON Schema
-// and a handler.
+// and a handler. The package [github.com/toolreg/toolreg/openapi] makes a tool
+// of each operation in a REST API's OpenAPI or Swagger document.
 //
 // # Dispatch
 //
@@ -51,10 +55,13 @@
 //
 // A tool's output is other people's text. By default it loses hidden characters,
 // has its chat-template control tokens broken, and is capped; [Quarantine] also
-// wraps it in an envelope. No tool can go below the registry's floor. This stops
-// forged turns and hidden text, but not instructions in plain words. When a model
-// writes such text back to its source, what was altered is put back, or else the
-// write is refused.
+// wraps it in tags, called an envelope. No tool can go below the registry's floor,
+// which is the weakest sanitizing that it allows. This stops forged turns and hidden
+// text, but not instructions in plain words. When a model writes such text back to
+// its source, what was altered is put back, or else the write is refused.
+//
+// Under [WithPaging], a result that is cut is also kept, and the model reads the
+// rest through one more tool, read_result.
 //
 // # Models
 //
@@ -73,8 +80,10 @@
 // # MCP
 //
 // [Registry.ConnectMCP] adds a server's tools, which then behave like local ones,
-// and keeps the connection alive. [LoadMCPConfig] reads the servers from an
-// editor's file, and [Registry.ExposeMCP] serves a registry to other clients.
+// and keeps the connection alive. [Registry.StartMCP] does the same without waiting
+// for the server, and [MCPConn.Status] says how far it has got. [LoadMCPConfig] reads
+// the servers from an editor's file, and [Registry.ExposeMCP] serves a registry to
+// other clients.
 //
 // # Pausing
 //
@@ -83,7 +92,7 @@
 // its whole state: store them as JSON, record the answers, and give them to
 // [Registry.Resume] in any process. With [WithJournal] and a key from [InTurn] or
 // [Once], a write runs at most once however often its turn is delivered.
-// [Registry.Unsettled] lists those that a crash has left in doubt.
+// [Registry.Unsettled] lists the writes that may or may not have happened, as after a crash.
 //
 // # In production
 //
