@@ -168,9 +168,15 @@ func TestSQLNullsBesideAnUnexportedStructThatHasAName(t *testing.T) {
 	type named struct {
 		nickname `json:"nickname"`
 	}
-	for _, tool := range []toolreg.Tool{mirror[patch](), mirror[named]()} {
-		assert.ErrorContains(t, testkit.Rejected(t, tool, toolreg.ErrInvalidTool), "give that field an exported name")
+	for args, tool := range map[string]toolreg.Tool{
+		`{"owner":{"name":"Ann"},"Note":null}`: mirror[patch](),
+		`{"nickname":"Kim"}`:                   mirror[named](),
+		`{"nickname":null}`:                    mirror[named](),
+	} {
+		assert.Equal(t, args, testkit.Send(testkit.Holding(t, tool), args).Text())
 	}
+	cleared := testkit.Decoded[patch](t, `{"owner":{"name":null},"Note":null}`, toolreg.SQLNulls())
+	assert.Equal(t, patch{Note: &sql.NullString{}}, cleared)
 }
 
 func TestSQLNullsWritesAValueAsAnyResultHasIt(t *testing.T) {

@@ -51,8 +51,8 @@ type builder struct {
 	mapped   int  // how many places have a mapping
 	limited  bool // by a schema or an enum that an option gave
 
-	hasNullPointer bool    // to a nullable database type
-	unexported     []field // embedded structs that JSON sees under a name
+	hasNullPointer bool // to a nullable database type
+	hasUnexported  bool // an embedded struct that JSON sees under a name
 }
 
 func newBuilder(root reflect.Type, dir direction, rules *Rules) *builder {
@@ -279,7 +279,7 @@ func (b *builder) object(t reflect.Type) *jsonschema.Schema {
 			break
 		}
 		if !f.IsExported() {
-			b.unexported = append(b.unexported, f)
+			b.hasUnexported = true
 		}
 		if err := cmp.Or(b.checkField(t, f), add(s, f)); err != nil || b.err != nil {
 			b.err = f.errorf("%w", cmp.Or(b.err, err))

@@ -41,18 +41,28 @@ func NewInput(t reflect.Type, rules *Rules) (*Input, error) {
 		if typ := doc.Get("type"); err != nil || typ != nil && typ.Text != "object" {
 			return nil, fmt.Errorf("arguments are a JSON object, which %s is not; make it a field of a struct", t)
 		}
-		nullPointers, err := b.sqlNullPointers()
-		if err != nil {
-			return nil, err
-		}
 		in := &Input{Schema: schema, Mapped: b.mapped, typ: t, rules: rules, options: jsonv2.JoinOptions(
 			jsonv1.FormatByteArrayAsArray(true),
 			jsonv1.StringifyWithLegacySemantics(true),
-			jsonv2.WithUnmarshalers(jsonv2.JoinUnmarshalers(rules.unmarshalers, nullPointers, helpFor(b.special))),
+			jsonv2.WithUnmarshalers(b.unmarshalers()),
 		)}
 		in.fast = in.fastDecoder(t, nil, map[fastKey]*fastpath.Decoder{})
 		return in, b.checkEnums(in.options)
 	})
+}
+
+// unmarshalers returns the functions that decode the type that b has built. Some are
+// asked about every value, so only a type that needs those gets them.
+func (b *builder) unmarshalers() *jsonv2.Unmarshalers {
+	list := []*jsonv2.Unmarshalers{b.rules.unmarshalers}
+	if b.hasNullPointer {
+		list = append(list, jsonv2.UnmarshalFromFunc(b.rules.readSQLNullPointer))
+	}
+	if b.hasUnexported {
+		list = append(list, jsonv2.UnmarshalFromFunc(readStandIn))
+	}
+	list = append(list, helpFor(b.special))
+	return jsonv2.JoinUnmarshalers(list...)
 }
 
 // Plain reports whether decoding the type calls no method of the program's own.

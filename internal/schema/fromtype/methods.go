@@ -88,7 +88,7 @@ func (b *builder) learn(probe *builder) {
 	b.special = probe.special
 	b.mapped = probe.mapped
 	b.hasNullPointer = b.hasNullPointer || probe.hasNullPointer
-	b.unexported = append(b.unexported, probe.unexported...)
+	b.hasUnexported = b.hasUnexported || probe.hasUnexported
 }
 
 // copyOf copies a schema that a hook returned, since tags will add to it.

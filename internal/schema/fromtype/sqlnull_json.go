@@ -14,21 +14,6 @@ import (
 // This file reads and writes nullable database types. Each function leaves any
 // other value to the JSON package, by returning errors.ErrUnsupported.
 
-// sqlNullPointers returns the decoding of pointers to nullable types, or nil if the
-// arguments have none. It is asked about every value, so only they get it.
-func (b *builder) sqlNullPointers() (*jsonv2.Unmarshalers, error) {
-	for _, f := range b.unexported {
-		// The JSON package panics when it hands such a field to a function.
-		if b.hasNullPointer || b.rules.nullsBy != nil && implements[sql.Scanner](f.Type) {
-			return nil, f.errorf("%s cannot hold beside an embedded struct that is unexported and has a json name; give that field an exported name", b.rules.nullsBy)
-		}
-	}
-	if !b.hasNullPointer {
-		return nil, nil
-	}
-	return jsonv2.UnmarshalFromFunc(b.rules.readSQLNullPointer), nil
-}
-
 func (r *Rules) sqlNullMarshalers() *jsonv2.Marshalers {
 	return jsonv2.JoinMarshalers(
 		jsonv2.MarshalToFunc(func(enc *jsontext.Encoder, v sql.Scanner) error { return r.writeSQLNull(enc, v) }),

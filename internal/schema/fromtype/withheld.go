@@ -27,7 +27,7 @@ func isWithheld(tag reflect.StructTag) bool {
 	})
 }
 
-// A standIn is written in place of a struct.
+// A standIn is read or written in place of a struct.
 type standIn struct {
 	typ      reflect.Type
 	fields   []field  // of the struct, in the order of the stand-in's
@@ -63,6 +63,7 @@ func newStandIn(t reflect.Type) *standIn {
 			s.withheld = append(s.withheld, f.name)
 			continue
 		}
+		f.options = slices.DeleteFunc(slices.Clone(f.options), isNewOption)
 		s.fields = append(s.fields, f)
 		copies = append(copies, standInField(f, "F"+strconv.Itoa(len(copies))))
 	}
@@ -85,8 +86,11 @@ func isNewOption(option string) bool {
 // standInField returns a stand-in's field. One that was reached through an embedded
 // pointer stays behind one, so that it is absent where that is nil.
 func standInField(f field, goName string) reflect.StructField {
-	options := slices.DeleteFunc(slices.Clone(f.options), isNewOption)
-	tag := "json:" + strconv.Quote(f.name+","+strings.Join(options, ","))
+	value := f.name + "," + strings.Join(f.options, ",")
+	if f.name != "-" { // That name needs its comma. The decoder refuses any other at the end.
+		value = strings.TrimSuffix(value, ",")
+	}
+	tag := "json:" + strconv.Quote(value)
 	own := reflect.StructField{Name: goName, Type: f.Type, Tag: reflect.StructTag(tag)}
 	if !f.indirect {
 		return own
@@ -124,8 +128,7 @@ func (s *standIn) copy(v reflect.Value) any {
 			to.Set(reflect.New(to.Type().Elem()))
 			to = to.Elem().Field(0)
 		}
-		// JSON sees an embedded struct of an unexported type that has a name, which Set alone refuses.
-		to.Set(reflect.NewAt(from.Type(), from.Addr().UnsafePointer()).Elem())
+		to.Set(asExported(from))
 	}
 	return pointer.Interface()
 }
