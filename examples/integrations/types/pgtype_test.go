@@ -81,6 +81,37 @@ func TestPgxTextFormsAreChecked(t *testing.T) {
 	checkColumn(t, `{"type":["string","null"]}`, `"(1.5,-2)"`, pgtype.Point{P: pgtype.Vec2{X: 1.5, Y: -2}, Valid: true}, `"11,22"`)
 }
 
+// checkSpelling tests that two spellings of a T are read as one value.
+func checkSpelling[T any](t *testing.T, plain, other string) {
+	t.Helper()
+	_, send := echo[column[T]](t, toolreg.SQLNulls())
+	want, res := send(`{"v":` + plain + `}`)
+	require.NoError(t, res.Err)
+	got, res := send(`{"v":` + other + `}`)
+	require.NoError(t, res.Err)
+	assert.Equal(t, want, got)
+}
+
+func TestPgxStringsAreReadInAnySpelling(t *testing.T) {
+	checkSpelling[pgtype.Timestamptz](t, `"2030-05-17T09:30:00Z"`, `"2030-05-17t09:30:00z"`)
+	checkSpelling[*pgtype.Timestamptz](t, `"2030-05-17T09:30:00+02:00"`, `"2030-05-17t09:30:00\u002b02:00"`)
+	checkSpelling[pgtype.UUID](t, `"`+anID+`"`, `"\u0030`+anID[1:]+`"`)
+	checkSpelling[pgtype.Point](t, `"(1.5,2)"`, `"(1\u002e5,2)"`)
+	checkSpelling[decimal.NullDecimal](t, `"1.50"`, `"1\u002e50"`)
+}
+
+func TestATimestamptzIsRefusedInTheWordsOfAnyTime(t *testing.T) {
+	_, send := echo[column[pgtype.Timestamptz]](t, toolreg.SQLNulls())
+	_, res := send(`{"v":"2016-12-31T23:59:60Z"}`)
+	assert.ErrorContains(t, res.Err, `/v: expected a time such as "2024-05-17T09:30:00Z", without a leap second`)
+
+	anyText := toolreg.TypeSchema[pgtype.Timestamptz](`{"type": "string"}`)
+	_, send = echo[column[pgtype.Timestamptz]](t, toolreg.SQLNulls(), anyText)
+	got, res := send(`{"v":"infinity"}`)
+	require.NoError(t, res.Err)
+	assert.Equal(t, pgtype.Infinity, got.V.InfinityModifier)
+}
+
 func TestAPgxTypeWithOneFieldIsThatField(t *testing.T) {
 	const corners = `[{"X":1,"Y":2},{"X":3,"Y":4}]`
 	points := [2]pgtype.Vec2{{X: 1, Y: 2}, {X: 3, Y: 4}}

@@ -26,10 +26,7 @@ var help = map[reflect.Type]*jsonv2.Unmarshalers{
 		d, err := time.ParseDuration(s)
 		return d, expected(`a duration such as "90s", of at most 290 years`, s, err)
 	}),
-	timeType: fromText(func(s string) (time.Time, error) {
-		t, err := time.Parse(time.RFC3339Nano, strings.ToUpper(s))
-		return t, expected(`a time such as "2024-05-17T09:30:00Z", without a leap second`, s, err)
-	}),
+	timeType: fromText(parseInstant),
 	urlType: fromText(func(s string) (url.URL, error) {
 		u, err := url.Parse(s)
 		if err != nil {
@@ -114,6 +111,12 @@ func expected(what, got string, err error) error {
 		return nil
 	}
 	return fmt.Errorf("expected %s, got the string %s", what, jsontree.AppendQuote(nil, got))
+}
+
+// parseInstant reads a time of RFC 3339, whose T and Z may be in lower case.
+func parseInstant(s string) (time.Time, error) {
+	t, err := time.Parse(time.RFC3339Nano, strings.ToUpper(s))
+	return t, expected(`a time such as "2024-05-17T09:30:00Z", without a leap second`, s, err)
 }
 
 // parseFloat rounds a fraction or a magnitude to the nearest float, as everyone

@@ -4,6 +4,7 @@ import (
 	"database/sql"
 	"errors"
 	"reflect"
+	"strings"
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -42,6 +43,8 @@ func (r *Rules) readSQLNull(dec *jsontext.Decoder, into sql.Scanner) error {
 		return &convertError{n.faults[input]}
 	case n.hasMethod[input] && dec.PeekKind() == '0' && n.hasFormOfField(r):
 		return n.readNumber(dec, into)
+	case n.hasMethod[input] && dec.PeekKind() == '"':
+		return n.readString(dec, into)
 	case n.hasMethod[input]:
 		return errors.ErrUnsupported
 	case dec.PeekKind() == 'n':
@@ -67,6 +70,32 @@ func (n *sqlNull) readNumber(dec *jsontext.Decoder, into sql.Scanner) error {
 		return &convertError{explain(err)}
 	}
 	return nil
+}
+
+// readString gives the type's own method a string in its plainest spelling. Many
+// such methods read no escapes, and a time only in upper case.
+func (n *sqlNull) readString(dec *jsontext.Decoder, into sql.Scanner) error {
+	token, err := dec.ReadToken()
+	if err != nil {
+		return err
+	}
+	text := token.String()
+	var notATime error
+	if n.isInstant() {
+		_, notATime = parseInstant(text)
+		if notATime == nil { // Any other text may be one that a TypeSchema admits, as "infinity".
+			text = strings.ToUpper(text)
+		}
+	}
+	err = jsonv2.Unmarshal(jsontree.AppendQuote(nil, text), into)
+	switch {
+	case err == nil:
+		return nil
+	case notATime != nil:
+		return &convertError{notATime}
+	default:
+		return &convertError{explain(err)}
+	}
 }
 
 func (r *Rules) writeSQLNull(enc *jsontext.Encoder, pointer any) error {
