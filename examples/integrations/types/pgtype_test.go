@@ -3,6 +3,7 @@ package types_test
 import (
 	"encoding/json"
 	"math/big"
+	"strings"
 	"testing"
 	"time"
 
@@ -128,6 +129,12 @@ func TestOtherLibrariesNullsAreTheirValues(t *testing.T) {
 	checkColumn(t, `{"type":["string","null"]}`, `"19.99"`, decimal.NewNullDecimal(decimal.RequireFromString("19.99")), `"1e999999999"`)
 	checkColumn(t, `{"type":["string","null"],"enum":["open","shipped",null]}`, `"open"`, db.NullStatus{Status: db.StatusOpen, Valid: true}, `"lost"`)
 	checkColumn(t, `{"type":["string","null"]}`, `"post"`, db.NullCarrier{Carrier: "post", Valid: true}, `1`)
+}
+
+func TestADecimalIsNoLongerThanANumber(t *testing.T) {
+	r := testkit.Holding(t, testkit.Taking[column[decimal.NullDecimal]](toolreg.SQLNulls()))
+	longest := strings.Repeat("7", 400)
+	testkit.Verdicts(t, r, []string{`"` + longest + `"`}, []string{`"` + longest + `7"`})
 }
 
 func TestAResultMayHoldWhatIsNotFinite(t *testing.T) {

@@ -25,7 +25,10 @@ type ownForm struct {
 }
 
 // A textForm is a kind of string.
-type textForm struct{ format, pattern, example string }
+type textForm struct {
+	format, pattern, example string
+	maxLength                *uint64
+}
 
 const (
 	coordinate = `[-+]?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?`
@@ -47,7 +50,8 @@ var textForms = map[string]textForm{
 	// pgtype.Point takes any first and last character for a bracket, so "11,22" would be (1,2).
 	"(0,0)": {pattern: `^\(` + coordinate + `,` + coordinate + `\)$`, example: "(1.5,2)"},
 	// A decimal reads an exponent too, and "1e999999999" would be written back in full.
-	"0": {pattern: `^-?[0-9]+(\.[0-9]+)?$`},
+	// It reads its digits in quadratic time, so it gets no more of them than a number may have.
+	"0": {pattern: `^-?[0-9]+(\.[0-9]+)?$`, maxLength: new(uint64(jsontree.MaxNumberLength))},
 }
 
 // sampleForm has the type write its zero value, and then one with each scalar field set.
@@ -170,7 +174,7 @@ func (b *builder) sqlValue(n *sqlNull) *jsonschema.Schema {
 // argumentSchema admits the usual values only, and so no NaN and no infinite date.
 func (f ownForm) argumentSchema() *jsonschema.Schema {
 	text := textForms[f.zero.Str()]
-	s := &jsonschema.Schema{Type: f.types[0], Format: text.format, Pattern: text.pattern}
+	s := &jsonschema.Schema{Type: f.types[0], Format: text.format, Pattern: text.pattern, MaxLength: text.maxLength}
 	if text.example != "" {
 		s.Examples = []any{text.example}
 	}
