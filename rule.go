@@ -26,7 +26,9 @@ import (
 // Conditions see the arguments that will run: repaired, as an approver has edited them,
 // with their defaults, and without injected values. A key of If or Unless is a
 // top-level property, or a JSON Pointer if it begins with "/". Under a numeric bound, a
-// string that is exactly a JSON number is tested as that number.
+// string that is exactly a JSON number is tested as that number. Under oneOf, two matches
+// count against a value only where all alternatives are for numbers, or all for strings.
+// Otherwise If reads oneOf as anyOf.
 //
 // After and Beyond need [WithJournal], or [Registry.Register] fails. Their calls need a
 // context from [InConversation].
