@@ -14,7 +14,7 @@ import (
 // and white space that could push a part out of sight is removed. Text that has
 // neither comes back as it is.
 func Legible(text string) string {
-	if !strings.ContainsFunc(text, isInvisible) && !strings.Contains(text, "  ") {
+	if !hasInvisible(text) && !strings.Contains(text, "  ") {
 		return text
 	}
 	compact := jsontext.Value(text)
@@ -33,6 +33,17 @@ func Legible(text string) string {
 		}
 	}
 	return b.String()
+}
+
+// hasInvisible decodes no rune before the first byte that is not printable ASCII.
+// Most arguments have none.
+func hasInvisible(text string) bool {
+	for i := range len(text) {
+		if text[i] < ' ' || text[i] > '~' {
+			return strings.ContainsFunc(text[i:], isInvisible)
+		}
+	}
+	return false
 }
 
 func isInvisible(r rune) bool {

@@ -20,3 +20,22 @@ func TestLegibleArgumentsHideNothing(t *testing.T) {
 		assert.JSONEq(t, text, want)
 	}
 }
+
+func TestLegibleFindsWhatFollowsPlainText(t *testing.T) {
+	assert.Equal(t, `{"a": "!~"}`, args.Legible(`{"a": "!~"}`))
+	assert.Equal(t, `{"a":"~\u007f"}`, args.Legible("{\"a\": \"~\x7f\"}"))
+	assert.Equal(t, `{"a":"é\u200b"}`, args.Legible("{\"a\": \"é\u200b\"}"))
+}
+
+func BenchmarkLegible(b *testing.B) {
+	for name, text := range map[string]string{
+		"ASCII":  `{"order_id": "A-1042", "amount": 19.99, "reason": "too small"}`,
+		"accent": `{"é_der_id": "A-1042", "amount": 19.99, "reason": "too small"}`,
+	} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				args.Legible(text)
+			}
+		})
+	}
+}
