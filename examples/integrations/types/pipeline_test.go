@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/shopspring/decimal"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -59,6 +60,8 @@ func TestOnceHasOneKeyForEachValue(t *testing.T) {
 	checkOneKey[sql.NullTime](t, `"2030-05-17T11:30:00Z"`, `"2030-05-17T09:30:00Z"`, `"2030-05-17T11:30:00+02:00"`)
 	checkOneKey[pgtype.Timestamp](t, `"2030-05-17T11:30:00"`, `"2030-05-17T09:30:00"`, `"2030-05-17T09:30:00.0Z"`)
 	checkOneKey[pgtype.Numeric](t, `150.000000000000000001`, `150`, `150.00`, `1.5e2`)
+	checkOneKey[decimal.NullDecimal](t, `null`, `"1.5"`, `"1.50"`, `"01.500"`)
+	checkOneKey[sql.Null[decimal.Decimal]](t, `"15"`, `"1.50"`, `"1.5"`)
 	checkOneKey[pgtype.Int8](t, `9007199254740992`, `9007199254740993`, `"9007199254740993"`)
 	checkOneKey[pgtype.Text](t, `null`, `""`, `""`)
 }

@@ -105,7 +105,23 @@ func (d *Decoder) decodesTo(whole reflect.Value, args, property string, text *js
 	if d.Decode(doc.String(), again.Interface()) != nil {
 		return false
 	}
-	return areEqual(propertyOf(whole, property), propertyOf(again, property))
+	first := d.heldBy(propertyOf(whole, property))
+	second := d.heldBy(propertyOf(again, property))
+	return areEqual(first, second)
+}
+
+// heldBy returns the one value inside a nullable database type, since only that has
+// a method Equal. It returns NULL, and any other value, as it is.
+func (d *Decoder) heldBy(value reflect.Value) reflect.Value {
+	holder := reflect.Indirect(value)
+	if holder.Kind() != reflect.Struct {
+		return value
+	}
+	n := d.rules.sqlNull(holder.Type())
+	if n == nil || len(n.fields) != 1 || !n.fields[0].IsExported() || !holder.FieldByIndex(n.valid).Bool() {
+		return value
+	}
+	return holder.FieldByIndex(n.fields[0].Index)
 }
 
 // areEqual compares two values by their type's method Equal, as a time and a decimal
