@@ -43,6 +43,7 @@ type syntaxRepair struct {
 	spareBrace int                  // the place of the first one after the object, or 0
 }
 
+// repairSyntax rewrites a text that is not JSON, and says what it did.
 func repairSyntax(text string, tokens scrub.Filter) (repair syntaxRepair) {
 	t := transcoder{text: text}
 	fenced, ok := t.open()
@@ -107,7 +108,8 @@ func parseLiteral(s string, arena *jsontree.Arena) *jsontree.Node {
 func (t *transcoder) open() (fenced, ok bool) {
 	t.skipBlanks()
 	if fence := openingFence().FindString(t.rest()); fence != "" {
-		t.at, fenced = t.at+len(fence), true
+		t.at += len(fence)
+		fenced = true
 		t.skipBlanks()
 		t.did("removed a code fence")
 	}

@@ -81,6 +81,8 @@ func TestAMapTypeHoldsForAnUnexportedStruct(t *testing.T) {
 		func(text string) (berthCode, error) { return berthCode{text}, nil },
 		func(c berthCode) (string, error) { return c.code, nil },
 	)
+	assert.Equal(t, coded{berthCode: berthCode{"B7"}}, testkit.Decoded[coded](t, `{"code":"B7"}`, asText))
+
 	mirror := toolreg.Func("t", "", func(_ context.Context, in coded) (coded, error) { return in, nil }, asText)
 	assert.Equal(t, `{"code":"B7"}`, testkit.Send(testkit.Holding(t, mirror), `{"code":"B7"}`).Text())
 }

@@ -106,7 +106,9 @@ func orNull(s *jsonschema.Schema) *jsonschema.Schema {
 	case s.Ref != "" || s.Const != nil || s.OneOf != nil || s.AnyOf != nil || s.AllOf != nil ||
 		slices.ContainsFunc([]string{"const", "oneOf", "anyOf", "allOf", "not", "if"}, func(k string) bool { return s.Extras[k] != nil }):
 		union := &jsonschema.Schema{Title: s.Title, Description: s.Description, Default: s.Default}
-		s.Title, s.Description, s.Default = "", "", nil
+		s.Title = ""
+		s.Description = ""
+		s.Default = nil
 		union.AnyOf = []*jsonschema.Schema{s, {Type: "null"}}
 		return union
 	case s.Type != "" && s.Type != "null":
