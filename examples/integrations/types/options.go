@@ -26,7 +26,7 @@ var Rows = []toolreg.RegisterOption{
 	toolreg.TypeSchema[db.Labels](`{"type": ["string", "array"], "items": {"type": "string"}}`),
 
 	toolreg.MapType(decimal.NewFromString, func(d decimal.Decimal) (string, error) { return d.String(), nil }),
-	toolreg.TypeSchema[decimal.Decimal](`{"type": "string", "pattern": "^-?[0-9]+(\\.[0-9]+)?$"}`),
+	toolreg.TypeSchema[decimal.Decimal](`{"type": "string", "maxLength": 400, "pattern": "^-?[0-9]+(\\.[0-9]+)?$"}`),
 }
 
 // TimeOfDay shows a pgtype.Time, which SQLNulls refuses, as a text such as "09:30:00"

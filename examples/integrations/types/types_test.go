@@ -53,7 +53,7 @@ func TestARowIsPlainJSON(t *testing.T) {
 		"required":["id","status","total","note","shipped_at","rating","labels"],"properties":{
 		"id":{"type":"string","format":"uuid"},
 		"status":{"type":"string","description":"Status is how far an order has come.","enum":["open","shipped"]},
-		"total":{"type":"string","description":"Total is in euros.","pattern":"^-?[0-9]+(\\.[0-9]+)?$"},
+		"total":{"type":"string","description":"Total is in euros.","maxLength": 400, "pattern":"^-?[0-9]+(\\.[0-9]+)?$"},
 		"note":{"type":["string","null"]},
 		"shipped_at":{"type":["string","null"],"format":"date-time"},
 		"rating":{"type":["integer","null"],"minimum":-32768,"maximum":32767},
