@@ -16,6 +16,17 @@ const (
 	contextLen = 32768
 )
 
+// A Model says what the tiny model does once it has opened a call. Its value is how much
+// the model favours going on, which competes with its taste for the end of the turn.
+type Model float32
+
+const (
+	// Reluctant stops unless a grammar forces the call, and so shows whether there is one.
+	Reluctant Model = 20
+	// Eager goes on, and so makes a call in every turn, even if the request forces none.
+	Eager Model = 60
+)
+
 // chatTemplate is in the Hermes style. It renders each tool whole, as a real one
 // does, but shows only the beginning, since every byte is a token.
 const chatTemplate = `{%- if tools -%}
@@ -163,12 +174,12 @@ func (g *gguf) bytes() []byte {
 	return append(file.Bytes(), g.data.Bytes()...)
 }
 
-func writeModel(path string) error {
+func writeModel(path string, model Model) error {
 	var g gguf
 	tokens := vocabulary()
 	g.setArchitecture()
 	g.setTokenizer(tokens)
-	g.addWeights(tokens)
+	g.addWeights(tokens, model)
 	return os.WriteFile(path, g.bytes(), 0o600)
 }
 
@@ -205,7 +216,7 @@ func (g *gguf) setTokenizer(tokens []token) {
 	g.set("tokenizer.chat_template", chatTemplate)
 }
 
-func (g *gguf) addWeights(tokens []token) {
+func (g *gguf) addWeights(tokens []token, model Model) {
 	random := rand.New(rand.NewPCG(1, 2))
 	noise := func(n int, scale float64) []float32 {
 		values := make([]float32, n)
@@ -236,7 +247,7 @@ func (g *gguf) addWeights(tokens []token) {
 		logit       float32
 	}{
 		{firstByte + '\n', callOpens, 60},
-		{callOpens, firstByte + '\n', 20},
+		{callOpens, firstByte + '\n', float32(model)},
 		{firstByte + '}', callCloses, 18},
 	} {
 		for t := range tokens {

@@ -19,7 +19,7 @@ var client = &http.Client{Timeout: time.Minute, Transport: &http.Transport{Disab
 
 // Start runs llama-server on the tiny model until the test ends, and returns its URL,
 // which has no path. Without LLAMA_SERVER it skips the test, or fails it if CI is true.
-func Start(t *testing.T) string {
+func Start(t *testing.T, model Model) string {
 	program := os.Getenv("LLAMA_SERVER")
 	if program == "" {
 		const help = `LLAMA_SERVER is not set; at the repository's root, run: eval "$(.ci/llama)"`
@@ -27,14 +27,14 @@ func Start(t *testing.T) string {
 		t.Skip(help)
 	}
 	dir := t.TempDir()
-	model := filepath.Join(dir, "noise.gguf")
-	require.NoError(t, writeModel(model))
+	modelFile := filepath.Join(dir, "noise.gguf")
+	require.NoError(t, writeModel(modelFile, model))
 	log := testkit.Must(os.Create(filepath.Join(dir, "log")))
 	defer func() { _ = log.Close() }()
 
 	port := freePort(t)
 	// The Anthropic endpoint drops a request's seed, so the server has one.
-	cmd := exec.CommandContext(t.Context(), program, "-m", model, "--jinja", "--host", "127.0.0.1", "--port", port, "--offline", "--no-webui",
+	cmd := exec.CommandContext(t.Context(), program, "-m", modelFile, "--jinja", "--host", "127.0.0.1", "--port", port, "--offline", "--no-webui",
 		"-c", strconv.Itoa(contextLen), "-np", "1", "-t", "1", "--seed", "1", "--cache-ram", "0", "--no-warmup")
 	cmd.Stdout = log
 	cmd.Stderr = log

@@ -20,7 +20,7 @@ type object = map[string]any
 type server struct{ url string }
 
 // start starts a server that lasts as long as the test.
-func start(t *testing.T) server { return server{Start(t)} }
+func start(t *testing.T) server { return server{Start(t, Reluctant)} }
 
 func (s server) post(t *testing.T, path string, request object) (status int, body []byte) {
 	res, err := client.Post(s.url+path, "application/json", bytes.NewReader(testkit.Must(json.Marshal(request))))
