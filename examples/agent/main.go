@@ -1,17 +1,29 @@
-// Agent runs a whole agent loop on a temporary copy of a folder.
+// Agent is a coding agent for a local model. It works on a temporary copy of a folder.
 //
 //	go run ./examples/agent [dir]
 //
-// needs no key and no network: a script stands in for the model. With
+// needs no key and no network: a script stands in for the model and for you. With
 //
-//	go run ./examples/agent -url http://localhost:11434/v1 -model qwen3 [-task "…"] [dir]
+//	go run ./examples/agent -url http://localhost:8080/v1 -model qwen3 [-task "…"] [dir]
 //
-// it talks to an OpenAI-compatible server, such as Ollama, with the key in
-// OPENAI_API_KEY if there is one, and asks at the terminal before each write.
+// it talks to an OpenAI-compatible server, such as llama.cpp's, with the key in
+// OPENAI_API_KEY if there is one. It says where the copy is if it has changed it.
+//
+// The rules in policy.json make each write wait for your answer at the terminal, and
+// -policy names a file to use instead.
+//
+// -mcp names an editor's file of MCP servers. They start in the background, and the
+// model gets each one's tools in the first turn after it is ready. Give -mcp-wait if
+// the task needs them from the start. The servers are not confined to the copy, so the
+// built-in rules ask about every call to them.
+//
+// Results are cut to suit a window of 32,000 tokens, and the model can page through the
+// rest. Old turns are never dropped, so a long task can still fill the window.
 package main
 
 import (
 	"context"
+	_ "embed"
 	"encoding/json"
 	"errors"
 	"flag"
@@ -19,18 +31,14 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/toolreg/toolreg"
 )
 
-const maxTurns = 20
-
-// A model answers a conversation with a Chat Completions response.
-type model func(ctx context.Context, messages, tools []json.RawMessage) (json.RawMessage, error)
-
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx, os.Args[1:], os.Stdin, os.Stdout)
 	stop()
 	if err != nil && !errors.Is(err, flag.ErrHelp) {
@@ -40,75 +48,118 @@ func main() {
 }
 
 func run(ctx context.Context, args []string, in io.Reader, out io.Writer) error {
-	flags := flag.NewFlagSet("agent", flag.ContinueOnError)
-	url := flags.String("url", "", "base `URL` of an OpenAI-compatible server; without it a script stands in for the model")
-	name := flags.String("model", "", "`name` of the model on that server")
-	task := flags.String("task", "Look through these files, and write what is left to do into "+summaryFile+".", "what to ask that model")
-	if err := flags.Parse(args); err != nil {
-		return err
-	}
-	if (*url == "") != (*name == "") || flags.NArg() > 1 {
-		return errors.New("give -url and -model together or neither, and then at most one folder")
-	}
-
-	show := transcript{out}
-	files, err := copyFolder(flags.Arg(0), show)
+	opts, err := parseFlags(args)
 	if err != nil {
 		return err
 	}
-	defer files.finish(show, *url != "")
-
+	policy, err := readPolicy(opts.policyFile)
+	if err != nil {
+		return err
+	}
 	key := os.Getenv("OPENAI_API_KEY")
-	options := []toolreg.Option{toolreg.WithTimeout(30 * time.Second)}
-	if len(key) >= 16 { // a local server's stand-in for a key, such as "x", would redact honest text
-		options = append(options, toolreg.WithSecrets(key))
+	registry := newRegistry(policy, key)
+
+	show := &transcript{out: out}
+	files, err := copyFolder(opts.dir, show)
+	if err != nil {
+		return err
 	}
-	// The script is run in Parallel mode to show the refusal of a destructive call.
-	think, mode := (&script{}).reply, toolreg.Parallel
-	if *url == "" {
-		show.note("The model is a script, not a real one. The tools and their results are real.")
-	} else {
-		think, mode = server{*url, *name, key}.reply, toolreg.ParallelReads
-		options = append(options, toolreg.WithMiddleware(toolreg.Approve(askAt(in, out))))
-	}
-	registry := toolreg.New(options...)
+	hasRealModel := opts.url != ""
+	defer files.finish(show, hasRealModel)
 	if _, err := registry.Register(files); err != nil {
 		return err
 	}
-	show.note("Tools: %v", registry)
-	return converse(ctx, think, registry.For(toolreg.OpenAIChat), mode, *task, show)
-}
 
-// converse is the agent loop.
-func converse(ctx context.Context, think model, tools *toolreg.Binding, mode toolreg.BatchMode, task string, show transcript) error {
-	show.says("user", task)
-	messages := []json.RawMessage{encode(map[string]string{"role": "user", "content": task})}
-	for range maxTurns {
-		reply, err := think(ctx, messages, tools.Tools())
-		if err != nil {
-			return err
-		}
-		turn, err := tools.ReadTurn(reply)
-		if err != nil {
-			return err
-		}
-		show.says("model", turn.Text)
-		if len(turn.Calls) == 0 {
-			return nil
-		}
-		results := tools.DispatchBatch(ctx, turn.Calls, mode)
-		show.batch(turn.Calls, results, mode)
-		messages = append(messages, tools.WriteTurn(turn)...)
-		messages = append(messages, tools.Messages(results)...)
-	}
-	return fmt.Errorf("the model was still calling tools after %d turns", maxTurns)
-}
-
-// encode writes a value that is known to have a JSON form.
-func encode(v any) json.RawMessage {
-	call, err := toolreg.NewCall("", "", v)
+	servers, err := startMCP(registry, opts.mcpFile, show)
 	if err != nil {
-		panic(err)
+		return err
 	}
-	return json.RawMessage(call.Args)
+	defer servers.close()
+	servers.await(ctx, opts.mcpWait)
+
+	a := agent{registry: registry, servers: servers, show: show, maxTurns: opts.maxTurns}
+	if opts.textCalls {
+		a.bindingOptions = append(a.bindingOptions, toolreg.TextCalls())
+	}
+	if hasRealModel {
+		a.model = server{url: opts.url, model: opts.model, key: key}.reply
+		a.user = userAt(in, out)
+	} else {
+		show.note("The model is a script, not a real one, and so is the user. The tools and their results are real.")
+		script := newScript()
+		defer script.stop()
+		a.model = script.reply
+		a.user = scriptedUser(out)
+	}
+	return a.converse(ctx, opts.task)
+}
+
+func newRegistry(policy toolreg.Permissions, key string) *toolreg.Registry {
+	// A local server's stand-in for a key, such as "x", is no secret, and would redact honest text.
+	if len(key) < 16 {
+		key = ""
+	}
+	return toolreg.New(
+		toolreg.WithPermissions(policy),
+		toolreg.WithSecrets(key),
+		toolreg.WithTimeout(30*time.Second),
+		toolreg.WithMaxRepeats(3),
+		// With these limits a turn adds at most about 10,000 tokens.
+		toolreg.WithMaxOutputBytes(8<<10),
+		toolreg.WithMaxBatchBytes(16<<10),
+		toolreg.WithPaging(),
+	)
+}
+
+//go:embed policy.json
+var defaultPolicy []byte
+
+// readPolicy returns the rules in a file, or the built-in ones if file is empty.
+func readPolicy(file string) (policy toolreg.Permissions, err error) {
+	text := defaultPolicy
+	if file != "" {
+		text, err = os.ReadFile(file)
+		if err != nil {
+			return policy, err
+		}
+	}
+	if err := json.Unmarshal(text, &policy); err != nil {
+		return policy, fmt.Errorf("reading the policy %s: %w", file, err)
+	}
+	return policy, nil
+}
+
+// options holds what the command line says.
+type options struct {
+	url, model, task, dir string
+	policyFile, mcpFile   string
+	mcpWait               time.Duration
+	maxTurns              int
+	textCalls             bool
+}
+
+func parseFlags(args []string) (opts options, err error) {
+	flags := flag.NewFlagSet("agent", flag.ContinueOnError)
+	flags.StringVar(&opts.url, "url", "", "base `URL` of an OpenAI-compatible server; without it a script stands in for the model")
+	flags.StringVar(&opts.model, "model", "", "`name` of the model on that server")
+	flags.StringVar(&opts.task, "task", "Look through these files, and write what is left to do into "+summaryFile+".", "what to ask that model")
+	flags.IntVar(&opts.maxTurns, "turns", 20, "how many replies the model may give")
+	flags.StringVar(&opts.policyFile, "policy", "", "JSON `file` of rules, in place of the built-in ones")
+	flags.StringVar(&opts.mcpFile, "mcp", "", "`file` of MCP servers to start, such as .mcp.json")
+	flags.DurationVar(&opts.mcpWait, "mcp-wait", 0, "how long the first turn may wait for those servers")
+	flags.BoolVar(&opts.textCalls, "text-calls", false, "turn on TextCalls, for a server that leaves calls in the text; a call that the model only quotes may then run")
+	if err := flags.Parse(args); err != nil {
+		return opts, err
+	}
+	opts.dir = flags.Arg(0)
+
+	switch {
+	case (opts.url == "") != (opts.model == ""):
+		return opts, errors.New("give -url and -model together, or neither")
+	case flags.NArg() > 1:
+		return opts, errors.New("give at most one folder, after the flags")
+	case opts.maxTurns < 1:
+		return opts, errors.New("-turns must be at least 1")
+	}
+	return opts, nil
 }

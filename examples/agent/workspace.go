@@ -8,39 +8,48 @@ import (
 	"io/fs"
 	"os"
 	"strings"
+	"sync/atomic"
 )
+
+// The exported methods of files are the agent's tools. os.Root keeps every path inside the folder.
+type files struct {
+	root    *os.Root
+	changed atomic.Bool
+}
 
 //go:embed sample
 var sample embed.FS
 
-// What a copy takes of a folder.
+// These limit what a copy takes of a folder.
 const (
 	maxFileBytes  = 1 << 20
 	maxTotalBytes = 256 << 20
 )
 
 // copyFolder returns tools on a temporary copy of dir, or of the sample if dir is empty.
-func copyFolder(dir string, show transcript) (*files, error) {
+func copyFolder(dir string, show *transcript) (*files, error) {
 	source, err := fs.Sub(sample, "sample")
-	if dir != "" {
-		var root *os.Root
-		if root, err = os.OpenRoot(dir); err == nil {
-			defer root.Close() //nolint:errcheck // it was only read
-			source = root.FS()
-		}
-	}
 	if err != nil {
 		return nil, err
+	}
+	if dir != "" {
+		original, err := os.OpenRoot(dir)
+		if err != nil {
+			return nil, err
+		}
+		defer original.Close() //nolint:errcheck // It was only read.
+		source = original.FS()
 	}
 
 	temp, err := os.MkdirTemp("", "agent-")
 	if err != nil {
 		return nil, err
 	}
-	f := new(files)
-	if f.root, err = os.OpenRoot(temp); err != nil {
+	root, err := os.OpenRoot(temp)
+	if err != nil {
 		return nil, errors.Join(err, os.Remove(temp))
 	}
+	f := &files{root: root}
 	leftOut, err := f.fill(source)
 	if err != nil {
 		f.finish(show, false)
@@ -53,6 +62,7 @@ func copyFolder(dir string, show transcript) (*files, error) {
 	return f, nil
 }
 
+// fill copies source into the folder, and counts what it leaves out.
 func (f *files) fill(source fs.FS) (leftOut int, err error) {
 	total := 0
 	err = fs.WalkDir(source, ".", func(name string, entry fs.DirEntry, err error) error {
@@ -66,36 +76,42 @@ func (f *files) fill(source fs.FS) (leftOut int, err error) {
 			return fs.SkipDir
 		}
 		if entry.IsDir() {
-			return f.root.Mkdir(name, 0o700)
+			return f.root.Mkdir(name, 0o755)
 		}
-		data, ok := readSmall(source, name, entry)
+		data, mode, ok := readSmall(source, name, entry)
 		if hidden || !ok {
 			leftOut++
 			return nil
 		}
-		if total += len(data); total > maxTotalBytes {
+		total += len(data)
+		if total > maxTotalBytes {
 			return errors.New("it holds more than 256 MiB; give a smaller folder")
 		}
-		return f.root.WriteFile(name, data, 0o600)
+		// The embedded sample is read-only, and a copy is there to be changed.
+		return f.root.WriteFile(name, data, mode|0o600)
 	})
 	return leftOut, err
 }
 
-func readSmall(source fs.FS, name string, entry fs.DirEntry) (data []byte, ok bool) {
+// readSmall reads a regular file that is within the limit.
+func readSmall(source fs.FS, name string, entry fs.DirEntry) (data []byte, mode fs.FileMode, ok bool) {
 	info, err := entry.Info()
 	if err != nil || !info.Mode().IsRegular() || info.Size() > maxFileBytes {
-		return nil, false
+		return nil, 0, false
 	}
 	data, err = fs.ReadFile(source, name)
-	return data, err == nil
+	return data, info.Mode().Perm(), err == nil
 }
 
 // finish removes the copy, unless it has changes that are worth keeping.
-func (f *files) finish(show transcript, keepChanges bool) {
+func (f *files) finish(show *transcript, keepChanges bool) {
 	err := f.root.Close()
 	if keepChanges && f.changed.Load() {
 		show.note("The changed copy is in %s.", f.root.Name())
-	} else if err = errors.Join(err, os.RemoveAll(f.root.Name())); err != nil {
+		return
+	}
+	err = errors.Join(err, os.RemoveAll(f.root.Name()))
+	if err != nil {
 		show.note("The copy could not be removed: %v", err)
 	}
 }

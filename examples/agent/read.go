@@ -1,24 +1,14 @@
 package main
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path"
 	"slices"
 	"strings"
-	"sync/atomic"
 )
-
-// files are the agent's tools. os.Root keeps every path inside the folder.
-type files struct {
-	root    *os.Root
-	changed atomic.Bool
-}
 
 type listArgs struct {
 	_   struct{} `tool:"list_files,readonly" description:"List the files under a folder, one on each line."`
@@ -42,14 +32,11 @@ type readArgs struct {
 }
 
 func (f *files) Read(a readArgs) (string, error) {
-	data, err := f.root.ReadFile(a.Path)
+	text, err := f.readText(a.Path)
 	if err != nil {
 		return "", err
 	}
-	if isBinary(data) {
-		return "", fmt.Errorf("%s is not a text file", a.Path)
-	}
-	lines := slices.Collect(strings.Lines(string(data)))
+	lines := slices.Collect(strings.Lines(text))
 	lines = lines[min(a.From-1, len(lines)):]
 	if rest := len(lines) - a.Lines; rest > 0 {
 		lines = append(lines[:a.Lines], fmt.Sprintf("(%d more lines, from line %d)", rest, a.From+a.Lines))
@@ -58,18 +45,21 @@ func (f *files) Read(a readArgs) (string, error) {
 }
 
 type searchArgs struct {
-	_    struct{} `tool:"search,readonly" description:"Find the lines that hold a text, in all files."`
+	_    struct{} `tool:"search,readonly" description:"Find the lines that hold a text, in all files. Read a file before you copy from it."`
 	Text string   `json:"text" jsonschema:"minLength=1"`
 }
 
 func (f *files) Search(ctx context.Context, a searchArgs) (string, error) {
 	var found []string
 	err := f.walk(ctx, ".", func(name string) error {
-		data, err := f.root.ReadFile(name)
-		if err != nil || isBinary(data) {
+		text, err := f.readText(name)
+		if errors.Is(err, errNotText) {
+			return nil
+		}
+		if err != nil {
 			return err
 		}
-		for i, line := range strings.Split(string(data), "\n") {
+		for i, line := range strings.Split(text, "\n") {
 			if strings.Contains(line, a.Text) {
 				found = append(found, fmt.Sprintf("%s:%d: %s", name, i+1, strings.TrimSpace(line)))
 			}
@@ -84,45 +74,28 @@ func (f *files) Search(ctx context.Context, a searchArgs) (string, error) {
 
 const noMatch = "No line holds "
 
-type writeArgs struct {
-	_    struct{} `tool:"write_file" description:"Add text to the end of a file, which is made if it is not there."`
-	Path string   `json:"path"`
-	Text string   `json:"text"`
-}
-
-func (f *files) Write(a writeArgs) (string, error) {
-	if err := f.root.MkdirAll(path.Dir(a.Path), 0o700); err != nil {
-		return "", err
-	}
-	file, err := f.root.OpenFile(a.Path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	if err != nil {
-		return "", err
-	}
-	f.changed.Store(true)
-	n, err := file.WriteString(a.Text)
-	return fmt.Sprintf("Wrote %d bytes to %s.", n, a.Path), errors.Join(err, file.Close())
-}
-
-type deleteArgs struct {
-	_    struct{} `tool:"delete_file,destructive" description:"Delete a file."`
-	Path string   `json:"path"`
-}
-
-func (f *files) Delete(a deleteArgs) (string, error) {
-	if err := f.root.Remove(a.Path); err != nil {
-		return "", err
-	}
-	f.changed.Store(true)
-	return "Deleted " + a.Path + ".", nil
-}
-
+// walk visits each file under dir.
 func (f *files) walk(ctx context.Context, dir string, visit func(name string) error) error {
 	return fs.WalkDir(f.root.FS(), path.Clean(dir), func(name string, entry fs.DirEntry, err error) error {
-		if err = cmp.Or(err, ctx.Err()); err != nil || entry.IsDir() {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		if err := ctx.Err(); err != nil {
 			return err
 		}
 		return visit(name)
 	})
 }
 
-func isBinary(data []byte) bool { return bytes.IndexByte(data, 0) >= 0 }
+var errNotText = errors.New("is not a text file")
+
+func (f *files) readText(name string) (string, error) {
+	data, err := f.root.ReadFile(name)
+	if err != nil {
+		return "", err
+	}
+	if slices.Contains(data, 0) {
+		return "", fmt.Errorf("%s %w", name, errNotText)
+	}
+	return string(data), nil
+}
