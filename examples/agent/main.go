@@ -24,7 +24,6 @@ package main
 import (
 	"context"
 	_ "embed"
-	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
@@ -123,7 +122,7 @@ func readPolicy(file string) (policy toolreg.Permissions, err error) {
 			return policy, err
 		}
 	}
-	if err := json.Unmarshal(text, &policy); err != nil {
+	if err := policy.UnmarshalJSON(text); err != nil {
 		return policy, fmt.Errorf("reading the policy %s: %w", file, err)
 	}
 	return policy, nil

@@ -36,7 +36,7 @@ func main() {
 
 func run(ctx context.Context, model Model, handbook, question string, confirm func(toolreg.Call, string) bool) (string, error) {
 	var policy toolreg.Permissions
-	if err := json.Unmarshal(policyFile, &policy); err != nil {
+	if err := policy.UnmarshalJSON(policyFile); err != nil {
 		return "", err
 	}
 	journal := toolreg.NewMemoryJournal()
