@@ -16,8 +16,8 @@ import (
 
 // BenchmarkWrites makes first writes on PostgreSQL, from 16 goroutines.
 func BenchmarkWrites(b *testing.B) {
-	require.NoError(b, postgres.err)
-	db, err := sql.Open("pgx", postgres.source())
+	require.NoError(b, server.Err)
+	db, err := sql.Open("pgx", server.Source())
 	require.NoError(b, err)
 	b.Cleanup(func() { _ = db.Close() })
 	db.SetMaxIdleConns(16)

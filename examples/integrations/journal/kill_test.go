@@ -113,9 +113,9 @@ func (f *fleet) outage(turn int) {
 		f.deliver(r, job{Turn: 0}) // A replica opens the journal at its first job.
 	}
 	require.Nil(t, first.take(job{Turn: turn, Hold: true}))
-	postgres.stop()
+	server.Crash()
 	defer func() {
-		require.NoError(t, postgres.start())
+		require.NoError(t, server.Restart())
 		assert.ErrorIs(t, f.deliver(first, job{Turn: turn})[0].Err, toolreg.ErrInDoubt, "the intent has outlived the server")
 	}()
 	f.harmed[turn] = true

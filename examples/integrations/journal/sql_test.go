@@ -42,9 +42,9 @@ func pay(ctx context.Context, r *toolreg.Registry, turn, subject string) toolreg
 func newRole(t *testing.T, d database) (string, database) {
 	role := "role_" + strings.ToLower(rand.Text())
 	_, schema, _ := strings.Cut(d.Source, "search_path=")
-	require.NoError(t, postgres.exec(t.Context(), fmt.Sprintf(`CREATE ROLE %[1]s LOGIN PASSWORD '%[2]s'; GRANT USAGE ON SCHEMA %[3]s TO %[1]s;
-		GRANT SELECT, INSERT, UPDATE, DELETE ON %[3]s.toolreg_journal TO %[1]s`, role, postgres.password, schema)))
-	return role, database{"pgx", fmt.Sprintf("%s user=%s search_path=%s,%s", postgres.source(), role, role, schema)}
+	require.NoError(t, server.Exec(t.Context(), fmt.Sprintf(`CREATE ROLE %[1]s LOGIN PASSWORD '%[2]s'; GRANT USAGE ON SCHEMA %[3]s TO %[1]s;
+		GRANT SELECT, INSERT, UPDATE, DELETE ON %[3]s.toolreg_journal TO %[1]s`, role, server.Password, schema)))
+	return role, database{"pgx", fmt.Sprintf("%s user=%s search_path=%s,%s", server.Source(), role, role, schema)}
 }
 
 func TestARoleUsesTheTableThatIsInReach(t *testing.T) {
@@ -55,12 +55,12 @@ func TestARoleUsesTheTableThatIsInReach(t *testing.T) {
 	_, j := limited.open(t)
 	require.NoError(t, pay(t.Context(), paying(j, &runs), "a", "1").Err, "it may only read and write the table")
 
-	require.NoError(t, postgres.exec(t.Context(), "CREATE SCHEMA AUTHORIZATION "+role))
+	require.NoError(t, server.Exec(t.Context(), "CREATE SCHEMA AUTHORIZATION "+role))
 	_, j = limited.open(t)
 	assert.True(t, pay(t.Context(), paying(j, &runs), "b", "1").Replayed, "its own schema now comes first")
 
 	// A table that is there but cannot be read is no reason to make another.
-	require.NoError(t, postgres.exec(t.Context(), "REVOKE SELECT ON ALL TABLES IN SCHEMA "+d.Source[strings.LastIndex(d.Source, "=")+1:]+" FROM "+role))
+	require.NoError(t, server.Exec(t.Context(), "REVOKE SELECT ON ALL TABLES IN SCHEMA "+d.Source[strings.LastIndex(d.Source, "=")+1:]+" FROM "+role))
 	db, err := sql.Open(limited.Driver, limited.Source)
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = db.Close() })
