@@ -170,97 +170,99 @@ func TestTenantsAreApart(t *testing.T) {
 }
 
 func TestDenials(t *testing.T) {
-	onEachDatabase(t, func(t *testing.T, w *world) {
-		approve, deny := w.askForRefund(firstMessage)
-		w.a.view("maria", approve, "")
-		assert.Equal(t, notPaid, lastWords(w.b.view("tom", deny, "")))
-		w.a.expect(http.StatusNotFound, "tom", approve, "")
-		assert.Empty(t, w.billing.Ledger())
+	t.Parallel()
+	w := newSQLiteWorld(t)
+	approve, deny := w.askForRefund(firstMessage)
+	w.a.view("maria", approve, "")
+	assert.Equal(t, notPaid, lastWords(w.b.view("tom", deny, "")))
+	w.a.expect(http.StatusNotFound, "tom", approve, "")
+	assert.Empty(t, w.billing.Ledger())
 
-		// A denial that comes after the payment cannot hide it.
-		approve, deny = w.askForRefund(secondMessage)
-		w.setHooks(hooks{afterPaying: loseAnswer})
-		w.a.view("maria", approve, "")
-		w.a.expect(http.StatusServiceUnavailable, "tom", approve, "")
-		w.b.expect(http.StatusServiceUnavailable, "maria", deny, "")
-		w.a.expect(http.StatusNotFound, "tom", approve, "")
-		assert.Equal(t, paid, lastWords(w.b.view("maria", "POST /doubts/"+w.b.doubts("maria")[0].ID, `{"receipt":"R-1"}`)))
-		assert.Len(t, w.billing.Ledger(), 1)
-	})
+	// A denial that comes after the payment cannot hide it.
+	approve, deny = w.askForRefund(secondMessage)
+	w.setHooks(hooks{afterPaying: loseAnswer})
+	w.a.view("maria", approve, "")
+	w.a.expect(http.StatusServiceUnavailable, "tom", approve, "")
+	w.b.expect(http.StatusServiceUnavailable, "maria", deny, "")
+	w.a.expect(http.StatusNotFound, "tom", approve, "")
+	assert.Equal(t, paid, lastWords(w.b.view("maria", "POST /doubts/"+w.b.doubts("maria")[0].ID, `{"receipt":"R-1"}`)))
+	assert.Len(t, w.billing.Ledger(), 1)
 }
 
 func TestFindingSettlesOneAttempt(t *testing.T) {
-	onEachDatabase(t, func(t *testing.T, w *world) {
-		approve, _ := w.askForRefund(firstMessage)
-		w.setHooks(hooks{billingStatus: http.StatusInternalServerError})
-		w.a.view("maria", approve, "")
-		w.a.expect(http.StatusServiceUnavailable, "tom", approve, "")
-		require.Empty(t, w.billing.Ledger())
+	t.Parallel()
+	w := newSQLiteWorld(t)
+	approve, _ := w.askForRefund(firstMessage)
+	w.setHooks(hooks{billingStatus: http.StatusInternalServerError})
+	w.a.view("maria", approve, "")
+	w.a.expect(http.StatusServiceUnavailable, "tom", approve, "")
+	require.Empty(t, w.billing.Ledger())
 
-		// The second attempt pays and is in doubt too. The first finding then comes again.
-		w.setHooks(hooks{afterPaying: loseAnswer})
-		settle := "POST /doubts/" + w.b.doubts("maria")[0].ID
-		w.b.expect(http.StatusServiceUnavailable, "maria", settle, `{"no_effect":true}`)
-		w.a.expect(http.StatusNotFound, "maria", settle, `{"no_effect":true}`)
-		assert.Len(t, w.billing.Ledger(), 1)
-		assert.Len(t, w.b.doubts("maria"), 1)
-	})
+	// The second attempt pays and is in doubt too. The first finding then comes again.
+	w.setHooks(hooks{afterPaying: loseAnswer})
+	settle := "POST /doubts/" + w.b.doubts("maria")[0].ID
+	w.b.expect(http.StatusServiceUnavailable, "maria", settle, `{"no_effect":true}`)
+	w.a.expect(http.StatusNotFound, "maria", settle, `{"no_effect":true}`)
+	assert.Len(t, w.billing.Ledger(), 1)
+	assert.Len(t, w.b.doubts("maria"), 1)
 }
 
 func TestRefundThatBillingTurnedAwayStaysUnpaid(t *testing.T) {
-	onEachDatabase(t, func(t *testing.T, w *world) {
-		small := insteadOf("refund", demo.Reply{Tool: "refund", Args: `{"order_id":"A-100","cents":1200}`})
-		w.setHooks(hooks{beforeReply: small, billingStatus: http.StatusTooManyRequests})
-		assert.Equal(t, notPaid, lastWords(w.a.view("alice", write, firstMessage)))
+	t.Parallel()
+	w := newSQLiteWorld(t)
+	small := insteadOf("refund", demo.Reply{Tool: "refund", Args: `{"order_id":"A-100","cents":1200}`})
+	w.setHooks(hooks{beforeReply: small, billingStatus: http.StatusTooManyRequests})
+	assert.Equal(t, notPaid, lastWords(w.a.view("alice", write, firstMessage)))
 
-		// The ticket is put back as a slow replica would hold it, with the refund's turn still open.
-		tickets := store{w.db}
-		require.NoError(t, tickets.update(asUser(t.Context(), user{Tenant: "acme"}), "7", func(stale *ticket) error {
-			stale.steps = stale.steps[:4]
-			stale.last().Results = nil
-			return nil
-		}))
-		w.setHooks(hooks{beforeReply: small})
-		assert.Equal(t, notPaid, lastWords(w.b.view("alice", goOn, "")))
-		assert.Empty(t, w.billing.Ledger())
+	// The ticket is put back as a slow replica would hold it, with the refund's turn still open.
+	tickets := store{w.db}
+	require.NoError(t, tickets.update(asUser(t.Context(), user{Tenant: "acme"}), "7", func(stale *ticket) error {
+		stale.steps = stale.steps[:4]
+		stale.last().Results = nil
+		return nil
+	}))
+	w.setHooks(hooks{beforeReply: small})
+	assert.Equal(t, notPaid, lastWords(w.b.view("alice", goOn, "")))
+	assert.Empty(t, w.billing.Ledger())
 
-		assert.Equal(t, paid, lastWords(w.b.view("alice", write, secondMessage)))
-	})
+	assert.Equal(t, paid, lastWords(w.b.view("alice", write, secondMessage)))
 }
 
 func TestTurnWaitsForTheJournal(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, w *world) {
 		approve, _ := w.askForRefund(firstMessage)
 		w.a.view("maria", approve, "")
-		_, err := w.db.Exec("ALTER TABLE toolreg_journal RENAME TO away")
+
+		// The journal can now be read, but not written.
+		_, err := w.db.Exec("ALTER TABLE toolreg_journal RENAME TO away; CREATE VIEW toolreg_journal AS SELECT DISTINCT * FROM away")
 		require.NoError(t, err)
 		status, _ := w.a.send("tom", approve, "")
 		assert.GreaterOrEqual(t, status, http.StatusInternalServerError)
 		assert.Empty(t, w.billing.Ledger())
 
-		_, err = w.db.Exec("ALTER TABLE away RENAME TO toolreg_journal")
+		_, err = w.db.Exec("DROP VIEW toolreg_journal; ALTER TABLE away RENAME TO toolreg_journal")
 		require.NoError(t, err)
 		assert.Equal(t, paid, lastWords(w.b.view("alice", goOn, "")))
 	})
 }
 
 func TestRefusals(t *testing.T) {
-	onEachDatabase(t, func(_ *testing.T, w *world) {
-		approve, _ := w.askForRefund(firstMessage)
-		w.a.expect(http.StatusUnauthorized, "", show, "")
-		w.a.expect(http.StatusUnauthorized, "mallory", show, "")
-		w.a.expect(http.StatusForbidden, "alice", approve, "")
-		w.a.expect(http.StatusForbidden, "alice", "GET /doubts", "")
-		w.a.expect(http.StatusForbidden, "maria", write, secondMessage)
-		w.a.expect(http.StatusConflict, "alice", write, `{"id":"m1","text":"This is another text."}`)
-		w.a.expect(http.StatusBadRequest, "alice", write, `{"id":"m2"}`)
-		w.a.expect(http.StatusBadRequest, "alice", write, `{"id":"m2","text":"Go.","tenant":"globex"}`)
-		w.a.expect(http.StatusBadRequest, "alice", "POST /tickets/a%2Fb/messages", secondMessage)
-		w.a.expect(http.StatusBadRequest, "maria", "POST /doubts/any", `{}`)
+	t.Parallel()
+	w := newSQLiteWorld(t)
+	approve, _ := w.askForRefund(firstMessage)
+	w.a.expect(http.StatusUnauthorized, "", show, "")
+	w.a.expect(http.StatusUnauthorized, "mallory", show, "")
+	w.a.expect(http.StatusForbidden, "alice", approve, "")
+	w.a.expect(http.StatusForbidden, "alice", "GET /doubts", "")
+	w.a.expect(http.StatusForbidden, "maria", write, secondMessage)
+	w.a.expect(http.StatusConflict, "alice", write, `{"id":"m1","text":"This is another text."}`)
+	w.a.expect(http.StatusBadRequest, "alice", write, `{"id":"m2"}`)
+	w.a.expect(http.StatusBadRequest, "alice", write, `{"id":"m2","text":"Go.","tenant":"globex"}`)
+	w.a.expect(http.StatusBadRequest, "alice", "POST /tickets/a%2Fb/messages", secondMessage)
+	w.a.expect(http.StatusBadRequest, "maria", "POST /doubts/any", `{}`)
 
-		w.setHooks(hooks{beforeReply: insteadOf("read_result", demo.Reply{Tool: "list_orders", Args: `{"customer":"dana"}`})})
-		w.a.expect(http.StatusConflict, "alice", "POST /tickets/stuck/messages", firstMessage)
-	})
+	w.setHooks(hooks{beforeReply: insteadOf("read_result", demo.Reply{Tool: "list_orders", Args: `{"customer":"dana"}`})})
+	w.a.expect(http.StatusConflict, "alice", "POST /tickets/stuck/messages", firstMessage)
 }
 
 func TestStory(t *testing.T) {

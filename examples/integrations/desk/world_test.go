@@ -40,16 +40,20 @@ type hooks struct {
 	afterPaying   func(*http.Request)
 }
 
+// onEachDatabase runs both halves in one of the slots of -parallel, so that other
+// tests go on while these wait for a lease.
 func onEachDatabase(t *testing.T, test func(*testing.T, *world)) {
 	t.Parallel()
-	t.Run("SQLite", func(t *testing.T) {
-		t.Parallel()
-		test(t, newWorld(t, "", filepath.Join(t.TempDir(), "desk.db")))
-	})
-	t.Run("PostgreSQL", func(t *testing.T) {
-		t.Parallel()
-		test(t, newWorld(t, postgresServer.NewSchema(t), ""))
-	})
+	onSQLite := func(t *testing.T) { test(t, newSQLiteWorld(t)) }
+	onPostgres := func(t *testing.T) { test(t, newWorld(t, postgresServer.NewSchema(t), "")) }
+	var group sync.WaitGroup
+	group.Go(func() { t.Run("SQLite", onSQLite) })
+	group.Go(func() { t.Run("PostgreSQL", onPostgres) })
+	group.Wait()
+}
+
+func newSQLiteWorld(t *testing.T) *world {
+	return newWorld(t, "", filepath.Join(t.TempDir(), "desk.db"))
 }
 
 func newWorld(t *testing.T, postgres, sqlite string) *world {
