@@ -161,6 +161,13 @@ func TestConnectMCPReadsAResultThatIsNotUnderContent(t *testing.T) {
 		`{"lamps":12,"_meta":{"a":1}}`:                                `{"lamps":12}`,
 		`{` + blocks + `,"toolResult":"other"}`:                       "12 lamps",
 		`{}`:                                                          "",
+
+		`{"result":{"isError":true,` + blocks + `}}`: "Error: 12 lamps",
+		`{"page":{"content":"12 lamps"}}`:            `{"page":{"content":"12 lamps"}}`,
+		`{"page":{"id":1,"content":[1]}}`:            `{"page":{"id":1,"content":[1]}}`,
+		`{"kind":"content"}`:                         `{"kind":"content"}`,
+		`{"content":null,"lamps":12}`:                `{"lamps":12}`,
+		`{"content":[ ],"lamps":12}`:                 `{"lamps":12}`,
 	} {
 		for way, cfg := range (mcpScript{version: mcpOld, call: result}).everyWay(t) {
 			r := toolreg.New()
