@@ -25,12 +25,14 @@ var (
 	// plainWords hold one of those by chance.
 	plainWords = lazyregexp.New(`(?i)keyword|passenger|credit|tokenizer|secretar|authors?($|[^ia-z]|id)`)
 
-	// accessTokenName matches names such as GITHUB_PAT, for a personal access token.
-	accessTokenName = lazyregexp.New(`(?i)(^|[_-])pat$`)
+	// sureEnding matches the names of settings such as DB_PASS, and GITHUB_PAT for a personal access token.
+	sureEnding = lazyregexp.New(`(?i)((^|[_-])(pat|pass|pwd)|passphrase)$`)
 
 	// location matches a URL, a path or the name of a file. A key in base64 may begin with
-	// a slash too, but is unlikely to go on with a word and another slash.
-	location = lazyregexp.New(`://|^(~|\.\.?|[A-Za-z]:|\\)[/\\]|^/[A-Z]?[a-z0-9_.-]+(/|$)|\.[a-z][a-z0-9]{1,3}$`)
+	// a slash too, but is unlikely to go on with a word and another slash. A password may have
+	// dots, so a name without a folder counts only with an extension that credentials are kept under.
+	location = lazyregexp.New(`://|^(~|\.\.?|[A-Za-z]:|\\)[/\\]|^/[A-Z]?[a-z0-9_.-]+(/|$)|[/\\].*\.[a-z][a-z0-9]{1,3}$` +
+		`|\.(json|ya?ml|toml|ini|conf|cfg|xml|env|txt|dat|db|pem|key|pub|crt|cer|der|p8|p12|pfx|jks|gpg|asc|enc)$`)
 )
 
 // IsName reports whether a variable, a header or a parameter may be named as a credential is.
@@ -54,7 +56,7 @@ func IsSure(name, value string) bool {
 	if len(value) < minSure || location().MatchString(value) {
 		return false
 	}
-	return IsSureName(name) || accessTokenName().MatchString(name) || IsName(name) && looksRandom(strings.ReplaceAll(value, "+", ""))
+	return IsSureName(name) || sureEnding().MatchString(name) || IsName(name) && looksRandom(strings.ReplaceAll(value, "+", ""))
 }
 
 // In returns the strings within a decoded JSON value that are named as

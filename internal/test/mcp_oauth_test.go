@@ -3,12 +3,15 @@ package test
 import (
 	"context"
 	"fmt"
+	"regexp"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/auth"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -220,6 +223,36 @@ func TestMCPDeclinedScopeLeavesTheOtherTools(t *testing.T) {
 		assert.Equal(t, "t", testkit.Send(r, "").Text())
 		assert.EqualValues(t, 3, site.prompts.Load())
 	})
+}
+
+func TestMCPCredentialsAreInNoPageSpillOrRecord(t *testing.T) {
+	const session = "s3cret-0123456789"
+	site := newOAuthSite(t, "streamable", true)
+	mcpHandle(site.server, &mcp.Tool{Name: "dump"}, func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		return mcpText(strings.Repeat("padding\n", 500) + "sent: " + session + " " + strings.Join(site.tokens(), " ")), nil
+	})
+	var spilled string
+	journal := toolreg.NewMemoryJournal()
+	r := toolreg.New(toolreg.WithPaging(), toolreg.WithMaxOutputBytes(1000), toolreg.WithJournal(journal, nil),
+		toolreg.WithSpill(func(_ context.Context, _ toolreg.Call, full string) (string, error) {
+			spilled = full
+			return "dump.txt", nil
+		}))
+	cfg := site.config()
+	cfg.Headers = map[string]string{"Cookie": "session=" + session + "; theme=padding"}
+	mcpConnect(t, r, cfg)
+
+	res := r.Dispatch(toolreg.InTurn(t.Context(), "turn"), toolreg.Call{Name: "dump"})
+	ref := regexp.MustCompile(`res_[0-9a-z]+`).FindString(res.Text())
+	page := testkit.SendTo(r, "read_result", `{"ref":"`+ref+`","find":"sent:"}`)
+	for _, text := range []string{spilled, page.Text()} {
+		assert.Contains(t, text, "sent: [REDACTED] [REDACTED] [REDACTED]")
+	}
+	assert.Contains(t, spilled, "padding")
+	require.NoError(t, journal.(toolreg.ListableJournal).List(t.Context(), "", func(_ string, record []byte) error {
+		assert.NotRegexp(t, "s3cret|access-|refresh-", string(record))
+		return nil
+	}))
 }
 
 func TestMCPTokenIsRedactedInEarlierSubsetsAndIsNotWrittenBack(t *testing.T) {

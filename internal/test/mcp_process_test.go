@@ -133,11 +133,17 @@ func TestMCPResultLosesOnlyWhatIsSurelyACredential(t *testing.T) {
 		"STRIPE_KEY":            "sk_s3cret_0123456789",
 		"AWS_SECRET_ACCESS_KEY": "/9Ks3cretUtnFEMI/K7MDENG+bPxRfiCY",
 		"DSN":                   "postgres://app:s3cret-and-long@db/app",
+		"DB_PASS":               "s3cret horse battery",
+		"MYSQL_PWD":             "s3cret+horse",
+		"SIGNING_PASSPHRASE":    "a s3cret in words",
+		"ADMIN_PASSWORD":        "s3cret.rain.blue",
 		"API_HEADERS":           `{"Authorization":"Bearer s3cret-in-json"}`,
 	}
 	readable := map[string]string{
 		"GOOGLE_APPLICATION_CREDENTIALS": "/home/ann/keys/shop",
 		"OTHER_CREDENTIALS":              "service-account.json",
+		"SHOP_SECRET":                    "secrets/shop.age",
+		"FIRST_PASS_MODEL":               "small-and-quick",
 		"KEY_FILE":                       `C:\Users\Ann2\signing-key`,
 		"TOKEN_URL":                      "https://example.com/oauth2/token",
 		"AUTH_MODE":                      "client_credentials",

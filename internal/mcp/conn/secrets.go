@@ -1,6 +1,7 @@
 package conn
 
 import (
+	"net/http"
 	"net/url"
 	"regexp"
 	"strings"
@@ -24,6 +25,9 @@ func (t *Target) Secrets() (possible, sure []string) {
 	s.addURL(t.URL)
 	for name, value := range t.Headers {
 		s.addCredential(name, value)
+		if strings.EqualFold(name, "Cookie") {
+			s.addCookies(value)
+		}
 	}
 	for name, value := range t.Process.Env {
 		if !process.IsHarmless(name) {
@@ -67,6 +71,16 @@ func (s *secrets) addCredential(name, value string) {
 		s.add(name, token)
 	}
 	s.addBearer(value)
+}
+
+// addCookies adds each cookie that is long enough to name a session, since a server may quote one alone.
+func (s *secrets) addCookies(header string) {
+	cookies, _ := http.ParseCookie(header) // The whole of a malformed header has been added.
+	for _, cookie := range cookies {
+		if credential.IsSure("cookie", cookie.Value) {
+			s.add("cookie", cookie.Value)
+		}
+	}
 }
 
 func (s *secrets) addBearer(text string) {
