@@ -100,6 +100,8 @@ func TestStartMCPFailsWhereTryingAgainCannotHelp(t *testing.T) {
 		"for a Command":    {cfg: toolreg.MCPConfig{Command: "x", OAuth: mcpSignIn{}}, kind: toolreg.ErrInvalidTool},
 		"a Transport or":   {cfg: toolreg.MCPConfig{Transport: reachable, OAuth: mcpSignIn{}}, kind: toolreg.ErrInvalidTool},
 		"no_such_property": {cfg: toolreg.MCPConfig{Transport: reachable}, opt: injecting("no_such_property", "x"), kind: toolreg.ErrInvalidTool},
+		"X-Shop":           {cfg: toolreg.MCPConfig{URL: url, Headers: map[string]string{"X-Shop": "a\x1b[0m"}}, kind: toolreg.ErrInvalidTool},
+		"65535":            {cfg: toolreg.MCPConfig{URL: "http://127.0.0.1:80800/mcp"}, kind: toolreg.ErrInvalidTool},
 		"full path":        {cfg: toolreg.MCPConfig{Command: "toolreg-no-such-program"}, kind: toolreg.ErrUnavailable},
 		"not a directory":  {cfg: toolreg.MCPConfig{Command: "x", Dir: "testdata/none"}, kind: toolreg.ErrUnavailable},
 	} {
@@ -179,6 +181,40 @@ func TestMCPServerThatAnswers401NeedsAuthUntilItAccepts(t *testing.T) {
 			locked.Store(false)
 			assert.Equal(t, "t", testkit.Send(r, "").Text())
 			assert.Equal(t, toolreg.MCPReady, conn.Status().State)
+		})
+	}
+}
+
+func TestMCPServerThatAcceptsAgainIsReadyWithoutACall(t *testing.T) {
+	for way, serve := range mcpHandlers {
+		t.Run(way, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				t.Cleanup(func() { time.Sleep(time.Minute) }) // net/http lingers over a closed connection.
+				server := mcpServing("t")
+				t.Cleanup(func() { mcpHangUp(server) })
+				handler := serve(server)
+				var refusing atomic.Bool
+				client := &http.Client{Transport: mcpInProcess(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+					if refusing.Load() {
+						w.WriteHeader(http.StatusUnauthorized)
+						return
+					}
+					handler.ServeHTTP(w, req)
+				}))}
+				r := toolreg.New()
+				conn := mcpConnect(t, r, toolreg.MCPConfig{URL: "http://127.0.0.1", SSE: way == "sse", HTTPClient: client})
+				mcpSettle()
+
+				refusing.Store(true)
+				assert.Contains(t, testkit.Send(r, "").Text(), "HTTP 401")
+				time.Sleep(time.Hour)
+				assert.Equal(t, toolreg.MCPNeedsAuth, conn.Status().State)
+				assert.NotContains(t, conn.Status().Err.Error(), "rejected by transport")
+
+				refusing.Store(false)
+				time.Sleep(time.Minute)
+				assert.Equal(t, toolreg.MCPReady, conn.Status().State)
+			})
 		})
 	}
 }

@@ -189,13 +189,17 @@ func (c *Conn) use(l *link) {
 	}
 }
 
-// watch follows the list of a link and probes it on request. It returns why the link is of no more use.
+// watch follows the list of a link, and probes it on request and for as long as the server
+// refuses the connection's credentials. It returns why the link is of no more use.
 func (c *Conn) watch(l *link) error {
 	ctx, cancel := context.WithCancel(c.ctx)
 	var follower sync.WaitGroup
 	follower.Go(func() { c.follow(ctx, l) })
 	defer follower.Wait()
 	defer cancel()
+
+	var pause backoff
+	var askAgain <-chan time.Time // nil unless the last probe was refused
 	for {
 		select {
 		case <-ctx.Done():
@@ -204,9 +208,19 @@ func (c *Conn) watch(l *link) error {
 			return cmp.Or(l.err, errors.New("the server ended it"))
 		case <-l.sessionGone:
 			return errForgotten
+		case <-askAgain:
+			c.suspect(l)
 		case <-l.suspected:
-			if err := c.examine(ctx, l); err != nil {
+			switch err := c.examine(ctx, l); {
+			case needsAuth(err):
+				c.noteDenied(l, err)
+				askAgain = time.After(pause.after(0))
+			case err != nil:
 				return err
+			case askAgain != nil:
+				c.noteAccepted(l)
+				askAgain = nil
+				pause = backoff{}
 			}
 			c.offer(l)
 		}

@@ -26,8 +26,8 @@ const silencePoll = 100 * time.Millisecond
 
 var errSilent = errors.New("the server has not answered")
 
-// examine returns nil once a suspected link has answered a probe, or else the
-// reason to give it up.
+// examine returns nil once a suspected link has answered a probe. Otherwise it returns
+// the server's refusal of the connection's credentials, or the reason to give up the link.
 func (c *Conn) examine(ctx context.Context, l *link) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -54,13 +54,11 @@ func (c *Conn) examine(ctx context.Context, l *link) error {
 	}
 }
 
-// noteProbe takes the result of a probe, and returns the reason to give up the link if there is one.
+// noteProbe takes the result of a probe, and returns what examine does.
 func (c *Conn) noteProbe(l *link, err error) error {
 	status := convert.Status(err)
 	switch {
-	case needsAuth(err):
-		c.noteDenied(l, err)
-	case isUnanswered(err):
+	case needsAuth(err), isUnanswered(err):
 		return err
 	case (status == http.StatusNotFound || status == http.StatusBadRequest) && !convert.HasCode(err, jsonrpc.CodeMethodNotFound):
 		return errForgotten

@@ -8,7 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
-	"strings"
+	"strconv"
 
 	"github.com/modelcontextprotocol/go-sdk/auth"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -36,7 +36,11 @@ type Target struct {
 	Transport func(context.Context) (mcp.Transport, error)
 }
 
-var headerName = regexp.MustCompile("^[-!#$%&'*+.^_`|~0-9A-Za-z]+$")
+// These are net/http's rules for a header, which it applies only as it sends one.
+var (
+	headerName       = regexp.MustCompile("^[-!#$%&'*+.^_`|~0-9A-Za-z]+$")
+	controlCharacter = regexp.MustCompile(`[\x00-\x08\x0a-\x1f\x7f]`)
+)
 
 // check returns what is wrong with t, in the words of the public configuration.
 func (t *Target) check() error {
@@ -58,15 +62,19 @@ func (t *Target) check() error {
 	case t.URL == "":
 		return nil
 	}
-	if u, err := url.Parse(t.URL); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+	u, err := url.Parse(t.URL)
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return errors.New("its URL must be a valid one that starts with http:// or https://")
+	}
+	if _, err := strconv.ParseUint(port(u), 10, 16); err != nil {
+		return errors.New("the port in its URL must be at most 65535")
 	}
 	for name, value := range t.Headers {
 		if !headerName.MatchString(name) {
 			return errors.New("a header's name is empty or holds a space, a colon or the like; give the name and the value apart")
 		}
-		if strings.ContainsAny(value, "\r\n\x00") {
-			return fmt.Errorf("the value of its header %s holds a line end; take that out", name)
+		if controlCharacter.MatchString(value) {
+			return fmt.Errorf("the value of its header %s holds a line end or another control character; take that out", name)
 		}
 	}
 	return nil

@@ -1,6 +1,9 @@
 package convert
 
-import "cmp"
+import (
+	"cmp"
+	"strings"
+)
 
 // A Speaker words what has gone wrong with one server, and gives away none of its credentials.
 type Speaker struct {
@@ -21,7 +24,8 @@ func (s Speaker) Label() string {
 
 // ForHost returns err under the server's name, with a text that is safe to log.
 func (s Speaker) ForHost(err error) error {
-	return &redactedError{s.Clean(s.Label() + ": " + err.Error()), err}
+	text := strings.ReplaceAll(err.Error(), rejected.Message+": ", "") // The SDK's mark tells a person nothing.
+	return &redactedError{s.Clean(s.Label() + ": " + text), err}
 }
 
 // ForModel returns the fault of a call that has no result, and what the model
