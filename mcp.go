@@ -13,6 +13,7 @@ import (
 	"github.com/toolreg/toolreg/internal/guard"
 	"github.com/toolreg/toolreg/internal/mcp/conn"
 	"github.com/toolreg/toolreg/internal/mcp/convert"
+	"github.com/toolreg/toolreg/internal/mcp/secrets"
 	"github.com/toolreg/toolreg/internal/sanitize/parts"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 	"github.com/toolreg/toolreg/internal/sanitize/writeback"
@@ -45,8 +46,8 @@ func (r *Registry) RegisterMCP(ctx context.Context, session *mcp.ClientSession, 
 	if session == nil {
 		return 0, invalid(ErrInvalidTool, "", errors.New("the MCP session is nil; pass the one that Client.Connect returned"))
 	}
-	secrets := convert.NewSecrets(r.settings().rules, nil, nil)
-	server := &mcpServer{speaker: convert.Speaker{Secrets: secrets}, call: session.CallTool}
+	speaker := convert.Speaker{Secrets: secrets.New(r.settings().rules, secrets.Config{})}
+	server := &mcpServer{speaker: speaker, call: session.CallTool}
 	listed, err := guard.Run(ctx, func() (convert.Listing, error) { return convert.List(ctx, session) })
 	err = cmp.Or(ctx.Err(), err)
 	if err != nil {

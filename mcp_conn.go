@@ -13,6 +13,7 @@ import (
 	"github.com/toolreg/toolreg/internal/mcp/conn"
 	"github.com/toolreg/toolreg/internal/mcp/convert"
 	"github.com/toolreg/toolreg/internal/mcp/process"
+	"github.com/toolreg/toolreg/internal/mcp/secrets"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 )
 
@@ -74,11 +75,9 @@ func (r *Registry) ConnectMCP(ctx context.Context, cfg MCPConfig, opts ...Regist
 
 // newMCPConn returns a connection that has not been started.
 func (r *Registry) newMCPConn(cfg MCPConfig, opts []RegisterOption) *MCPConn {
-	target := cfg.target()
-	possible, sure := target.Secrets()
-	secrets := convert.NewSecrets(r.settings().rules, possible, sure)
+	credentials := secrets.New(r.settings().rules, secrets.Config{URL: cfg.URL, Headers: cfg.Headers, Env: cfg.Env, Args: cfg.Args})
 	c := &MCPConn{registry: r, ceded: map[string]bool{}}
-	c.server = mcpServer{speaker: convert.Speaker{Name: cfg.Name, Secrets: secrets}, call: c.call}
+	c.server = mcpServer{speaker: convert.Speaker{Name: cfg.Name, Secrets: credentials}, call: c.call}
 
 	onError := cfg.OnError
 	if onError == nil {
@@ -91,8 +90,8 @@ func (r *Registry) newMCPConn(cfg MCPConfig, opts []RegisterOption) *MCPConn {
 	c.opts = append(c.opts, opts...)
 
 	c.conn = conn.Conn{
-		Target:  target,
-		Secrets: secrets,
+		Target:  cfg.target(),
+		Secrets: credentials,
 		Selection: convert.Selection{
 			Include: slices.Clone(cfg.IncludeTools),
 			Exclude: slices.Clone(cfg.ExcludeTools),

@@ -18,6 +18,7 @@ import (
 
 	"github.com/toolreg/toolreg/internal/guard"
 	"github.com/toolreg/toolreg/internal/mcp/convert"
+	"github.com/toolreg/toolreg/internal/mcp/secrets"
 )
 
 var (
@@ -30,7 +31,7 @@ type Conn struct {
 	Target    Target
 	Client    mcp.ClientOptions
 	Selection convert.Selection
-	Secrets   *convert.Secrets // learns the tokens of a sign-in
+	Secrets   *secrets.Set // learns the tokens of a sign-in
 
 	// OnTools gets each list as it is read. It returns a function that tells the host of the
 	// tools that it has skipped, which is called once the others can be. An error fails the

@@ -9,7 +9,9 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/toolreg/toolreg/internal/credential"
 	"github.com/toolreg/toolreg/internal/jsontree"
+	"github.com/toolreg/toolreg/internal/mcp/secrets"
 	"github.com/toolreg/toolreg/internal/sanitize/parts"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 )
@@ -53,9 +55,9 @@ type Output[P parts.Part] struct {
 
 // Read returns what a result holds. Its Content ends with the structured result,
 // if that says more than the blocks. promised says that the tool has an output
-// schema. The secrets are taken out of a failure, which is where a server quotes
+// schema. The secrets in rules are taken out of a failure, which is where a server quotes
 // the credentials that it was given.
-func Read[P parts.Part](res *mcp.CallToolResult, promised bool, secrets *scrub.Rules) (out Output[P], err error) {
+func Read[P parts.Part](res *mcp.CallToolResult, promised bool, rules *scrub.Rules) (out Output[P], err error) {
 	all, err := Parts[P](res.Content)
 	if err != nil {
 		return out, err
@@ -79,7 +81,7 @@ func Read[P parts.Part](res *mcp.CallToolResult, promised bool, secrets *scrub.R
 		out.Structured = soleJSON(out.Content)
 	}
 	if res.IsError {
-		out.complain(scrub.Filter{Rules: secrets, Raw: true})
+		out.complain(scrub.Filter{Rules: rules, Raw: true})
 	}
 	if saysMore && out.Structured != nil {
 		out.Content = append(out.Content, P(part{Text: string(out.Structured)}))
@@ -124,10 +126,11 @@ func soleJSON[P parts.Part](content []P) (found json.RawMessage) {
 	return found
 }
 
+// complain makes Complaint of the text of a failure, and takes the credentials out of all its fields.
 func (out *Output[P]) complain(redact scrub.Filter) {
 	if len(out.Structured) > 0 {
 		out.Structured, _, _ = redact.JSON(out.Structured) // What cannot be redacted is dropped.
-		out.Structured = jsonWithoutCredentials(out.Structured)
+		out.Structured = secrets.RemoveUnlisted(out.Structured)
 	}
 	all, changes := parts.Scrub(out.Content, redact)
 	out.Redacted = changes&scrub.Redacted != 0
@@ -141,6 +144,17 @@ func (out *Output[P]) complain(redact scrub.Filter) {
 		}
 	}
 	out.Complaint = strings.Join(said, "\n")
+}
+
+// partWithoutCredentials cleans a link or an attachment of a failure.
+func partWithoutCredentials(p part) part {
+	p.Text = credential.RemoveFromOutput(p.Text)
+	p.URI = credential.RemoveFromOutput(p.URI)
+	p.Name = credential.RemoveFromOutput(p.Name)
+	if len(p.Data) > 0 && parts.IsTextMIME(p.MIME) {
+		p.Data = []byte(credential.RemoveFromOutput(string(p.Data)))
+	}
+	return p
 }
 
 // repeats reports whether a structured result holds only what the parts do: it

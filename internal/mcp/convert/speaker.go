@@ -3,12 +3,14 @@ package convert
 import (
 	"cmp"
 	"strings"
+
+	"github.com/toolreg/toolreg/internal/mcp/secrets"
 )
 
 // A Speaker words what has gone wrong with one server, and gives away none of its credentials.
 type Speaker struct {
 	Name    string // of the server; may be empty
-	Secrets *Secrets
+	Secrets *secrets.Set
 }
 
 // Clean returns the text of an error without the server's credentials.

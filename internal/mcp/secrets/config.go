@@ -1,4 +1,4 @@
-package conn
+package secrets
 
 import (
 	"net/http"
@@ -19,24 +19,31 @@ var setting = regexp.MustCompile(`(?s)^([\w.-]+)[=:] *(.+)$`)
 // bearer matches a token within a longer value, such as a variable that holds headers as JSON.
 var bearer = regexp.MustCompile(`\bBearer +([\w.~+/=-]+)`)
 
-// Secrets returns the values in t that may be credentials, and those of them that surely are.
-func (t *Target) Secrets() (possible, sure []string) {
-	var s secrets
-	s.addURL(t.URL)
-	for name, value := range t.Headers {
+// A Config is the part of a server's configuration that may hold credentials.
+type Config struct {
+	URL     string
+	Headers map[string]string
+	Env     map[string]string
+	Args    []string
+}
+
+// find returns the credentials in a configuration.
+func (c Config) find() (s found) {
+	s.addURL(c.URL)
+	for name, value := range c.Headers {
 		s.addCredential(name, value)
 		if strings.EqualFold(name, "Cookie") {
 			s.addCookies(value)
 		}
 	}
-	for name, value := range t.Process.Env {
+	for name, value := range c.Env {
 		if !process.IsHarmless(name) {
 			s.add(name, value)
 			s.addSetting(name, value)
 		}
 	}
 	flag := ""
-	for _, arg := range t.Process.Args {
+	for _, arg := range c.Args {
 		if name, value, ok := strings.Cut(arg, "="); ok && strings.HasPrefix(name, "-") {
 			flag = name
 			arg = value
@@ -50,12 +57,13 @@ func (t *Target) Secrets() (possible, sure []string) {
 		}
 		flag = arg
 	}
-	return s.possible, s.sure
+	return s
 }
 
-type secrets struct{ possible, sure []string }
+// found holds the values that may be credentials, and those of them that surely are.
+type found struct{ possible, sure []string }
 
-func (s *secrets) add(name, value string) {
+func (s *found) add(name, value string) {
 	if credential.MayBe(name, value) {
 		s.possible = append(s.possible, value)
 	}
@@ -65,7 +73,7 @@ func (s *secrets) add(name, value string) {
 }
 
 // addCredential adds a value, and what follows a scheme such as "Bearer" in it.
-func (s *secrets) addCredential(name, value string) {
+func (s *found) addCredential(name, value string) {
 	s.add(name, value)
 	if _, token, ok := strings.Cut(value, " "); ok {
 		s.add(name, token)
@@ -74,7 +82,7 @@ func (s *secrets) addCredential(name, value string) {
 }
 
 // addCookies adds each cookie that is long enough to name a session, since a server may quote one alone.
-func (s *secrets) addCookies(header string) {
+func (s *found) addCookies(header string) {
 	cookies, _ := http.ParseCookie(header) // The whole of a malformed header has been added.
 	for _, cookie := range cookies {
 		if credential.IsSure("cookie", cookie.Value) {
@@ -83,14 +91,14 @@ func (s *secrets) addCookies(header string) {
 	}
 }
 
-func (s *secrets) addBearer(text string) {
+func (s *found) addBearer(text string) {
 	for _, m := range bearer.FindAllStringSubmatch(text, -1) {
 		s.add("token", m[1])
 	}
 }
 
 // addSetting adds a value if its name says that it is secret, and the secrets of a URL.
-func (s *secrets) addSetting(name, value string) {
+func (s *found) addSetting(name, value string) {
 	if credential.IsName(name) {
 		s.addCredential(name, value)
 	}
@@ -98,7 +106,7 @@ func (s *secrets) addSetting(name, value string) {
 	s.addURL(value)
 }
 
-func (s *secrets) addURL(text string) {
+func (s *found) addURL(text string) {
 	u, err := url.Parse(text)
 	if err != nil || u.Host == "" {
 		return

@@ -1,4 +1,6 @@
-package convert
+// Package secrets knows the credentials of one MCP server: those in its
+// configuration, and the tokens of its sign-ins.
+package secrets
 
 import (
 	"slices"
@@ -11,9 +13,9 @@ import (
 // maxTokens bounds the OAuth tokens that are remembered. Older ones have long been replaced.
 const maxTokens = 64
 
-// Secrets are what must not be shown of one server. An error loses all that may be
+// A Set is what must not be shown of one server. An error loses all that may be
 // a credential. A successful result, which is data, loses only what surely is one.
-type Secrets struct {
+type Set struct {
 	// These hold the registry's secrets and the configured ones.
 	possible, sure *scrub.Rules
 
@@ -22,16 +24,17 @@ type Secrets struct {
 	inErrors, inResults *scrub.Rules
 }
 
-// NewSecrets adds the configured credentials of a server to a registry's rules.
-func NewSecrets(registry *scrub.Rules, possible, sure []string) *Secrets {
-	s := &Secrets{possible: registry.With(nil, possible), sure: registry.With(nil, sure)}
+// New adds the configured credentials of a server to a registry's rules.
+func New(registry *scrub.Rules, config Config) *Set {
+	values := config.find()
+	s := &Set{possible: registry.With(nil, values.possible), sure: registry.With(nil, values.sure)}
 	s.inErrors = s.possible
 	s.inResults = s.sure
 	return s
 }
 
 // AddTokens adds the tokens of a sign-in. It passes over empty ones.
-func (s *Secrets) AddTokens(tokens ...string) {
+func (s *Set) AddTokens(tokens ...string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, token := range tokens {
@@ -50,21 +53,21 @@ func (s *Secrets) AddTokens(tokens ...string) {
 }
 
 // HasTokens reports whether there are any tokens.
-func (s *Secrets) HasTokens() bool {
+func (s *Set) HasTokens() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return len(s.tokens) > 0
 }
 
 // InErrors returns the filter for the text of errors.
-func (s *Secrets) InErrors() scrub.Filter {
+func (s *Set) InErrors() scrub.Filter {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return scrub.Filter{Rules: s.inErrors}
 }
 
 // InResults returns the filter for all other text.
-func (s *Secrets) InResults() scrub.Filter {
+func (s *Set) InResults() scrub.Filter {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return scrub.Filter{Rules: s.inResults}
