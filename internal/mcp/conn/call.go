@@ -132,15 +132,15 @@ func (c *Conn) tryAdmit(k *call) (*attempt, error) {
 	if c.ctx.Err() != nil {
 		return nil, errClosed
 	}
-	if c.link == nil {
+	if c.link == nil || c.probing {
 		signal(c.demand)
 		return c.next, nil
 	}
 	c.serial++
 	k.serial = c.serial
 	k.link = c.link
-	k.link.calls.Add(1)
-	c.calls[k] = struct{}{}
+	k.link.busy.Add(1)
+	k.link.calls[k] = struct{}{}
 	return nil, nil
 }
 
@@ -156,10 +156,10 @@ func nearDeadline(ctx context.Context) <-chan time.Time {
 
 // release notes that a call has returned.
 func (c *Conn) release(k *call, answered bool) {
-	defer k.link.calls.Done()
+	defer k.link.busy.Done()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	delete(c.calls, k)
+	delete(k.link.calls, k)
 	if answered {
 		k.link.heard = time.Now()
 	} else if k.request.Writes {
@@ -167,7 +167,7 @@ func (c *Conn) release(k *call, answered bool) {
 	}
 }
 
-// checkDeadlines suspects the link of each call that has run out of time. Only a
+// checkDeadlines suspects the link in use if a call on it has run out of time. Only a
 // probe can tell a slow tool from a server that hangs.
 func (c *Conn) checkDeadlines() {
 	c.mu.Lock()
@@ -176,8 +176,11 @@ func (c *Conn) checkDeadlines() {
 }
 
 func (c *Conn) checkDeadlinesLocked() {
+	if c.link == nil {
+		return
+	}
 	now := time.Now()
-	for k := range c.calls {
+	for k := range c.link.calls {
 		if !k.deadline.IsZero() && !now.Before(k.deadline) {
 			k.deadline = time.Time{}
 			c.suspectLocked(k.link)
@@ -187,12 +190,10 @@ func (c *Conn) checkDeadlinesLocked() {
 
 // abandon gives up a link, and fails the calls on it.
 func (c *Conn) abandon(l *link, cause error) {
+	c.withdraw(l)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.withdrawLocked(l)
-	for k := range c.calls {
-		if k.link == l {
-			k.cancel(fmt.Errorf("%w: %w", mcp.ErrConnectionClosed, cause))
-		}
+	for k := range l.calls {
+		k.cancel(fmt.Errorf("%w: %w", mcp.ErrConnectionClosed, cause))
 	}
 }

@@ -34,7 +34,7 @@ func (c *Conn) newClient(l *link) *mcp.Client {
 	}
 	opts.ProgressNotificationHandler = func(ctx context.Context, req *mcp.ProgressNotificationClientRequest) {
 		if !l.screened.Load() {
-			c.relay(req.Params)
+			c.relay(l, req.Params)
 		}
 		if own := c.Client.ProgressNotificationHandler; own != nil {
 			own(ctx, req)

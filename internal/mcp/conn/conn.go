@@ -52,12 +52,12 @@ type Conn struct {
 	hasWorked bool     // an attempt has succeeded
 	closeErr  error    // is read once the workers are done
 
-	mu     sync.Mutex // guards the fields below
-	status Status
-	link   *link    // nil while there is none, or it is being probed
-	next   *attempt // what calls wait for while link is nil
-	calls  map[*call]struct{}
-	serial uint64 // of the latest call
+	mu      sync.Mutex // guards the fields below
+	status  Status
+	link    *link    // the one in use, or nil
+	probing bool     // that link takes no new calls until it has answered a probe
+	next    *attempt // what calls wait for while they cannot be sent
+	serial  uint64   // of the latest call
 
 	expires    time.Time       // of the list; zero if it does not, or is being read again
 	refreshed  <-chan struct{} // nil unless it is being read again for that reason
@@ -91,6 +91,7 @@ func (c *Conn) Open(ctx context.Context) error {
 		return err
 	}
 	_ = contain(ctx, l.reportSkipped) // It catches the host's panics itself.
+	l.reportSkipped = func() {}
 	c.workers.Go(func() { c.run(l, nil) })
 	return nil
 }
@@ -100,8 +101,7 @@ func (c *Conn) prepare(ctx context.Context) {
 	c.faults = make(chan error, 256)
 	c.demand = make(chan struct{}, 1)
 	c.next = &attempt{ended: make(chan struct{})}
-	c.calls = map[*call]struct{}{}
-	c.signIn = signIn{conn: c, declined: map[int]error{}, rejected: map[int]bool{}}
+	c.signIn = signIn{conn: c, refusals: map[int]error{}}
 	c.status.State = Connecting
 }
 
@@ -173,7 +173,7 @@ func (c *Conn) use(l *link) {
 		}
 	case errors.Is(cause, errForgotten):
 		c.setState(Connecting, cause)
-		c.forgetSession(l)
+		c.withdraw(l)
 		c.dropAfter(l, l.idle()) // Each call's own answer tells whether it ran.
 	case errors.Is(cause, errSilent) && c.mayBeWriting(l):
 		c.setState(Connecting, lost)
@@ -223,7 +223,7 @@ func (c *Conn) watch(l *link) error {
 				askAgain = nil
 				pause = backoff{}
 			}
-			c.offer(l)
+			c.endProbe(l)
 		}
 	}
 }

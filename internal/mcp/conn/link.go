@@ -50,14 +50,13 @@ type link struct {
 	ended   chan struct{}
 	err     error // set before ended is closed
 
-	calls sync.WaitGroup // counts the calls in flight, and their cancellations until those have left
+	busy sync.WaitGroup // counts the calls in flight, and their cancellations until those have left
 
 	// The Conn's lock guards these.
-	inUse           bool      // it has been offered to calls, and has not been withdrawn
-	forgotten       bool      // by the server
-	heard           time.Time // when a call last got an answer or progress
-	unansweredWrite uint64    // the serial of the latest write that returned without an answer
-	probedAfter     uint64    // the serial of the latest call before a probe that was answered
+	calls           map[*call]struct{} // in flight
+	heard           time.Time          // when a call last got an answer or progress
+	unansweredWrite uint64             // the serial of the latest write that returned without an answer
+	probedAfter     uint64             // the serial of the latest call before a probe that was answered
 
 	changed     chan struct{} // says that the list should be read again
 	suspected   chan struct{} // says that the server should be probed
@@ -67,6 +66,7 @@ type link struct {
 func newLink(ctx context.Context, how greeting) *link {
 	l := &link{
 		greeter:     greeter{greeting: how, stalled: make(chan struct{})},
+		calls:       map[*call]struct{}{},
 		ended:       make(chan struct{}),
 		changed:     make(chan struct{}, 1),
 		suspected:   make(chan struct{}, 1),
@@ -206,7 +206,7 @@ func endOf(ctx context.Context) error {
 func (l *link) idle() <-chan struct{} {
 	ended := make(chan struct{})
 	go func() {
-		l.calls.Wait()
+		l.busy.Wait()
 		close(ended)
 	}()
 	return ended
@@ -215,7 +215,7 @@ func (l *link) idle() <-chan struct{} {
 // awaitCancellation keeps the link from being idle until the cancellation of a call has left.
 // The SDK sends that in the background, and not at all once the session is closing.
 func (l *link) awaitCancellation(x *exchange) {
-	l.calls.Go(func() {
+	l.busy.Go(func() {
 		select {
 		case <-x.cancelSent:
 		case <-l.life.Done():

@@ -63,7 +63,7 @@ func (c *Conn) relist(ctx context.Context, l *link) error {
 	return contain(ctx, reportSkipped)
 }
 
-// install gives a list to OnTools, and starts its time to live. The function that it returns acts once.
+// install gives a list to OnTools, and starts its time to live.
 func (c *Conn) install(ctx context.Context, l *link, listing convert.Listing) (reportSkipped func(), err error) {
 	defer func() { c.listed(listing.TTL(l.announces.Load())) }()
 	report, err := guard.Run(ctx, func() (func(), error) {
@@ -73,12 +73,7 @@ func (c *Conn) install(ctx context.Context, l *link, listing convert.Listing) (r
 	if err != nil {
 		return nil, fmt.Errorf("registering the tools: %w", err)
 	}
-	var done atomic.Bool
-	return func() {
-		if !done.Swap(true) {
-			report()
-		}
-	}, nil
+	return report, nil
 }
 
 // A Group is the connections that feed one registry. The zero value has none.
@@ -128,7 +123,7 @@ func (g *Group) Freshen(ctx context.Context) {
 func (c *Conn) refresh() <-chan struct{} {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.link != nil && !c.expires.IsZero() && !time.Now().Before(c.expires) {
+	if c.link != nil && !c.probing && !c.expires.IsZero() && !time.Now().Before(c.expires) {
 		ctx, cancel := context.WithTimeout(c.ctx, refreshTime)
 		c.expires = time.Time{}
 		c.refreshed = ctx.Done()

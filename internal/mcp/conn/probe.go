@@ -87,8 +87,8 @@ func (c *Conn) probeThroughOverload(ctx context.Context, l *link) error {
 func (c *Conn) isAwaited(l *link) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for k := range c.calls {
-		if k.link == l && k.ctx.Err() == nil {
+	for k := range l.calls {
+		if k.ctx.Err() == nil {
 			return true
 		}
 	}
@@ -103,8 +103,8 @@ func (c *Conn) mayBeWriting(l *link) bool {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for k := range c.calls {
-		if k.link == l && k.request.Writes && k.ctx.Err() == nil {
+	for k := range l.calls {
+		if k.request.Writes && k.ctx.Err() == nil {
 			return true
 		}
 	}

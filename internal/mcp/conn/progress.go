@@ -17,18 +17,18 @@ const (
 
 // relay hands progress to its call, if that is still in flight. A watcher that
 // is very far behind misses the oldest, and holds up no other call.
-func (c *Conn) relay(p *mcp.ProgressNotificationParams) {
+func (c *Conn) relay(l *link, p *mcp.ProgressNotificationParams) {
 	if p == nil {
 		return
 	}
 	token, _ := p.ProgressToken.(string)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for k := range c.calls {
+	for k := range l.calls {
 		if k.progress == nil || k.progressToken() != token {
 			continue
 		}
-		k.link.heard = time.Now()
+		l.heard = time.Now()
 		for room := min(maxWaiting, 1+maxWaitingBytes/(1+len(p.Message))); len(k.progress) >= room; {
 			select {
 			case <-k.progress:

@@ -1,9 +1,11 @@
 package conn
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -36,9 +38,9 @@ type signIn struct {
 	successes int
 	spent     time.Duration // in the flows that have ended
 
-	// These say why no flow is begun for an HTTP status: 401 for a sign-in, and 403 for more scope.
-	declined map[int]error // for good
-	rejected map[int]bool  // until the server accepts a request
+	// refusals says why no flow is begun for an HTTP status: 401 for a sign-in, and 403 for more
+	// scope. errTokenRejected lasts until the server accepts a request, and any other for good.
+	refusals map[int]error
 }
 
 // A flow is one run of the handler's Authorize.
@@ -124,10 +126,8 @@ func (h oauthHandler) join(x *exchange, req *http.Request, resp *http.Response) 
 		return s.flow, nil
 	case s.successes > x.signIns:
 		return nil, nil
-	case s.declined[resp.StatusCode] != nil:
-		return nil, s.declined[resp.StatusCode]
-	case s.rejected[resp.StatusCode]:
-		return nil, errTokenRejected
+	case s.refusals[resp.StatusCode] != nil:
+		return nil, s.refusals[resp.StatusCode]
 	}
 	s.flow = &flow{began: time.Now(), ended: make(chan struct{})}
 	go h.runFlow(s.flow, req, resp)
@@ -159,7 +159,7 @@ func (s *signIn) end(f *flow, status int) {
 	case f.err == nil:
 		s.successes++
 	case !isOutage(f.err):
-		s.declined[status] = f.err
+		s.refusals[status] = f.err
 	}
 	s.spent += time.Since(f.began)
 	s.flow = nil
@@ -189,7 +189,7 @@ func (s *signIn) noteResult(x *exchange) {
 	if status != 0 && status == x.signedInFor.Load() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.rejected[int(status)] = true
+		s.refusals[int(status)] = cmp.Or(s.refusals[int(status)], errTokenRejected)
 	}
 }
 
@@ -197,7 +197,7 @@ func (s *signIn) noteResult(x *exchange) {
 func (s *signIn) noteAccepted() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	clear(s.rejected)
+	maps.DeleteFunc(s.refusals, func(_ int, why error) bool { return errors.Is(why, errTokenRejected) })
 }
 
 // inProgress returns the flow that is running, or nil.

@@ -88,7 +88,9 @@ func (c *Conn) noteReady(l *link) {
 	defer c.mu.Unlock()
 	c.setStateLocked(Ready, nil)
 	c.status.Instructions = l.session.InitializeResult().Instructions
-	c.offerLocked(l)
+	c.link = l
+	c.probing = false
+	c.endAttemptLocked()
 }
 
 // noteFailure tells the host and the waiting calls why an attempt has given no link.
@@ -114,7 +116,7 @@ func (c *Conn) noteFailure(err error, began time.Time) {
 func (c *Conn) noteDenied(l *link, why error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if l.inUse {
+	if c.link == l {
 		c.setStateLocked(NeedsAuth, why)
 	}
 }
@@ -124,22 +126,17 @@ func (c *Conn) noteAccepted(l *link) {
 	c.signIn.noteAccepted()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if l.inUse && c.status.State == NeedsAuth {
+	if c.link == l && c.status.State == NeedsAuth {
 		c.setStateLocked(Ready, nil)
 	}
 }
 
-// offer gives the waiting calls a link.
-func (c *Conn) offer(l *link) {
+// endProbe gives the waiting calls a link that has answered, unless it has been withdrawn meanwhile.
+func (c *Conn) endProbe(l *link) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.offerLocked(l)
-}
-
-func (c *Conn) offerLocked(l *link) {
-	if !l.forgotten {
-		l.inUse = true
-		c.link = l
+	if c.link == l {
+		c.probing = false
 		c.endAttemptLocked()
 	}
 }
@@ -161,24 +158,22 @@ func (c *Conn) suspect(l *link) {
 }
 
 func (c *Conn) suspectLocked(l *link) {
-	if c.link == l {
-		c.link = nil
+	if c.link == l && !c.probing {
+		c.probing = true
 		signal(l.suspected)
 	}
 }
 
 // forgetSession holds new calls back until another link has replaced l, whose session the server has forgotten.
 func (c *Conn) forgetSession(l *link) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	l.forgotten = true
-	c.withdrawLocked(l)
+	c.withdraw(l)
 	signal(l.sessionGone)
 }
 
-// withdrawLocked takes a link out of use for good.
-func (c *Conn) withdrawLocked(l *link) {
-	l.inUse = false
+// withdraw takes a link out of use for good.
+func (c *Conn) withdraw(l *link) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	if c.link == l {
 		c.link = nil
 	}
