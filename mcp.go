@@ -39,9 +39,20 @@ const mcpTimeout = 5 * time.Minute
 //     is then sometimes in doubt though it was turned away.
 //   - The HTTP status of a redirect, or of a later round of a call, is taken for the call's own.
 //
-// Under either, structuredContent says the same as the blocks, and is not shown again, if their
-// text is that JSON in any layout, or if it is an object with just the text or the blocks under
-// its one key. A null is a result where the output schema allows it.
+// The rest holds for [Registry.StartMCP] and ConnectMCP too.
+//
+// A list may have 100,000 tools, 10,000 pages and 64 MiB, and a repeated cursor ends it.
+// Schemas and Structured have their keys sorted. Integers in a result stay exact, except
+// above 2^53 in _meta. A block loses its annotations, and a link its title and description.
+//
+// structuredContent says the same as the blocks, and is not shown again, if their text
+// is that JSON in any layout, or if it is an object with just the text or the blocks under
+// its one key. Where an output schema promises it and it is missing, a single block of JSON
+// stands for it. A null is a result where the output schema allows it.
+//
+// A call that asks what the client cannot answer is [ErrToolFailed], and so is the error
+// -32042, which gives the URL that the user must visit. An unknown resultType is [ErrInvalidOutput].
+// The error -32004, which the SDK takes for a closed connection, is [ErrUnavailable].
 func (r *Registry) RegisterMCP(ctx context.Context, session *mcp.ClientSession, opts ...RegisterOption) (int, error) {
 	if session == nil {
 		return 0, invalid(ErrInvalidTool, "", errors.New("the MCP session is nil; pass the one that Client.Connect returned"))

@@ -15,15 +15,22 @@ import (
 // An MCPConfig says how to reach an MCP server. Exactly one of Command, URL and
 // Transport is set.
 //
-// Values in Env, Headers and the URL that may be credentials are redacted from
-// errors, the server's own included. Successful results and definitions lose those
-// that surely are: values of 12 bytes or more under a name such as API_KEY, other than
-// paths and URLs. To keep any other out of them, give it to [WithSecrets].
+// Successful results and definitions lose the configured values that surely are credentials:
+// those of 12 bytes or more under a name such as API_KEY or Authorization, other than paths
+// and URLs. To keep any other out of them, give it to [WithSecrets].
+//
+// Errors, the server's own included, lose all that may be a credential:
+//   - values of 8 bytes or more in Env, Headers and the URL's query or user, and of 4 or more under such a name;
+//   - the token alone, from "Bearer …";
+//   - an argument after a flag such as --token, and the value in one such as API_KEY=…;
+//   - a segment of 20 bytes or more in the URL's path.
 type MCPConfig struct {
-	// Name names the server in errors. If it is set, Name + "_" is the default [Prefix].
+	// Name names the server in errors. If it is set, Name + "_" is the default [Prefix], exactly as given.
 	Name string
 
 	// Command is a program to run as a child process, without a shell.
+	//
+	// A line on its stdout that is not JSON-RPC counts as stderr. A broken JSON-RPC message ends the connection.
 	//
 	// A reply may share its line of stdout with what was printed before it. It arrives at once
 	// after terminal escapes, or straight after "..." or "%". After a word and a space, an equals
@@ -35,8 +42,9 @@ type MCPConfig struct {
 	// more. On Linux that count begins once the process has read the request.
 	Command string
 	Args    []string
-	// Env is the child's environment, with a few harmless variables such as PATH
-	// and HOME. It inherits no others.
+	// Env is the child's environment. Beside it the child inherits only PATH, HOME, USER,
+	// LOGNAME, SHELL, TERM, TMPDIR, TZ, LANG, LC_ALL, LC_CTYPE and their like on Windows.
+	// A PATH in Env is searched for the command.
 	Env map[string]string
 	Dir string
 	// Stderr, if set, gets the child's standard error as it is, not redacted.
@@ -45,11 +53,22 @@ type MCPConfig struct {
 	// URL is a server that speaks streamable HTTP. Connecting waits only 0.1 s for the
 	// headers of the server's own stream of events, and later events still count.
 	URL string
-	// Headers are sent to the URL's origin, and to no other.
+	// Headers are sent to the URL's origin, and to no other. A redirect to another
+	// origin is refused, and if your CheckRedirect follows it, the headers stay behind.
 	Headers map[string]string
-	// HTTPClient should have no Timeout, which would cut streams short. A call that HTTP/2
-	// says was not processed is sent again only if its Transport is nil or an *http.Transport.
-	// Behind any other, such a write is in doubt.
+	// HTTPClient should have no Timeout, which would cut streams short.
+	//
+	// net/http resends a POST after an HTTP/2 PROTOCOL_ERROR, and after a broken connection if it
+	// has an Idempotency-Key, so a write could run twice. A connection stops that. Behind your own
+	// RoundTripper it can do so only if that keeps the request's context, retries no POST, and
+	// does not replace GetBody beside that header.
+	//
+	// Nothing stops it under [Registry.RegisterMCP], or if a type of your own wraps the SDK's HTTP
+	// transport. There, set GetBody to nil in a RoundTripper. With OAuth, also follow no 302 or 303
+	// there, since the SDK resends the call after signing in.
+	//
+	// A call that HTTP/2 says was not processed is sent again only if the client's Transport
+	// is nil or an *http.Transport. Behind any other, such a write is in doubt.
 	HTTPClient *http.Client
 	// SSE selects the older HTTP+SSE transport.
 	SSE bool
@@ -64,7 +83,8 @@ type MCPConfig struct {
 	OAuth auth.OAuthHandler
 
 	// Transport returns any other transport. It is called for each attempt to connect,
-	// with a context that ends when that connection does.
+	// with a context that ends when that connection does. A message may have only the
+	// SDK's 16 MiB unless you raise that, and server-filesystem needs 18 for a file of 9.
 	//
 	// A type of your own around the SDK's streamable HTTP transport hides its messages.
 	// The limits of [Registry.RegisterMCP] on lists, results and HTTP then apply, except
@@ -74,6 +94,8 @@ type MCPConfig struct {
 	// IncludeTools, unless it is nil, names the only tools to take: by the server's own
 	// names, exactly, or "*" for all. ExcludeTools names those never to take, with or
 	// without the prefix, by patterns that are matched as those of [Permissions.Deny].
+	// ExcludeTools wins. A tool whose _meta.ui.visibility lacks "model", or that runs
+	// only as a task, is never taken.
 	IncludeTools, ExcludeTools []string
 
 	// Client sets handlers for elicitation, sampling and the like. Those for
@@ -92,11 +114,42 @@ type MCPConfig struct {
 //
 // A server that cannot be honoured, such as one that needs an unset variable or
 // a sandbox, is left out and named in the error, and the others are still returned.
+// Errors give the line, and quote no credential.
 //
-// Of two keys for a URL, httpUrl comes first, and is streamable HTTP unless type says
-// otherwise. Numbers and booleans in args, env and headers are taken as written. Gemini
-// CLI's settings.json is known by its folder: .gemini, gemini-cli or GeminiCli. There an
-// unset $VAR with a small letter in its name stays as it is.
+// A file may have comments and trailing commas, and be in UTF-8 or UTF-16. The files
+// of opencode, Zed and Codex are refused by name. The workspace is the project's
+// folder, the one above .vscode, .cursor or .gemini, or else the file's own.
+//
+// # Keys
+//
+//   - mcpServers, servers and mcp.servers hold the servers by name. A file without them must hold only servers.
+//   - Of the projects in ~/.claude.json, only the nearest around the working directory counts.
+//     Its servers replace the user's of the same name.
+//   - command, args, env, url and headers set the fields of [MCPConfig]. Numbers and booleans in them
+//     are taken as written. httpUrl and serverUrl mean url. Of two, httpUrl comes first, and
+//     is streamable HTTP unless type says otherwise.
+//   - type is stdio, http, streamable-http or sse. Without it, a url that ends in /sse is SSE.
+//   - A tool must be in each of includeTools, tools and enabledTools, where "*" is all and [] is none.
+//     If tools describes the tools, it excludes only those marked disabled.
+//   - In excludeTools and disabledTools, an entry such as shell(rm) excludes the whole tool.
+//     A top-level excludeTools or tools.exclude applies to every server.
+//   - cwd and envFile are relative to the workspace. Without cwd, the servers of .vscode or of
+//     a project run there, and others where your program does.
+//   - An envFile has NAME=value lines, with optional export, quotes and # comments. Nothing in it
+//     is expanded. env overrides it, and a null there removes a name.
+//   - disabled, enabled, mcp.allowed, mcp.excluded and disabledMcpServers leave a server out, with no error.
+//   - sandboxEnabled, auth and headersHelper cannot be honoured.
+//   - oauth, timeout and other keys are ignored.
+//
+// # Variables
+//
+//   - ${VAR} and ${env:VAR} come from the environment, and must be set. In ${VAR:-default}, the
+//     default replaces an unset or empty one.
+//   - $VAR counts only in Gemini CLI's settings.json, which is known by its folder: .gemini,
+//     gemini-cli or GeminiCli. An unset one with a small letter in its name stays as it is.
+//   - ${workspaceFolder}, ${workspaceFolderBasename}, ${userHome}, ${pathSeparator} and ${/} work
+//     as in the editors. command, cwd and envFile may also begin with ~/.
+//   - ${input:…} and ${command:…} need an editor, and cannot be honoured.
 func LoadMCPConfig(path string) ([]MCPConfig, error) {
 	servers, err := config.Load(path)
 	var configs []MCPConfig

@@ -37,19 +37,25 @@ type MCPConn struct {
 // failed or is closed. [MCPConn.Status] tells how far it has come, and cfg.OnError
 // gets the error of each attempt. The caller must close the connection.
 //
-// A tool that is invalid, or whose name is taken, is skipped and reported to
-// cfg.OnError. The registry then follows the server's list, except that a tool
-// which the host has removed or replaced is left so. Once a list's ttlMs has
-// passed, the next use of the tools fetches it, and waits up to a second for that.
-// A list lasts at least 50 ms, and no tool is decoded until all its pages have come.
+// A tool that is invalid, or whose name is taken, is skipped and reported to cfg.OnError,
+// and a nameless one is passed over. The registry then follows the server's list, except
+// that a tool which the host has removed or replaced is left so. If a list cannot be read,
+// the last one stands, and it is tried again.
+//
+// Once a list's ttlMs has passed, the next use of the tools fetches it, and waits up to
+// a second for that; nothing polls. A list lasts at least 50 ms. A ttlMs of 0 lasts until a
+// change is announced, or 1 s if a server of revision 2026-07-28 will announce none.
 //
 // If the server dies or hangs, the calls in flight fail with [ErrUnavailable]
 // or [ErrTimeout] and are not sent again. Its tools stay registered, and later
-// calls wait for the next attempt to connect.
+// calls wait for the next attempt to connect. If the server has only forgotten the
+// session, the calls that the old session had taken may finish.
 //
 // A server is pinged after a timeout, a failed HTTP request, a 400, a 401 or a 5xx. If the
 // ping gets a 400 or a 404, the session is replaced. If it gets a 502, a 503 or a 504, it is
 // repeated for up to 30 s while another call waits, and otherwise the connection is dropped.
+// After a 401 it is repeated until the server accepts it, with the pauses of connecting.
+// While a ping is awaited, any answer or progress restarts the count of the server's silence.
 //
 // A listener for progress that is behind by 1,024 notifications, or about 4 MiB, misses
 // some, and [OnProgress] keeps the newest. A call waits up to 10 ms for progress that
@@ -124,6 +130,10 @@ func (cfg *MCPConfig) target() conn.Target {
 // Close removes the tools that the connection still owns, fails the calls in
 // flight, and ends the server: a process, with all that it started, is gone
 // when Close returns. It may be called more than once, and from OnError.
+//
+// Close closes a process's input, and after 2 s sends SIGTERM and then SIGKILL to its
+// process group, which includes the children of npx. A process that starts a group
+// of its own escapes. Windows uses a job object.
 func (c *MCPConn) Close() error {
 	if c == nil || c.registry == nil {
 		return nil

@@ -22,12 +22,23 @@ import (
 //
 // Each call goes through the whole pipeline. A failure of any kind, from wrong
 // arguments to a panic, comes back as a tool error that the model can read.
+// An unknown name is a JSON-RPC error, but a tool that [WithSearch] hides can be called
+// by name. [Effect] and [Idempotent] become hints, and [Report] becomes progress.
+// [ErrNoEffect] and Meta are never sent.
+//
 // [Ask] is an elicitation where the client offers that. Any other pending call
-// is a tool error too, since a client must not approve itself.
+// is a tool error, since a client must not approve itself. A struct's fields are the
+// form's, and any other type is one field, "value". What a form cannot hold, such as a list,
+// is asked for as JSON text. Declining fails the call, and so does an answer that breaks the
+// schema. From revision 2026-07-28 on, the client calls again with its answers, so any
+// replica can go on. Each such call is checked anew, with no approval and under its own scope.
 //
 // An output schema and structured content are sent only where they are objects,
 // and never for a quarantined tool, since a client may show them to its model
-// outside the envelope. The TypeScript and Python clients validate results, so a served
+// outside the envelope. A failure has no structured content. A result that loses its
+// promised structure to [WithMaxDataBytes] is a tool error, which says that the tool ran.
+//
+// The TypeScript and Python clients validate results, so a served
 // output schema leaves out what they read otherwise: format, a pattern with no equal in
 // both languages, a fractional multipleOf, and the like. It then also loses not and if,
 // and oneOf becomes anyOf. The registry still enforces the whole.
