@@ -208,6 +208,26 @@ func TestMCPCallThatIsCanceledDuringASignInLeavesTheSession(t *testing.T) {
 	})
 }
 
+func TestMCPWriteThatWaitsForASignInWasNotRunWhenItsConnectionCloses(t *testing.T) {
+	onOAuthSites(t, func(t *testing.T, site *oauthSite) {
+		r := toolreg.New(toolreg.WithJournal(toolreg.NewMemoryJournal(), nil))
+		conn := mcpConnect(t, r, site.config())
+		mcpSettle()
+		site.revoke()
+		site.thinking.Store(int64(time.Hour))
+		time.AfterFunc(time.Second, func() { assert.NoError(t, conn.Close()) })
+		turn := toolreg.InTurn(t.Context(), "turn")
+		res := r.Dispatch(turn, toolreg.Call{Name: "t"})
+		testkit.Failure(t, res.Err, toolreg.ErrUnavailable)
+		assert.NotErrorIs(t, res.Err, toolreg.ErrInDoubt)
+
+		site.thinking.Store(0)
+		mcpConnect(t, r, site.config())
+		assert.Equal(t, "t", r.Dispatch(turn, toolreg.Call{Name: "t"}).Text())
+		assert.EqualValues(t, 1, site.runs.Load())
+	})
+}
+
 func TestMCPDeclinedScopeLeavesTheOtherTools(t *testing.T) {
 	onOAuthSites(t, func(t *testing.T, site *oauthSite) {
 		r := toolreg.New()

@@ -24,7 +24,7 @@ type exchange struct {
 	denied      atomic.Int32 // the HTTP status 401 or 403, if that is the last thing that it got
 	signedInFor atomic.Int32 // such a status, if a sign-in has followed it
 	taken       atomic.Bool  // the server may have begun on it, or on its first round
-	unreached   atomic.Bool  // its first message got no HTTP connection, or was refused by one
+	unreached   atomic.Bool  // no copy of it got past connecting, HTTP/2 or the check of its token
 
 	page       atomic.Pointer[convert.Page] // the answer to tools/list, as it was sent
 	cancelSent chan struct{}                // is signalled once its cancellation has left
@@ -62,6 +62,14 @@ func (x *exchange) noteSent(ctx context.Context) {
 // failedToReach notes that the last message did not reach the server.
 func (x *exchange) failedToReach() {
 	if x.sent.Load() == 1 {
+		x.unreached.Store(true)
+	}
+}
+
+// noteStillRefused notes that the request or its connection has ended during a sign-in,
+// so that the copy which the server refused was the last.
+func (x *exchange) noteStillRefused() {
+	if !x.taken.Load() {
 		x.unreached.Store(true)
 	}
 }

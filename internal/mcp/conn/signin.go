@@ -106,11 +106,15 @@ func (h oauthHandler) Authorize(ctx context.Context, req *http.Request, resp *ht
 	case <-f.ended:
 		if f.err == nil {
 			x.signedInFor.Store(int32(resp.StatusCode))
+		} else if h.signIn.conn.ctx.Err() != nil {
+			x.noteStillRefused()
+			return errClosed // The flow's error would say that the caller has canceled.
 		}
 		return f.err
 	case <-nearDeadline(ctx):
 		return errSigningIn
 	case <-ctx.Done():
+		x.noteStillRefused()
 		return nil // An error would make the SDK end the session. The request fails as it is sent again.
 	}
 }
