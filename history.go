@@ -34,6 +34,7 @@ type facts struct {
 
 	source       *knownSource // of the source that the call names; may be nil
 	restoredArgs string       // that restore has made of checkedArgs; "" if it changed nothing
+	redacted     bool         // an output has lost a credential that the route's rules do not know
 
 	attempts  int   // how many have begun
 	running   int   // the attempts that have not ended, those of the handler's own calls included
@@ -159,6 +160,14 @@ func (h *history) noteWrite() {
 	h.add(func(f *facts) { f.written = true })
 	for h = h.parent; h != nil; h = h.parent {
 		h.add(func(f *facts) { f.callWrote = true })
+	}
+}
+
+// noteRedaction records that an output has lost a credential before its way out. The
+// call's ancestors may pass that output on.
+func (h *history) noteRedaction() {
+	for ; h != nil; h = h.parent {
+		h.add(func(f *facts) { f.redacted = true })
 	}
 }
 

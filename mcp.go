@@ -16,7 +16,6 @@ import (
 	"github.com/toolreg/toolreg/internal/mcp/secrets"
 	"github.com/toolreg/toolreg/internal/sanitize/parts"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
-	"github.com/toolreg/toolreg/internal/sanitize/writeback"
 )
 
 // mcpTimeout bounds a call to an MCP tool where neither tool nor registry does.
@@ -128,12 +127,12 @@ func (s *mcpServer) tool(t *mcp.Tool, trustHints bool) Tool {
 		if err != nil {
 			return Output{}, s.failure(err)
 		}
-		return s.output(res, def.OutputSchema != nil)
+		return s.output(ctx, res, def.OutputSchema != nil)
 	})
 }
 
 // output returns a result, with the text of a failed one as its error's message.
-func (s *mcpServer) output(res *mcp.CallToolResult, hasSchema bool) (Output, error) {
+func (s *mcpServer) output(ctx context.Context, res *mcp.CallToolResult, hasSchema bool) (Output, error) {
 	if res.NeedsInput() {
 		return Output{}, &Error{Kind: ErrToolFailed, Message: convert.NoInput}
 	}
@@ -146,7 +145,7 @@ func (s *mcpServer) output(res *mcp.CallToolResult, hasSchema bool) (Output, err
 	}
 	out := Output{Content: read.Content, Structured: read.Structured, Meta: read.Meta}
 	if !res.IsError {
-		return s.withoutTokens(out), nil
+		return s.withoutTokens(ctx, out), nil
 	}
 	if read.Complaint != "" { // Otherwise Structured would seem to stand alone, and the model would read the same twice.
 		out.mark = &mark{policy: Sanitization{level: levelNone}, quiet: true}
@@ -154,9 +153,9 @@ func (s *mcpServer) output(res *mcp.CallToolResult, hasSchema bool) (Output, err
 	return out, &Error{Kind: ErrToolFailed, Message: cmp.Or(read.Complaint, "the tool failed"), InDoubt: read.InDoubt, redacted: read.Redacted}
 }
 
-// withoutTokens redacts the OAuth tokens, which change while a tool's own rules do not. The
-// mark tells the registry what was altered, so that the model cannot write a redaction back.
-func (s *mcpServer) withoutTokens(out Output) Output {
+// withoutTokens redacts the OAuth tokens, which change while a tool's own rules do not. It
+// tells the call's history, so that the model cannot write a redaction back.
+func (s *mcpServer) withoutTokens(ctx context.Context, out Output) Output {
 	if !s.speaker.Secrets.HasTokens() {
 		return out
 	}
@@ -170,11 +169,11 @@ func (s *mcpServer) withoutTokens(out Output) Output {
 	if changes&scrub.Redacted == 0 && bytes.Equal(structured, out.Structured) {
 		return out
 	}
-	original := &writeback.Result{Structured: out.Structured, Filter: redact}
-	original.Texts, original.Recoded = parts.Decoded(out.Content)
 	out.Content = content
 	out.Structured = structured
-	out.mark = &mark{given: content, whole: content, policy: Sanitization{level: levelNone}, notes: scrub.Redacted.Note(nil), original: original}
+	history := requestFrom(ctx).history
+	history.note(scrub.Redacted.Note(nil)...)
+	history.noteRedaction()
 	return out
 }
 

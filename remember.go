@@ -172,7 +172,7 @@ func (req *request) remember(ctx context.Context, o *outgoing, res *Result, f fa
 	failure := o.failure
 	result := o.result()
 	result.Failed = failure != nil
-	if failure != nil && failure.redacted {
+	if f.redacted || failure != nil && failure.redacted {
 		result.Redacted = true
 		result.Altered = true
 	}

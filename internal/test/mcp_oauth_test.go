@@ -279,7 +279,11 @@ func TestMCPTokenIsRedactedInEarlierSubsetsAndIsNotWrittenBack(t *testing.T) {
 	onOAuthSites(t, func(t *testing.T, site *oauthSite) {
 		r := toolreg.New(toolreg.WithJournal(toolreg.NewMemoryJournal(), nil))
 		mcpConnect(t, r, site.config())
-		ways := []*toolreg.Registry{r, r.Subset(nil), testkit.Holding(t, r)}
+		rebuild := func(ctx context.Context, _ toolreg.Invocation, next func(context.Context) (toolreg.Output, error)) (toolreg.Output, error) {
+			out, err := next(ctx)
+			return toolreg.Output{Content: out.Content, Structured: out.Structured}, err
+		}
+		ways := []*toolreg.Registry{testkit.Holding(t, r, toolreg.WithMiddleware(rebuild)), r, r.Subset(nil), testkit.Holding(t, r)}
 		time.Sleep(2 * site.lifetime)
 		const redacted = "tokens: [REDACTED] [REDACTED] [REDACTED] [REDACTED]"
 		for i, way := range ways {
