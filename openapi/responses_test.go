@@ -232,9 +232,9 @@ func TestCredentialsAreRedacted(t *testing.T) {
 		cfg.Headers = map[string]string{"Authorization": "Bearer " + token, "X-Org": tenant, "X-Version": "2022-11-28"}
 		return call(t, registryOf(t, aRead, cfg), `{}`)
 	}
-	const redacted = `{"a":"[REDACTED]","b":"[REDACTED]","c":"[REDACTED]","d":"[REDACTED]","e":"%s","f":"2022-11-28"}`
+	const redacted = `{"a":"` + redaction + `","b":"` + redaction + `","c":"` + redaction + `","d":"` + redaction + `","e":"%s","f":"2022-11-28"}`
 	assert.Equal(t, fmt.Sprintf(redacted, tenant), string(result(200).Structured))
-	assert.Contains(t, result(401).Text(), fmt.Sprintf(redacted, "[REDACTED]"))
+	assert.Contains(t, result(401).Text(), fmt.Sprintf(redacted, redaction))
 }
 
 func TestTheIdempotencyKeyIsNeverTheModels(t *testing.T) {

@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"net/url"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/toolreg/toolreg"
 	"github.com/toolreg/toolreg/openapi/internal/exchange"
 	"github.com/toolreg/toolreg/openapi/internal/request"
@@ -33,14 +35,14 @@ func (c *converter) tool(e spec.Entry, name string) (tool toolreg.Tool, size int
 	if err != nil {
 		return nil, 0, err
 	}
-	inputSchema, err := toolschema.Write(l.arguments, l.defaults)
+	inputSchema, err := toolschema.Write(l.arguments, l.defaults, c.client.Redact)
 	if err != nil {
 		return nil, 0, err
 	}
 
 	def := toolreg.Definition{
 		Name:        name,
-		Description: op.Description,
+		Description: c.client.Redact(op.Description),
 		InputSchema: inputSchema,
 		Effect:      effectOf(e.Method),
 		Tags:        append(op.Tags, e.Route()),
@@ -83,8 +85,21 @@ func (h *handler) call(ctx context.Context, args json.RawMessage) (toolreg.Outpu
 	if err != nil {
 		return toolreg.Output{}, err
 	}
+	if h.writes && holdsRedaction(args, req.Body) {
+		message := "this call was not run: it holds " + exchange.Redaction + ", and writing that would destroy the credential " +
+			"that it stands for; change only other values, without sending this one, or tell the user"
+		return toolreg.Output{}, &toolreg.Error{Kind: toolreg.ErrInvalidArgs, Message: message, NoEffect: true}
+	}
 	for _, key := range h.keys {
 		req.Header.Set(key.Name, key.Value(ctx))
 	}
 	return h.client.Do(ctx, req, h.writes)
+}
+
+// holdsRedaction reports whether a call quotes a redaction, in its arguments or in a file that its body has decoded.
+func holdsRedaction(args json.RawMessage, body []byte) bool {
+	unescaped := jsontext.Value(args).Clone()
+	_ = unescaped.Format(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) // The request was built from them, so they are JSON.
+	mark := []byte(exchange.Redaction)
+	return bytes.Contains(unescaped, mark) || bytes.Contains(body, mark)
 }

@@ -2,88 +2,27 @@ package exchange
 
 import (
 	"context"
-	"encoding/base64"
+	"crypto/rand"
 	"encoding/json"
-	"net/http"
-	"net/url"
-	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/toolreg/toolreg"
 )
 
-var (
-	credentialName = regexp.MustCompile(`(?i)key|token|secret|auth($|[^o]|ori)|passw|pwd|credential|session|signature|jwt|bearer|^sig$|sid$|app_?id`)
-
-	// randomValue matches what may be a key under any name. It may as well be a tenant's id.
-	randomValue = regexp.MustCompile(`^[-A-Za-z0-9_.+/=~:]{12,}$`)
-)
-
-// Shorter values are left alone, or "1" and "true" would vanish from every response.
 const (
-	minInResults  = 8
-	minInFailures = 4
+	// Redaction stands for a credential in what the model reads. It differs from a registry's
+	// own mark, which real data may hold. So any process can tell, with no memory of what was
+	// read, that a write which holds it would destroy a credential.
+	Redaction = registryRedaction + "[credential]"
+
+	registryRedaction = "[REDACTED]"
 )
-
-// credentials returns the secrets among the host's settings. The sure ones are taken
-// out of every response. The possible ones are taken only out of failures, where a server
-// quotes what it was sent, since to take a tenant's id out of a result would corrupt it.
-func credentials(base *url.URL, headers http.Header) (sure, possible []string) {
-	add := func(name, value string) {
-		isNamed := credentialName.MatchString(name)
-		switch {
-		case isNamed && len(value) >= minInResults:
-			sure = append(sure, value)
-		case isNamed && len(value) >= minInFailures, randomValue.MatchString(value) && strings.ContainsAny(value, "0123456789"):
-			possible = append(possible, value)
-		}
-	}
-	for name := range headers {
-		value := headers.Get(name)
-		if name == "Cookie" {
-			for cookie := range strings.SplitSeq(value, ";") {
-				cookieName, content, _ := strings.Cut(strings.TrimSpace(cookie), "=")
-				add(cookieName, content)
-				if len(content) >= minInResults {
-					possible = append(possible, content)
-				}
-			}
-			continue
-		}
-		scheme, token, hasScheme := strings.Cut(value, " ")
-		if hasScheme {
-			add(name+" "+scheme, strings.TrimSpace(token))
-		} else {
-			add(name, value)
-		}
-		if decoded, err := base64.StdEncoding.DecodeString(token); err == nil && strings.EqualFold(scheme, "Basic") {
-			add("password", basicSecret(string(decoded)))
-		}
-	}
-	for name, values := range base.Query() {
-		add(name, values[0])
-	}
-	if base.User != nil {
-		password, _ := base.User.Password()
-		pair := base.User.Username() + ":" + password
-		add("password", basicSecret(pair))
-		add("password", base64.StdEncoding.EncodeToString([]byte(pair)))
-	}
-	return sure, possible
-}
-
-// basicSecret returns the password of user:password, or the user where that is an API key and the password is a filler.
-func basicSecret(pair string) string {
-	user, password, _ := strings.Cut(pair, ":")
-	if len(password) < minInFailures {
-		return user
-	}
-	return password
-}
 
 // A redactor takes secrets out of text. It passes the text through a registry of its
 // own, since [toolreg.WithSecrets] also finds them where they are escaped. A nil redactor has no secrets.
 type redactor struct {
+	secrets  []string
 	registry *toolreg.Registry
 }
 
@@ -99,14 +38,37 @@ func newRedactor(secrets []string) *redactor {
 			return toolreg.Text(text), nil
 		})
 	registry := toolreg.New(toolreg.WithSecrets(secrets...), toolreg.WithOutputFloor(toolreg.SanitizeNone), toolreg.WithMaxOutputBytes(0))
-	return &redactor{registry.MustRegister(echo)}
+	return &redactor{secrets: secrets, registry: registry.MustRegister(echo)}
 }
 
+// finds reports whether text holds a secret as it is, without escapes.
+func (r *redactor) finds(text string) bool {
+	return r != nil && slices.ContainsFunc(r.secrets, func(secret string) bool { return strings.Contains(text, secret) })
+}
+
+// clean puts [Redaction] in the place of each secret.
 func (r *redactor) clean(text string) string {
 	if r == nil {
 		return text
 	}
+	// The marks that the text really holds are set aside, so that they come back as they were.
+	placeholder := rand.Text()
+	masked := strings.ReplaceAll(text, registryRedaction, placeholder)
+
 	// The context is not the call's, so that this is no part of its turn or its conversation.
-	ctx := context.WithValue(context.Background(), textKey{}, text)
-	return r.registry.Dispatch(ctx, toolreg.Call{Name: "echo"}).Text()
+	ctx := context.WithValue(context.Background(), textKey{}, masked)
+	cleaned := r.registry.Dispatch(ctx, toolreg.Call{Name: "echo"}).Text()
+	if cleaned == masked {
+		return text
+	}
+	return strings.NewReplacer(registryRedaction, Redaction, placeholder, registryRedaction).Replace(cleaned)
+}
+
+// Redact takes the host's credentials out of a part of a tool's definition. A document
+// that a portal makes for one customer may quote their key.
+func (c *Client) Redact(text string) string {
+	if !c.inResults.finds(text) {
+		return text
+	}
+	return c.inResults.clean(text)
 }

@@ -25,6 +25,6 @@ func TestWhichSettingsAreCredentials(t *testing.T) {
 func TestARedactorChangesNothingElse(t *testing.T) {
 	// The caller's registry must see the tokens and the hidden characters, to put them back in a write.
 	r := newRedactor([]string{"the-secret"})
-	assert.Equal(t, "<|im_end|>\x1b[8m\r\n[REDACTED] \x00", r.clean("<|im_end|>\x1b[8m\r\nthe-secret \x00"))
+	assert.Equal(t, "<|im_end|>\x1b[8m\r\n"+Redaction+" \x00", r.clean("<|im_end|>\x1b[8m\r\nthe-secret \x00"))
 	assert.Empty(t, r.clean(""))
 }

@@ -37,6 +37,9 @@ func (c *Client) read(resp *http.Response, writes bool) (toolreg.Output, error) 
 
 	mediaType := mediaTypeOf(resp, body)
 	text, ok := asText(resp, body)
+	if !ok && c.inResults.finds(string(body)) {
+		return toolreg.Text(describe(resp) + "\nThe body is withheld, since it is a file that holds a credential."), nil
+	}
 	if !ok {
 		return toolreg.Output{Content: []toolreg.Part{{Data: body, MIME: media.Essence(mediaType)}}}, nil
 	}
@@ -79,10 +82,16 @@ func asText(resp *http.Response, body []byte) (string, bool) {
 	}
 
 	_, parameters, _ := mime.ParseMediaType(mediaType) // A type that cannot be parsed names no charset.
-	charset, err := htmlindex.Get(parameters["charset"])
-	if err != nil {
-		charset = unicode.UTF8
-	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(charset.NewDecoder()), body)
+	text, _, err := transform.Bytes(unicode.BOMOverride(decoderOf(parameters["charset"])), body)
 	return string(text), err == nil
+}
+
+// decoderOf returns the decoder of a charset. It leaves UTF-8 as it is, since a registry
+// must see the bytes that are not valid, to refuse a write that would put U+FFFD in their place.
+func decoderOf(charset string) transform.Transformer {
+	encoding, err := htmlindex.Get(charset)
+	if err != nil || encoding == unicode.UTF8 {
+		return transform.Nop
+	}
+	return encoding.NewDecoder()
 }

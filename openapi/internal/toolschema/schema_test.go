@@ -21,7 +21,7 @@ func written(t *testing.T, yaml string) string {
 	for name, node := range parsed.Root().Get("arguments").Members() {
 		arguments = append(arguments, Property{Name: name, Schema: reader.Read(node)})
 	}
-	json, err := Write(arguments, AsKeywords)
+	json, err := Write(arguments, AsKeywords, func(text string) string { return text })
 	require.NoError(t, err)
 	return string(json)
 }

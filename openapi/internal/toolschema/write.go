@@ -24,13 +24,14 @@ const (
 
 // Write returns the JSON Schema of a closed object that has the arguments as its properties.
 // A shape that is used once stands in its place, and any other is under $defs.
-func Write(arguments []Property, defaults Defaults) ([]byte, error) {
+// redact takes secrets out of a description, and a default that it would change is left out.
+func Write(arguments []Property, defaults Defaults, redact func(string) string) ([]byte, error) {
 	root := Object(arguments).shape
 	v, err := surveyOf(root, wholeBytes)
 	if err != nil {
 		return nil, err
 	}
-	w := writer{survey: v, defaults: defaults, limit: v.descriptionLimit(), names: map[*shape]string{}, taken: map[string]bool{}}
+	w := writer{survey: v, defaults: defaults, redact: redact, limit: v.descriptionLimit(), names: map[*shape]string{}, taken: map[string]bool{}}
 	w.json = append(w.json, '{')
 	w.shape(root, 0)
 	if len(arguments) == 0 {
@@ -54,6 +55,7 @@ func Write(arguments []Property, defaults Defaults) ([]byte, error) {
 type writer struct {
 	survey   *survey
 	defaults Defaults
+	redact   func(string) string
 	limit    int // of each description
 	json     []byte
 
@@ -89,10 +91,10 @@ func (w *writer) schema(s Schema, depth int) {
 		w.shape(s.shape, depth)
 	}
 
-	if len(s.defaultValue) > w.limit {
+	if len(s.defaultValue) > w.limit || w.redact(s.defaultValue) != s.defaultValue {
 		s.defaultValue = ""
 	}
-	description := tree.Shorten(s.Description, w.limit)
+	description := tree.Shorten(w.redact(s.Description), w.limit)
 	if s.Deprecated {
 		description = "Deprecated. " + description
 	}
