@@ -183,6 +183,7 @@ func (l *layout) nameParameters(bodyArguments []toolschema.Property) {
 	for i, p := range parameters {
 		if p.Argument == "" {
 			parameters[i].Argument = taken.add(string(p.In) + "_" + p.Name)
+			l.arguments[i].Schema.StandsFor = p.Name
 		}
 		l.arguments[i].Name = parameters[i].Argument
 	}

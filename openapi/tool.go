@@ -85,6 +85,11 @@ func (h *handler) call(ctx context.Context, args json.RawMessage) (toolreg.Outpu
 	if err != nil {
 		return toolreg.Output{}, err
 	}
+	if call, ok := toolreg.CallFrom(ctx); ok {
+		if err := h.plan.CheckInjected(args, []byte(call.Args)); err != nil {
+			return toolreg.Output{}, err
+		}
+	}
 	if h.writes && holdsRedaction(args, req.Body) {
 		message := "this call was not run: it holds " + exchange.Redaction + ", and writing that would destroy the credential " +
 			"that it stands for; change only other values, without sending this one, or tell the user"

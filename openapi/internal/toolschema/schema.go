@@ -13,6 +13,8 @@ import (
 type Schema struct {
 	Description string
 	Deprecated  bool
+	// StandsFor is the document's name for an argument that had to be given another.
+	StandsFor string
 
 	name         string // the last word of its reference, if it has one
 	defaultValue string // as JSON; empty if there is none

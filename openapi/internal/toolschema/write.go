@@ -110,6 +110,16 @@ func (w *writer) schema(s Schema, depth int) {
 	if s.defaultValue != "" && w.defaults == AsKeywords {
 		w.keyword("default", s.defaultValue)
 	}
+	if s.StandsFor != "" {
+		w.nameForInject(s.StandsFor)
+	}
+}
+
+// nameForInject makes Inject("tenant") fail for a tool that leaves a query_tenant to the
+// model. A registry looks for the name among nested properties, so it is written as one,
+// under a keyword that demands nothing and that no provider is sent.
+func (w *writer) nameForInject(name string) {
+	w.keyword("contentSchema", `{"properties":{`+tree.Quote(name)+`:{}}}`)
 }
 
 func (w *writer) types(s *shape) {

@@ -1,0 +1,71 @@
+package openapi_test
+
+import (
+	"context"
+	"encoding/json"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/toolreg/toolreg"
+	"github.com/toolreg/toolreg/openapi"
+)
+
+func injecting(property string) toolreg.ToolOption {
+	return toolreg.Inject(property, func(context.Context) (any, error) { return "42", nil })
+}
+
+func TestInjectFailsWhereItsNameWasLost(t *testing.T) {
+	// The first operation takes the tenant, so the name is no misspelling.
+	const paths = v30 + `
+paths:
+  /{tenant}/plain: {get: {operationId: plain}}
+`
+	const (
+		clashing = `  /{tenant}/x: {get: {operationId: op, parameters: [{name: tenant, in: query, schema: {type: string}}]}}`
+		nested   = `  /x: {post: {requestBody: {content: {application/json: {schema: {properties: {tenant: {}}, additionalProperties: true}}}}}}`
+	)
+	for _, path := range []string{clashing, nested} {
+		_, err := toolreg.New().Register(toolsOf(t, paths+path, openapi.Config{BaseURL: unused}), injecting("tenant"))
+		assert.ErrorContains(t, err, "is left to the model")
+	}
+
+	s := serve(t, nil)
+	tools := toolsOf(t, paths+clashing, s.config())
+	_, err := toolreg.New().Register(tools, injecting("tenant"), injecting("path_tenant"))
+	assert.ErrorContains(t, err, "query_tenant")
+	r := toolreg.New().MustRegister(tools, injecting("tenant"), injecting("path_tenant"), injecting("query_tenant"))
+	require.NoError(t, call(t, r, "{}").Err)
+	assert.Equal(t, "/42/x?tenant=42", s.last(t).target)
+}
+
+var tenantInBody = v30 + operation("put", "/{tenant_id}/x", "requestBody: {content: {application/json: {schema: {additionalProperties: true}}}}")
+
+func TestABodyCannotContradictAnInjectedParameter(t *testing.T) {
+	s := serve(t, nil)
+	r := toolreg.New().MustRegister(toolsOf(t, tenantInBody, s.config()), injecting("tenant_id"))
+	for _, body := range []string{`{"tenant_id":"7"}`, `{"tenantId":7}`, `{"tenant_id":null}`, `[{"a":1},{"tenant_id":"7"}]`} {
+		res := call(t, r, `{"body":`+body+`}`)
+		assert.ErrorIs(t, res.Err, toolreg.ErrInvalidArgs, body)
+		assert.Contains(t, res.Text(), "is not yours to set")
+	}
+	assert.Empty(t, s.all())
+
+	for _, body := range []string{`{"a":"\u00e9"}`, `{"tenant_id":42}`, `{"to":{"tenant_id":"7"}}`} {
+		require.NoError(t, call(t, r, `{"body":`+body+`}`).Err)
+		assert.JSONEq(t, body, s.last(t).body)
+	}
+}
+
+func TestABodyMayDifferFromAParameterThatIsNotInjected(t *testing.T) {
+	s := serve(t, nil)
+	const args = `{"tenant_id":"42","body":{"tenant_id":"7"}}`
+	assert.JSONEq(t, `{"tenant_id":"7"}`, s.send(t, tenantInBody, args).body)
+
+	inner := toolsOf(t, tenantInBody, s.config())[0]
+	outer := toolreg.Raw(toolreg.Definition{Name: "op"}, func(ctx context.Context, _ json.RawMessage) (toolreg.Output, error) {
+		return inner.Call(ctx, []byte(args))
+	})
+	assert.NoError(t, call(t, toolreg.New().MustRegister(outer), "{}").Err)
+}

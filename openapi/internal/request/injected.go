@@ -1,0 +1,75 @@
+package request
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/toolreg/toolreg/openapi/internal/tree"
+)
+
+// CheckInjected refuses a body that contradicts a parameter which the host has injected, as
+// {"tenant": "b"} does under /tenants/a. Inject reaches only the top-level argument.
+//
+// args are the arguments that the handler was given, and chosen are those of the model's call.
+// The host has injected what only the first have. The error is [toolreg.ErrInvalidArgs].
+func (p *Plan) CheckInjected(args, chosen []byte) error {
+	if p.Body == nil || p.Body.Flat || len(p.Parameters) == 0 {
+		return nil
+	}
+	given := rootOf(args)
+	called := rootOf(chosen)
+	body := given.Get(BodyArgument)
+	// The bodies differ if the host has injected this one, or if the call is that of another tool, which uses this one.
+	if body.JSON() != called.Get(BodyArgument).JSON() {
+		return nil
+	}
+	for _, parameter := range p.Parameters {
+		value := given.Get(parameter.Argument)
+		isInjected := value.Exists() && called.Get(parameter.Argument).Kind() == tree.Absent
+		if !isInjected || slices.Contains(commonNames, plain(parameter.Name)) {
+			continue
+		}
+		if key, found := contradiction(body, parameter.Name, value); found {
+			return refusal(BodyArgument, fmt.Errorf("its %q is not yours to set; leave it out, or give the value that a response has shown", key))
+		}
+	}
+	return nil
+}
+
+// commonNames mean nothing without the object that holds them. A registry does not look for them in nested objects either.
+var commonNames = []string{"id", "key", "name", "type", "token"}
+
+// rootOf returns the value of a JSON text, or an absent node if it is none.
+func rootOf(json []byte) tree.Node {
+	doc, err := tree.ParseJSON(json)
+	if err != nil {
+		return tree.Node{}
+	}
+	return doc.Root()
+}
+
+// contradiction returns the key under which a body, or an item of it, gives a name another value.
+func contradiction(body tree.Node, name string, value tree.Node) (key string, found bool) {
+	for _, object := range append(slices.Collect(body.Items()), body) {
+		for key, member := range object.Members() {
+			if plain(key) == plain(name) && !isSame(member, value) {
+				return key, true
+			}
+		}
+	}
+	return "", false
+}
+
+// isSame reports whether two values are equal. A path may have "42" where a body has 42.
+func isSame(a, b tree.Node) bool {
+	if a.IsScalar() && b.IsScalar() {
+		return a.Text() == b.Text()
+	}
+	return a.JSON() == b.JSON()
+}
+
+var separators = strings.NewReplacer("_", "", "-", "", ".", "", " ", "")
+
+// plain returns one spelling for tenant_id, tenantId and Tenant-ID.
+func plain(name string) string { return separators.Replace(strings.ToLower(name)) }
