@@ -129,6 +129,7 @@ func (c *converter) addParameter(l *layout, p spec.Parameter) error {
 	}
 	s.Description = cmp.Or(p.Description, s.Description)
 	s.Deprecated = s.Deprecated || p.Deprecated
+	s.IsParameter = true
 	parameter := request.Parameter{Name: p.Name, In: p.In, Style: p.Style}
 	for _, property := range s.AllProperties() {
 		parameter.Keys = append(parameter.Keys, property.Name)

@@ -92,6 +92,15 @@ func TestAnApprovedPatchSendsNoDefaults(t *testing.T) {
 	assert.Contains(t, schemaOf(t, document), `"description":"Default: false."`)
 }
 
+func TestARuleSeesTheDefaultOfAPatchsParameter(t *testing.T) {
+	s := serve(t, nil)
+	document := v30 + operation("patch", "/x", "parameters: [{name: notify, in: query, schema: {type: boolean, default: true}}]")
+	rule := toolreg.Rule{Tools: []string{"op"}, If: map[string]json.RawMessage{"notify": []byte(`{"const":true}`)}, Then: toolreg.RuleRefuse}
+	r := registryOf(t, document, s.config(), toolreg.WithPermissions(toolreg.Permissions{Rules: []toolreg.Rule{rule}}))
+	assert.ErrorIs(t, call(t, r, `{}`).Err, toolreg.ErrDenied)
+	assert.NoError(t, call(t, r, `{"notify":false}`).Err)
+}
+
 func TestLongDescriptionsDoNotStopATool(t *testing.T) {
 	var properties []string
 	for i := range 2500 {

@@ -13,6 +13,8 @@ import (
 type Schema struct {
 	Description string
 	Deprecated  bool
+	// IsParameter says that the default always applies, so it is written as a keyword under [InDescriptions] too.
+	IsParameter bool
 	// StandsFor is the document's name for an argument that had to be given another.
 	StandsFor string
 

@@ -101,13 +101,14 @@ func (w *writer) schema(s Schema, depth int) {
 	if s.shape.file {
 		description += " Give the content in base64."
 	}
-	if s.defaultValue != "" && w.defaults == InDescriptions {
+	asKeyword := w.defaults == AsKeywords || s.IsParameter
+	if s.defaultValue != "" && !asKeyword {
 		description += " Default: " + s.defaultValue + "."
 	}
 	if description != "" {
 		w.json = tree.AppendString(tree.AppendName(w.json, "description"), strings.TrimSpace(description))
 	}
-	if s.defaultValue != "" && w.defaults == AsKeywords {
+	if s.defaultValue != "" && asKeyword {
 		w.keyword("default", s.defaultValue)
 	}
 	if s.StandsFor != "" {
