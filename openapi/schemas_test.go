@@ -81,6 +81,17 @@ func TestADiscriminatorIsShownAndEnforced(t *testing.T) {
 	s.refuses(t, document, `{"body":{"kind":"fish"}}`)
 }
 
+func TestAOneOfIsEnforcedWhereATagTellsItsAlternativesApart(t *testing.T) {
+	s := serve(t, nil)
+	tagged := v30 + postingJSON("{oneOf: [{properties: {kind: {enum: [cat]}, lives: {}}}, {properties: {kind: {enum: [dog]}}}]}")
+	s.send(t, tagged, `{"body":{"kind":"cat","lives":9}}`)
+	s.refuses(t, tagged, `{"body":{"lives":9}}`)
+
+	// No honest value could match only one of these.
+	overlapping := v30 + postingJSON("{oneOf: [{properties: {kind: {enum: [cat, dog]}}}, {properties: {kind: {enum: [dog]}}}]}")
+	s.send(t, overlapping, `{"body":{"kind":"dog"}}`)
+}
+
 func TestAnApprovedPatchSendsNoDefaults(t *testing.T) {
 	s := serve(t, nil)
 	document := v30 + operation("patch", "/repo", "requestBody: {content: {application/json: {schema: {properties: {name: {}, private: {type: boolean, default: false}}}}}}")

@@ -45,7 +45,6 @@ type merger struct {
 	properties map[string][]tree.Node
 	required   map[string]bool
 	single     map[string][]tree.Node // for "items" and "additionalProperties"
-	enum       []string               // each value as JSON
 
 	// repeats hold the keywords that an earlier part has too. They become the shape's allOf.
 	repeats []*shape
@@ -138,7 +137,7 @@ func (m *merger) addKeyword(k keyword) {
 // addEnum keeps the values that every part allows. If there are none, the later part overrides.
 func (m *merger) addEnum(values []tree.Node) {
 	earlier := map[string]bool{}
-	for _, json := range m.enum {
+	for _, json := range m.shape.enum {
 		earlier[json] = true
 	}
 	var own, both []string
@@ -157,9 +156,9 @@ func (m *merger) addEnum(values []tree.Node) {
 		}
 	}
 	if both != nil {
-		m.enum = both
+		m.shape.enum = both
 	} else if own != nil {
-		m.enum = own
+		m.shape.enum = own
 	}
 }
 
@@ -290,16 +289,16 @@ func (m *merger) finish() {
 		s.types = []string{"string"}
 		s.keywords = nil
 		s.groups = nil
-		m.enum = nil
+		s.enum = nil
 	}
 	if s.nullable && s.types != nil && !slices.Contains(s.types, "null") {
 		s.types = append(slices.Clip(s.types), "null")
 	}
-	if s.nullable && m.enum != nil && !slices.Contains(m.enum, "null") {
-		m.enum = append(m.enum, "null")
+	if s.nullable && s.enum != nil && !slices.Contains(s.enum, "null") {
+		s.enum = append(s.enum, "null")
 	}
-	if m.enum != nil {
-		s.keywords = append(s.keywords, keyword{"enum", "[" + strings.Join(m.enum, ",") + "]"})
+	if s.enum != nil {
+		s.keywords = append(s.keywords, keyword{"enum", "[" + strings.Join(s.enum, ",") + "]"})
 	}
 }
 

@@ -47,6 +47,7 @@ type shape struct {
 	types      []string
 	file       bool      // the value is a file's content, in base64
 	keywords   []keyword // those that hold no schema
+	enum       []string  // the values of that keyword, each as JSON
 	properties []Property
 	required   []string // also the names that have no schema here
 	closed     bool     // additionalProperties is false

@@ -95,36 +95,3 @@ func namesFewer(property Schema, tag *shape) bool {
 	own := property.Keyword("enum")
 	return own != "" && !strings.Contains(own, strings.Trim(tag.keyword("enum"), "[]"))
 }
-
-// excludesSafely reports whether a oneOf can be enforced as it is. That takes
-// alternatives that each require a key which the others do not. Where they overlap,
-// as two objects with only optional properties do, or the formats date and date-time,
-// an honest value would match more than one and be refused.
-func excludesSafely(alternatives []Schema) bool {
-	const most = 32
-	if len(alternatives) > most {
-		return false
-	}
-	for i, a := range alternatives {
-		for j, b := range alternatives {
-			if i != j && a.shape.fill().overlaps(b.shape.fill()) {
-				return false
-			}
-		}
-	}
-	return true
-}
-
-// overlaps reports whether a value that is written for other is likely to match s too.
-func (s *shape) overlaps(other *shape) bool {
-	sharesType := func(name string) bool { return allows(s.types, name) }
-	if s.types != nil && other.types != nil && !slices.ContainsFunc(other.types, sharesType) {
-		return false
-	}
-	for _, name := range s.required {
-		if !slices.Contains(other.required, name) {
-			return false
-		}
-	}
-	return true
-}
