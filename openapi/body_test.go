@@ -1,6 +1,7 @@
 package openapi_test
 
 import (
+	"encoding/base64"
 	"fmt"
 	"io"
 	"mime"
@@ -87,6 +88,37 @@ func TestBodiesOfEachMediaType(t *testing.T) {
 
 	several := v30 + operation("post", "/x", "requestBody: {content: {application/xml: {}, text/plain: {}, application/json: {}}}")
 	assert.Equal(t, "application/json", s.send(t, several, `{"body":1}`).header.Get("Content-Type"))
+}
+
+func TestARequiredFormNeedsAField(t *testing.T) {
+	s := serve(t, nil)
+	const form = "application/x-www-form-urlencoded"
+	twoFields := v30 + posting(form, "schema: {properties: {a: {}, b: {type: array}}}")
+	for _, args := range []string{`{}`, `{"b":[]}`} {
+		assert.Contains(t, s.refuses(t, twoFields, args), "give at least one of its fields")
+	}
+	assert.Empty(t, s.send(t, v30+posting(form, "schema: {additionalProperties: false, type: object}"), `{}`).body)
+}
+
+func TestAFileIsSentAsTheDeclaredTypeThatItHas(t *testing.T) {
+	s := serve(t, nil)
+	document := v30 + operation("post", "/x", "requestBody: {content: {codecs=opus: {}, application/pdf: {}, image/png: {}, image/gif: {}, audio/*: {}}}")
+	for content, want := range map[string]string{"GIF89a": "image/gif", "%PDF-1.7": "application/pdf", "ID3": "audio/mpeg", "\x00": "application/pdf"} {
+		sent := s.send(t, document, `{"body":"`+base64.StdEncoding.EncodeToString([]byte(content))+`"}`)
+		assert.Equal(t, want, sent.header.Get("Content-Type"))
+	}
+}
+
+func TestAPartWithoutATypeSaysThatItIsText(t *testing.T) {
+	document := v30 + posting("multipart/form-data", "schema: {properties: {photo: {}, caption: {type: string}}}")
+	body := serve(t, nil).send(t, document, `{"photo":"id-7","caption":"a"}`).body
+	assert.Contains(t, body, "name=\"photo\"\r\nContent-Type: text/plain; charset=utf-8\r\n\r\nid-7")
+	assert.Contains(t, body, "name=\"caption\"\r\n\r\na")
+}
+
+func TestARequiredContentLengthIsSentWithoutABody(t *testing.T) {
+	document := v2 + operation("delete", "/x", "parameters: [{name: Content-Length, in: header, required: true, type: integer}]")
+	assert.Equal(t, "0", serve(t, nil).send(t, document, `{}`).header.Get("Content-Length"))
 }
 
 // partsOf returns the name, the file name, the media type and the content of each part.

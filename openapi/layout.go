@@ -90,7 +90,7 @@ func matchPath(parameters []spec.Parameter, names []string) []spec.Parameter {
 // the others decide where a request goes, who sends it or how it is framed.
 var ownHeaders = []string{
 	"accept", "content-type", "authorization",
-	"host", "cookie", "proxy-authorization", "content-length", "transfer-encoding",
+	"host", "cookie", "proxy-authorization", "transfer-encoding",
 	"connection", "keep-alive", "proxy-connection", "upgrade", "te", "trailer", "expect",
 }
 
@@ -107,6 +107,9 @@ func (c *converter) addParameter(l *layout, p spec.Parameter) error {
 	case p.In == spec.InHeader && exchange.IsIdempotencyKey(p.Name):
 		maxLength, _ := strconv.Atoi(s.Keyword("maxLength")) // It is zero if there is none.
 		l.keys = append(l.keys, exchange.KeyHeader{Name: p.Name, UUID: s.Keyword("format") == `"uuid"`, MaxLength: maxLength})
+		return nil
+	case p.In == spec.InHeader && strings.EqualFold(p.Name, "Content-Length"):
+		l.plan.StatesLength = p.Required
 		return nil
 	case c.isHosts(p):
 		return nil

@@ -27,6 +27,10 @@ func (c *converter) addBody(l *layout, given *spec.Body) ([]toolschema.Property,
 		if err != nil {
 			return nil, err
 		}
+		body.NeedsField = given.Required && len(body.Fields) > 0
+	}
+	if body.Format == media.Binary {
+		body.FileTypes = c.fileTypes(given.Contents)
 	}
 
 	properties, isFlat := s.Fields()
@@ -82,6 +86,17 @@ func (c *converter) chooseContent(contents []spec.Content) spec.Content {
 		}
 	}
 	return slices.MinFunc(contents, func(a, b spec.Content) int { return cmp.Compare(rank(a), rank(b)) })
+}
+
+// fileTypes returns the media types in which a body is a file.
+func (c *converter) fileTypes(contents []spec.Content) []string {
+	var types []string
+	for _, content := range contents {
+		if body, _ := planContent(content.MediaType, c.schemaOf(content)); body.Format == media.Binary {
+			types = append(types, content.MediaType)
+		}
+	}
+	return types
 }
 
 func (c *converter) schemaOf(content spec.Content) toolschema.Schema {
@@ -163,7 +178,11 @@ func (c *converter) planFields(content spec.Content, s toolschema.Schema) (map[s
 			mediaType = cmp.Or(mediaType, "application/octet-stream")
 		}
 		isRaw := isFlat && p.Schema.IsUntyped() && media.Classify(mediaType) == media.Binary
-		fields[p.Name] = request.Field{Encoding: encoding, File: fields[p.Name].File || p.Schema.HoldsFiles() || isRaw}
+		fields[p.Name] = request.Field{
+			Encoding: encoding,
+			File:     fields[p.Name].File || p.Schema.HoldsFiles() || isRaw,
+			Labeled:  !p.Schema.NamesType(),
+		}
 	}
 	return fields, nil
 }

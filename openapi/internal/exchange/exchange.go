@@ -67,6 +67,10 @@ func (c *Client) Do(ctx context.Context, req *request.Request, writes bool) (too
 		return toolreg.Output{}, c.neverSent(err)
 	}
 	c.setHeaders(out, req.Header)
+	if req.StatesLength {
+		// Without this, net/http leaves a length of zero out of a DELETE.
+		out.TransferEncoding = []string{"identity"}
+	}
 
 	client := *c.http
 	client.CheckRedirect = c.checkRedirect

@@ -20,6 +20,10 @@ type Body struct {
 	// Format is JSON, Form, Multipart, Text or Binary.
 	Format    media.Class
 	MediaType string
+	// FileTypes are all the media types that a binary body may have. A file is sent as the one that its content shows.
+	FileTypes []string
+	// NeedsField says that the document requires a form, which is no body at all without a field.
+	NeedsField bool
 	// Fields says how each declared field of a form is written.
 	Fields map[string]Field
 
@@ -36,6 +40,8 @@ type Body struct {
 type Field struct {
 	Encoding spec.Encoding
 	File     bool // the value is a file's content in base64, or a list of such
+	// Labeled says that a text in a multipart body states its media type, as the schema does not tell it from a file.
+	Labeled bool
 }
 
 // A member is one property of a body, and the argument that an error about it names.
@@ -68,7 +74,7 @@ func (b *Body) write(req *Request, args tree.Node, values map[string]tree.Node, 
 		if err != nil {
 			return refusal(BodyArgument, err)
 		}
-		b.set(req, content)
+		b.setFile(req, content)
 	case b.Format == media.Text && value.IsScalar():
 		b.set(req, []byte(value.Text()))
 	case b.Format == media.Text:
@@ -115,6 +121,18 @@ func (b *Body) writeFlat(req *Request, args tree.Node, values map[string]tree.No
 func (b *Body) set(req *Request, content []byte) {
 	req.Body = content
 	req.Header.Set("Content-Type", concrete(b.MediaType, content))
+}
+
+func (b *Body) setFile(req *Request, content []byte) {
+	b.set(req, content)
+	detected := media.Essence(http.DetectContentType(content))
+	for _, mediaType := range b.FileTypes {
+		family, isRange := strings.CutSuffix(media.Essence(mediaType), "*")
+		if media.Essence(mediaType) == detected || isRange && strings.HasPrefix(detected, family) {
+			req.Header.Set("Content-Type", concrete(mediaType, content))
+			return
+		}
+	}
 }
 
 // concrete returns a media type, or the type of the content in place of a range such as image/*.

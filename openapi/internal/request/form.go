@@ -44,6 +44,9 @@ func (b *Body) writeForm(req *Request, members []member, taken *owners) error {
 	if b.Format == media.Multipart {
 		return b.writeMultipart(req, parts)
 	}
+	if parts == nil && b.NeedsField {
+		return refusal("", errors.New("the request needs a body, so give at least one of its fields"))
+	}
 	var pairs []string
 	for _, p := range parts {
 		pairs = append(pairs, p.style.Query([]style.Pair{p.pair})...)
@@ -99,6 +102,8 @@ func (b *Body) partsOf(m member) ([]part, error) {
 			if !isJSON {
 				p.mediaType = "application/json"
 			}
+		case field.Labeled && value.Kind() == tree.String:
+			p.mediaType = cmp.Or(p.mediaType, "text/plain; charset=utf-8")
 		}
 		p.pair = style.Pair{Name: m.name, Values: []string{text}}
 		parts = append(parts, p)

@@ -24,6 +24,8 @@ type Plan struct {
 	Parameters []Parameter
 	Body       *Body // nil if there is none
 	Accept     string
+	// StatesLength says that the document requires Content-Length, even where there is no body.
+	StatesLength bool
 	// Reserved are the names that the host or the path sets, in the query or as cookies.
 	Reserved []string
 	// Credentials are the query parameters of the document's security schemes.
@@ -46,6 +48,8 @@ type Request struct {
 	URL    *url.URL
 	Header http.Header
 	Body   []byte
+	// StatesLength is that of the plan.
+	StatesLength bool
 }
 
 // Build returns the request for the arguments of a call. Its error is [toolreg.ErrInvalidArgs].
@@ -185,7 +189,7 @@ func (b *builder) finish() (*Request, error) {
 	if b.plan.Accept != "" {
 		b.header.Set("Accept", b.plan.Accept)
 	}
-	return &Request{Method: b.plan.Method, URL: &target, Header: b.header}, nil
+	return &Request{Method: b.plan.Method, URL: &target, Header: b.header, StatesLength: b.plan.StatesLength}, nil
 }
 
 func (p *Plan) argumentInPath(name string) string {

@@ -51,20 +51,25 @@ func (d *Document) requestBody(given tree.Node) (*Body, error) {
 		Optional:    node.Get("required").IsFalse(),
 	}
 	for mediaType, value := range content.Members() {
-		body.Contents = append(body.Contents, Content{MediaType: sendable(mediaType), Schema: value.Get("schema"), encoding: value.Get("encoding")})
+		body.Contents = append(body.Contents, Content{MediaType: mediaType, Schema: value.Get("schema"), encoding: value.Get("encoding")})
 	}
 	if body.Contents == nil {
 		return nil, nil
 	}
+	body.Contents = sendable(body.Contents)
 	return body, nil
 }
 
-// sendable returns a media type, or a range in place of a text that is none.
-func sendable(mediaType string) string {
-	if !isMediaType(mediaType) {
-		return "*/*"
+// sendable leaves out the contents whose media type is none, such as "" or "string".
+// If that is so of all, the first is kept under a range. contents is not empty.
+func sendable(contents []Content) []Content {
+	fallback := contents[0]
+	fallback.MediaType = "*/*"
+	contents = slices.DeleteFunc(contents, func(c Content) bool { return !isMediaType(c.MediaType) })
+	if len(contents) == 0 {
+		return []Content{fallback}
 	}
-	return mediaType
+	return contents
 }
 
 // swaggerBody makes a body of a body parameter, or of form parameters.
@@ -74,11 +79,12 @@ func swaggerBody(payload []Parameter, consumes []string) *Body {
 	if last.In == inBody {
 		body.Description = last.Description
 		for _, mediaType := range consumes {
-			body.Contents = append(body.Contents, Content{MediaType: sendable(mediaType), Schema: last.Schema})
+			body.Contents = append(body.Contents, Content{MediaType: mediaType, Schema: last.Schema})
 		}
 		if body.Contents == nil {
 			body.Contents = []Content{{MediaType: "*/*", Schema: last.Schema}}
 		}
+		body.Contents = sendable(body.Contents)
 		return body
 	}
 

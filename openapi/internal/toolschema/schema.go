@@ -134,6 +134,9 @@ func (s Schema) IsUntyped() bool {
 	return filled.err == nil && filled.types == nil && filled.keywords == nil && filled.isLeaf()
 }
 
+// NamesType reports whether the schema itself has a type. A union's alternatives do not count.
+func (s Schema) NamesType() bool { return s.shape.fill().types != nil }
+
 // IsFile reports whether the value is a file's content.
 func (s Schema) IsFile() bool { return s.shape.fill().file }
 
