@@ -133,7 +133,7 @@ func (c *converter) addParameter(l *layout, p spec.Parameter) error {
 	s.Description = cmp.Or(p.Description, s.Description)
 	s.Deprecated = s.Deprecated || p.Deprecated
 	s.IsParameter = true
-	parameter := request.Parameter{Name: p.Name, In: p.In, Style: p.Style}
+	parameter := request.Parameter{Name: p.Name, In: p.In, Required: p.Required, Style: p.Style}
 	for _, property := range s.AllProperties() {
 		parameter.Keys = append(parameter.Keys, property.Name)
 	}
@@ -146,7 +146,8 @@ func (c *converter) addParameter(l *layout, p spec.Parameter) error {
 func (c *converter) isHosts(p spec.Parameter) bool {
 	switch p.In {
 	case spec.InHeader:
-		return c.headers.Values(p.Name) != nil || slices.Contains(ownHeaders, strings.ToLower(p.Name))
+		isIt := func(name string) bool { return foldHeader(name) == foldHeader(p.Name) }
+		return slices.ContainsFunc(slices.Collect(maps.Keys(c.headers)), isIt) || slices.ContainsFunc(ownHeaders, isIt)
 	case spec.InCookie:
 		return slices.Contains(c.cookieNames(), p.Name)
 	case spec.InQuery:
@@ -155,6 +156,9 @@ func (c *converter) isHosts(p spec.Parameter) bool {
 		return false
 	}
 }
+
+// foldHeader returns one spelling for X-Api-Key and x_api_key, which CGI and its heirs do not tell apart.
+func foldHeader(name string) string { return strings.ReplaceAll(strings.ToLower(name), "_", "-") }
 
 // cookieNames returns the names of the cookies among the host's headers.
 func (c *converter) cookieNames() []string {

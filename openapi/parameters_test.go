@@ -13,6 +13,7 @@ import (
 
 	"github.com/toolreg/toolreg"
 	"github.com/toolreg/toolreg/internal/test/testkit"
+	"github.com/toolreg/toolreg/openapi"
 )
 
 // written returns the parameter "color" as a request has it.
@@ -304,4 +305,30 @@ func FuzzParameters(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestAnExplodedKeyCannotNameWhatAServerReadsSpecially(t *testing.T) {
+	s := serve(t, nil)
+	document := v30 + operation("post", "/x", "parameters: [{name: f, in: query, schema: {type: object}}, {name: tenant_id, in: query}]")
+	for _, key := range []string{"_method", "tenant[id"} {
+		assert.Contains(t, s.refuses(t, document, `{"f":{"`+key+`":"DELETE"}}`), "names another parameter")
+	}
+	assert.Equal(t, "/x?method=card", s.send(t, document, `{"f":{"method":"card"}}`).target)
+}
+
+func TestAHostsHeaderIsHiddenInEachSpelling(t *testing.T) {
+	document := v2 + operation("get", "/x", "parameters: [{name: x_api_key, in: header, type: string}]")
+	cfg := openapi.Config{BaseURL: unused, Headers: map[string]string{"X-Api-Key": "the-key"}}
+	assert.NotContains(t, string(toolsOf(t, document, cfg)[0].Definition().InputSchema), "x_api_key")
+}
+
+func TestARequiredParameterIsNeverLeftOut(t *testing.T) {
+	s := serve(t, nil)
+	document := func(explode string) string {
+		return v30 + operation("delete", "/x", "parameters: [{name: only, in: query, required: true, explode: "+explode+", schema: {}}]")
+	}
+	for _, value := range []string{`null`, `[]`, `[null]`, `{}`} {
+		assert.Contains(t, s.refuses(t, document("false"), `{"only":`+value+`}`), "/only: it is required")
+	}
+	assert.Equal(t, "/x", s.send(t, document("true"), `{"only":{}}`).target)
 }

@@ -102,7 +102,7 @@ func (b *Body) partsOf(m member) ([]part, error) {
 			if !isJSON {
 				p.mediaType = "application/json"
 			}
-		case field.Labeled && value.Kind() == tree.String:
+		case field.Labeled:
 			p.mediaType = cmp.Or(p.mediaType, "text/plain; charset=utf-8")
 		}
 		p.pair = style.Pair{Name: m.name, Values: []string{text}}

@@ -21,6 +21,7 @@ const host = ""
 func (p *Plan) owners(in spec.Location) *owners {
 	o := &owners{byName: map[string]string{}}
 	o.add(host, p.Credentials...)
+	o.add(host, "_method") // Rails and Laravel read it as the request's method.
 	sharesNames := func(other Parameter) bool {
 		return other.In == in || in == spec.InQuery && other.In == spec.InPath
 	}
@@ -75,6 +76,11 @@ func (o *owners) isAnothers(name, owner string) bool {
 		}
 		end += 1 + next
 		if other, taken := o.byName[name[:end]]; taken && other != owner {
+			return true
+		}
+	}
+	if !strings.Contains(name, "]") { // PHP reads a bracket that is not closed as an underscore.
+		if other, taken := o.byName[strings.ReplaceAll(name, "[", "_")]; taken && other != owner {
 			return true
 		}
 	}

@@ -37,6 +37,7 @@ type Parameter struct {
 	Argument string
 	Name     string
 	In       spec.Location
+	Required bool
 	Style    style.Style
 	// Keys are the properties that it declares, if it is an object.
 	Keys []string
@@ -131,8 +132,11 @@ type builder struct {
 
 func (b *builder) add(p Parameter, value tree.Node) error {
 	pairs, err := p.Style.Pairs(p.Name, value)
-	if err != nil || pairs == nil {
+	if err != nil {
 		return err
+	}
+	if pairs == nil {
+		return p.checkMayBeLeftOut(value)
 	}
 	// Only in these places is a key read as the name of a parameter.
 	if pairs[0].Keyed && (p.In == spec.InQuery || p.In == spec.InCookie || p.Style.Matrix) {
@@ -155,6 +159,15 @@ func (b *builder) add(p Parameter, value tree.Node) error {
 		b.header.Set(p.Name, text)
 	}
 	return nil
+}
+
+// checkMayBeLeftOut refuses a value that comes to nothing in the request, such as null, where one is required.
+func (p Parameter) checkMayBeLeftOut(value tree.Node) error {
+	// The members of an exploded object are parameters themselves, and each may be optional.
+	if !p.Required || p.In == spec.InPath || value.Kind() == tree.Object && p.Style.Explode {
+		return nil
+	}
+	return errors.New("it is required, so it must not be null or empty")
 }
 
 // ownersIn returns the names that are taken for a location. Many servers merge the
