@@ -265,3 +265,10 @@ func FuzzDocument(f *testing.F) {
 		}
 	})
 }
+
+func TestADocumentMayNameYAML12(t *testing.T) {
+	plain := v31 + operation("get", "/x", "summary: '%YAML 1.2 '")
+	for _, top := range []string{"%YAML 1.2\n---\n", "\ufeff# Made by a tool.\r\n\r\n%YAML 1.2\r\n---\r\n"} {
+		assert.Equal(t, definitionsOf(t, plain), definitionsOf(t, top+plain))
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"math/big"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -59,8 +60,14 @@ func mostNodes(text []byte) int {
 	return count
 }
 
+// versionDirective matches "%YAML 1.2" at the top of a file. The parser reads that version, but refuses its name.
+var versionDirective = regexp.MustCompile(`^(?:\s*#.*\n)*\s*%YAML[ \t]+(1\.2)\s`)
+
 // parseYAML returns the one document of a text. Empty ones, as after a last "---", do not count.
 func parseYAML(text []byte) (*yaml.Node, error) {
+	if found := versionDirective.FindSubmatchIndex(text); found != nil {
+		text = slices.Concat(text[:found[2]], []byte("1.1"), text[found[3]:])
+	}
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	var root *yaml.Node
 	for {
