@@ -332,3 +332,10 @@ func TestARequiredParameterIsNeverLeftOut(t *testing.T) {
 	}
 	assert.Equal(t, "/x", s.send(t, document("true"), `{"only":{}}`).target)
 }
+
+func TestARefusalNamesItsCauseOnceToTheModelAndToTheHost(t *testing.T) {
+	res := call(t, registryOf(t, v30+operation("get", "/x/{a}", "summary: a"), openapi.Config{BaseURL: unused}), `{"a":".."}`)
+	const cause = "/a: it is a segment of the path"
+	assert.ErrorContains(t, res.Err, cause)
+	assert.Equal(t, 1, strings.Count(res.Text(), cause))
+}

@@ -1,17 +1,11 @@
 package openapi
 
 import (
-	"bytes"
-	"context"
-	"encoding/json"
 	"net/http"
 	"net/url"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/toolreg/toolreg"
 	"github.com/toolreg/toolreg/openapi/internal/exchange"
-	"github.com/toolreg/toolreg/openapi/internal/request"
 	"github.com/toolreg/toolreg/openapi/internal/spec"
 	"github.com/toolreg/toolreg/openapi/internal/toolschema"
 )
@@ -67,44 +61,4 @@ func effectOf(method string) toolreg.Effect {
 	default:
 		return toolreg.Mutating
 	}
-}
-
-// A handler carries out the calls of one operation.
-type handler struct {
-	plan   *request.Plan
-	keys   []exchange.KeyHeader
-	client *exchange.Client
-	writes bool
-}
-
-func (h *handler) call(ctx context.Context, args json.RawMessage) (toolreg.Output, error) {
-	if len(bytes.TrimSpace(args)) == 0 {
-		args = json.RawMessage("{}")
-	}
-	req, err := h.plan.Build(args)
-	if err != nil {
-		return toolreg.Output{}, err
-	}
-	if call, ok := toolreg.CallFrom(ctx); ok {
-		if err := h.plan.CheckInjected(args, []byte(call.Args)); err != nil {
-			return toolreg.Output{}, err
-		}
-	}
-	if h.writes && holdsRedaction(args, req.Body) {
-		message := "this call was not run: it holds " + exchange.Redaction + ", and writing that would destroy the credential " +
-			"that it stands for; change only other values, without sending this one, or tell the user"
-		return toolreg.Output{}, &toolreg.Error{Kind: toolreg.ErrInvalidArgs, Message: message, NoEffect: true}
-	}
-	for _, key := range h.keys {
-		req.Header.Set(key.Name, key.Value(ctx))
-	}
-	return h.client.Do(ctx, req, h.writes)
-}
-
-// holdsRedaction reports whether a call quotes a redaction, in its arguments or in a file that its body has decoded.
-func holdsRedaction(args json.RawMessage, body []byte) bool {
-	unescaped := jsontext.Value(args).Clone()
-	_ = unescaped.Format(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) // The request was built from them, so they are JSON.
-	mark := []byte(exchange.Redaction)
-	return bytes.Contains(unescaped, mark) || bytes.Contains(body, mark)
 }

@@ -20,8 +20,8 @@ func (p *Plan) CheckInjected(args, chosen []byte) error {
 	given := rootOf(args)
 	called := rootOf(chosen)
 	body := given.Get(BodyArgument)
-	// The bodies differ if the host has injected this one, or if the call is that of another tool, which uses this one.
-	if body.JSON() != called.Get(BodyArgument).JSON() {
+	// A body that the model has not given is the host's, by Inject or from a tool that calls this one.
+	if !called.Get(BodyArgument).Exists() {
 		return nil
 	}
 	for _, parameter := range p.Parameters {

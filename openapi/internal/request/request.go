@@ -114,10 +114,12 @@ var pointerEscapes = strings.NewReplacer("~", "~0", "/", "~1")
 // refusal returns the error for an argument that cannot be sent, or for all of them if the name is empty.
 func refusal(argument string, err error) error {
 	field := toolreg.FieldError{Message: err.Error()}
+	line := field.Message
 	if argument != "" {
 		field.Path = "/" + pointerEscapes.Replace(argument)
+		line = field.Path + ": " + line
 	}
-	return &toolreg.Error{Kind: toolreg.ErrInvalidArgs, Message: "invalid arguments:", Fields: []toolreg.FieldError{field}, NoEffect: true}
+	return &toolreg.Error{Kind: toolreg.ErrInvalidArgs, Message: "invalid arguments:\n- " + line, Fields: []toolreg.FieldError{field}, NoEffect: true}
 }
 
 // A builder collects the parameters of one request.
