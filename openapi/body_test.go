@@ -116,6 +116,13 @@ func TestAPartWithoutATypeSaysThatItIsText(t *testing.T) {
 	assert.Contains(t, body, "name=\"caption\"\r\n\r\na")
 }
 
+func TestAPartThatIsDeclaredAsJSONIsJSON(t *testing.T) {
+	s := serve(t, nil)
+	document := v30 + posting("multipart/form-data", "schema: {properties: {a: {type: string}}}, encoding: {a: {contentType: application/json}}")
+	assert.Contains(t, s.send(t, document, `{"a":"two words"}`).body, "\r\n\r\n\"two words\"\r\n")
+	assert.Contains(t, s.send(t, document, `{"a":"[1]"}`).body, "\r\n\r\n[1]\r\n")
+}
+
 func TestARequiredContentLengthIsSentWithoutABody(t *testing.T) {
 	document := v2 + operation("delete", "/x", "parameters: [{name: Content-Length, in: header, required: true, type: integer}]")
 	assert.Equal(t, "0", serve(t, nil).send(t, document, `{}`).header.Get("Content-Length"))

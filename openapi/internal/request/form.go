@@ -3,6 +3,7 @@ package request
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"mime"
 	"mime/multipart"
@@ -102,6 +103,9 @@ func (b *Body) partsOf(m member) ([]part, error) {
 			if !isJSON {
 				p.mediaType = "application/json"
 			}
+		case isJSON && !json.Valid([]byte(text)):
+			// Documents give the type string to a field that takes JSON text, so only another text is quoted.
+			text = value.JSON()
 		case field.Labeled:
 			p.mediaType = cmp.Or(p.mediaType, "text/plain; charset=utf-8")
 		}
