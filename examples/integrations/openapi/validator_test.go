@@ -72,13 +72,12 @@ func TestValidatorAcceptsRequestsForOtherDocuments(t *testing.T) {
 type tally struct {
 	tools, uncalled int // the generator found no valid arguments for those that are uncalled
 	sent, accepted  int
-	unjudged        int // of those sent
 }
 
 func (s tally) check(t *testing.T) {
-	share := float64(s.accepted) / float64(s.sent-s.unjudged)
-	t.Logf("%d of %d requests accepted, which is %.2f%% without the %d that the validator cannot judge; %d of %d tools were not called",
-		s.accepted, s.sent, 100*share, s.unjudged, s.uncalled, s.tools)
+	share := float64(s.accepted) / float64(s.sent)
+	t.Logf("%d of %d requests accepted, which is %.2f%%; %d of %d tools were not called",
+		s.accepted, s.sent, 100*share, s.uncalled, s.tools)
 	assert.GreaterOrEqual(t, share, 0.995)
 	assert.LessOrEqual(t, s.uncalled, s.tools/100, "too few tools were called for the share to mean much")
 }
@@ -147,15 +146,12 @@ func (s *tally) addTool(t *testing.T, document string, registry *toolreg.Registr
 			continue
 		}
 		sent++
-		reason, _ := url.PathUnescape(res.Text())
-		switch {
-		case res.Err == nil:
+		if res.Err == nil {
 			s.accepted++
-		case beyondValidator.MatchString(reason):
-			s.unjudged++
-		default:
-			t.Logf("%s: %s: %q for %.300s", document, def.Name, reason, call.Args)
+			continue
 		}
+		reason, _ := url.PathUnescape(res.Text())
+		t.Logf("%s: %s: %q for %.300s", document, def.Name, reason, call.Args)
 	}
 	s.sent += sent
 	if sent == 0 {
@@ -163,9 +159,6 @@ func (s *tally) addTool(t *testing.T, document string, registry *toolreg.Registr
 		t.Logf("%s: %s was not called: %.300q", document, def.Name, refusal)
 	}
 }
-
-// beyondValidator matches the errors in which the validator says that it lacks something, whatever the request.
-var beyondValidator = regexp.MustCompile(`unsupported schema of request body|unsupported content type|error parsing regexp|schema has non primitive type`)
 
 var placeholder = regexp.MustCompile(`\\\{(.*?)\\\}`)
 
