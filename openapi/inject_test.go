@@ -58,6 +58,16 @@ func TestABodyCannotContradictAnInjectedParameter(t *testing.T) {
 	}
 }
 
+func TestAnApprovedBodyCannotContradictAnInjectedParameter(t *testing.T) {
+	s := serve(t, nil)
+	r := toolreg.New(toolreg.WithPermissions(toolreg.Permissions{Ask: []string{"*"}}))
+	r.MustRegister(toolsOf(t, tenantInBody, s.config()), injecting("tenant_id"))
+	paused := call(t, r, `{"body":{"tenant_id":"7"}}`)
+	paused.Pending.Approve()
+	assert.ErrorIs(t, r.Resume(t.Context(), []toolreg.Result{paused})[0].Err, toolreg.ErrInvalidArgs)
+	assert.Empty(t, s.all())
+}
+
 func TestABodyMayDifferFromAParameterThatIsNotInjected(t *testing.T) {
 	s := serve(t, nil)
 	const args = `{"tenant_id":"42","body":{"tenant_id":"7"}}`

@@ -75,8 +75,8 @@ func TestAFileThatHoldsACredentialIsWithheld(t *testing.T) {
 	s := serve(t, answering(http.StatusOK, "application/octet-stream", "TOKEN="+hostToken))
 	res := call(t, registryOf(t, v30+operation("get", "/env", "summary: a"), s.configWithToken()), "{}")
 	require.NoError(t, res.Err)
-	require.Len(t, res.Output.Content, 1)
-	assert.Empty(t, res.Output.Content[0].Data)
+	require.Len(t, res.Content, 1)
+	assert.Empty(t, res.Content[0].Data)
 	assert.Contains(t, res.Text(), "withheld")
 }
 
