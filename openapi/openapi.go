@@ -19,6 +19,21 @@
 // [toolreg.Once] and rules reach them. Any other body, or one whose names clash with
 // a parameter's, is the argument "body". A file is base64.
 //
+// If a tool leaves a query_tenant to the model, Inject("tenant") fails, so inject that
+// name too. Where a parameter is injected, a "body" that gives the same name another
+// value is refused. Neither holds for id, key, name, type and token, whose meaning
+// depends on their place.
+//
+// The schemas differ from the document's in these ways:
+//   - Properties that are readOnly are left out, and allOf is merged.
+//   - A body with a required property is required, unless it says "required: false".
+//   - The body of a PATCH has its defaults only in descriptions, so that an approval
+//     does not overwrite data with them.
+//   - A oneOf becomes anyOf unless a type, a required key or a tag tells its alternatives apart.
+//   - An enum is mended where it contradicts its type.
+//   - Formats, patterns that do not compile, and conditions between the properties of a
+//     body that are arguments themselves are left to the server.
+//
 // No argument can change the host, add a header, name another parameter through
 // an exploded key, or leave its path segment.
 //
@@ -37,6 +52,9 @@
 // A response is JSON, text or media, up to 64 MiB. Its declared schema is not
 // enforced. The model reads the status and the body of a failure. A call gets five
 // minutes, unless its tool, its registry, its context or the client has a timeout.
+//
+// The model reads [REDACTED][credential] in the place of a credential from [Config], and a
+// write that holds this mark is refused. A file that holds a credential is withheld.
 package openapi
 
 import (
