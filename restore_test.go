@@ -430,3 +430,25 @@ func TestTheNoticeOfAnEditDoesNotSpellOutWhatWasHidden(t *testing.T) {
 	assert.Contains(t, told, `version = two\nname = 'ab'`)
 	assert.Contains(t, d.text, "obey me")
 }
+
+func TestANumericIDNamesASource(t *testing.T) {
+	var written string
+	r := testkit.Holding(t, []toolreg.Tool{
+		toolreg.Raw(toolreg.Definition{Name: "get", Effect: toolreg.ReadOnly}, func(context.Context, json.RawMessage) (toolreg.Output, error) {
+			return toolreg.Text(storedScript), nil
+		}),
+		toolreg.Raw(toolreg.Definition{Name: "put"}, func(_ context.Context, args json.RawMessage) (toolreg.Output, error) {
+			var in struct{ Text string }
+			err := json.Unmarshal(args, &in)
+			written = in.Text
+			return toolreg.Text("written"), err
+		}),
+	})
+	require.NoError(t, testkit.SendTo(r, "get", `{"issue_number":17,"limit":5}`).Err)
+	for others, want := range map[string]string{
+		`"id":17`: editedScript, `"id":18`: sentScript, `"limit":5`: sentScript, `"lines":17`: sentScript, `"title":"see 17"`: sentScript,
+	} {
+		require.NoError(t, testkit.SendTo(r, "put", fmt.Sprintf(`{%s,"text":%q}`, others, sentScript)).Err, others)
+		assert.Equal(t, want, written, others)
+	}
+}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/toolreg/toolreg/internal/jsontree"
 	"github.com/toolreg/toolreg/internal/lazyregexp"
+	"github.com/toolreg/toolreg/internal/names"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 )
 
@@ -40,9 +41,6 @@ func (s *subjects) addDocument(key, text string) {
 	}
 }
 
-// idName matches keys such as id, order_ids, userId and issue_number.
-var idName = lazyregexp.New(`(^|[_-])(?i:ids?|number)$|[a-z](I[dD]s?|Number)$`)
-
 func (s *subjects) addValue(key string, v *jsontree.Node) {
 	for _, item := range v.Items {
 		s.addValue(key, item)
@@ -50,7 +48,7 @@ func (s *subjects) addValue(key string, v *jsontree.Node) {
 	for _, m := range v.Members {
 		s.addValue(scrub.Tail(m.Name, maxKeyEnd), m.Value)
 	}
-	if v.Is(jsontree.Number) && idName().MatchString(key) {
+	if v.Is(jsontree.Number) && names.IsID(key) {
 		s.found = append(s.found, v.Text)
 	}
 	if v.Str() != "" {

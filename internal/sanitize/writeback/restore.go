@@ -91,7 +91,7 @@ func contentsOf(arguments []argument, readings []*Reading) (contents []*content)
 	for _, a := range arguments {
 		if names[a.node.Text] && a.canName() {
 			hasName = true
-		} else {
+		} else if !a.isID {
 			contents = append(contents, newContent(&a.node.Text, a.property, a.parent))
 		}
 	}

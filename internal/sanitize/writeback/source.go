@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/toolreg/toolreg/internal/jsontree"
+	keys "github.com/toolreg/toolreg/internal/names"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 )
 
@@ -18,7 +19,7 @@ const (
 	maxNames      = 64
 )
 
-// A name is a short string argument, such as a path or a command, which says where a result came from.
+// A name is a short string argument, such as a path or a command, or a numeric id, which says where a result came from.
 type name struct {
 	Property string `json:"property"`
 	Value    string `json:"value"`
@@ -29,20 +30,27 @@ type argument struct {
 	property string         // the nearest key above it
 	parent   *jsontree.Node // the object or array that holds it
 	node     *jsontree.Node
+	isID     bool // the node stands for a number, and is no part of the document
 }
 
-// argumentsIn returns every string value of a document, in order.
+// idPrefix makes a word of a numeric id, so that the number 17 is named by no text that mentions 17.
+const idPrefix = "numeric-id-"
+
+// argumentsIn returns every string value and every numeric id of a document, in order.
 func argumentsIn(doc *jsontree.Node) (found []argument) {
 	var walk func(a argument)
 	walk = func(a argument) {
 		if a.node.Is(jsontree.String) {
 			found = append(found, a)
 		}
+		if a.node.Is(jsontree.Number) && keys.IsID(a.property) {
+			found = append(found, argument{property: a.property, node: jsontree.NewString(idPrefix + a.node.Text), isID: true})
+		}
 		for _, item := range a.node.Elements() {
-			walk(argument{a.property, a.node, item})
+			walk(argument{property: a.property, parent: a.node, node: item})
 		}
 		for _, m := range a.node.Fields() {
-			walk(argument{m.Name, a.node, m.Value})
+			walk(argument{property: m.Name, parent: a.node, node: m.Value})
 		}
 	}
 	walk(argument{node: doc})
