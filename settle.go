@@ -64,7 +64,12 @@ func (r *Registry) Unsettled(ctx context.Context) ([]Unsettled, error) {
 // and every later delivery replays it.
 //
 // If err is [ErrNoEffect], the write may run again instead. Be sure that the lost run
-// is dead before you give that.
+// is dead before you give that, and give it only once for each finding. A key names
+// a write and not one attempt at it, so a second call may free a later attempt that
+// is in doubt too, and that did take effect.
+//
+// A handler's own ErrNoEffect frees the key in the same way. Another delivery of the
+// same turn may then run the write, after the first has reported that nothing happened.
 //
 // One call ends both of a write's keys, and a late outcome from the lost run never
 // replaces it. Settle refuses a key that is running, that has an outcome which is not
