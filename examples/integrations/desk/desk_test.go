@@ -280,3 +280,27 @@ func TestBillingNeverMeetsTheDemo(t *testing.T) {
 	require.Error(t, err)
 	assert.Contains(t, string(output), "-billing moves real money")
 }
+
+func TestFindingSentManyTimesAtOnce(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, w *world) {
+		approve, _ := w.askForRefund(firstMessage)
+		w.setHooks(hooks{billingStatus: http.StatusInternalServerError})
+		w.a.view("maria", approve, "")
+		w.a.expect(http.StatusServiceUnavailable, "tom", approve, "")
+
+		// Each attempt pays and is in doubt again, so a second use of the finding would pay twice.
+		w.setHooks(hooks{afterPaying: loseAnswer})
+		settle := "POST /doubts/" + w.b.doubts("maria")[0].ID
+		var group sync.WaitGroup
+		for range 16 {
+			for _, r := range []*replica{w.a, w.b} {
+				group.Go(func() {
+					status, reply := r.send("maria", settle, `{"no_effect":true}`)
+					assert.Contains(t, []int{http.StatusNotFound, http.StatusServiceUnavailable}, status, reply)
+				})
+			}
+		}
+		group.Wait()
+		assert.Len(t, w.billing.Ledger(), 1)
+	})
+}
