@@ -296,11 +296,30 @@ func TestFindingSentManyTimesAtOnce(t *testing.T) {
 			for _, r := range []*replica{w.a, w.b} {
 				group.Go(func() {
 					status, reply := r.send("maria", settle, `{"no_effect":true}`)
-					assert.Contains(t, []int{http.StatusNotFound, http.StatusServiceUnavailable}, status, reply)
+					assert.Contains(t, []int{http.StatusNotFound, http.StatusConflict, http.StatusServiceUnavailable}, status, reply)
 				})
 			}
 		}
 		group.Wait()
 		assert.Len(t, w.billing.Ledger(), 1)
+	})
+}
+
+func TestClaimOnADoubtHoldsUntilItExpires(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, w *world) {
+		approve, _ := w.askForRefund(firstMessage)
+		w.setHooks(hooks{afterPaying: loseAnswer})
+		w.a.view("maria", approve, "")
+		w.a.expect(http.StatusServiceUnavailable, "tom", approve, "")
+
+		// A replica has claimed the doubt, and has crashed before it could settle it.
+		id := w.b.doubts("maria")[0].ID
+		require.NoError(t, store{w.db}.claim(asUser(t.Context(), user{Tenant: "acme"}), id))
+		w.b.expect(http.StatusConflict, "tom", "POST /doubts/"+id, `{"no_effect":true}`)
+		assert.Len(t, w.billing.Ledger(), 1)
+
+		_, err := w.db.Exec("UPDATE claims SET expires_at = 0")
+		require.NoError(t, err)
+		assert.Equal(t, paid, lastWords(w.b.view("maria", "POST /doubts/"+id, `{"receipt":"R-1"}`)))
 	})
 }

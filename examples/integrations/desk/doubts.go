@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -47,7 +48,8 @@ type finding struct {
 
 // settleDoubt records a finding, and lets the write's ticket go on.
 func (d *desk) settleDoubt(r *http.Request) (ticketView, error) {
-	ctx := r.Context()
+	ctx, cancel := context.WithTimeout(r.Context(), timeToSettle)
+	defer cancel()
 	found, err := readBody[finding](r)
 	if err != nil {
 		return ticketView{}, err
@@ -64,6 +66,9 @@ func (d *desk) settleDoubt(r *http.Request) (ticketView, error) {
 		return ticketView{}, httpError{http.StatusNotFound, "no such write is in doubt"}
 	}
 
+	if err := d.tickets.claim(ctx, doubts[i].ID); err != nil {
+		return ticketView{}, err
+	}
 	key := doubts[i].Key
 	if found.NoEffect {
 		err = d.registry.Settle(ctx, key, toolreg.Output{}, toolreg.ErrNoEffect)

@@ -16,3 +16,10 @@ CREATE TABLE IF NOT EXISTS tickets (
     steps   TEXT NOT NULL,
     PRIMARY KEY (tenant, id)
 );
+
+CREATE TABLE IF NOT EXISTS claims (
+    tenant     TEXT NOT NULL,
+    doubt      TEXT NOT NULL,
+    expires_at BIGINT NOT NULL,
+    PRIMARY KEY (tenant, doubt)
+);

@@ -9,7 +9,7 @@ import (
 	"regexp"
 )
 
-// A store keeps tickets. Each of its statements names the tenant of the context.
+// A store keeps tickets, and the claims on doubts. Each of its statements names the tenant of the context.
 type store struct{ db *sql.DB }
 
 // errStale says that someone else has saved the ticket since it was loaded.
