@@ -24,6 +24,7 @@ func TestReplicaKilledInRefund(t *testing.T) {
 		w.b.view("maria", approve, "")
 		view := w.a.view("maria", approve, "")
 		assert.Equal(t, []string{"maria"}, view.Waiting[0].Approvers, "one person counts once")
+		assert.Contains(t, view.Waiting[0].Reason, "above 500 dollars")
 		require.Empty(t, w.billing.Ledger())
 
 		w.setHooks(hooks{afterPaying: func(r *http.Request) {
@@ -183,6 +184,7 @@ func TestDenials(t *testing.T) {
 	w.setHooks(hooks{afterPaying: loseAnswer})
 	w.a.view("maria", approve, "")
 	w.a.expect(http.StatusServiceUnavailable, "tom", approve, "")
+	assert.Contains(t, w.b.view("maria", show, "").Waiting[0].Reason, "may have run")
 	w.b.expect(http.StatusServiceUnavailable, "maria", deny, "")
 	w.a.expect(http.StatusNotFound, "tom", approve, "")
 	assert.Equal(t, paid, lastWords(w.b.view("maria", "POST /doubts/"+w.b.doubts("maria")[0].ID, `{"receipt":"R-1"}`)))
@@ -260,6 +262,7 @@ func TestRefusals(t *testing.T) {
 	w.a.expect(http.StatusBadRequest, "alice", write, `{"id":"m2","text":"Go.","tenant":"globex"}`)
 	w.a.expect(http.StatusBadRequest, "alice", "POST /tickets/a%2Fb/messages", secondMessage)
 	w.a.expect(http.StatusBadRequest, "maria", "POST /doubts/any", `{}`)
+	w.a.expect(http.StatusBadRequest, "maria", "POST /doubts/any", `{"receipt":" "}`)
 
 	w.setHooks(hooks{beforeReply: insteadOf("read_result", demo.Reply{Tool: "list_orders", Args: `{"customer":"dana"}`})})
 	w.a.expect(http.StatusConflict, "alice", "POST /tickets/stuck/messages", firstMessage)

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/toolreg/toolreg"
@@ -54,7 +55,7 @@ func (d *desk) settleDoubt(r *http.Request) (ticketView, error) {
 	if err != nil {
 		return ticketView{}, err
 	}
-	if found.NoEffect == (found.Receipt != "") {
+	if found.NoEffect == (strings.TrimSpace(found.Receipt) != "") {
 		return ticketView{}, httpError{http.StatusBadRequest, `give either a "receipt" or "no_effect": true`}
 	}
 	doubts, err := d.listDoubts(r)

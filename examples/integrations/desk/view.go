@@ -1,6 +1,10 @@
 package main
 
-import "encoding/json"
+import (
+	"encoding/json"
+
+	"github.com/toolreg/toolreg"
+)
 
 // A ticketView is all that a client sees of a ticket. It has no results.
 type ticketView struct {
@@ -35,13 +39,22 @@ func viewOf(t *ticket) ticketView {
 				ID:        p.ID,
 				Tool:      p.Call.Name,
 				Args:      json.RawMessage(p.Call.Args),
-				Reason:    p.Reason,
+				Reason:    reasonOf(p),
 				Approvals: p.Approvals,
 				Approvers: p.Approvers,
 			})
 		}
 	}
 	return view
+}
+
+// reasonOf says what a call waits for. The stored reason is out of date once the call
+// has all its approvals, since a result in doubt is never stored.
+func reasonOf(p *toolreg.Pending) string {
+	if len(p.Approvers) >= p.Approvals {
+		return "it is approved, and may have run; settle it if it is in /doubts, or else continue the ticket"
+	}
+	return p.Reason
 }
 
 func lineOf(s *step) line {
