@@ -39,6 +39,8 @@ func parseFlags() config {
 func (c config) check() error {
 	hasDatabase := c.postgres != "" || c.sqlite != ""
 	switch {
+	case flag.NArg() > 0:
+		return errors.New("the desk takes only flags; give -listen to serve")
 	case c.postgres != "" && c.sqlite != "":
 		return errors.New("give -postgres or -sqlite, not both")
 	case c.second != "" && c.first == "":
@@ -46,7 +48,7 @@ func (c config) check() error {
 	case c.billing != "" && (!hasDatabase || c.first == "" || c.logins == nil):
 		return errors.New("-billing moves real money, so it needs -first, -logins, and -postgres or -sqlite")
 	}
-	return nil
+	return c.logins.check()
 }
 
 // fillFromDemo uses the demo's billing, and its providers and logins if none were given.

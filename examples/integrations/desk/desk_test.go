@@ -5,6 +5,8 @@ package main
 import (
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"regexp"
 	"sync"
 	"sync/atomic"
@@ -282,6 +284,28 @@ func TestBillingNeverMeetsTheDemo(t *testing.T) {
 	output, err := program(t, "-billing", "unused").CombinedOutput()
 	require.Error(t, err)
 	assert.Contains(t, string(output), "-billing moves real money")
+}
+
+func TestMistakesStopTheStart(t *testing.T) {
+	t.Parallel()
+	loginsFile := func(secondRole string) string {
+		const form = `{"a":{"name":"al","tenant":"t","role":"agent"},"b":{"name":"al","tenant":"t","role":%q}}`
+		name := filepath.Join(t.TempDir(), "logins.json")
+		require.NoError(t, os.WriteFile(name, fmt.Appendf(nil, form, secondRole), 0o600))
+		return name
+	}
+	for want, args := range map[string][]string{
+		"only flags":          {"serve"},
+		"needs a model":       {"-first", "openai,,http://127.0.0.1/chat"},
+		"begins with http":    {"-first", "openai,small,127.0.0.1/chat"},
+		"both roles":          {"-logins", loginsFile("supervisor")},
+		"agent or supervisor": {"-logins", loginsFile("boss")},
+	} {
+		// Nothing can listen on this address, so a desk that starts fails and does not hang.
+		output, err := program(t, append([]string{"-listen", "127.0.0.1:-1"}, args...)...).CombinedOutput()
+		require.Error(t, err)
+		assert.Contains(t, string(output), want)
+	}
 }
 
 func TestFindingSentManyTimesAtOnce(t *testing.T) {

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"crypto/subtle"
+	"fmt"
 	"net/http"
 	"strings"
 )
@@ -25,6 +26,22 @@ type user struct {
 
 // logins holds the user of each bearer token. It stands for your own sign-in.
 type logins map[string]user
+
+// check refuses a role that is unknown, and a person who has both roles.
+func (l logins) check() error {
+	roles := map[[2]string]role{}
+	for _, u := range l {
+		if u.Role != agent && u.Role != supervisor {
+			return fmt.Errorf("in -logins, the role of %q must be agent or supervisor", u.Name)
+		}
+		person := [2]string{u.Tenant, u.Name}
+		if other, known := roles[person]; known && other != u.Role {
+			return fmt.Errorf("in -logins, %q has both roles, and could approve their own request", u.Name)
+		}
+		roles[person] = u.Role
+	}
+	return nil
+}
 
 func (l logins) identify(r *http.Request) (user, bool) {
 	given, _ := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")

@@ -31,7 +31,12 @@ func parseProvider(flag, key string) (provider, error) {
 	if !known || len(parts) != 3 {
 		return provider{}, fmt.Errorf("the provider %q must be openai,MODEL,URL or anthropic,MODEL,URL", flag)
 	}
-	return provider{format: format, model: parts[1], url: parts[2], key: key}, nil
+	p := provider{format: format, model: parts[1], url: parts[2], key: key}
+	isURL := strings.HasPrefix(p.url, "http://") || strings.HasPrefix(p.url, "https://")
+	if p.model == "" || !isURL {
+		return provider{}, fmt.Errorf("the provider %q needs a model, and a URL that begins with http:// or https://", flag)
+	}
+	return p, nil
 }
 
 type modelRequest struct {

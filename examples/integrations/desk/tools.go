@@ -23,7 +23,7 @@ var (
 // newRegistry returns the tools of all tenants. A call's context says whose it is.
 func newRegistry(ctx context.Context, db *sql.DB, billingURL, billingKey string) (*toolreg.Registry, error) {
 	var policy toolreg.Permissions
-	if err := json.Unmarshal(policyFile, &policy); err != nil {
+	if err := policy.UnmarshalJSON(policyFile); err != nil {
 		return nil, err
 	}
 	journal, err := toolreg.NewSQLJournal(ctx, db)
