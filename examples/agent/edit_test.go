@@ -125,3 +125,12 @@ func TestAFileSurvivesAReadAndAnEditByteForByte(t *testing.T) {
 		})
 	}
 }
+
+func TestAReadPastTheEndSaysWhereTheFileEnds(t *testing.T) {
+	readFrom := func(text string, line int) toolreg.Result {
+		return toolsBeside(t, fileWith(t, text)).Dispatch(t.Context(), call("read_file", `{"path": "file", "from": %d}`, line))
+	}
+	assert.Equal(t, "b\n", readFrom("a\nb\n", 2).Text())
+	assert.ErrorContains(t, readFrom("a\nb\n", 3).Err, "ends at line 2")
+	assert.NoError(t, readFrom("", 1).Err)
+}

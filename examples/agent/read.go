@@ -37,7 +37,10 @@ func (f *files) Read(a readArgs) (string, error) {
 		return "", err
 	}
 	lines := slices.Collect(strings.Lines(text))
-	lines = lines[min(a.From-1, len(lines)):]
+	if a.From > max(len(lines), 1) {
+		return "", fmt.Errorf("%s ends at line %d; read from an earlier line", a.Path, len(lines))
+	}
+	lines = lines[a.From-1:]
 	if rest := len(lines) - a.Lines; rest > 0 {
 		lines = append(lines[:a.Lines], fmt.Sprintf("(%d more lines, from line %d)", rest, a.From+a.Lines))
 	}
