@@ -67,7 +67,7 @@ type content struct {
 	property string
 	parent   *jsontree.Node // nil for a key
 
-	isCommand     bool // it is one line, and it is how the call names the source
+	isCommand     bool // it is one line, and it is run or is how the call names the source
 	mayNameSource bool // no other argument is just a name of the source
 	isOld         bool // it is the text that an edit looks for
 	isMarked      bool
@@ -89,19 +89,27 @@ func contentsOf(arguments []argument, readings []*Reading) (contents []*content)
 	}
 	hasName := false
 	for _, a := range arguments {
-		if names[a.node.Text] && a.canName() {
+		switch {
+		case a.isID: // It may be that of a shell's session, beside which a command still names the file.
+		case names[a.node.Text] && a.canName():
 			hasName = true
-		} else if !a.isID {
+		default:
 			contents = append(contents, newContent(&a.node.Text, a.property, a.parent))
 		}
 	}
 	for _, c := range contents {
 		c.mayNameSource = !hasName
+		c.isCommand = isScriptKey(c.property) && c.couldBeCommand()
 	}
 	if !hasName {
 		findCommand(contents, withFiles(names))
 	}
 	return contents
+}
+
+// couldBeCommand reports whether c is one line, and no part of an edit.
+func (c *content) couldBeCommand() bool {
+	return !hasLineFeed(c.Shown) && !isOldKey(c.property) && !isNewKey(c.property)
 }
 
 // withFiles returns names and the files in those of them that are commands.
@@ -122,7 +130,7 @@ const maxCommandTries = 16
 func findCommand(contents []*content, names map[string]bool) {
 	var command *content
 	for _, c := range contents[:min(len(contents), maxCommandTries)] {
-		if hasLineFeed(c.Shown) || command != nil && len(c.Shown) >= len(command.Shown) || isOldKey(c.property) || isNewKey(c.property) {
+		if !c.couldBeCommand() || command != nil && len(c.Shown) >= len(command.Shown) {
 			continue
 		}
 		for name := range names {

@@ -43,7 +43,7 @@ func argumentsIn(doc *jsontree.Node) (found []argument) {
 		if a.node.Is(jsontree.String) {
 			found = append(found, a)
 		}
-		if a.node.Is(jsontree.Number) && keys.IsID(a.property) {
+		if a.node.Is(jsontree.Number) && keys.IsID(a.property) && !keys.IsPosition(a.property) {
 			found = append(found, argument{property: a.property, node: jsontree.NewString(idPrefix + a.node.Text), isID: true})
 		}
 		for _, item := range a.node.Elements() {
@@ -79,7 +79,7 @@ func (a argument) canName() bool {
 // One that looks like altered text is left out too, since it may be a quote that comes again.
 func namesIn(args string, rules *scrub.Rules) (names []name) {
 	room := maxNamesBytes
-	for _, a := range argumentsOf(args) {
+	for _, a := range idsLast(argumentsOf(args)) {
 		if !a.canName() || hasSecret(a.property, rules) || hasSecret(a.node.Text, rules) || rules.HasLookalike(a.node.Text) {
 			continue
 		}
@@ -93,6 +93,19 @@ func namesIn(args string, rules *scrub.Rules) (names []name) {
 		}
 	}
 	return names
+}
+
+// idsLast puts the strings first, so that a long list of ids leaves room for a path.
+func idsLast(arguments []argument) []argument {
+	var texts, ids []argument
+	for _, a := range arguments {
+		if a.isID {
+			ids = append(ids, a)
+		} else {
+			texts = append(texts, a)
+		}
+	}
+	return append(texts, ids...)
 }
 
 // isInWord reports whether r can be part of a word of a name. A slash cannot, so
@@ -124,5 +137,8 @@ func holds(s, part string) bool {
 
 // isNamedBy reports whether an argument names the same source as n.
 func (n name) isNamedBy(a argument) bool {
+	if a.isID && !keys.MayShareIDs(n.Property, a.property) {
+		return false
+	}
 	return holds(a.node.Text, n.Value) || holds(n.Value, a.node.Text) && a.canName()
 }
