@@ -452,3 +452,39 @@ func TestANumericIDNamesASource(t *testing.T) {
 		assert.Equal(t, want, written, others)
 	}
 }
+
+func TestARedactionOnAPageIsNotWrittenBack(t *testing.T) {
+	const secret = "sk-live-4242"
+	for name, c := range map[string]struct {
+		lines      int
+		value      string
+		onlySubset bool
+	}{
+		"a secret in the middle of a huge result": {lines: 30000, value: secret},
+		"a secret of the subset that reads on":    {lines: 100, value: secret, onlySubset: true},
+		"a huge source that holds the mark":       {lines: 30000, value: "[REDACTED]"},
+		"a small source that holds the mark":      {lines: 100, value: "[REDACTED]", onlySubset: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			filler := strings.Repeat("a line of the settings file\n", c.lines)
+			get := toolreg.Raw(toolreg.Definition{Name: "get", Effect: toolreg.ReadOnly}, func(context.Context, json.RawMessage) (toolreg.Output, error) {
+				return toolreg.Text(filler + "key = " + c.value + "\n" + filler), nil
+			})
+			origin := testkit.Holding(t, []toolreg.Tool{get, testkit.Echo("set", `{"type":"object"}`)}, toolreg.WithPaging(), toolreg.WithMaxOutputBytes(1000))
+			r := origin.Subset(nil, toolreg.WithSecrets(secret))
+			if !c.onlySubset {
+				origin = r
+			}
+			ref := testkit.RefIn(t, testkit.SendTo(origin, "get", `{"id":1}`).Text())
+			page := testkit.PageIn(t, testkit.SendTo(r, "read_result", fmt.Sprintf(`{"ref":%q,"find":"key ="}`, ref)).Text())
+			require.JSONEq(t, `"key = [REDACTED]\n"`, string(page.Value))
+
+			res := testkit.SendTo(r, "set", fmt.Sprintf(`{"id":1,"line":%s}`, page.Value))
+			if c.value == secret {
+				assert.Contains(t, testkit.Refused(t, res).Message, "has a redaction")
+			} else {
+				assert.NoError(t, res.Err)
+			}
+		})
+	}
+}

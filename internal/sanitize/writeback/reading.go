@@ -93,6 +93,7 @@ func (r *Reading) addTexts(result Result) {
 	if len(r.texts) > 0 && result.Shown != result.Whole {
 		r.addCut(result.Whole, result.Shown)
 	}
+	r.addUnkeptRedaction(result)
 }
 
 // addCut notes what the cap took from the first text.

@@ -29,6 +29,7 @@ func Restore(args string, readings []*Reading, rules *scrub.Rules) *Repair {
 	if err != nil {
 		return nil
 	}
+	readings = withLaterRedaction(readings, args, rules)
 	arguments := argumentsIn(doc)
 	contents := contentsOf(arguments, readings)
 	contents = append(contents, innerKeys(doc)...)
