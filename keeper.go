@@ -23,6 +23,21 @@ func (req *request) keeper(ctx context.Context) keeper {
 	return keeper{ctx, req}
 }
 
+// keepsWhole reports whether a registry that ctx is serving keeps the whole of a result that it cuts.
+func keepsWhole(ctx context.Context) bool {
+	for req := requestFrom(ctx); req != nil; req = req.sent.parent {
+		for _, stop := range req.route.stops {
+			if stop.settings.paging || stop.settings.spill != nil {
+				return true
+			}
+		}
+		if req.sent.way == byName { // Any other way's output may become that of its parent.
+			break
+		}
+	}
+	return false
+}
+
 // keep returns where it has put the whole of a text, and a note for each failure.
 func (k keeper) keep(text *released, way exit) (whole cut.Whole, notes []string) {
 	spilled := way.filter.Clean(text.spilled)

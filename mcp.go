@@ -144,6 +144,9 @@ func (s *mcpServer) output(ctx context.Context, res *mcp.CallToolResult, hasSche
 		return Output{}, invalidOutput("cannot be read", err)
 	}
 	out := Output{Content: read.Content, Structured: read.Structured, Meta: read.Meta}
+	if read.Shortened && keepsWhole(ctx) {
+		out.Content = []Part{{Text: string(out.Structured)}}
+	}
 	if !res.IsError {
 		return s.withoutTokens(ctx, out), nil
 	}

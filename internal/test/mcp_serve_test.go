@@ -2,6 +2,7 @@ package test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"net/http"
 	"runtime"
@@ -29,6 +30,39 @@ func TestExposeMCPSendsNoSuccessThatBreaksItsListedSchema(t *testing.T) {
 		assert.Regexp(t, "(?s)lamp lamp.*the tool ran", res.Text())
 		assert.Equal(t, effect == toolreg.Mutating, errors.Is(res.Err, toolreg.ErrInDoubt))
 		assert.Empty(t, res.Meta)
+	}
+}
+
+func TestJSONThatAServedRegistryHasCutIsReadOnceAndInPages(t *testing.T) {
+	orders := testkit.Orders(200)
+	tool := testkit.Returning("t", toolreg.Output{Structured: json.RawMessage(orders)}, nil)
+	for name, c := range map[string]struct{ serverPages, clientPages bool }{
+		"neither": {}, "server": {serverPages: true}, "client": {clientPages: true}, "both": {true, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			options := func(pages bool, limit int) []toolreg.Option {
+				if pages {
+					return []toolreg.Option{toolreg.WithMaxOutputBytes(limit), toolreg.WithPaging()}
+				}
+				return []toolreg.Option{toolreg.WithMaxOutputBytes(limit)}
+			}
+			server := testkit.MCPExposing(t, testkit.Holding(t, tool, options(c.serverPages, 4000)...))
+			client := toolreg.New(options(c.clientPages, 8000)...)
+			conn := testkit.Must(client.ConnectMCP(t.Context(), toolreg.MCPConfig{Transport: testkit.MCPInMemory(server), OnError: func(error) {}}))
+			defer func() { assert.NoError(t, conn.Close()) }()
+
+			res := testkit.Send(client, "")
+			assert.True(t, json.Valid([]byte(res.Text())), "%.200s", res.Text())
+			assert.Equal(t, testkit.Exact(t, orders), testkit.Exact(t, res.Structured))
+			if !c.serverPages && !c.clientPages {
+				assert.LessOrEqual(t, len(res.Text()), 4000)
+				return
+			}
+			reader := testkit.PageReader{T: t, Read: func(path string, offset int) string {
+				return testkit.SendTo(client, "read_result", testkit.ReadArgs(testkit.RefIn(t, res.Text()), path, offset)).Text()
+			}}
+			assert.Equal(t, testkit.Exact(t, orders), testkit.Exact(t, reader.Rebuild("")))
+		})
 	}
 }
 

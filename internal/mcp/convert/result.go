@@ -12,6 +12,7 @@ import (
 	"github.com/toolreg/toolreg/internal/credential"
 	"github.com/toolreg/toolreg/internal/jsontree"
 	"github.com/toolreg/toolreg/internal/mcp/secrets"
+	"github.com/toolreg/toolreg/internal/sanitize/cut"
 	"github.com/toolreg/toolreg/internal/sanitize/parts"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 )
@@ -51,6 +52,7 @@ type Output[P parts.Part] struct {
 	Complaint  string // the text of a failed result, which is not in Content
 	InDoubt    bool   // the server says that the failure may have taken effect
 	Redacted   bool   // a secret was taken out of the text of the failure
+	Shortened  bool   // Content is only Structured, as a server that is a registry has cut it
 }
 
 // Read returns what a result holds. Its Content ends with the structured result,
@@ -75,7 +77,10 @@ func Read[P parts.Part](res *mcp.CallToolResult, promised bool, rules *scrub.Rul
 		out.Structured = nil
 	}
 	hasStructured := !isNull && out.Structured != nil
-	saysMore := hasStructured && parts.Size(all) > 0 && !repeats(all, string(out.Structured))
+	if hasStructured && len(all) == 1 && !res.IsError {
+		out.Shortened = cut.IsShortened(part(all[0]).Text, string(out.Structured))
+	}
+	saysMore := hasStructured && !out.Shortened && parts.Size(all) > 0 && !repeats(all, string(out.Structured))
 	out.divide(res.Content, all, saysMore)
 	if promised && out.Structured == nil && !res.IsError {
 		out.Structured = soleJSON(out.Content)
