@@ -109,7 +109,7 @@ func idsLast(arguments []argument) []argument {
 }
 
 // isInWord reports whether r can be part of a word of a name. A slash cannot, so
-// that ./a.txt and /work/a.txt hold a.txt, while a.txt.bak does not.
+// that ./a.txt and /srv/a.txt hold a.txt, while a.txt.bak does not.
 func isInWord(r rune) bool {
 	return unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' || r == '-' || r == '.'
 }
