@@ -20,13 +20,10 @@ func WithMaxBatchBytes(n int) Option { return option(func(s *settings) { s.maxBa
 func OutputLimit(ctx context.Context) int {
 	limit := 0
 	policy := SanitizeNone
-	for req := requestFrom(ctx); req != nil; req = req.sent.parent {
+	for req := range requestFrom(ctx).andCallers {
 		policy = req.policy(req.history.read()).AtLeast(policy)
 		if req.sent.way != byFuncTool { // The output of a direct call is not cut.
 			limit = tighter(limit, req.outputLimit(policy))
-		}
-		if req.sent.way == byName { // Any other way's output may become that of its parent.
-			break
 		}
 	}
 	return limit

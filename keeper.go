@@ -25,14 +25,11 @@ func (req *request) keeper(ctx context.Context) keeper {
 
 // keepsWhole reports whether a registry that ctx is serving keeps the whole of a result that it cuts.
 func keepsWhole(ctx context.Context) bool {
-	for req := requestFrom(ctx); req != nil; req = req.sent.parent {
+	for req := range requestFrom(ctx).andCallers {
 		for _, stop := range req.route.stops {
 			if stop.settings.paging || stop.settings.spill != nil {
 				return true
 			}
-		}
-		if req.sent.way == byName { // Any other way's output may become that of its parent.
-			break
 		}
 	}
 	return false

@@ -121,7 +121,7 @@ func (r *Registry) answerRead(ctx context.Context, state *snapshot, args json.Ra
 	if err != nil {
 		return Output{}, &Error{Kind: ErrInvalidArgs, Message: "the offset is out of range", Err: err}
 	}
-	document, limit, err := r.openPages(ctx, state, ref)
+	document, limit, err := r.openResult(ctx, state, ref)
 	if errors.Is(err, paging.ErrExpired) {
 		return Output{}, &Error{Kind: ErrInvalidArgs, Message: err.Error()}
 	}
@@ -158,9 +158,9 @@ func readQuery(args json.RawMessage) (ref string, q paging.Query, err error) {
 	return in.Ref, q, nil
 }
 
-// openPages returns a kept result as the call that ctx is serving may see it, and the cap
+// openResult returns a kept result as the call that ctx is serving may see it, and the cap
 // that it was under. It raises that call's policy to the result's.
-func (r *Registry) openPages(ctx context.Context, state *snapshot, ref string) (_ *paging.Document, limit int, _ error) {
+func (r *Registry) openResult(ctx context.Context, state *snapshot, ref string) (_ *paging.Document, limit int, _ error) {
 	req := requestFrom(ctx)
 	s := r.settings()
 	label, err := s.pageShelf().Label(ctx, s.journal, ref)

@@ -1,9 +1,6 @@
 package toolreg
 
 import (
-	"slices"
-	"strings"
-
 	"github.com/toolreg/toolreg/internal/provider"
 	"github.com/toolreg/toolreg/internal/search"
 )
@@ -50,9 +47,7 @@ func (k *knownNames) isCallable(name string) bool { return !k.relayed || name !=
 // isCallableAsShown is false for a tool that has been removed since the binding was made.
 func (k *knownNames) isCallableAsShown(shownName string) bool {
 	t := k.shown.tools.Find(shownName)
-	_, registered := slices.BinarySearchFunc(k.state.entries, t.Name, func(e *entry, name string) int {
-		return strings.Compare(e.raw.Name, name)
-	})
+	registered := k.state.named(t.Name) != nil
 	return k.isCallable(t.Name) && (registered || t.Handle.builtIn)
 }
 

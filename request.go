@@ -113,6 +113,14 @@ func (req *request) whole() *request {
 	return req
 }
 
+// andCallers yields req, and then each request whose output that of req may become: those
+// of the wrappers around it, out to one that was dispatched by name. req may be nil.
+func (req *request) andCallers(yield func(*request) bool) {
+	for req != nil && yield(req) && req.sent.way != byName {
+		req = req.sent.parent
+	}
+}
+
 // policy returns the policy of the call's result. An output from another registry, or from a
 // kept result, may have raised it. Of two quarantines, the tool's own wins and the floor's loses.
 func (req *request) policy(f facts) Sanitization {

@@ -46,7 +46,7 @@ func (s *subjects) addValue(key string, v *jsontree.Node) {
 		s.addValue(key, item)
 	}
 	for _, m := range v.Members {
-		s.addValue(scrub.Tail(m.Name, maxKeyEnd), m.Value)
+		s.addValue(m.Name, m.Value)
 	}
 	if v.Is(jsontree.Number) && names.IsID(key) {
 		s.found = append(s.found, v.Text)
@@ -78,9 +78,6 @@ func (s *subjects) addString(key, text string) {
 	}
 	s.found = append(s.found, text)
 }
-
-// maxKeyEnd is all that idName needs of a key, which is tested for each item under it.
-const maxKeyEnd = 16
 
 // quoted matches a string of JSON or Python, and the colon that makes it a key.
 var quoted = lazyregexp.New(`(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)')(\s*:)?`)
