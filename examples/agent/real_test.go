@@ -7,7 +7,6 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -68,12 +67,7 @@ func TestLlamaCppAcceptsAWholeConversation(t *testing.T) {
 // filesystemServer returns the config of the npm server, on the folder that holds a file.
 func filesystemServer(t *testing.T, file string) string {
 	t.Helper()
-	installed := os.Getenv("TOOLREG_MCP_SERVERS")
-	if installed == "" {
-		const help = `TOOLREG_MCP_SERVERS is not set; at the repository's root, run: eval "$(.ci/mcp-servers)"`
-		require.NotEqual(t, "true", os.Getenv("CI"), help)
-		t.Skip(help)
-	}
+	installed := testkit.MCPInstalled(t, "TOOLREG_MCP_SERVERS")
 	program := filepath.Join(installed, "node_modules", ".bin", "mcp-server-filesystem")
 	return fmt.Sprintf(`{"command": %s, "args": [%s]}`, quote(program), quote(filepath.Dir(file)))
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolreg/toolreg"
+	"github.com/toolreg/toolreg/internal/test/testkit"
 )
 
 func write(t *testing.T, dir, name, text string) string {
@@ -25,11 +26,7 @@ func write(t *testing.T, dir, name, text string) string {
 }
 
 func TestGatewayToRealServers(t *testing.T) {
-	npm := os.Getenv("TOOLREG_MCP_SERVERS")
-	if npm == "" {
-		require.NotEqual(t, "true", os.Getenv("CI"), "CI must set up the real MCP servers")
-		t.Skip(`the real MCP servers are not set up; run: eval "$(.ci/mcp-servers)"`)
-	}
+	npm := testkit.MCPInstalled(t, "TOOLREG_MCP_SERVERS")
 	dir, bin := t.TempDir(), filepath.Join(npm, "node_modules", ".bin", "mcp-server-")
 	config := write(t, dir, ".mcp.json", fmt.Sprintf(`{"mcpServers": {
 		"files": {"command": %q, "args": [%q]},

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolreg/toolreg"
+	"github.com/toolreg/toolreg/internal/test/testkit"
 )
 
 func Example_firstStep() {
@@ -83,12 +84,7 @@ func TestTheWholeAgentRefundsOnceAndOnlyWithApproval(t *testing.T) {
 }
 
 func TestTheAgentReadsTheHandbookAndAsksBeforeItWritesThere(t *testing.T) {
-	servers := os.Getenv("TOOLREG_MCP_SERVERS")
-	if servers == "" {
-		const help = `TOOLREG_MCP_SERVERS is not set; at the repository's root, run: eval "$(.ci/mcp-servers)"`
-		require.NotEqual(t, "true", os.Getenv("CI"), help)
-		t.Skip(help)
-	}
+	servers := testkit.MCPInstalled(t, "TOOLREG_MCP_SERVERS")
 	page := filepath.Join(t.TempDir(), "returns.md")
 	require.NoError(t, os.WriteFile(page, []byte("Refund within 30 days."), 0o600))
 	t.Chdir(servers) // npx finds the server that is installed there, and fetches nothing.

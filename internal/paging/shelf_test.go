@@ -16,14 +16,6 @@ import (
 	"github.com/toolreg/toolreg/internal/test/testkit"
 )
 
-func heapBytes() int {
-	runtime.GC()
-	runtime.GC() // The second empties the pools.
-	var stats runtime.MemStats
-	runtime.ReadMemStats(&stats)
-	return int(stats.HeapAlloc)
-}
-
 func readFrom(t *testing.T, shelf *paging.Shelf, store journal.Store, ref string, f scrub.Filter, q paging.Query) *paging.Document {
 	label := testkit.Must(shelf.Label(t.Context(), store, ref))
 	d := testkit.Must(shelf.Open(t.Context(), store, ref, label, f))
@@ -52,9 +44,9 @@ func TestAShelfStaysWithinItsBoundHoweverItIsRead(t *testing.T) {
 				readFrom(t, shelf, store, ref, filter, paging.Query{Find: "1"})
 				readFrom(t, shelf, store, ref, redacting, paging.Query{})
 			}
-			with := heapBytes()
+			with := testkit.LiveHeap()
 			runtime.KeepAlive(shelf)
-			assert.InDelta(t, 0.8, float64(with-heapBytes())/bound, 0.3, name)
+			assert.InDelta(t, 0.8, (with-testkit.LiveHeap())/bound, 0.3, name)
 			runtime.KeepAlive(store)
 		}
 	}

@@ -3,7 +3,6 @@ package test
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -263,7 +262,7 @@ func TestMCPCredentialsAreInNoPageSpillOrRecord(t *testing.T) {
 	mcpConnect(t, r, cfg)
 
 	res := r.Dispatch(toolreg.InTurn(t.Context(), "turn"), toolreg.Call{Name: "dump"})
-	ref := regexp.MustCompile(`res_[0-9a-z]+`).FindString(res.Text())
+	ref := testkit.RefIn(t, res.Text())
 	page := testkit.SendTo(r, "read_result", `{"ref":"`+ref+`","find":"sent:"}`)
 	for _, text := range []string{spilled, page.Text()} {
 		assert.Contains(t, text, "sent: [REDACTED] [REDACTED] [REDACTED]")

@@ -25,23 +25,9 @@ import (
 	"github.com/toolreg/toolreg/internal/test/testkit"
 )
 
-// mcpInstalled returns a path that .ci/mcp-servers has put in a variable.
-func mcpInstalled(tb testing.TB, variable string) string {
-	tb.Helper()
-	path := os.Getenv(variable)
-	if path == "" {
-		const why = `the real MCP servers and clients are not set up; run: eval "$(.ci/mcp-servers)"`
-		if os.Getenv("CI") == "true" {
-			tb.Fatal(why)
-		}
-		tb.Skip(why)
-	}
-	return path
-}
-
 func npmProgram(tb testing.TB, name string) string {
 	tb.Helper()
-	return filepath.Join(mcpInstalled(tb, "TOOLREG_MCP_SERVERS"), "node_modules", ".bin", name)
+	return filepath.Join(testkit.MCPInstalled(tb, "TOOLREG_MCP_SERVERS"), "node_modules", ".bin", name)
 }
 
 // mcpNotingPID makes a command write its process's id first, and returns a way to read that.
@@ -262,10 +248,10 @@ func TestRealClientsAcceptOurResults(t *testing.T) {
 
 	for name, command := range map[string]func(*testing.T) []string{
 		"TypeScript": func(t *testing.T) []string {
-			return []string{"node", testkit.Data("mcp", "client.cjs"), web.URL, mcpInstalled(t, "TOOLREG_MCP_SERVERS")}
+			return []string{"node", testkit.Data("mcp", "client.cjs"), web.URL, testkit.MCPInstalled(t, "TOOLREG_MCP_SERVERS")}
 		},
 		"Python": func(t *testing.T) []string {
-			return []string{mcpInstalled(t, "TOOLREG_MCP_PYTHON"), testkit.Data("mcp", "client.py"), web.URL}
+			return []string{testkit.MCPInstalled(t, "TOOLREG_MCP_PYTHON"), testkit.Data("mcp", "client.py"), web.URL}
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolreg/toolreg"
+	"github.com/toolreg/toolreg/internal/test/testkit"
 	"github.com/toolreg/toolreg/openapi"
 )
 
@@ -28,19 +29,11 @@ func cpuTimeOf(b *testing.B, f func()) time.Duration {
 	return now() - start
 }
 
-func liveHeap() float64 {
-	runtime.GC()
-	runtime.GC() // The second empties the pools.
-	var stats runtime.MemStats
-	runtime.ReadMemStats(&stats)
-	return float64(stats.HeapAlloc)
-}
-
 // BenchmarkOpenAPIGitHub reads and registers GitHub's document. It reports the CPU time as
 // a ratio to json.Unmarshal's, and the memory that the tools and their registry keep.
 func BenchmarkOpenAPIGitHub(b *testing.B) {
 	document := gitHubDocument(b)
-	before := liveHeap()
+	before := testkit.LiveHeap()
 	var registry *toolreg.Registry
 	var own, plain time.Duration
 	for b.Loop() {
@@ -55,7 +48,7 @@ func BenchmarkOpenAPIGitHub(b *testing.B) {
 		})
 	}
 	b.ReportMetric(float64(own)/float64(plain), "x-Unmarshal")
-	b.ReportMetric((liveHeap()-before)/1e6, "MB-kept")
+	b.ReportMetric((testkit.LiveHeap()-before)/1e6, "MB-kept")
 	size := 0
 	for _, def := range registry.All() {
 		size += len(def.InputSchema)

@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -226,7 +225,7 @@ func TestOpenAPILargeResponseIsPaged(t *testing.T) {
 	r := toolreg.New(toolreg.WithPaging(), toolreg.WithMaxOutputBytes(8<<10)).MustRegister(tools, injectTenant)
 	cut := r.Dispatch(t.Context(), toolreg.Call{Name: "list_refunds"}).Text()
 	assert.True(t, json.Valid([]byte(cut)))
-	ref := regexp.MustCompile(`res_[0-9a-z]+`).FindString(cut)
+	ref := testkit.RefIn(t, cut)
 
 	var got []string
 	for offset := new(0); offset != nil; {
