@@ -45,9 +45,6 @@ func (p *Plan) read(text string, into target) bool {
 
 var anyValue = &Plan{root: anything}
 
-// Valid reports whether text is certainly one JSON value with distinct keys.
-func Valid(text string) bool { return anyValue.Accepts(text) }
-
 // value reads one value, and reports whether r accepts it. nil accepts anything.
 func (c *check) value(r *rule, hops int, into target) bool {
 	switch {
