@@ -62,6 +62,14 @@ func (f Filter) Text(s string) (string, Changes) {
 
 // text scrubs s, and tells t, which may be nil, of each replacement.
 func (f Filter) text(s string, t *trace) (string, Changes) {
+	if f.isInert(s) {
+		return s, 0
+	}
+	return f.takeSteps(s, t)
+}
+
+// takeSteps removes hidden characters from s, redacts it and breaks its tokens.
+func (f Filter) takeSteps(s string, t *trace) (string, Changes) {
 	var changes Changes
 	var secrets []stretch
 	var veiled bool

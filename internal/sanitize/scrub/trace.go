@@ -133,6 +133,9 @@ func (r *Rules) Lookalikes(s string) []Alteration {
 
 // HasLookalike reports whether s has any of the Lookalikes. It allocates nothing for most text.
 func (r *Rules) HasLookalike(s string) bool {
+	if leads.next(s, 0) == len(s) {
+		return false
+	}
 	for _, sign := range [...]string{r.mark, r.redaction, "\uFFFD", symbols[:2]} {
 		if strings.Contains(s, sign) {
 			return r.Lookalikes(s) != nil
