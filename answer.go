@@ -10,10 +10,7 @@ import (
 // for, and ends one that Deny or Complete has answered.
 func resume(next stage) stage {
 	return func(ctx context.Context, req *request) (Output, *Error) {
-		p := req.resumed()
-		if p == nil {
-			return next(ctx, req)
-		}
+		p := req.resumed() // The stage refuse has ended a call whose Pending is damaged.
 		if failure := req.checkRequester(ctx, p); failure != nil {
 			return Output{}, failure
 		}

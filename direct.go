@@ -81,7 +81,7 @@ func (e *entry) callThroughStages(ctx context.Context, call Call, rules args.Rul
 		}
 	}
 
-	out, failure := req.route.stages(ctx, req)
+	out, failure := req.stages()(ctx, req)
 	f := req.history.close()
 	if failure == nil {
 		return out, nil

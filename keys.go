@@ -13,11 +13,17 @@ import (
 )
 
 // isKeyed reports whether the call is a write that has a key.
-func (req *request) isKeyed() bool {
-	return req.route.writes() && (req.hasCallKey() || req.route.tool().once != nil)
+func (req *request) isKeyed() bool { return req.route.hasKey(req.arrival()) }
+
+// hasKey reports whether a call that arrives so is a write that has a key.
+func (rt *route) hasKey(how arrival) bool {
+	return rt.writes() && (how != unkeyed || rt.tool().once != nil)
 }
 
-func (req *request) hasCallKey() bool { return req.sent.turn.id != nil || req.sent.earlier != nil }
+// mayHaveKey is hasKey, but allows that an unknown name was a write's in an earlier delivery.
+func (rt *route) mayHaveKey(how arrival) bool {
+	return rt.hasKey(how) || rt.tool() == nil && how != unkeyed
+}
 
 // store returns the journal that keeps the call's keys, or nil. A registry that was
 // given none remembers resumed calls by itself.
@@ -123,7 +129,7 @@ func (req *request) journalCall(ctx context.Context, args keyArgs) (*journal.Cal
 
 // callKey returns "" for a call that has none.
 func (req *request) callKey(scope, canonicalArgs string) string {
-	if !req.hasCallKey() {
+	if req.arrival() == unkeyed {
 		return ""
 	}
 	if p := req.resumed(); p != nil {

@@ -13,20 +13,30 @@ import (
 // The error that a stage gets back is its own to change.
 type stage func(context.Context, *request) (Output, *Error)
 
+// An arrival says how a call has come. Some stages are only for some arrivals.
+type arrival uint8
+
+const (
+	unkeyed arrival = iota
+	inTurn          // under InTurn, which gives the call a key
+	resumed         // from a stored result, whose key it has
+	arrivals
+)
+
 // pipeline lists the stages of a route, outermost first, and returns them as one.
-// It leaves out those that the route does not need.
+// It leaves out those that the route and the arrival do not need.
 //
 // [Registry.resolve] has chosen the route by then, since a batch must know each
 // tool's effect before it starts a call. [request.answer] puts the first
 // registry's observers around the whole.
-func (rt *route) pipeline() stage {
+func (rt *route) pipeline(how arrival) stage {
 	var stages stageList
-	stages.addIf(rt.writes() || rt.tool() == nil, recall)
+	stages.addIf(rt.mayHaveKey(how), recall)
 	stages.addIf(rt.repeats.times > 0, limitRepeats)
 	stages.add(refuse)
 	stages.addIf(rt.counts(), countAnswer)
-	stages.add(tellOfEdit)
-	stages.add(resume)
+	stages.addIf(how == resumed, tellOfEdit)
+	stages.addIf(how == resumed, resume)
 	stages.add(check)
 	stages.addIf(rt.remembers(), restore)
 	stages.addIf(rt.hasRules(), enforce)
@@ -40,7 +50,7 @@ func (rt *route) pipeline() stage {
 	}
 	stages.add(attempt)
 	stages.addIf(rt.injects(), inject)
-	stages.addIf(rt.writes(), record)
+	stages.addIf(rt.hasKey(how), record)
 	stages.addIf(rt.counts(), count)
 	return stages.around(runHandler)
 }
@@ -64,6 +74,12 @@ func (l *stageList) around(innermost stage) stage {
 	return whole
 }
 
+// stages returns the pipeline of the request, which its route keeps.
+func (req *request) stages() stage {
+	how := req.arrival()
+	return req.route.pipelines[how].get(func() stage { return req.route.pipeline(how) })
+}
+
 // answer takes a request through the pipeline and returns its result. Every way
 // in that gives a Result ends here.
 func (req *request) answer(ctx context.Context) Result {
@@ -79,7 +95,7 @@ func (req *request) answer(ctx context.Context) Result {
 
 // runStages is answer without the observers.
 func (req *request) runStages(ctx context.Context, began time.Time) Result {
-	out, failure := req.route.stages(ctx, req)
+	out, failure := req.stages()(ctx, req)
 	res := conclude(ctx, req, out, failure, req.history.close())
 	res.Duration = time.Since(began)
 	return res

@@ -65,13 +65,10 @@ func isAccountedForByRun(failure *Error, f facts) bool {
 	return f.started && (heldKey || failure.NoEffect || failure.Kind == ErrPending)
 }
 
-// mayHaveRecord reports whether an earlier delivery of the call may be in a journal.
-// An unknown name may have been a tool's then.
+// mayHaveRecord reports whether an earlier delivery of a call that has a key may be in a journal.
 func (req *request) mayHaveRecord() bool {
-	if id := req.sent.turn.id; req.store() == nil || req.sent.call.CutOff || id != nil && id.id == "" {
-		return false
-	}
-	return req.isKeyed() || req.route.tool() == nil && req.hasCallKey()
+	id := req.sent.turn.id
+	return req.store() != nil && !req.sent.call.CutOff && (id == nil || id.id != "")
 }
 
 // unverified returns the failure of a call of which the journal could not be asked.

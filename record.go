@@ -11,9 +11,6 @@ import (
 // key before the handler starts, and the outcome after.
 func record(next stage) stage {
 	return func(ctx context.Context, req *request) (Output, *Error) {
-		if !req.isKeyed() {
-			return next(ctx, req)
-		}
 		f := req.history.read()
 		caller := req.route.callerDigest(req.run.injected.Get)
 		if f.taken != nil {

@@ -96,6 +96,18 @@ func (req *request) outerCall(f facts) Call {
 	return call
 }
 
+// arrival returns how the call has come.
+func (req *request) arrival() arrival {
+	switch {
+	case req.sent.earlier != nil:
+		return resumed
+	case req.sent.turn.id != nil:
+		return inTurn
+	default:
+		return unkeyed
+	}
+}
+
 // resumed returns the Pending that the call is resumed from, or nil.
 func (req *request) resumed() *Pending {
 	if req.sent.earlier == nil {

@@ -14,8 +14,8 @@ import (
 // from the registries on that way. There are several registries where one has
 // taken the tool from another. Calls share a route, so it does not change.
 type route struct {
-	stops  []stop // the outermost registry first
-	stages stage
+	stops     []stop // the outermost registry first
+	pipelines [arrivals]lazy[stage]
 
 	policy        Sanitization
 	args          args.Rules // their filter is the policy's, with every registry's secrets
@@ -85,7 +85,6 @@ func newRoute(s *settings, tool *entry, policy Sanitization) *route {
 	if tool.builtIn { // Permissions are about registered tools.
 		rt.needsApproval = false
 	}
-	rt.stages = rt.pipeline()
 	return rt
 }
 
@@ -104,7 +103,6 @@ func routeToNoTool(s *settings, floor Sanitization) *route {
 		scopes:    scopeSources(nil).with(s.scopes),
 	}
 	rt.limitRepeatsBy(s)
-	rt.stages = rt.pipeline()
 	return rt
 }
 
