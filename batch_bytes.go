@@ -21,7 +21,7 @@ func OutputLimit(ctx context.Context) int {
 	limit := 0
 	policy := SanitizeNone
 	for req := range requestFrom(ctx).andCallers {
-		policy = req.policy(req.history.read()).AtLeast(policy)
+		policy = req.policy(req.history.read().policy).AtLeast(policy)
 		if req.sent.way != byFuncTool { // The output of a direct call is not cut.
 			limit = tighter(limit, req.outputLimit(policy))
 		}

@@ -8,8 +8,12 @@ import (
 
 // conclude makes the result of a call from what the stages returned and what has
 // happened. It decides pauses and doubt, and sanitizes all that a model will read.
-func conclude(ctx context.Context, req *request, out Output, failure *Error, f facts) Result {
-	res := Result{CallID: req.call.ID, Name: req.call.Name, Output: out, Ran: f.started, Key: f.verdict.Key}
+func conclude(ctx context.Context, req *request, out Output, failure *Error, f facts) (res Result) {
+	res.CallID = req.call.ID
+	res.Name = req.call.Name
+	res.Output = out
+	res.Ran = f.started
+	res.Key = f.verdict.Key
 	if f.journal == unanswered || f.journal == waiting {
 		res.Key = f.keys.Home()
 	}
@@ -22,15 +26,19 @@ func conclude(ctx context.Context, req *request, out Output, failure *Error, f f
 		res.Pending, failure = pause(ctx, req, failure, f)
 	}
 
-	way := req.exit(req.policy(f))
-	unusable := way.scrubStructured(&res)
-	if failure == nil {
-		failure = unusable
+	way := req.exit(req.policy(f.policy))
+	if failure == nil && f.source == nil && way.spares(&out) {
+		way.pass(&res)
+	} else {
+		unusable := way.scrubStructured(&res)
+		if failure == nil {
+			failure = unusable
+		}
+		if failure != nil {
+			failure = judge(req, failure, f)
+		}
+		req.release(ctx, way, out, &res, failure, f)
 	}
-	if failure != nil {
-		failure = judge(req, failure, f)
-	}
-	req.release(ctx, way, out, &res, failure, f)
 
 	if earlier := req.sent.earlier; earlier != nil {
 		res.Notes = slices.Concat(without(earlier.Notes, res.Notes), res.Notes)

@@ -37,6 +37,21 @@ func (req *request) exit(policy Sanitization) exit {
 	return x
 }
 
+// spares reports whether scrubStructured and release would leave a successful output as it
+// is, with nothing to remember. Most outputs are such, and one scan of their text shows it.
+func (x *exit) spares(out *Output) bool {
+	if out.mark != nil || x.withMarks || x.policy.wraps() || x.maxData > 0 || x.maxBatch > 0 {
+		return false
+	}
+	return parts.IsCleanText(out.Content, out.Structured, x.maxOutput, x.filter)
+}
+
+// pass stands for scrubStructured and release where the exit spares the output.
+func (x *exit) pass(res *Result) {
+	res.Content = []Part{res.Content[0]} // The handler may keep its own slice.
+	res.Sanitization = x.policy
+}
+
 // scrubStructured sanitizes a result's Structured, and makes it the text where
 // there is none. It returns the failure of one that cannot be sanitized.
 func (x exit) scrubStructured(res *Result) *Error {

@@ -34,7 +34,6 @@ type facts struct {
 
 	source       *knownSource // of the source that the call names; may be nil
 	restoredArgs string       // that restore has made of checkedArgs; "" if it changed nothing
-	redacted     bool         // an output has lost a credential that the route's rules do not know
 
 	attempts  int   // how many have begun
 	running   int   // the attempts that have not ended, those of the handler's own calls included
@@ -45,6 +44,8 @@ type facts struct {
 	written   bool  // a write may have taken effect
 	callWrote bool  // so may that of a call which this one has made
 	handedOn  bool  // the handler has returned an ErrPending of its own
+	redacted  bool  // an output has lost a credential that the route's rules do not know
+	closed    bool  // the call has been answered, so no handler may start
 
 	keys        journal.Keys
 	journal     journalState     // of the last step
@@ -58,7 +59,6 @@ type facts struct {
 
 	policy   *Sanitization // that an output has brought from another registry
 	randomID string
-	closed   bool // the call has been answered, so no handler may start
 }
 
 // A journalState says how a step in the journal stands.
@@ -75,7 +75,7 @@ const (
 func (f *facts) lingers() bool { return f.started && f.running > 0 }
 
 // isReplay reports whether the call's outcome is one that the journal had stored.
-func (f facts) isReplay() bool { return f.served && f.verdict.Ruling == journal.Replay && !f.started }
+func (f *facts) isReplay() bool { return f.served && f.verdict.Ruling == journal.Replay && !f.started }
 
 // read returns the facts so far.
 func (h *history) read() facts {

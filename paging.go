@@ -176,7 +176,7 @@ func (r *Registry) openResult(ctx context.Context, state *snapshot, ref string) 
 		return nil, 0, paging.ErrExpired // Another scope does not learn that the result exists.
 	}
 	req.history.raisePolicy(policy)
-	filter := req.exit(req.policy(req.history.read())).filter
+	filter := req.exit(req.policy(req.history.read().policy)).filter
 	filter.Rules = filter.Join(source.args.Filter.Rules) // The lines of a page could make up an inner registry's token.
 	document, err := s.pageShelf().Open(ctx, s.journal, ref, label, filter)
 	return document, label.Limit, err

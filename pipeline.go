@@ -82,8 +82,7 @@ func (req *request) stages() stage {
 
 // answer takes a request through the pipeline and returns its result. Every way
 // in that gives a Result ends here.
-func (req *request) answer(ctx context.Context) Result {
-	var res Result
+func (req *request) answer(ctx context.Context) (res Result) {
 	if req.stop().observers == nil {
 		res = req.runStages(ctx, time.Now())
 	} else {
@@ -94,9 +93,9 @@ func (req *request) answer(ctx context.Context) Result {
 }
 
 // runStages is answer without the observers.
-func (req *request) runStages(ctx context.Context, began time.Time) Result {
+func (req *request) runStages(ctx context.Context, began time.Time) (res Result) {
 	out, failure := req.stages()(ctx, req)
-	res := conclude(ctx, req, out, failure, req.history.close())
+	res = conclude(ctx, req, out, failure, req.history.close())
 	res.Duration = time.Since(began)
 	return res
 }

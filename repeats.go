@@ -59,7 +59,8 @@ func limitRepeats(next stage) stage {
 		if ctx.Err() != nil || failure != nil && failure.Kind == ErrPending {
 			return out, failure
 		}
-		changedTheWorld := failure == nil && req.route.writes() && !req.history.read().isReplay()
+		f := req.history.read()
+		changedTheWorld := failure == nil && req.route.writes() && !f.isReplay()
 		call := req.repeatKey()
 		result := resultDigest(out, failure)
 		add := func(m *conversation.Memory, _ string) { m.AddResult(call, req.repeatID(ctx), result, changedTheWorld) }

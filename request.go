@@ -134,16 +134,17 @@ func (req *request) andCallers(yield func(*request) bool) {
 }
 
 // policy returns the policy of the call's result. An output from another registry, or from a
-// kept result, may have raised it. Of two quarantines, the tool's own wins and the floor's loses.
-func (req *request) policy(f facts) Sanitization {
+// kept result, may have raised it; raised is nil otherwise. Of two quarantines, the tool's
+// own wins and the floor's loses.
+func (req *request) policy(raised *Sanitization) Sanitization {
 	policy := req.route.policy
-	if f.policy == nil {
+	if raised == nil {
 		return policy
 	}
 	if tool := req.route.tool(); tool != nil && tool.raw.Sanitization.wraps() {
 		return policy
 	}
-	return f.policy.AtLeast(policy)
+	return raised.AtLeast(policy)
 }
 
 // argsRules returns the rules by which the call's arguments are checked.

@@ -116,6 +116,23 @@ func Equal[P Part](a, b []P) bool {
 	})
 }
 
+// IsCleanText reports whether the parts are certainly one plain text that needs no
+// scrubbing and does not look as if it had had any. It must have at most limit bytes,
+// unless that is zero or less. doc, the structured result, must be empty or be that text.
+func IsCleanText[P Part](parts []P, doc []byte, limit int, f scrub.Filter) bool {
+	if len(parts) != 1 || !part(parts[0]).isPlain() {
+		return false
+	}
+	text := part(parts[0]).Text
+	if limit > 0 && len(text) > limit {
+		return false
+	}
+	if len(doc) > 0 && (string(doc) != text || !fastpath.Valid(text)) {
+		return false
+	}
+	return f.Spares(text) && !f.HasLookalike(text)
+}
+
 // Scrub returns the parts with every string in them scrubbed. A part with both
 // Text and Data comes back as two, and text in another charset as UTF-8.
 func Scrub[P Part](parts []P, f scrub.Filter) ([]P, scrub.Changes) {
