@@ -32,8 +32,8 @@ func (c *converter) layOut(e spec.Entry, op *spec.Operation) (*layout, error) {
 	if err != nil {
 		return nil, err
 	}
-	path, err := request.ParsePath(basePath, e.Path, func(name string) bool {
-		return slices.ContainsFunc(op.Parameters, func(p spec.Parameter) bool { return p.In == spec.InQuery && p.Name == name })
+	path, err := request.ParsePath(basePath, e.Path, func(in spec.Location, name string) bool {
+		return slices.ContainsFunc(op.Parameters, func(p spec.Parameter) bool { return p.In == in && p.Name == name })
 	})
 	if err != nil {
 		return nil, err

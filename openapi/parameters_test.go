@@ -339,3 +339,18 @@ func TestARefusalNamesItsCauseOnceToTheModelAndToTheHost(t *testing.T) {
 	assert.ErrorContains(t, res.Err, cause)
 	assert.Equal(t, 1, strings.Count(res.Text(), cause))
 }
+
+func TestAnExtensionInAPathGetsItsDot(t *testing.T) {
+	s := serve(t, nil)
+	for _, c := range []struct{ path, declared, args, want string }{
+		{"/a/{id}{.format}", ".format", `{"id":"7",".format":"json"}`, "/a/7.json"},
+		{"/a/{id}{.format}", ".format", `{"id":"7",".format":".json"}`, "/a/7.json"},
+		{"/a/{id}{.format}", ".format", `{"id":"7",".format":""}`, "/a/7"},
+		{"/a/list{.format}", "format", `{"format":"x/y"}`, "/a/list.x%2Fy"},
+		{"/a/{.id}", ".id", `{".id":"7"}`, "/a/7"},
+	} {
+		document := v30 + operation("get", c.path, "parameters: [{name: '"+c.declared+"', in: path, schema: {type: string}}]")
+		assert.Equal(t, c.want, s.send(t, document, c.args).target, c.args)
+	}
+	assert.Contains(t, s.refuses(t, v30+operation("get", "/a/{id}{.format}", ""), `{"id":".",".format":"."}`), "segment")
+}

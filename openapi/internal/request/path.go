@@ -7,11 +7,15 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/toolreg/toolreg/openapi/internal/spec"
 )
 
 // A Path is the template of an operation's path.
 type Path struct {
 	segments []template
+	// extended has the place of each segment that ends in an extension, as {id}{.format} does.
+	extended map[int]bool
 	// query has the pairs of a path such as /search?kind=user, which OpenAPI forbids and documents have.
 	query []template
 }
@@ -22,8 +26,8 @@ type template []string
 var placeholder = regexp.MustCompile(`\{[^{}]+\}`)
 
 // ParsePath reads a path as a document has it, and puts it after a base path.
-// isInQuery reports whether the operation has a query parameter of a name.
-func ParsePath(base, path string, isInQuery func(name string) bool) (*Path, error) {
+// declares reports whether the operation has a parameter.
+func ParsePath(base, path string, declares func(in spec.Location, name string) bool) (*Path, error) {
 	const longest = 8 << 10
 	if len(path) > longest {
 		return nil, fmt.Errorf("its path has more than %d bytes", longest)
@@ -33,11 +37,18 @@ func ParsePath(base, path string, isInQuery func(name string) bool) (*Path, erro
 	path = queryExpression.ReplaceAllString(path, "")
 	path, query, _ := strings.Cut(path, "?")
 
-	var p Path
+	p := Path{extended: map[int]bool{}}
 	for segment := range strings.SplitSeq(base, "/") {
 		p.segments = append(p.segments, template{escapeLiteral(segment)})
 	}
 	for segment := range strings.SplitSeq(strings.TrimPrefix(path, "/"), "/") {
+		if match := extension.FindStringSubmatch(segment); match != nil {
+			p.extended[len(p.segments)] = true
+			// Documents declare the parameter either with the dot or without it.
+			if name := match[2]; declares(spec.InPath, name) && !declares(spec.InPath, "."+name) {
+				segment = match[1] + "{" + name + "}"
+			}
+		}
 		p.segments = append(p.segments, parseTemplate(segment))
 	}
 	for _, segment := range p.segments {
@@ -47,7 +58,7 @@ func ParsePath(base, path string, isInQuery func(name string) bool) (*Path, erro
 	}
 	for pair := range strings.SplitSeq(query, "&") {
 		name, _, _ := strings.Cut(pair, "=")
-		if pair != "" && !isInQuery(strings.Trim(name, "{}")) {
+		if pair != "" && !declares(spec.InQuery, strings.Trim(name, "{}")) {
 			p.query = append(p.query, parseTemplate(pair))
 		}
 	}
@@ -56,6 +67,10 @@ func ParsePath(base, path string, isInQuery func(name string) bool) (*Path, erro
 
 // queryExpression matches RFC 6570's {?a,b}, which only repeats the query parameters.
 var queryExpression = regexp.MustCompile(`\{[?&][^{}]*\}`)
+
+// extension matches a segment that ends in RFC 6570's {.name}, which stands for a dot
+// and the value. In a segment that is only {.id}, the dot is a part of the name.
+var extension = regexp.MustCompile(`^(.*[A-Za-z0-9}])\{\.([^{}]+)\}$`)
 
 func parseTemplate(text string) template {
 	var t template
@@ -117,7 +132,11 @@ func (*segmentError) Error() string {
 func (p *Path) expand(values map[string]string) (path string, query []string, err error) {
 	segments := make([]string, len(p.segments))
 	for i, t := range p.segments {
-		segments[i] = t.expand(values)
+		if p.extended[i] {
+			segments[i] = t.expandWithExtension(values)
+		} else {
+			segments[i] = t.expand(values)
+		}
 		plain := plainSegment(segments[i])
 		if len(t) > 1 && (segments[i] == "" || plain == "." || plain == "..") {
 			return "", nil, &segmentError{t[1]}
@@ -138,6 +157,17 @@ func (t template) expand(values map[string]string) string {
 		b.WriteString(piece)
 	}
 	return b.String()
+}
+
+// expandWithExtension puts a dot before the last value, unless that is empty or begins with one.
+func (t template) expandWithExtension(values map[string]string) string {
+	last := len(t) - 2
+	stem := t[:last].expand(values)
+	value := values[t[last]]
+	if value == "" {
+		return stem
+	}
+	return stem + "." + strings.TrimPrefix(value, ".")
 }
 
 // plainSegment returns an escaped segment as a server may read it: decoded, and without its matrix parameters.
