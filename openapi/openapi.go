@@ -31,8 +31,10 @@
 //     does not overwrite data with them.
 //   - A oneOf becomes anyOf unless a type, a required key or a tag tells its alternatives apart.
 //   - An enum is mended where it contradicts its type.
-//   - Formats, patterns that do not compile, and conditions between the properties of a
-//     body that are arguments themselves are left to the server.
+//   - An enum of labels, such as "1 (small)" for an integer, and a pattern that does not
+//     compile or is written as /^a$/ are shown only in the description.
+//   - Formats, and conditions between the properties of a body that are arguments
+//     themselves, are left to the server.
 //
 // No argument can change the host, add a header, name another parameter through
 // an exploded key, or leave its path segment.

@@ -31,7 +31,7 @@ func (s *shape) fill() *shape {
 	m.finishProperties()
 	m.finish()
 	s.weigh()
-	m.reader.reads += s.weight / bytesPerRead
+	m.reader.reads += (s.weight + len(s.hint)) / bytesPerRead
 	return s
 }
 
@@ -117,6 +117,7 @@ func (m *merger) readKeyword(key string, value, part tree.Node) keyword {
 			return keyword{key, tree.Quote(value.Text())}
 		}
 		m.shape.loosened = true
+		m.addHint("It should match the pattern " + value.Text())
 	case key == "dependentRequired" && value.Kind() == tree.Object:
 		return keyword{key, value.JSON()}
 	}
@@ -134,13 +135,19 @@ func (m *merger) addKeyword(k keyword) {
 	}
 }
 
+// addHint tells the model of a demand that the schema cannot hold. Without it, the model could only guess.
+func (m *merger) addHint(hint string) {
+	const longest = 1 << 10
+	m.shape.hint = tree.Shorten(strings.TrimSpace(m.shape.hint+" "+hint), longest)
+}
+
 // addEnum keeps the values that every part allows. If there are none, the later part overrides.
 func (m *merger) addEnum(values []tree.Node) {
 	earlier := map[string]bool{}
 	for _, json := range m.shape.enum {
 		earlier[json] = true
 	}
-	var own, both []string
+	var own, both, labels []string
 	for _, value := range values {
 		json := asType(value, m.shape.types)
 		if !canBeShown(json) || !canBeShown(value.Text()) {
@@ -148,6 +155,7 @@ func (m *merger) addEnum(values []tree.Node) {
 			return
 		}
 		if !canBeOfType(json, m.shape.types) {
+			labels = append(labels, json)
 			continue
 		}
 		own = append(own, json)
@@ -155,10 +163,13 @@ func (m *merger) addEnum(values []tree.Node) {
 			both = append(both, json)
 		}
 	}
-	if both != nil {
+	switch {
+	case both != nil:
 		m.shape.enum = both
-	} else if own != nil {
+	case own != nil:
 		m.shape.enum = own
+	case labels != nil:
+		m.addHint("Its values are labelled " + strings.Join(labels, ", ") + ".")
 	}
 }
 
@@ -290,6 +301,7 @@ func (m *merger) finish() {
 		s.keywords = nil
 		s.groups = nil
 		s.enum = nil
+		s.hint = ""
 	}
 	if s.nullable && s.types != nil && !slices.Contains(s.types, "null") {
 		s.types = append(slices.Clip(s.types), "null")

@@ -5,6 +5,7 @@ package toolschema
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/toolreg/toolreg/openapi/internal/tree"
 )
@@ -53,8 +54,9 @@ type shape struct {
 	closed     bool     // additionalProperties is false
 	open       bool     // the document says that there may be other properties
 	groups     []group
-	loosened   bool // it accepts more than the document's schema does
-	weight     int  // about how many bytes it takes to write, apart from other shapes and descriptions
+	hint       string // what the document demands in a form that cannot be enforced, for the description
+	loosened   bool   // it accepts more than the document's schema does
+	weight     int    // about how many bytes it takes to write, apart from other shapes and descriptions
 }
 
 type keyword struct{ name, json string }
@@ -100,6 +102,14 @@ func (s *shape) spend(n int) bool {
 }
 
 func (s *shape) isLeaf() bool { return len(s.properties)+len(s.groups) == 0 }
+
+// fullDescription returns the description of a schema whose shape is filled, and the shape's hint.
+func (s Schema) fullDescription() string {
+	if s.shape.hint == "" {
+		return s.Description
+	}
+	return strings.TrimSpace(s.Description + " " + s.shape.hint)
+}
 
 // String returns the schema of any string.
 func String() Schema { return Schema{shape: &shape{types: []string{"string"}}} }

@@ -36,7 +36,7 @@ func surveyOf(root *shape, budget int) (*survey, error) {
 			if s.err != nil {
 				return nil, s.err
 			}
-			v.descriptions = append(v.descriptions, len(child.Description)+len(child.defaultValue))
+			v.descriptions = append(v.descriptions, len(child.fullDescription())+len(child.defaultValue))
 			v.loosened = v.loosened || s.loosened
 			switch {
 			case s.isSmall():

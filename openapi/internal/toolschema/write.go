@@ -94,7 +94,7 @@ func (w *writer) schema(s Schema, depth int) {
 	if len(s.defaultValue) > w.limit || w.redact(s.defaultValue) != s.defaultValue {
 		s.defaultValue = ""
 	}
-	description := tree.Shorten(w.redact(s.Description), w.limit)
+	description := tree.Shorten(w.redact(s.fullDescription()), w.limit)
 	if s.Deprecated {
 		description = "Deprecated. " + description
 	}
