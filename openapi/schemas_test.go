@@ -92,6 +92,23 @@ func TestAOneOfIsEnforcedWhereATagTellsItsAlternativesApart(t *testing.T) {
 	s.send(t, overlapping, `{"body":{"kind":"dog"}}`)
 }
 
+func TestAClosedObjectTakesThePropertiesOfItsAlternatives(t *testing.T) {
+	s := serve(t, nil)
+	document := v30 + postingJSON(`{additionalProperties: false, properties: {note: {}},
+		oneOf: [{required: [id], properties: {id: {type: integer}}}, {required: [name], properties: {name: {}}}]}`)
+	assert.Equal(t, `{"note":1,"id":2}`, s.send(t, document, `{"body":{"note":1,"id":2}}`).body)
+	s.send(t, document, `{"body":{"name":"a"}}`)
+	s.refuses(t, document, `{"body":{"id":"a"}}`)
+	assert.Contains(t, s.refuses(t, document, `{"body":{"id":2,"other":3}}`), "other")
+}
+
+func TestAClosedObjectTakesWhatItRequires(t *testing.T) {
+	s := serve(t, nil)
+	document := v30 + postingJSON("{properties: {p: {additionalProperties: false, required: [id], properties: {note: {}}}}}")
+	assert.Equal(t, `{"p":{"id":1}}`, s.send(t, document, `{"p":{"id":1}}`).body)
+	s.refuses(t, document, `{"p":{"id":1,"other":2}}`)
+}
+
 func TestAnApprovedPatchSendsNoDefaults(t *testing.T) {
 	s := serve(t, nil)
 	document := v30 + operation("patch", "/repo", "requestBody: {content: {application/json: {schema: {properties: {name: {}, private: {type: boolean, default: false}}}}}}")

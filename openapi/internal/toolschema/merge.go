@@ -276,11 +276,21 @@ func (m *merger) finishProperties() {
 	s.required = slices.DeleteFunc(s.required, func(name string) bool { return left[name] })
 }
 
+// declareRequired gives a closed object a property for each name that it only requires. No value could meet it otherwise.
+func (m *merger) declareRequired() {
+	for _, name := range m.shape.required {
+		if m.properties[name] == nil {
+			m.shape.properties = append(m.shape.properties, Property{Name: name, Schema: m.reader.Read(), Required: true})
+		}
+	}
+}
+
 func (m *merger) finish() {
 	s := m.shape
 	s.open = s.open && !s.closed || slices.ContainsFunc(s.groups, func(g group) bool { return g.keyword == "patternProperties" })
 	if s.closed {
 		delete(m.single, "additionalProperties")
+		m.declareRequired()
 	}
 	for _, key := range []string{"items", "additionalProperties"} {
 		if nodes := m.single[key]; nodes != nil {

@@ -95,3 +95,15 @@ func namesFewer(property Schema, tag *shape) bool {
 	own := property.Keyword("enum")
 	return own != "" && !strings.Contains(own, strings.Trim(tag.keyword("enum"), "[]"))
 }
+
+// alternativesAddProperties reports whether an alternative of a filled shape has a property that the shape lacks.
+func (s *shape) alternativesAddProperties() bool {
+	if !slices.ContainsFunc(s.groups, group.isUnion) {
+		return false
+	}
+	own := map[string]bool{}
+	for _, p := range s.properties {
+		own[p.Name] = true
+	}
+	return slices.ContainsFunc(Schema{shape: s}.AllProperties(), func(p Property) bool { return !own[p.Name] })
+}

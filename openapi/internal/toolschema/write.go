@@ -155,9 +155,20 @@ func (w *writer) shape(s *shape, depth int) {
 		w.texts("required", s.required)
 	}
 	if s.closed {
-		w.keyword("additionalProperties", "false")
+		w.forbidOtherProperties(s)
 	}
 	w.groups(s.groups, depth)
+}
+
+// forbidOtherProperties closes an object. A document that closes one beside a union means
+// to allow the properties of its alternatives, which additionalProperties would refuse.
+func (w *writer) forbidOtherProperties(s *shape) {
+	switch {
+	case !s.alternativesAddProperties():
+		w.keyword("additionalProperties", "false")
+	case !w.survey.loosened && s.keyword("unevaluatedProperties") == "":
+		w.keyword("unevaluatedProperties", "false")
+	}
 }
 
 // groups writes each group. One whose keyword is taken goes under allOf.
