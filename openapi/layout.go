@@ -130,6 +130,10 @@ func (c *converter) addParameter(l *layout, p spec.Parameter) error {
 	if !p.Style.Whole {
 		s = s.Sendable(p.Required)
 	}
+	// No style can write a nested object in a header, so the servers that ask for one read JSON.
+	if p.In == spec.InHeader && isNested(s) {
+		p.Style.Whole = true
+	}
 	s.Description = cmp.Or(p.Description, s.Description)
 	s.Deprecated = s.Deprecated || p.Deprecated
 	s.IsParameter = true
@@ -140,6 +144,13 @@ func (c *converter) addParameter(l *layout, p spec.Parameter) error {
 	l.plan.Parameters = append(l.plan.Parameters, parameter)
 	l.arguments = append(l.arguments, toolschema.Property{Schema: s, Required: p.Required})
 	return nil
+}
+
+// isNested reports whether a schema has a property that is an object or an array.
+func isNested(s toolschema.Schema) bool {
+	return slices.ContainsFunc(s.AllProperties(), func(p toolschema.Property) bool {
+		return p.Schema.Is("object") || p.Schema.Is("array")
+	})
 }
 
 // isHosts reports whether a parameter is not the model's to fill.

@@ -354,3 +354,13 @@ func TestAnExtensionInAPathGetsItsDot(t *testing.T) {
 	}
 	assert.Contains(t, s.refuses(t, v30+operation("get", "/a/{id}{.format}", ""), `{"id":".",".format":"."}`), "segment")
 }
+
+func TestANestedObjectInAHeaderIsJSON(t *testing.T) {
+	s := serve(t, nil)
+	document := v30 + operation("get", "/x", `parameters: [
+		{name: Nested, in: header, schema: {properties: {ids: {type: array}, n: {}}}},
+		{name: Flat, in: header, schema: {properties: {n: {type: integer}}}}]`)
+	header := s.send(t, document, `{"Nested":{"ids":[1,2],"n":3},"Flat":{"n":3}}`).header
+	assert.Equal(t, `{"ids":[1,2],"n":3}`, header.Get("Nested"))
+	assert.Equal(t, "n,3", header.Get("Flat"))
+}
