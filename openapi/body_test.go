@@ -184,3 +184,10 @@ func TestSwaggerBodies(t *testing.T) {
 	assert.Equal(t, "application/json", sent.header.Get("Content-Type"))
 	assert.Equal(t, "application/hal+json", sent.header.Get("Accept"))
 }
+
+func TestABodyThatTheModelEncodesNamesItsMediaType(t *testing.T) {
+	for mediaType, schema := range map[string]string{"application/x-www-form-urlencoded": "{type: string}", "text/csv": "{type: array}"} {
+		document := v30 + operation("post", "/x", "requestBody: {description: The rows., content: {"+mediaType+": {schema: "+schema+"}}}")
+		assert.Contains(t, schemaOf(t, document), `"The rows. Give it as `+mediaType+`."`)
+	}
+}

@@ -18,7 +18,9 @@ func (c *converter) addBody(l *layout, given *spec.Body) ([]toolschema.Property,
 	if media.Classify(content.MediaType) == media.XML {
 		return nil, errors.New("it takes only XML")
 	}
-	body, s := planContent(content.MediaType, c.schemaOf(content))
+	declared := c.schemaOf(content)
+	declared.Description = cmp.Or(given.Description, declared.Description)
+	body, s := planContent(content.MediaType, declared)
 	l.plan.Body = body
 	isForm := body.Format == media.Form || body.Format == media.Multipart
 	if isForm {
@@ -35,7 +37,7 @@ func (c *converter) addBody(l *layout, given *spec.Body) ([]toolschema.Property,
 
 	properties, isFlat := s.Fields()
 	if !isFlat || l.clashes(properties) {
-		s.Description = cmp.Or(given.Description, s.Description)
+		s.Description = cmp.Or(s.Description, given.Description)
 		return []toolschema.Property{{Name: request.BodyArgument, Schema: s, Required: given.Required}}, nil
 	}
 
@@ -137,6 +139,7 @@ func planContent(mediaType string, s toolschema.Schema) (*request.Body, toolsche
 		}
 	case class == media.Form && s.Is("string"):
 		body.Format = media.Text
+		s.Description = askForText(s.Description, mediaType)
 	case class == media.Form, class == media.Multipart:
 	case class == media.Binary:
 		return body, asFile
@@ -148,12 +151,17 @@ func planContent(mediaType string, s toolschema.Schema) (*request.Body, toolsche
 	case isStructured || s.IsUntyped():
 		body.Format = media.Text
 		asText := toolschema.String()
-		asText.Description = strings.TrimSpace(s.Description + " Give it as " + media.Essence(mediaType) + ".")
+		asText.Description = askForText(s.Description, mediaType)
 		return body, asText
 	default:
 		body.Format = media.Text
 	}
 	return body, s
+}
+
+// askForText adds to a description that the model must write the body in its media type itself.
+func askForText(description, mediaType string) string {
+	return strings.TrimSpace(description + " Give it as " + media.Essence(mediaType) + ".")
 }
 
 // takesJSON reports whether JSON is a way to write an object in a text type. All JSON is YAML.
