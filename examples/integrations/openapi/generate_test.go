@@ -172,6 +172,10 @@ func (g *generator) number(s schema, whole bool) float64 {
 	if s.ExclusiveMaximum != nil {
 		n = min(n, *s.ExclusiveMaximum-1)
 	}
+	// A step of 1 from one bound may pass the other, as between 0 and 1.
+	if !whole && s.ExclusiveMinimum != nil && s.ExclusiveMaximum != nil {
+		n = (*s.ExclusiveMinimum + *s.ExclusiveMaximum) / 2
+	}
 	if s.MultipleOf != 0 {
 		n = math.Ceil(n/s.MultipleOf) * s.MultipleOf
 	}

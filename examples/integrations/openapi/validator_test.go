@@ -5,7 +5,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
@@ -72,12 +71,16 @@ func TestValidatorAcceptsRequestsForOtherDocuments(t *testing.T) {
 type tally struct {
 	tools, uncalled int // the generator found no valid arguments for those that are uncalled
 	sent, accepted  int
+	impossible      int // the requests that were sent to operations of which the validator can accept none
+	unloaded        int // the documents that the validator cannot load
 }
 
 func (s tally) check(t *testing.T) {
 	share := float64(s.accepted) / float64(s.sent)
 	t.Logf("%d of %d requests accepted, which is %.2f%%; %d of %d tools were not called",
 		s.accepted, s.sent, 100*share, s.uncalled, s.tools)
+	t.Logf("it is %.2f%% without the %d requests of impossible operations; %d documents could not be loaded",
+		100*float64(s.accepted)/float64(s.sent-s.impossible), s.impossible, s.unloaded)
 	assert.GreaterOrEqual(t, share, 0.995)
 	assert.LessOrEqual(t, s.uncalled, s.tools/100, "too few tools were called for the share to mean much")
 }
@@ -89,6 +92,7 @@ func judge(t *testing.T, files []string) tally {
 		spec, err := load(document)
 		if err != nil {
 			t.Logf("%s: the validator cannot load it: %.200v", filepath.Base(file), err)
+			s.unloaded++
 			continue
 		}
 		s.addDocument(t, filepath.Base(file), document, spec)
@@ -122,10 +126,20 @@ func (s *tally) addDocument(t *testing.T, name string, document []byte, spec *op
 	registry := toolreg.New(toolreg.WithExactArgs()).MustRegister(tools)
 	for _, def := range registry.All() {
 		method, path, _ := strings.Cut(def.Tags[len(def.Tags)-1], " ")
-		item := spec.Paths.Value(path)
-		route.Store(&routers.Route{Spec: spec, Path: path, PathItem: item, Method: method, Operation: item.GetOperation(method)})
+		route.Store(routeTo(spec, method, path))
+		before := *s
 		s.addTool(t, name, registry, def)
+		if why := whyImpossible(route.Load()); why != "" {
+			t.Logf("%s: %s is impossible: %s", name, def.Name, why)
+			assert.Equal(t, before.accepted, s.accepted, "the proof for %s is wrong, since a request was accepted", def.Name)
+			s.impossible += s.sent - before.sent
+		}
 	}
+}
+
+func routeTo(spec *openapi3.T, method, path string) *routers.Route {
+	item := spec.Paths.Value(path)
+	return &routers.Route{Spec: spec, Path: path, PathItem: item, Method: method, Operation: item.GetOperation(method)}
 }
 
 func (s *tally) addTool(t *testing.T, document string, registry *toolreg.Registry, def toolreg.Definition) {
@@ -160,14 +174,19 @@ func (s *tally) addTool(t *testing.T, document string, registry *toolreg.Registr
 	}
 }
 
-var placeholder = regexp.MustCompile(`\\\{(.*?)\\\}`)
+// These match in a path that has been quoted for a regular expression. An extension is {.format} after another placeholder.
+var (
+	placeholder = regexp.MustCompile(`\\\{(.*?)\\\}`)
+	extension   = regexp.MustCompile(`\\\}\\\{\\\.`)
+)
 
 // validate holds a request to one operation. It does not route, since many documents have paths that overlap.
 func validate(r *http.Request, route *routers.Route) error {
 	path, _, _ := strings.Cut(route.Path, "#")
 	path, _, _ = strings.Cut(path, "?")
 	quoted := regexp.QuoteMeta(path)
-	values := regexp.MustCompile(placeholder.ReplaceAllString(quoted, `([^/]*)`) + "$").FindStringSubmatch(r.URL.EscapedPath())
+	dotted := extension.ReplaceAllLiteralString(quoted, `\}\.\{`)
+	values := regexp.MustCompile(placeholder.ReplaceAllString(dotted, `([^/]*)`) + "$").FindStringSubmatch(r.URL.EscapedPath())
 	if values == nil || r.Method != route.Method {
 		return fmt.Errorf("%s %s is not this operation", r.Method, r.URL.EscapedPath())
 	}
@@ -181,18 +200,4 @@ func validate(r *http.Request, route *routers.Route) error {
 		Route:      route,
 		Options:    &openapi3filter.Options{AuthenticationFunc: openapi3filter.NoopAuthenticationFunc, SkipSettingDefaults: true},
 	})
-}
-
-// The validator refuses a body in a media type that it has no decoder for.
-func init() {
-	asText := func(body io.Reader, _ http.Header, _ *openapi3.SchemaRef, _ openapi3filter.EncodingFn) (any, error) {
-		text, err := io.ReadAll(body)
-		return string(text), err
-	}
-	for _, mediaType := range []string{"text/x-markdown", "text/html", "application/zip", "application/pdf", "image/png", "image/jpeg", "application/x-tar"} {
-		openapi3filter.RegisterBodyDecoder(mediaType, asText)
-	}
-	for _, mediaType := range []string{"application/merge-patch+json", "application/scim+json", "text/json"} {
-		openapi3filter.RegisterBodyDecoder(mediaType, openapi3filter.JSONBodyDecoder)
-	}
 }
