@@ -191,3 +191,17 @@ func TestABodyThatTheModelEncodesNamesItsMediaType(t *testing.T) {
 		assert.Contains(t, schemaOf(t, document), `"The rows. Give it as `+mediaType+`."`)
 	}
 }
+
+func TestAFileStaysInBase64WhereTheDocumentAsksForThat(t *testing.T) {
+	s := serve(t, nil)
+	for schema, want := range map[string]string{
+		"{type: string, format: base64}":                             "AAE=",
+		"{type: string, contentEncoding: base64}":                    "AAE=",
+		"{type: string, format: byte, description: A Base64 image.}": "AAE=",
+		"{type: string, format: byte}":                               "\x00\x01",
+	} {
+		sent := s.send(t, v31+posting("image/jpeg", "schema: "+schema), `{"body":"AAE="}`)
+		assert.Equal(t, want, sent.body, schema)
+		assert.Equal(t, "image/jpeg", sent.header.Get("Content-Type"))
+	}
+}

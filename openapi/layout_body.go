@@ -141,6 +141,9 @@ func planContent(mediaType string, s toolschema.Schema) (*request.Body, toolsche
 		body.Format = media.Text
 		s.Description = askForText(s.Description, mediaType)
 	case class == media.Form, class == media.Multipart:
+	case class == media.Binary && !isRange && staysInBase64(s):
+		body.Format = media.Text
+		return body, asFile
 	case class == media.Binary:
 		return body, asFile
 	case isStructured && (class == media.Unknown || takesJSON(mediaType)):
@@ -157,6 +160,15 @@ func planContent(mediaType string, s toolschema.Schema) (*request.Body, toolsche
 		body.Format = media.Text
 	}
 	return body, s
+}
+
+// staysInBase64 reports whether the server wants a file's content encoded. The format "byte"
+// alone does not tell, as generators write it for any array of bytes, which is sent raw.
+func staysInBase64(s toolschema.Schema) bool {
+	if s.Keyword("format") == `"byte"` {
+		return strings.Contains(strings.ToLower(s.Description), "base64")
+	}
+	return s.Keyword("format") == `"base64"` || s.Keyword("contentEncoding") == `"base64"`
 }
 
 // askForText adds to a description that the model must write the body in its media type itself.

@@ -17,7 +17,9 @@
 // as a prefix, as in query_id, where they clash. So are the properties of a body that
 // is an object with no union and no additional properties, so that [toolreg.Inject],
 // [toolreg.Once] and rules reach them. Any other body, or one whose names clash with
-// a parameter's, is the argument "body". A file is base64.
+// a parameter's, is the argument "body". A file is base64. A body that is a file is
+// sent decoded, unless its format or contentEncoding is base64, or its format is byte
+// and its description says base64.
 //
 // If a tool leaves a query_tenant to the model, Inject("tenant") fails, so inject that
 // name too. Where a parameter is injected, a "body" that gives the same name another
