@@ -160,6 +160,17 @@ func TestASchemaThatReachesAWholeModelIsCut(t *testing.T) {
 	assert.NoError(t, call(t, r, strings.Repeat(`{"left":`, 20)+`{"n":1}`+strings.Repeat("}", 20)).Err)
 }
 
+func TestAnArrayThatIsCutKeepsTheTypeOfItsItems(t *testing.T) {
+	var properties []string
+	for i := range 3000 {
+		properties = append(properties, fmt.Sprintf("p%d: {type: array, items: {type: object}}", i))
+	}
+	s := serve(t, nil)
+	document := v30 + postingJSON("{properties: {"+strings.Join(properties, ",")+", last: {type: array, maxItems: 1, items: {type: object}}}}")
+	s.send(t, document, `{"last":[{},{}]}`) // Its bound has been cut.
+	assert.Contains(t, s.refuses(t, document, `{"last":["a"]}`), "/last/0")
+}
+
 func TestADeepSchemaRegisters(t *testing.T) {
 	const depth = 300
 	schema := strings.Repeat("{type: object, properties: {a: ", depth) + "{type: integer}" + strings.Repeat("}}", depth)

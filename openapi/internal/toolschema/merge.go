@@ -287,7 +287,7 @@ func (m *merger) declareRequired() {
 
 func (m *merger) finish() {
 	s := m.shape
-	s.open = s.open && !s.closed || slices.ContainsFunc(s.groups, func(g group) bool { return g.keyword == "patternProperties" })
+	s.open = s.open && !s.closed || s.hasGroup("patternProperties")
 	if s.closed {
 		delete(m.single, "additionalProperties")
 		m.declareRequired()

@@ -79,6 +79,10 @@ const (
 
 func (g group) isUnion() bool { return g.keyword == "anyOf" || g.keyword == "oneOf" }
 
+func (s *shape) hasGroup(keyword string) bool {
+	return slices.ContainsFunc(s.groups, func(g group) bool { return g.keyword == keyword })
+}
+
 // children returns the schemas directly within a filled shape.
 func (s *shape) children() []Schema {
 	if !s.spend(s.weight / punctuation) {

@@ -84,7 +84,7 @@ func (w *writer) texts(name string, texts []string) {
 func (w *writer) schema(s Schema, depth int) {
 	switch {
 	case !w.survey.shows(s.shape):
-		w.types(s.shape)
+		w.outline(s.shape)
 	case w.survey.uses[s.shape] > 1, depth > maxInlineDepth && !s.shape.isLeaf():
 		w.keyword("$ref", `"#/$defs/`+w.nameOf(s.shape, s.name)+`"`)
 	default:
@@ -121,6 +121,18 @@ func (w *writer) schema(s Schema, depth int) {
 // under a keyword that demands nothing and that no provider is sent.
 func (w *writer) nameForInject(name string) {
 	w.keyword("contentSchema", `{"properties":{`+tree.Quote(name)+`:{}}}`)
+}
+
+// outline writes what is left of a shape that is cut: its type, and that of its items.
+func (w *writer) outline(s *shape) {
+	w.types(s)
+	for _, g := range s.groups {
+		if g.keyword == "items" && !s.hasGroup("prefixItems") {
+			w.open("items")
+			w.types(g.schemas[0].shape.fill())
+			w.close()
+		}
+	}
 }
 
 func (w *writer) types(s *shape) {
