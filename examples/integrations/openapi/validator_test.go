@@ -198,6 +198,11 @@ func validate(r *http.Request, route *routers.Route) error {
 		Request:    r,
 		PathParams: parameters,
 		Route:      route,
-		Options:    &openapi3filter.Options{AuthenticationFunc: openapi3filter.NoopAuthenticationFunc, SkipSettingDefaults: true},
+		Options: &openapi3filter.Options{
+			AuthenticationFunc:  openapi3filter.NoopAuthenticationFunc,
+			SkipSettingDefaults: true,
+			// By itself, the validator would require a readOnly property of a parameter, though not of a body.
+			SchemaValidationOptions: []openapi3.SchemaValidationOption{openapi3.VisitAsRequest()},
+		},
 	})
 }
