@@ -144,15 +144,21 @@ func (e *entry) checkNotLeftToModel(x *extras) error {
 		return nil
 	}
 	for _, in := range x.injections {
-		isIt := func(name string) bool { return names.SameOrPlural(name, in.property) }
-		if slices.ContainsFunc(e.injected, isIt) || slices.Contains(commonNames, names.Plain(in.property)) {
+		same := names.SameOrPlural
+		find := findProperty
+		if slices.Contains(commonNames, names.Plain(in.property)) {
+			same = names.Same
+			find = findRenamed
+		}
+		isIt := func(name string) bool { return same(name, in.property) }
+		if slices.ContainsFunc(e.injected, isIt) {
 			continue
 		}
 		doc, _, err := document.ReadInput(e.raw.InputSchema)
 		if err != nil {
 			return err
 		}
-		path := findProperty(doc, isIt)
+		path := find(doc, isIt)
 		if path == nil {
 			continue
 		}
@@ -162,6 +168,19 @@ func (e *entry) checkNotLeftToModel(x *extras) error {
 		}
 		return fmt.Errorf("its property %q is left to the model, though Inject names %q; %s, or register this tool apart if it is the model's",
 			strings.Join(path, "."), in.property, fix)
+	}
+	return nil
+}
+
+// findRenamed is like findProperty, but finds only a top-level property that stands for a
+// name which matches, as path_id does for id. Such a one has that name in its contentSchema.
+func findRenamed(root *jsontree.Node, matches func(string) bool) []string {
+	for _, property := range root.Get("properties").Fields() {
+		for _, inner := range property.Value.Get("contentSchema").Get("properties").Fields() {
+			if matches(inner.Name) {
+				return []string{property.Name}
+			}
+		}
 	}
 	return nil
 }

@@ -40,6 +40,25 @@ paths:
 	assert.Equal(t, "/42/x?tenant=42", s.last(t).target)
 }
 
+func TestInjectOfACommonNameFailsWhereItsParameterWasRenamed(t *testing.T) {
+	const paths = v30 + `
+paths:
+  /{id}/plain: {get: {operationId: plain}}
+  /x: {post: {requestBody: {content: {application/json: {schema: {properties: {id: {}}, additionalProperties: true}}}}}}
+`
+	const clashing = `  /{id}/x: {get: {operationId: op, parameters: [{name: id, in: query, schema: {type: string}}]}}`
+	_, err := toolreg.New().Register(toolsOf(t, paths, openapi.Config{BaseURL: unused}), injecting("id"))
+	require.NoError(t, err, "the id inside a body is another")
+
+	s := serve(t, nil)
+	tools := toolsOf(t, paths+clashing, s.config())
+	_, err = toolreg.New().Register(tools, injecting("id"))
+	assert.ErrorContains(t, err, `_id" is left to the model`)
+	r := toolreg.New().MustRegister(tools, injecting("id"), injecting("path_id"), injecting("query_id"))
+	require.NoError(t, call(t, r, "{}").Err)
+	assert.Equal(t, "/42/x?id=42", s.last(t).target)
+}
+
 var tenantInBody = v30 + operation("put", "/{tenant_id}/x", "requestBody: {content: {application/json: {schema: {additionalProperties: true}}}}")
 
 func TestABodyCannotContradictAnInjectedParameter(t *testing.T) {

@@ -23,7 +23,7 @@
 //
 // If a tool leaves a query_tenant to the model, Inject("tenant") fails, so inject that
 // name too. Where a parameter is injected, a "body" that gives the same name another
-// value is refused. Neither holds for id, key, name, type and token, whose meaning
+// value is refused. A body may differ in id, key, name, type and token, whose meaning
 // depends on their place.
 //
 // The schemas differ from the document's in these ways:
