@@ -3,7 +3,6 @@ package openapi
 import (
 	"maps"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -77,10 +76,6 @@ func whyNoValue(s *openapi3.Schema, depth int) string {
 		if len(part.Enum) > 0 && !slices.ContainsFunc(part.Enum, isValid) {
 			return "no value of its enum is valid"
 		}
-		if _, err := regexp.Compile(part.Pattern); err != nil && part.Type.Is("string") && !strings.Contains(part.Pattern, `\u`) {
-			// The validator rewrites \u, and compiles any other pattern as it is.
-			return "the validator cannot compile its pattern"
-		}
 	}
 	if slices.ContainsFunc(parts, func(part *openapi3.Schema) bool { return part.Type.Is("object") }) {
 		return whyNoObject(parts, depth)
@@ -134,7 +129,6 @@ func TestOnlyAFaultInARequiredPartMakesAnOperationImpossible(t *testing.T) {
 	}
 	impossible := []string{
 		"parameters: [{name: a, in: query, required: true, schema: " + noValue + "}]",
-		"parameters: [{name: a, in: query, required: true, schema: {type: array, items: {type: string, pattern: '(?!a)'}}}]",
 		"requestBody: {required: true, content: {'': {}}}",
 		body("{type: object, required: [a], properties: {a: " + noValue + "}}"),
 		body("{type: object, additionalProperties: false, allOf: [{required: [a], properties: {a: {}}}]}"),

@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/dlclark/regexp2/v2"
 	"github.com/getkin/kin-openapi/openapi2"
 	"github.com/getkin/kin-openapi/openapi2conv"
 	"github.com/getkin/kin-openapi/openapi3"
@@ -202,7 +203,23 @@ func validate(r *http.Request, route *routers.Route) error {
 			AuthenticationFunc:  openapi3filter.NoopAuthenticationFunc,
 			SkipSettingDefaults: true,
 			// By itself, the validator would require a readOnly property of a parameter, though not of a body.
-			SchemaValidationOptions: []openapi3.SchemaValidationOption{openapi3.VisitAsRequest()},
+			SchemaValidationOptions: []openapi3.SchemaValidationOption{openapi3.VisitAsRequest(), openapi3.SetSchemaRegexCompiler(compilePattern)},
 		},
 	})
+}
+
+// compilePattern lets the validator read a pattern that Go's own syntax lacks, such as one with a lookahead.
+func compilePattern(pattern string) (openapi3.RegexMatcher, error) {
+	if re, err := regexp.Compile(pattern); err == nil {
+		return re, nil
+	}
+	re, err := regexp2.Compile(pattern, regexp2.ECMAScript)
+	return scriptPattern{re}, err
+}
+
+type scriptPattern struct{ re *regexp2.Regexp }
+
+func (p scriptPattern) MatchString(s string) bool {
+	matched, err := p.re.MatchString(s)
+	return matched && err == nil
 }
