@@ -2,6 +2,7 @@ package toolreg
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -88,6 +89,7 @@ func (e *entry) takeExtras(x *extras) *Error {
 	if e.origin != nil {
 		e.injected = e.origin.entry.injected
 		e.once = e.origin.entry.once
+		e.onceRoute = e.origin.entry.onceRoute
 	}
 	if x == nil {
 		return nil
@@ -96,6 +98,7 @@ func (e *entry) takeExtras(x *extras) *Error {
 	e.once = slices.Concat(e.once, x.once)
 	e.wrapped = x.wrapped
 	e.fromGet = x.fromGet
+	e.onceRoute = cmp.Or(x.onceRoute, e.onceRoute)
 	if inner := x.wrapped; inner != nil {
 		e.injections = slices.Clone(inner.injections)
 		e.injected = inner.injected

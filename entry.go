@@ -42,7 +42,7 @@ type entry struct {
 	injections []ownInjection // in the order that their values are put in
 	injected   []string       // the properties that this entry or an origin injects
 	once       [][]string     // the properties of each Once, which have to agree
-	onceRoute  *route         // by which its business key was checked; nil without Once
+	onceRoute  *route         // by which its business key, or that of the tool from Get inside it, was checked; nil without Once
 	wrapped    *entry         // the tool from Func inside it, whose extras it has taken over
 	fromGet    *route         // that of the tool from Get inside it, for which it asks approval and keeps pages
 

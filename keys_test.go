@@ -132,6 +132,23 @@ func TestTwoToolsDoNotShareABusinessKey(t *testing.T) {
 	all.MustRegister(branch(j, func(context.Context) string { return "west" }), toolreg.Prefix("west_"))
 }
 
+func TestTwoWrappedToolsDoNotShareABusinessKey(t *testing.T) {
+	j := toolreg.NewMemoryJournal()
+	branch := func(j toolreg.Journal) toolreg.Tool {
+		tool, _ := testkit.Holding(t, bankThat().tool(once), toolreg.WithJournal(j, tenantOf)).Get("pay")
+		return tool
+	}
+	north := branch(j)
+	all := toolreg.New().MustRegister(wrapped{north}, toolreg.Prefix("north_"))
+	for _, south := range []any{wrapped{branch(j)}, branch(j), testkit.Holding(t, wrapped{branch(j)})} {
+		_, err := all.Register(south, toolreg.Prefix("south_"))
+		assert.Contains(t, testkit.Failure(t, err, toolreg.ErrDuplicate).Message, `share its business keys with "north_pay"`)
+	}
+
+	all.MustRegister(wrapped{north}, toolreg.Prefix("again_"))
+	all.MustRegister(wrapped{branch(toolreg.NewMemoryJournal())}, toolreg.Prefix("east_"))
+}
+
 func TestOnceOnAWrapperAndOnItsToolIsOneKey(t *testing.T) {
 	j := toolreg.NewMemoryJournal()
 	inner := testkit.Holding(t, bankThat().tool(once), toolreg.WithJournal(j, tenantOf))

@@ -42,18 +42,20 @@ type registeredTool struct {
 func (t *registeredTool) shown() *Definition { return t.entry.shown(t.registry.OutputFloor()) }
 func (t *registeredTool) route() *route      { return t.registry.route(t.entry, t.registry.OutputFloor()) }
 
-// Definition tells of a quarantine that comes from the floor, of permissions
-// that ask, and of scopes, since a wrapper hides the registry that has them.
+// Definition tells of a quarantine that comes from the floor, of permissions that
+// ask, of scopes and of business keys, since a wrapper hides the registry that has them.
 func (t *registeredTool) Definition() Definition {
 	def := t.shown().clone()
 	rt := t.route()
 	if rt.policy.wraps() {
 		def.Sanitization = rt.policy
 	}
+	x := extras{aliases: t.entry.aliases, onceRoute: t.entry.onceRoute}
 	if rt.mayAsk() || rt.scopesOfPages() != nil {
-		def.extras = &extras{fromGet: rt, aliases: t.entry.aliases}
-	} else if t.entry.aliases != nil {
-		def.extras = &extras{aliases: t.entry.aliases}
+		x.fromGet = rt
+	}
+	if x.fromGet != nil || x.aliases != nil || x.onceRoute != nil {
+		def.extras = &x
 	}
 	return def
 }

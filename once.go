@@ -32,7 +32,7 @@ import (
 //
 // The schema must require each property, or [Inject] must supply it. The tool needs a
 // registry with a journal, and cannot be [ReadOnly]. Two different tools that would
-// share business keys through nested registries cannot be registered together.
+// share business keys through nested registries or wrappers cannot be registered together.
 func Once(properties ...string) ToolOption {
 	properties = slices.Compact(slices.Sorted(slices.Values(properties)))
 	return extraOption(func(x *extras) { x.once = append(slices.Clip(x.once), properties) })
@@ -81,11 +81,11 @@ func (e *entry) hasInjectedKey() bool {
 // registry's tools. A key has the name that its tool has beside the journal, so a
 // prefix further out does not tell two tools apart.
 func (e *entry) checkOwnKeys(others map[string]*entry) error {
-	if e.once == nil {
+	if e.onceRoute == nil {
 		return nil
 	}
 	for name, other := range others {
-		if other.once != nil && name != e.raw.Name && shareKeys(e, other) {
+		if other.onceRoute != nil && name != e.raw.Name && shareKeys(e, other) {
 			return fmt.Errorf("it would share its business keys with %q, since both are named %q on one journal; "+
 				"rename one in the registry that has the journal", name, e.onceRoute.journalTool().raw.Name)
 		}
@@ -97,7 +97,7 @@ func (e *entry) checkOwnKeys(others map[string]*entry) error {
 func shareKeys(a, b *entry) bool {
 	x := a.onceRoute
 	y := b.onceRoute
-	if x.journalTool().raw.Name != y.journalTool().raw.Name || !slices.Equal(a.once[0], b.once[0]) || !areSame(x.journal, y.journal) {
+	if x.journalTool().raw.Name != y.journalTool().raw.Name || !slices.Equal(x.tool().once[0], y.tool().once[0]) || !areSame(x.journal, y.journal) {
 		return false
 	}
 	sameTool := x.last().tool.input == y.last().tool.input || areSame(x.last().tool.tool, y.last().tool.tool)

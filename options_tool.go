@@ -106,6 +106,8 @@ type extras struct {
 	wrapped *entry
 	// fromGet is the route of the tool from Get that it is of, if that one's calls have a scope or may need approval.
 	fromGet *route
+	// onceRoute is that of the tool from Get that it is of.
+	onceRoute *route
 	// aliases are those of the tool from Get that it is of.
 	aliases []names.Alias
 }
