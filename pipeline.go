@@ -82,14 +82,11 @@ func (req *request) stages() stage {
 
 // answer takes a request through the pipeline and returns its result. Every way
 // in that gives a Result ends here.
-func (req *request) answer(ctx context.Context) (res Result) {
-	if req.stop().observers == nil {
-		res = req.runStages(ctx, time.Now())
-	} else {
-		res = observe(ctx, req, req.runStages)
+func (req *request) answer(ctx context.Context) Result {
+	if req.stop().observers != nil {
+		return observe(ctx, req, req.runStages)
 	}
-	req.sent.parent.noteErrorOfCall(res.Err, req.call.Name, req.sent.way)
-	return res
+	return req.runStages(ctx, time.Now())
 }
 
 // runStages is answer without the observers.
@@ -97,5 +94,6 @@ func (req *request) runStages(ctx context.Context, began time.Time) (res Result)
 	out, failure := req.stages()(ctx, req)
 	res = conclude(ctx, req, out, failure, req.history.close())
 	res.Duration = time.Since(began)
+	req.sent.parent.noteErrorOfCall(res.Err, req.call.Name, req.sent.way)
 	return res
 }
