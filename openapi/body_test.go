@@ -195,13 +195,28 @@ func TestABodyThatTheModelEncodesNamesItsMediaType(t *testing.T) {
 func TestAFileStaysInBase64WhereTheDocumentAsksForThat(t *testing.T) {
 	s := serve(t, nil)
 	for schema, want := range map[string]string{
-		"{type: string, format: base64}":                             "AAE=",
-		"{type: string, contentEncoding: base64}":                    "AAE=",
-		"{type: string, format: byte, description: A Base64 image.}": "AAE=",
-		"{type: string, format: byte}":                               "\x00\x01",
+		"{type: string, format: base64}":                                "AAE=",
+		"{type: string, contentEncoding: base64}":                       "AAE=",
+		"{type: string, format: byte, description: A Base64 image.}":    "AAE=",
+		"{type: string, format: byte, description: 'Raw, not base64.'}": "\x00\x01",
+		"{type: string, format: byte, description: Do not use Base64.}": "\x00\x01",
+		"{type: string, format: byte}":                                  "\x00\x01",
 	} {
 		sent := s.send(t, v31+posting("image/jpeg", "schema: "+schema), `{"body":"AAE="}`)
 		assert.Equal(t, want, sent.body, schema)
 		assert.Equal(t, "image/jpeg", sent.header.Get("Content-Type"))
+	}
+}
+
+func TestAFileThatStaysInBase64IsCheckedAndTypedAsAnyFile(t *testing.T) {
+	const png = "iVBORw0KGgoAAAA="
+	const encoded = "{schema: {type: string, format: base64}}"
+	s := serve(t, nil)
+	for _, content := range []string{"image/jpeg: " + encoded + ", image/png: " + encoded, "'image/*': " + encoded} {
+		document := v30 + operation("put", "/x", "requestBody: {content: {"+content+"}}")
+		sent := s.send(t, document, `{"body":"`+png+`"}`)
+		assert.Equal(t, png, sent.body, content)
+		assert.Equal(t, "image/png", sent.header.Get("Content-Type"), content)
+		assert.Contains(t, s.refuses(t, document, `{"body":"a picture of a cat"}`), "base64")
 	}
 }

@@ -3,6 +3,7 @@ package openapi
 import (
 	"cmp"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -141,10 +142,8 @@ func planContent(mediaType string, s toolschema.Schema) (*request.Body, toolsche
 		body.Format = media.Text
 		s.Description = askForText(s.Description, mediaType)
 	case class == media.Form, class == media.Multipart:
-	case class == media.Binary && !isRange && staysInBase64(s):
-		body.Format = media.Text
-		return body, asFile
 	case class == media.Binary:
+		body.InBase64 = staysInBase64(s)
 		return body, asFile
 	case isStructured && (class == media.Unknown || takesJSON(mediaType)):
 		body.Format = media.JSON
@@ -166,10 +165,13 @@ func planContent(mediaType string, s toolschema.Schema) (*request.Body, toolsche
 // alone does not tell, as generators write it for any array of bytes, which is sent raw.
 func staysInBase64(s toolschema.Schema) bool {
 	if s.Keyword("format") == `"byte"` {
-		return strings.Contains(strings.ToLower(s.Description), "base64")
+		return strings.Contains(strings.ToLower(s.Description), "base64") && !notBase64.MatchString(s.Description)
 	}
 	return s.Keyword("format") == `"base64"` || s.Keyword("contentEncoding") == `"base64"`
 }
+
+// notBase64 matches a description that names base64 to rule it out, as "do not use base64" does.
+var notBase64 = regexp.MustCompile(`(?i)\b(not|non|without|rather than|instead of)[ -]((be|use|encoded?|in|as) )*base64`)
 
 // askForText adds to a description that the model must write the body in its media type itself.
 func askForText(description, mediaType string) string {

@@ -22,6 +22,8 @@ type Body struct {
 	MediaType string
 	// FileTypes are all the media types that a binary body may have. A file is sent as the one that its content shows.
 	FileTypes []string
+	// InBase64 says that a binary body is sent in base64, and not as the file's own bytes.
+	InBase64 bool
 	// NeedsField says that the document requires a form, which is no body at all without a field.
 	NeedsField bool
 	// Fields says how each declared field of a form is written.
@@ -125,6 +127,9 @@ func (b *Body) set(req *Request, content []byte) {
 
 func (b *Body) setFile(req *Request, content []byte) {
 	b.set(req, content)
+	if b.InBase64 {
+		req.Body = base64.StdEncoding.AppendEncode(nil, content)
+	}
 	detected := media.Essence(http.DetectContentType(content))
 	for _, mediaType := range b.FileTypes {
 		family, isRange := strings.CutSuffix(media.Essence(mediaType), "*")
