@@ -364,3 +364,13 @@ func TestANestedObjectInAHeaderIsJSON(t *testing.T) {
 	assert.Equal(t, `{"ids":[1,2],"n":3}`, header.Get("Nested"))
 	assert.Equal(t, "n,3", header.Get("Flat"))
 }
+
+func TestASegmentCannotBeOnlyAnExtension(t *testing.T) {
+	s := serve(t, nil)
+	assert.Contains(t, s.refuses(t, v30+operation("delete", "/a/{id}.json", ""), `{"id":""}`), "/id: ")
+	assert.Contains(t, s.refuses(t, v30+operation("delete", "/a/{id}{.format}", ""), `{"id":"",".format":"json"}`), "/id: ")
+
+	assert.Equal(t, "/a/.env", s.send(t, v30+operation("get", "/a/{name}", ""), `{"name":".env"}`).target)
+	assert.Equal(t, "/a/list.json", s.send(t, v30+operation("get", "/a/list{suffix}.json", ""), `{"suffix":""}`).target)
+	assert.Equal(t, "/a/7", s.send(t, v30+operation("get", "/a/{prefix}{id}", ""), `{"prefix":"","id":"7"}`).target)
+}

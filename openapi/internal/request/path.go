@@ -137,8 +137,7 @@ func (p *Path) expand(values map[string]string) (path string, query []string, er
 		} else {
 			segments[i] = t.expand(values)
 		}
-		plain := plainSegment(segments[i])
-		if len(t) > 1 && (segments[i] == "" || plain == "." || plain == "..") {
+		if len(t) > 1 && leadsElsewhere(segments[i], t[0]+values[t[1]]) {
 			return "", nil, &segmentError{t[1]}
 		}
 	}
@@ -146,6 +145,15 @@ func (p *Path) expand(values map[string]string) (path string, query []string, er
 		query = append(query, t.expand(values))
 	}
 	return strings.Join(segments, "/"), query, nil
+}
+
+// leadsElsewhere reports whether a server may read a segment as another path. stem is
+// the segment up to the end of its first value. Without that, /orders/{id}.json becomes
+// /orders/.json, which a server that takes the extension off reads as all the orders.
+func leadsElsewhere(segment, stem string) bool {
+	plain := plainSegment(segment)
+	isOnlyExtension := stem == "" && strings.HasPrefix(segment, ".")
+	return segment == "" || plain == "." || plain == ".." || isOnlyExtension
 }
 
 func (t template) expand(values map[string]string) string {
