@@ -98,3 +98,22 @@ func TestABodyMayDifferFromAParameterThatIsNotInjected(t *testing.T) {
 	})
 	assert.NoError(t, call(t, toolreg.New().MustRegister(outer), "{}").Err)
 }
+
+func TestAnUpdateCannotContradictTheInjectedIDThatEndsItsPath(t *testing.T) {
+	s := serve(t, nil)
+	update := func(method, path, name, body string) error {
+		document := v30 + operation(method, path, "requestBody: {content: {application/json: {}}}")
+		r := toolreg.New().MustRegister(toolsOf(t, document, s.config()), injecting(name))
+		return call(t, r, `{"body":`+body+`}`).Err
+	}
+	assert.ErrorContains(t, update("put", "/users/{id}", "id", `{"id":7}`), "is not yours to set")
+	assert.ErrorContains(t, update("patch", "/users/{id}/", "id", `{"ID":"7"}`), "is not yours to set")
+	assert.ErrorContains(t, update("put", "/users/{id}.json", "id", `{"id":7}`), "is not yours to set")
+	assert.Empty(t, s.all())
+
+	assert.NoError(t, update("put", "/users/{id}", "id", `{"id":42}`))
+	assert.NoError(t, update("put", "/users/{id}/team", "id", `{"id":7}`), "the id is the team's")
+	assert.NoError(t, update("post", "/teams/{id}", "id", `{"id":7}`), "the id is a new member's")
+	assert.NoError(t, update("put", "/lists/{id}", "id", `[{"id":7}]`), "the id is an item's")
+	assert.NoError(t, update("patch", "/users/{name}", "name", `{"name":"new"}`), "it is renamed")
+}

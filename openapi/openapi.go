@@ -24,7 +24,7 @@
 // If a tool leaves a query_tenant to the model, Inject("tenant") fails, so inject that
 // name too. Where a parameter is injected, a "body" that gives the same name another
 // value is refused. A body may differ in id, key, name, type and token, whose meaning
-// depends on their place.
+// depends on their place. The exception is the id of a PUT or PATCH whose path ends in {id}.
 //
 // The schemas differ from the document's in these ways:
 //   - Properties that are readOnly are left out, and allOf is merged.

@@ -2,9 +2,11 @@ package request
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 
+	"github.com/toolreg/toolreg/openapi/internal/spec"
 	"github.com/toolreg/toolreg/openapi/internal/tree"
 )
 
@@ -27,7 +29,10 @@ func (p *Plan) CheckInjected(args, chosen []byte) error {
 	for _, parameter := range p.Parameters {
 		value := given.Get(parameter.Argument)
 		isInjected := value.Exists() && called.Get(parameter.Argument).Kind() == tree.Absent
-		if !isInjected || slices.Contains(commonNames, plain(parameter.Name)) {
+		if !isInjected {
+			continue
+		}
+		if slices.Contains(commonNames, plain(parameter.Name)) && !p.identifies(parameter, body) {
 			continue
 		}
 		if key, found := contradiction(body, parameter.Name, value); found {
@@ -39,6 +44,14 @@ func (p *Plan) CheckInjected(args, chosen []byte) error {
 
 // commonNames mean nothing without the object that holds them. A registry does not look for them in nested objects either.
 var commonNames = []string{"id", "key", "name", "type", "token"}
+
+// identifies reports whether a parameter is the id of the object that a body replaces
+// or changes, as in PUT /users/{id}. An id in that body can mean no other object.
+func (p *Plan) identifies(parameter Parameter, body tree.Node) bool {
+	isUpdate := p.Method == http.MethodPut || p.Method == http.MethodPatch
+	isID := parameter.In == spec.InPath && plain(parameter.Name) == "id"
+	return isUpdate && isID && body.Kind() == tree.Object && p.Path.endsIn(parameter.Name)
+}
 
 // rootOf returns the value of a JSON text, or an absent node if it is none.
 func rootOf(json []byte) tree.Node {

@@ -111,6 +111,16 @@ func (p *Path) Names() []string {
 	return names
 }
 
+// endsIn reports whether the last segment begins with a parameter. A final slash does not count.
+func (p *Path) endsIn(name string) bool {
+	for _, t := range slices.Backward(p.segments) {
+		if len(t) > 1 || t[0] != "" {
+			return t[0] == "" && t[1] == name
+		}
+	}
+	return false
+}
+
 // QueryNames returns the names that the path itself sets in the query.
 func (p *Path) QueryNames() []string {
 	var names []string
