@@ -176,3 +176,11 @@ func TestADeepSchemaRegisters(t *testing.T) {
 	schema := strings.Repeat("{type: object, properties: {a: ", depth) + "{type: integer}" + strings.Repeat("}}", depth)
 	assert.True(t, json.Valid([]byte(schemaOf(t, v30+postingJSON(schema)))))
 }
+
+func TestAnEnumOfLabelsAndNullTakesMoreThanNull(t *testing.T) {
+	s := serve(t, nil)
+	document := v30 + postingJSON("{properties: {size: {type: integer, nullable: true, enum: [1 (small), 2 (large), null]}}}")
+	assert.Contains(t, schemaOf(t, document), "1 (small)")
+	s.send(t, document, `{"size":1}`)
+	s.send(t, document, `{"size":null}`)
+}

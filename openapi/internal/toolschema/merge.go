@@ -163,13 +163,15 @@ func (m *merger) addEnum(values []tree.Node) {
 			both = append(both, json)
 		}
 	}
+	// A nullable enum lists null beside its labels, and that is not its only value.
+	isLabelled := labels != nil && (own == nil || slices.Equal(own, []string{"null"}))
 	switch {
+	case isLabelled:
+		m.addHint("Its values are labelled " + strings.Join(labels, ", ") + ".")
 	case both != nil:
 		m.shape.enum = both
 	case own != nil:
 		m.shape.enum = own
-	case labels != nil:
-		m.addHint("Its values are labelled " + strings.Join(labels, ", ") + ".")
 	}
 }
 
