@@ -33,6 +33,7 @@
 //     does not overwrite data with them.
 //   - A oneOf becomes anyOf unless a type, a required key or a tag tells its alternatives apart.
 //   - A closed object takes the properties that it requires, and those of its alternatives.
+//     It does not require a name that is only another spelling of one of its properties.
 //   - An enum is mended where it contradicts its type.
 //   - An enum of labels, such as "1 (small)" for an integer, and a pattern that does not
 //     compile or is written as /^a$/ are shown only in the description.

@@ -184,3 +184,14 @@ func TestAnEnumOfLabelsAndNullTakesMoreThanNull(t *testing.T) {
 	s.send(t, document, `{"size":1}`)
 	s.send(t, document, `{"size":null}`)
 }
+
+func TestAClosedObjectDoesNotRequireAMisspeltProperty(t *testing.T) {
+	s := serve(t, nil)
+	const object = "{additionalProperties: false, required: [name, json_schema], properties: {name: {}, jsonSchema: {}}}"
+	document := v30 + postingJSON("{properties: {p: "+object+"}}")
+	assert.NotContains(t, schemaOf(t, document), "json_schema")
+	assert.Equal(t, `{"p":{"name":1,"jsonSchema":2}}`, s.send(t, document, `{"p":{"name":1,"jsonSchema":2}}`).body)
+	s.refuses(t, document, `{"p":{"jsonSchema":2}}`)
+
+	assert.Equal(t, `{"name":1,"jsonSchema":2}`, s.send(t, v30+postingJSON(object), `{"name":1,"jsonSchema":2}`).body)
+}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/toolreg/toolreg/openapi/internal/spec"
 	"github.com/toolreg/toolreg/openapi/internal/tree"
@@ -32,7 +31,7 @@ func (p *Plan) CheckInjected(args, chosen []byte) error {
 		if !isInjected {
 			continue
 		}
-		if slices.Contains(commonNames, plain(parameter.Name)) && !p.identifies(parameter, body) {
+		if slices.Contains(commonNames, spec.FoldName(parameter.Name)) && !p.identifies(parameter, body) {
 			continue
 		}
 		if key, found := contradiction(body, parameter.Name, value); found {
@@ -49,7 +48,7 @@ var commonNames = []string{"id", "key", "name", "type", "token"}
 // or changes, as in PUT /users/{id}. An id in that body can mean no other object.
 func (p *Plan) identifies(parameter Parameter, body tree.Node) bool {
 	isUpdate := p.Method == http.MethodPut || p.Method == http.MethodPatch
-	isID := parameter.In == spec.InPath && plain(parameter.Name) == "id"
+	isID := parameter.In == spec.InPath && spec.FoldName(parameter.Name) == "id"
 	return isUpdate && isID && body.Kind() == tree.Object && p.Path.endsIn(parameter.Name)
 }
 
@@ -66,7 +65,7 @@ func rootOf(json []byte) tree.Node {
 func contradiction(body tree.Node, name string, value tree.Node) (key string, found bool) {
 	for _, object := range append(slices.Collect(body.Items()), body) {
 		for key, member := range object.Members() {
-			if plain(key) == plain(name) && !isSame(member, value) {
+			if spec.FoldName(key) == spec.FoldName(name) && !isSame(member, value) {
 				return key, true
 			}
 		}
@@ -81,8 +80,3 @@ func isSame(a, b tree.Node) bool {
 	}
 	return a.JSON() == b.JSON()
 }
-
-var separators = strings.NewReplacer("_", "", "-", "", ".", "", " ", "")
-
-// plain returns one spelling for tenant_id, tenantId and Tenant-ID.
-func plain(name string) string { return separators.Replace(strings.ToLower(name)) }

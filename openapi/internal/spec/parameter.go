@@ -157,3 +157,8 @@ func collectionFormat(node tree.Node) (style.Style, error) {
 	}
 	return s, nil
 }
+
+var separators = strings.NewReplacer("_", "", "-", "", ".", "", " ", "")
+
+// FoldName returns one spelling for tenant_id, tenantId and Tenant-ID.
+func FoldName(name string) string { return separators.Replace(strings.ToLower(name)) }

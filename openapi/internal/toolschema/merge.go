@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/toolreg/toolreg/openapi/internal/media"
+	"github.com/toolreg/toolreg/openapi/internal/spec"
 	"github.com/toolreg/toolreg/openapi/internal/tree"
 )
 
@@ -278,6 +279,18 @@ func (m *merger) finishProperties() {
 	s.required = slices.DeleteFunc(s.required, func(name string) bool { return left[name] })
 }
 
+// dropMisspeltRequired keeps a closed object that has jsonSchema from requiring json_schema.
+// The model would have to send a property that the server does not know.
+func (m *merger) dropMisspeltRequired() {
+	declared := map[string]bool{}
+	for _, name := range m.names {
+		declared[spec.FoldName(name)] = true
+	}
+	m.shape.required = slices.DeleteFunc(m.shape.required, func(name string) bool {
+		return m.properties[name] == nil && declared[spec.FoldName(name)]
+	})
+}
+
 // declareRequired gives a closed object a property for each name that it only requires. No value could meet it otherwise.
 func (m *merger) declareRequired() {
 	for _, name := range m.shape.required {
@@ -292,6 +305,7 @@ func (m *merger) finish() {
 	s.open = s.open && !s.closed || s.hasGroup("patternProperties")
 	if s.closed {
 		delete(m.single, "additionalProperties")
+		m.dropMisspeltRequired()
 		m.declareRequired()
 	}
 	for _, key := range []string{"items", "additionalProperties"} {
