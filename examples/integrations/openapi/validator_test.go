@@ -73,6 +73,8 @@ type tally struct {
 	tools, uncalled int // the generator found no valid arguments for those that are uncalled
 	sent, accepted  int
 	impossible      int // the requests that were sent to operations of which the validator can accept none
+	withheld        int // the calls that a tool's schema accepted, but that the tool would not send
+	documents       int
 	unloaded        int // the documents that the validator cannot load
 }
 
@@ -82,12 +84,15 @@ func (s tally) check(t *testing.T) {
 		s.accepted, s.sent, 100*share, s.uncalled, s.tools)
 	t.Logf("it is %.2f%% without the %d requests of impossible operations; %d documents could not be loaded",
 		100*float64(s.accepted)/float64(s.sent-s.impossible), s.impossible, s.unloaded)
+	t.Logf("%d calls that fit their schemas were not sent", s.withheld)
 	assert.GreaterOrEqual(t, share, 0.995)
+	assert.LessOrEqual(t, s.withheld, s.sent/200, "the tools refuse too many calls that their own schemas accept")
+	assert.LessOrEqual(t, s.unloaded, s.documents/10, "too few documents were loaded for the share to mean much")
 	assert.LessOrEqual(t, s.uncalled, s.tools/100, "too few tools were called for the share to mean much")
 }
 
 func judge(t *testing.T, files []string) tally {
-	var s tally
+	s := tally{documents: len(files)}
 	for _, file := range files {
 		document := testkit.Must(os.ReadFile(file))
 		spec, err := load(document)
@@ -158,6 +163,10 @@ func (s *tally) addTool(t *testing.T, document string, registry *toolreg.Registr
 		res := registry.Dispatch(t.Context(), call)
 		if errors.Is(res.Err, toolreg.ErrInvalidArgs) {
 			refusal = res.Err
+			if res.Ran {
+				s.withheld++
+				t.Logf("%s: %s was not sent: %.300q", document, def.Name, res.Text())
+			}
 			continue
 		}
 		sent++
