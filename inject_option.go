@@ -144,13 +144,7 @@ func (e *entry) checkNotLeftToModel(x *extras) error {
 		return nil
 	}
 	for _, in := range x.injections {
-		same := names.SameOrPlural
-		find := findProperty
-		if slices.Contains(commonNames, names.Plain(in.property)) {
-			same = names.Same
-			find = findRenamed
-		}
-		isIt := func(name string) bool { return same(name, in.property) }
+		isIt := func(name string) bool { return names.SameOrPlural(name, in.property) }
 		if slices.ContainsFunc(e.injected, isIt) {
 			continue
 		}
@@ -158,7 +152,10 @@ func (e *entry) checkNotLeftToModel(x *extras) error {
 		if err != nil {
 			return err
 		}
-		path := find(doc, isIt)
+		path := findRenamed(doc, in.property)
+		if path == nil && !slices.Contains(commonNames, names.Plain(in.property)) {
+			path = findProperty(doc, isIt)
+		}
 		if path == nil {
 			continue
 		}
@@ -172,12 +169,12 @@ func (e *entry) checkNotLeftToModel(x *extras) error {
 	return nil
 }
 
-// findRenamed is like findProperty, but finds only a top-level property that stands for a
-// name which matches, as path_id does for id. Such a one has that name in its contentSchema.
-func findRenamed(root *jsontree.Node, matches func(string) bool) []string {
+// findRenamed returns the path of a top-level property that stands for a name, as path_id
+// does for id, or nil. The package openapi says so by a contentSchema that has that name.
+func findRenamed(root *jsontree.Node, name string) []string {
 	for _, property := range root.Get("properties").Fields() {
-		for _, inner := range property.Value.Get("contentSchema").Get("properties").Fields() {
-			if matches(inner.Name) {
+		for _, original := range property.Value.Get("contentSchema").Get("properties").Fields() {
+			if names.Same(original.Name, name) && strings.Contains(property.Name, "_"+original.Name) {
 				return []string{property.Name}
 			}
 		}

@@ -34,7 +34,7 @@ paths:
 	s := serve(t, nil)
 	tools := toolsOf(t, paths+clashing, s.config())
 	_, err := toolreg.New().Register(tools, injecting("tenant"), injecting("path_tenant"))
-	assert.ErrorContains(t, err, "query_tenant")
+	assert.ErrorContains(t, err, `"query_tenant" is left to the model, though Inject names "tenant"; add an Inject for it`)
 	r := toolreg.New().MustRegister(tools, injecting("tenant"), injecting("path_tenant"), injecting("query_tenant"))
 	require.NoError(t, call(t, r, "{}").Err)
 	assert.Equal(t, "/42/x?tenant=42", s.last(t).target)
