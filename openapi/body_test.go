@@ -220,3 +220,12 @@ func TestAFileThatStaysInBase64IsCheckedAndTypedAsAnyFile(t *testing.T) {
 		assert.Contains(t, s.refuses(t, document, `{"body":"a picture of a cat"}`), "base64")
 	}
 }
+
+func TestAFormThatIsDeclaredAsAListCanBeSent(t *testing.T) {
+	s := serve(t, nil)
+	taking := func(mediaType string) string {
+		return v30 + operation("post", "/x", "requestBody: {content: {"+mediaType+": {schema: {type: array, items: {type: string}}}}}")
+	}
+	assert.Equal(t, "id=1&id=2", s.send(t, taking("application/x-www-form-urlencoded"), `{"body":"id=1&id=2"}`).body)
+	assert.Equal(t, 2, strings.Count(s.send(t, taking("multipart/form-data"), `{"file":["a","b"]}`).body, `name="file"`))
+}

@@ -125,8 +125,8 @@ func planContent(mediaType string, s toolschema.Schema) (*request.Body, toolsche
 	asFile.Description = s.Description
 
 	switch {
-	case class == media.Multipart && (s.IsFile() || s.Is("string")):
-		// A file or a string has no fields, so it becomes the one field that such servers ask for.
+	case class == media.Multipart && (s.IsFile() || s.Is("string") || s.Is("array")):
+		// A file, a string or a list has no fields, so it becomes the one field that such servers ask for.
 		return body, toolschema.Object([]toolschema.Property{{Name: "file", Schema: s, Required: true}})
 	case s.IsFile():
 		body.Format = media.Binary
@@ -141,6 +141,9 @@ func planContent(mediaType string, s toolschema.Schema) (*request.Body, toolsche
 	case class == media.Form && s.Is("string"):
 		body.Format = media.Text
 		s.Description = askForText(s.Description, mediaType)
+	case class == media.Form && s.Is("array"): // A form cannot be a list, so the model writes its text.
+		body.Format = media.Text
+		return body, encodedByModel(s, mediaType)
 	case class == media.Form, class == media.Multipart:
 	case class == media.Binary:
 		body.InBase64 = staysInBase64(s)
@@ -152,9 +155,7 @@ func planContent(mediaType string, s toolschema.Schema) (*request.Body, toolsche
 		return body, asFile
 	case isStructured || s.IsUntyped():
 		body.Format = media.Text
-		asText := toolschema.String()
-		asText.Description = askForText(s.Description, mediaType)
-		return body, asText
+		return body, encodedByModel(s, mediaType)
 	default:
 		body.Format = media.Text
 	}
@@ -172,6 +173,13 @@ func staysInBase64(s toolschema.Schema) bool {
 
 // notBase64 matches a description that names base64 to rule it out, as "do not use base64" does.
 var notBase64 = regexp.MustCompile(`(?i)\b(not|non|without|rather than|instead of)[ -]((be|use|encoded?|in|as) )*base64`)
+
+// encodedByModel returns the schema of a text that stands for s, in a media type that the model must write itself.
+func encodedByModel(s toolschema.Schema, mediaType string) toolschema.Schema {
+	asText := toolschema.String()
+	asText.Description = askForText(s.Description, mediaType)
+	return asText
+}
 
 // askForText adds to a description that the model must write the body in its media type itself.
 func askForText(description, mediaType string) string {
