@@ -141,6 +141,17 @@ func TestASegmentCannotBeLeft(t *testing.T) {
 	assert.Equal(t, "/x/a%2Fb/...", s.send(t, v30+operation("get", "/x/{+a}/{b}", ""), `{"a":"a/b","b":"..."}`).target)
 }
 
+func TestAnItemOfAHeaderDoesNotBecomeTwo(t *testing.T) {
+	s := serve(t, nil)
+	document := v30 + operation("get", "/x", "parameters: [{name: X-Note, in: header, schema: {}}]")
+	for _, args := range []string{`{"X-Note":["a,b"]}`, `{"X-Note":{"k":"a,b"}}`, `{"X-Note":["\"a\",\"b\""]}`} {
+		assert.Contains(t, s.refuses(t, document, args), "a comma stands between the items")
+	}
+	for args, want := range map[string]string{`{"X-Note":"a,b"}`: `a,b`, `{"X-Note":["W/\"a,b\"","c"]}`: `W/"a,b",c`} {
+		assert.Equal(t, want, s.send(t, document, args).header.Get("X-Note"))
+	}
+}
+
 func TestAnArgumentCannotAddAHeader(t *testing.T) {
 	s := serve(t, nil)
 	document := v30 + operation("get", "/x", "parameters: [{name: X-Note, in: header, schema: {}}, {name: c, in: cookie, schema: {}}]")

@@ -154,6 +154,9 @@ func (b *builder) add(p Parameter, value tree.Node) error {
 	case spec.InCookie:
 		b.cookies = append(b.cookies, p.Style.Query(pairs)...)
 	case spec.InHeader:
+		if err := p.Style.CheckHeaderItems(value); err != nil {
+			return err
+		}
 		text, err := p.Style.Header(pairs)
 		if err != nil {
 			return err

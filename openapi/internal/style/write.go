@@ -3,9 +3,12 @@ package style
 import (
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 
 	stduritemplate "github.com/std-uritemplate/std-uritemplate/go/v2"
+
+	"github.com/toolreg/toolreg/openapi/internal/tree"
 )
 
 // Query writes each pair as name=value, for a query, a form or a cookie.
@@ -61,6 +64,26 @@ func (s Style) Header(pairs []Pair) (string, error) {
 		return "", errors.New("it is sent as a header, so it must not hold a line break or another control character")
 	}
 	return header, nil
+}
+
+// quotedString matches text in quotes, within which a comma does not end an item of a header.
+var quotedString = regexp.MustCompile(`"(\\.|[^"\\])*"`)
+
+// CheckHeaderItems refuses a list or an object with a string that a header would show as several.
+func (s Style) CheckHeaderItems(value tree.Node) error {
+	if s.Whole || s.JSON || s.delimiter() != "," {
+		return nil
+	}
+	items := slices.Collect(value.Items())
+	for _, member := range value.Members() {
+		items = append(items, member)
+	}
+	for _, item := range items {
+		if item.Kind() == tree.String && strings.Contains(quotedString.ReplaceAllString(item.Text(), ""), ",") {
+			return errors.New("it is sent as a header, where a comma stands between the items, so an item must not hold one outside quotes")
+		}
+	}
+	return nil
 }
 
 // Plain joins the values of a pair without escaping them.
