@@ -37,6 +37,7 @@ func TestCommandLine(t *testing.T) {
 		"two kinds at once": {args: []string{"-config", config, server}, fails: "only one of"},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			var out, log strings.Builder
 			ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute) // A call that waits for the slow server fails.
 			defer cancel()

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -73,16 +74,33 @@ func TestMCPConnCloseCancelsTheCallsInFlight(t *testing.T) {
 	}
 }
 
+// An mcpInflating writes 17 MiB in place of the word LARGE. The SDK's server is slow to encode that much.
+type mcpInflating struct{ http.ResponseWriter }
+
+func (w mcpInflating) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+
+func (w mcpInflating) Write(b []byte) (int, error) {
+	text := b
+	if before, after, found := bytes.Cut(b, []byte("LARGE")); found {
+		text = slices.Concat(before, bytes.Repeat([]byte("x"), 17<<20), after)
+	}
+	_, err := w.ResponseWriter.Write(text)
+	return len(b), err
+}
+
 func TestConnectMCPOverHTTPTakesMoreThanTheSDKsLimit(t *testing.T) {
 	t.Parallel()
 	server := mcpServing()
-	mcpAnswer(server, &mcp.Tool{Name: "t"}, mcpText(strings.Repeat("x", 17<<20)))
+	mcpAnswer(server, &mcp.Tool{Name: "t"}, mcpText("LARGE"))
 	for _, way := range []string{"streamable", "sse"} {
-		_, cfg := mcpOverHTTP(t, way, server)
+		handler := mcpHandlers[way](server)
+		web := mcpWeb(t, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) { handler.ServeHTTP(mcpInflating{w}, req) }))
+		t.Cleanup(func() { mcpHangUp(server) })
 		r := toolreg.New()
-		mcpConnect(t, r, cfg)
+		mcpConnect(t, r, toolreg.MCPConfig{URL: web.URL, SSE: way == "sse"})
 		res := testkit.Send(r, "")
 		require.NoError(t, res.Err)
+		assert.Contains(t, res.Text(), strings.Repeat("x", 1000))
 		assert.LessOrEqual(t, len(res.Text()), 128<<10)
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/stretchr/testify/require"
 
@@ -219,10 +220,55 @@ func (s mcpScript) piped() toolreg.MCPConfig {
 	})}
 }
 
+// unframed is a Transport that hands each reply over as a message. It spares a large one
+// the SDK's reading of a stream, which scans it four times.
+func (s mcpScript) unframed(context.Context) (mcp.Transport, error) {
+	c := &mcpUnframed{script: s, replies: make(chan jsonrpc.Message, 1)}
+	c.open, c.close = context.WithCancel(context.Background())
+	return c, nil
+}
+
+type mcpUnframed struct {
+	script  mcpScript
+	replies chan jsonrpc.Message
+	open    context.Context
+	close   context.CancelFunc
+}
+
+func (c *mcpUnframed) Connect(context.Context) (mcp.Connection, error) { return c, nil }
+func (c *mcpUnframed) SessionID() string                               { return "" }
+
+func (c *mcpUnframed) Close() error {
+	c.close()
+	return nil
+}
+
+func (c *mcpUnframed) Read(context.Context) (jsonrpc.Message, error) {
+	select {
+	case reply := <-c.replies:
+		return reply, nil
+	case <-c.open.Done():
+		return nil, io.EOF
+	}
+}
+
+func (c *mcpUnframed) Write(_ context.Context, msg jsonrpc.Message) error {
+	var req mcpRequest
+	if err := json.Unmarshal(testkit.Must(jsonrpc.EncodeMessage(msg)), &req); err != nil {
+		return err
+	}
+	if req.Method == "tools/list" && c.script.list != nil {
+		c.replies <- &jsonrpc.Response{ID: msg.(*jsonrpc.Request).ID, Result: json.RawMessage(c.script.list(req.Params.Cursor))}
+	} else if reply := c.script.answer(req); reply != "" {
+		c.replies <- testkit.Must(jsonrpc.DecodeMessage([]byte(reply)))
+	}
+	return nil
+}
+
 // session returns a session of the caller's own.
 func (s mcpScript) session(tb testing.TB) *mcp.ClientSession {
 	tb.Helper()
-	session, err := mcp.NewClient(testkit.MCPPeer, nil).Connect(tb.Context(), testkit.Must(s.piped().Transport(tb.Context())), nil)
+	session, err := mcp.NewClient(testkit.MCPPeer, nil).Connect(tb.Context(), testkit.Must(s.unframed(tb.Context())), nil)
 	require.NoError(tb, err)
 	tb.Cleanup(func() { _ = session.Close() })
 	return session

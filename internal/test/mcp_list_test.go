@@ -127,7 +127,7 @@ func TestMCPListHasLimits(t *testing.T) {
 		script := mcpScript{version: mcpOld, list: list}
 		_, err := toolreg.New().RegisterMCP(t.Context(), script.session(t))
 		assert.ErrorContains(t, testkit.Failure(t, err, toolreg.ErrUnavailable), cause)
-		_, err = toolreg.New().ConnectMCP(t.Context(), script.piped())
+		_, err = toolreg.New().ConnectMCP(t.Context(), toolreg.MCPConfig{Transport: script.unframed})
 		assert.ErrorContains(t, testkit.Failure(t, err, toolreg.ErrUnavailable), cause)
 	}
 }

@@ -6,17 +6,13 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"os/exec"
-	"os/signal"
 	"path/filepath"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/stretchr/testify/assert"
@@ -32,10 +28,6 @@ const mcpChildArg = "serve-mcp"
 func init() {
 	if len(os.Args) < 2 || os.Args[1] != mcpChildArg {
 		return
-	}
-	stubborn := len(os.Args) > 2
-	if stubborn {
-		signal.Ignore(syscall.SIGTERM)
 	}
 	fmt.Println("[INFO] a banner, where it should not be")
 	server := mcpServing("t")
@@ -72,9 +64,6 @@ func init() {
 		})
 	}
 	_ = server.Run(context.Background(), &mcp.StdioTransport{})
-	if stubborn {
-		<-time.After(mcpPatience)
-	}
 	os.Exit(0)
 }
 
@@ -217,17 +206,6 @@ func TestMCPChildThatFailsIsStartedAgain(t *testing.T) {
 			assert.ErrorContains(t, mcpAwait(t, faults), cause)
 		})
 	}
-}
-
-func TestMCPConnCloseEndsAStubbornGrandchild(t *testing.T) {
-	t.Parallel()
-	cfg, r := mcpChild(t), toolreg.New()
-	cfg.Command, cfg.Args, cfg.Stderr = "sh", []string{"-c", `"$@"; exit`, "sh", cfg.Command, mcpChildArg, "stubborn"}, io.Discard
-	conn := mcpConnect(t, r, cfg)
-	pid := mcpPID(t, testkit.SendTo(r, "pid", "").Text())
-	require.True(t, mcpIsRunning(t, pid))
-	require.NoError(t, conn.Close())
-	assert.False(t, mcpIsRunning(t, pid))
 }
 
 func TestMCPChildThatCannotStartGivesTheEndOfItsStderr(t *testing.T) {

@@ -6,8 +6,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
+	"os/exec"
+	"os/signal"
 	"runtime"
 	"strconv"
 	"strings"
@@ -35,6 +38,8 @@ func TestMain(m *testing.M) {
 		serve(os.Args[2], os.Args[3])
 		return
 	}
+	// These tests wait on timers and use little CPU, so more can run at once than there are cores.
+	_ = flag.Set("test.parallel", "8") // The command line still overrides it.
 	goleak.VerifyTestMain(m)
 }
 
@@ -42,6 +47,10 @@ func serve(habit, printed string) {
 	fmt.Fprintln(os.Stderr, "started")
 	if habit == "starts slowly" {
 		time.Sleep(2 * time.Second) // This is longer than both waits of a greeting.
+	}
+	if habit == "stubborn" {
+		signal.Ignore(syscall.SIGTERM)
+		defer time.Sleep(patience)
 	}
 	requests := json.NewDecoder(os.Stdin)
 	for {
@@ -120,26 +129,47 @@ func connect(t *testing.T, habit, printed string, opts ...toolreg.RegisterOption
 func TestMCPChildThatHangsIsReplaced(t *testing.T) {
 	t.Parallel()
 	for _, effect := range []toolreg.Effect{toolreg.ReadOnly, toolreg.Mutating} {
-		r, stderr := connect(t, "", "REPLY", effect)
-		pid := testkit.Must(strconv.Atoi(testkit.SendTo(r, "pid", "").Text()))
-		isGone := func() bool { return errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) }
-		bystander := make(chan toolreg.Result)
-		go func() { bystander <- testkit.SendTo(r, "stall", "") }()
-		stderr.await(t, "stalling")
-		require.NoError(t, syscall.Kill(pid, syscall.SIGSTOP))
+		t.Run(fmt.Sprint(effect), func(t *testing.T) {
+			t.Parallel()
+			r, stderr := connect(t, "", "REPLY", effect)
+			pid := testkit.Must(strconv.Atoi(testkit.SendTo(r, "pid", "").Text()))
+			isGone := func() bool { return errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) }
+			bystander := make(chan toolreg.Result)
+			go func() { bystander <- testkit.SendTo(r, "stall", "") }()
+			stderr.await(t, "stalling")
+			require.NoError(t, syscall.Kill(pid, syscall.SIGSTOP))
 
-		ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
-		res := r.Dispatch(ctx, toolreg.Call{Name: "stall", Args: `{"fills the pipe":"` + strings.Repeat("x", 100<<10) + `"}`})
-		cancel()
-		testkit.Failure(t, res.Err, toolreg.ErrTimeout)
-		assert.Equal(t, "done", testkit.Send(r, "").Text())
-		testkit.Failure(t, (<-bystander).Err, toolreg.ErrUnavailable)
-		if effect == toolreg.ReadOnly {
-			assert.True(t, isGone())
-		} else { // It is given time to finish its write first.
-			assert.Eventually(t, isGone, patience, 10*time.Millisecond)
-		}
+			ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
+			res := r.Dispatch(ctx, toolreg.Call{Name: "stall", Args: `{"fills the pipe":"` + strings.Repeat("x", 100<<10) + `"}`})
+			cancel()
+			testkit.Failure(t, res.Err, toolreg.ErrTimeout)
+			assert.Equal(t, "done", testkit.Send(r, "").Text())
+			testkit.Failure(t, (<-bystander).Err, toolreg.ErrUnavailable)
+			if effect == toolreg.ReadOnly {
+				assert.True(t, isGone())
+			} else { // It is given time to finish its write first.
+				assert.Eventually(t, isGone, patience, 10*time.Millisecond)
+			}
+		})
 	}
+}
+
+func TestMCPConnCloseEndsAStubbornGrandchild(t *testing.T) {
+	t.Parallel()
+	r := toolreg.New()
+	conn, err := r.ConnectMCP(t.Context(), toolreg.MCPConfig{
+		Command: "sh",
+		Args:    []string{"-c", `"$@"; exit`, "sh", testkit.Must(os.Executable()), serverArg, "stubborn", ""},
+	})
+	require.NoError(t, err)
+	pid := testkit.SendTo(r, "pid", "").Text()
+	isRunning := func() bool {
+		state, _ := exec.Command("ps", "-o", "stat=", "-p", pid).Output() // It fails if there is no such process.
+		return len(state) > 0 && !strings.Contains(string(state), "Z")
+	}
+	assert.True(t, isRunning())
+	require.NoError(t, conn.Close())
+	assert.False(t, isRunning())
 }
 
 func TestConnectMCPReachesAnOlderProcess(t *testing.T) {
