@@ -90,15 +90,15 @@ type serverTool struct {
 }
 
 // prepare makes an entry for each listed tool, as for a local one.
-func (s *mcpServer) prepare(reg *registration, listed []*mcp.Tool) *Error {
+func (s *mcpServer) prepare(reg *registration, listed []*convert.Tool) *Error {
 	reg.rules = joiner(s.speaker.Secrets.InResults().Rules) // The tools then keep the server's credentials to themselves, wherever they go.
 	var tools []Tool
 	for _, t := range listed {
-		if flaw := convert.Flaw(t); flaw != nil {
-			reg.skipped = append(reg.skipped, invalid(ErrInvalidTool, t.Name, flaw))
+		if t.Flaw != nil {
+			reg.skipped = append(reg.skipped, invalid(ErrInvalidTool, t.Name, t.Flaw))
 			continue
 		}
-		tools = append(tools, serverTool{s.tool(t, reg.trustHints), s.speaker.Name})
+		tools = append(tools, serverTool{s.tool(&t.Tool, reg.trustHints), s.speaker.Name})
 	}
 	err := reg.prepare(tools)
 	for _, e := range reg.entries {

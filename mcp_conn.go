@@ -24,7 +24,7 @@ type MCPConn struct {
 	opts     []RegisterOption
 	server   mcpServer
 	conn     conn.Conn
-	listed   atomic.Pointer[[]*mcp.Tool] // the newest list
+	listed   atomic.Pointer[[]*convert.Tool] // the newest list
 
 	// The registry's lock guards the fields below.
 	owned  map[string]*entry
@@ -165,7 +165,7 @@ func (c *MCPConn) call(ctx context.Context, params *mcp.CallToolParams) (*mcp.Ca
 
 // follow makes the registry hold the tools of a list, and returns a function that reports
 // the skipped ones. It fails if the options of registration do not fit the first list.
-func (c *MCPConn) follow(listed []*mcp.Tool) (reportSkipped func(), err error) {
+func (c *MCPConn) follow(listed []*convert.Tool) (reportSkipped func(), err error) {
 	last := c.listed.Load()
 	if last != nil && reflect.DeepEqual(*last, listed) {
 		return func() {}, nil
@@ -186,7 +186,7 @@ func (c *MCPConn) follow(listed []*mcp.Tool) (reportSkipped func(), err error) {
 
 // swap replaces the connection's tools in one step, so no call finds them
 // missing. It does not if the list is no longer the newest.
-func (c *MCPConn) swap(reg *registration, listed *[]*mcp.Tool) bool {
+func (c *MCPConn) swap(reg *registration, listed *[]*convert.Tool) bool {
 	r := c.registry
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -133,9 +133,11 @@ func TestConnectMCPSkipsAndReportsBadTools(t *testing.T) {
 	onError, faults := mcpFaults()
 	mcpConnect(t, r, toolreg.MCPConfig{Name: "s", Transport: testkit.MCPInMemory(server), OnError: onError}, toolreg.Prefix(""))
 	assert.Equal(t, []string{"good", "taken"}, testkit.Names(r))
+	header := testkit.Failure(t, mcpAwait(t, faults), toolreg.ErrInvalidTool)
+	assert.Equal(t, "header", header.Tool)
+	assert.ErrorContains(t, header, "x-mcp-header")
 	assert.Equal(t, "array", testkit.Failure(t, mcpAwait(t, faults), toolreg.ErrInvalidSchema).Tool)
 	assert.Equal(t, "taken", testkit.Failure(t, mcpAwait(t, faults), toolreg.ErrDuplicate).Tool)
-	assert.ErrorContains(t, mcpAwait(t, faults), "x-mcp-header")
 }
 
 func TestConnectMCPKeepsItsToolsWhileTheListCannotBeRead(t *testing.T) {

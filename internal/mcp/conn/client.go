@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"strings"
 	"time"
 
@@ -21,11 +20,6 @@ func (c *Conn) newClient(l *link) *mcp.Client {
 	if opts.Capabilities == nil {
 		opts.Capabilities = &mcp.ClientCapabilities{} // The default offers roots, and there are none.
 	}
-	var logs slog.Handler = exclusions{c}
-	if opts.Logger != nil {
-		logs = slog.NewMultiHandler(logs, opts.Logger.Handler())
-	}
-	opts.Logger = slog.New(logs)
 	opts.ToolListChangedHandler = func(ctx context.Context, req *mcp.ToolListChangedRequest) {
 		signal(l.changed)
 		if own := c.Client.ToolListChangedHandler; own != nil {
@@ -129,22 +123,4 @@ func (c *Conn) listen(ctx context.Context, l *link, subscribe func() (mcp.Result
 			return res, err
 		}
 	}
-}
-
-// exclusions reports the tools that the SDK drops from a list, which it only logs.
-type exclusions struct{ conn *Conn }
-
-func (exclusions) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelError }
-func (e exclusions) WithAttrs([]slog.Attr) slog.Handler             { return e }
-func (e exclusions) WithGroup(string) slog.Handler                  { return e }
-
-func (e exclusions) Handle(_ context.Context, r slog.Record) error {
-	if r.Message == convert.LoggedExclusion {
-		text := "skipped a tool:"
-		for attr := range r.Attrs {
-			text += " " + attr.String()
-		}
-		e.conn.report(errors.New(text))
-	}
-	return nil
 }

@@ -37,7 +37,7 @@ type Conn struct {
 	// tools that it has skipped, which is called once the others can be. An error fails the
 	// connection. OnError gets the faults in the background, one at a time. Close waits
 	// for none of these, so they may call it.
-	OnTools func([]*mcp.Tool) (reportSkipped func(), err error)
+	OnTools func([]*convert.Tool) (reportSkipped func(), err error)
 	OnError func(error)
 
 	ctx     context.Context // ends with Close, or when the connection has failed

@@ -39,9 +39,6 @@ var ErrUnsent = errors.New("the call was not sent")
 // ErrTaken is in the error of a call that the server may have begun on, whatever a later request for it got.
 var ErrTaken = errors.New("the server had taken the call")
 
-// LoggedExclusion is the SDK's only word of a tool that it drops from a list.
-const LoggedExclusion = "excluding tool from tools/list"
-
 // rejected is on what the SDK's HTTP transport could not deliver, and on answers
 // that came with an HTTP error status. A server may use its code for anything.
 var rejected = jsonrpc.Error{Code: -32005, Message: "rejected by transport"}

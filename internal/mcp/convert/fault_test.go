@@ -7,10 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"net/http"
 	"net/http/httptest"
-	"strings"
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -128,15 +126,6 @@ func TestTheSDKStillTakesACodeForItsOwnClosing(t *testing.T) {
 	const closing = `"error":{"code":-32004,"message":"no"}`
 	assert.ErrorIs(t, sdkError(t, "stateless", http.StatusOK, closing), mcp.ErrConnectionClosed)
 	assert.NotContains(t, string(convert.StatusBody([]byte("{"+closing+"}"))), "-32004")
-}
-
-func TestTheSDKStillLogsAToolThatItDrops(t *testing.T) {
-	var log strings.Builder
-	session := connect(t, "stateless", "tools/list", http.StatusOK, `"result":{"tools":[{"name":"t","inputSchema":{"x-mcp-header":"A"}}]}`,
-		&mcp.ClientOptions{Logger: slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelError}))})
-	_, err := session.ListTools(t.Context(), nil)
-	require.NoError(t, err)
-	assert.Contains(t, log.String(), fmt.Sprintf("msg=%q", convert.LoggedExclusion))
 }
 
 func TestAServersOwnWordsAreNoStatus(t *testing.T) {

@@ -56,10 +56,10 @@ func FuzzPage(f *testing.F) {
 		var decoded mcp.ListToolsResult
 		require.NoError(t, json.Unmarshal(text, &decoded))
 		Attach(&decoded, page)
-		kept, _ := pageOf(&decoded)
-		require.Equal(t, page.tools, kept.tools)
-		for _, text := range kept.tools {
-			if tool := decodeTool(text); tool != nil && tool.InputSchema != nil {
+		require.Len(t, decoded.Tools, len(page.tools))
+		require.Empty(t, pageOf(&decoded).dropped)
+		for _, tool := range page.decode() {
+			if tool.InputSchema != nil {
 				require.True(t, json.Valid(JSON(tool.InputSchema)))
 			}
 		}

@@ -3,10 +3,12 @@
 package convert
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -28,7 +30,7 @@ const (
 
 // A Listing is the tools that a server offers to a model.
 type Listing struct {
-	Tools []*mcp.Tool // some of which may have a [Flaw]
+	Tools []*Tool
 
 	shortestTTL time.Duration // of the pages that have one above 0
 	hasZeroTTL  bool          // a page is fresh only until a change is announced
@@ -54,95 +56,96 @@ func IsStateless(session *mcp.ClientSession) bool {
 
 // List reads every page of a session's list.
 func List(ctx context.Context, session *mcp.ClientSession) (Listing, error) {
-	p := pager{followed: map[string]bool{"": true}}
-	p.followed[EmptyCursor] = !IsStateless(session) // Earlier revisions used it to say "no more".
+	pages, err := readPages(ctx, session)
+	if err != nil {
+		return Listing{}, fmt.Errorf("listing the tools: %w", err)
+	}
+	listing := Listing{Tools: join(pages)}
+	for _, page := range pages {
+		ms := page.ttlMs
+		ttl := max(minTTL, time.Duration(min(ms, math.MaxInt32))*time.Millisecond)
+		switch {
+		case ms <= 0:
+			listing.hasZeroTTL = IsStateless(session) // Earlier revisions have no ttlMs, so its absence says nothing.
+		case listing.shortestTTL == 0 || ttl < listing.shortestTTL:
+			listing.shortestTTL = ttl
+		}
+	}
+	return listing, nil
+}
+
+// readPages follows the cursors of a list until one repeats, or there is none.
+func readPages(ctx context.Context, session *mcp.ClientSession) (pages []*Page, err error) {
+	followed := map[string]bool{"": true}
+	followed[EmptyCursor] = !IsStateless(session) // Earlier revisions used it to say "no more".
+	tools, size := 0, 0
 	for cursor := ""; ; {
 		if err := ctx.Err(); err != nil { // The SDK may answer from its cache.
-			return Listing{}, err
+			return nil, err
 		}
-		page, err := session.ListTools(ctx, &mcp.ListToolsParams{Cursor: cursor})
-		if err == nil {
-			err = p.add(page)
-		} else if cursor == "" && HasCode(err, jsonrpc.CodeMethodNotFound) && toolsOf(session) == nil ||
-			cursor == EmptyCursor && HasCode(err, jsonrpc.CodeInvalidParams) {
-			break
+		result, err := session.ListTools(ctx, &mcp.ListToolsParams{Cursor: cursor})
+		if meansNoMore(session, cursor, err) {
+			return pages, nil
 		}
 		if err != nil {
-			return Listing{}, fmt.Errorf("listing the tools: %w", err)
+			return nil, err
 		}
-		cursor = page.NextCursor
-		if p.followed[cursor] {
-			break
+		page := pageOf(result)
+		pages = append(pages, page)
+		tools += len(page.tools)
+		size += page.size
+		if err := cmp.Or(checkLimits(len(pages), tools, size), checkPageType(*result)); err != nil {
+			return nil, err
 		}
-		p.followed[cursor] = true
+		cursor = result.NextCursor
+		if followed[cursor] {
+			page.leadsBack = cursor != ""
+			return pages, nil
+		}
+		followed[cursor] = true
 	}
-	// Earlier revisions have no ttlMs, so its absence says nothing there.
-	return Listing{Tools: p.join(), shortestTTL: p.ttl, hasZeroTTL: p.hasZeroTTL && IsStateless(session)}, nil
 }
 
-func toolsOf(session *mcp.ClientSession) *mcp.ToolCapabilities {
-	if hello := session.InitializeResult(); hello != nil && hello.Capabilities != nil {
-		return hello.Capabilities.Tools
+// meansNoMore reports whether the error for a page is a server's way to say that it has no such page.
+func meansNoMore(session *mcp.ClientSession, cursor string, err error) bool {
+	if cursor == "" && HasCode(err, jsonrpc.CodeMethodNotFound) {
+		hello := session.InitializeResult()
+		return hello == nil || hello.Capabilities == nil || hello.Capabilities.Tools == nil
 	}
-	return nil
+	return cursor == EmptyCursor && HasCode(err, jsonrpc.CodeInvalidParams)
 }
 
-// A pager joins the pages of one list.
-type pager struct {
-	followed     map[string]bool // cursors
-	pages        []Page
-	circled      bool // the last page has led back to an earlier one
-	tools, bytes int
-	ttl          time.Duration // the shortest above 0
-	hasZeroTTL   bool
-}
-
-func (p *pager) add(result *mcp.ListToolsResult) error {
-	page, ms := pageOf(result)
-	p.pages = append(p.pages, page)
-	p.tools += len(page.tools)
-	p.bytes += page.size
+func checkLimits(pages, tools, size int) error {
 	switch {
-	case p.bytes > maxListBytes:
+	case size > maxListBytes:
 		return fmt.Errorf("the list has more than %d MiB; the server must offer less, or its paging needs mending", maxListBytes>>20)
-	case p.tools > maxTools:
+	case tools > maxTools:
 		return fmt.Errorf("the list has more than %d tools; the server must offer fewer, or its paging needs mending", maxTools)
-	case len(p.pages) > maxPages:
+	case pages > maxPages:
 		return fmt.Errorf("the list has not ended after %d pages; the server's paging needs mending", maxPages)
+	default:
+		return nil
 	}
-	bare := *result
-	bare.Tools = nil
-	bare.Meta = nil
-	if err := checkResultType(JSON(&bare)); err != nil {
-		return err
-	}
+}
 
-	ttl := max(minTTL, time.Duration(min(ms, math.MaxInt32))*time.Millisecond)
-	switch {
-	case ms <= 0:
-		p.hasZeroTTL = true
-	case p.ttl == 0 || ttl < p.ttl:
-		p.ttl = ttl
-	}
-	p.circled = result.NextCursor != "" && p.followed[result.NextCursor]
-	return nil
+func checkPageType(bare mcp.ListToolsResult) error {
+	bare.Tools = nil // The SDK tells the type only by writing the result.
+	bare.Meta = nil
+	return checkResultType(JSON(&bare))
 }
 
 // join decodes the tools, and takes one that several pages have once. Two different
 // tools of one name are both kept, to be reported, unless the server is going round.
-func (p *pager) join() (tools []*mcp.Tool) {
-	earlier := map[string]*mcp.Tool{}
-	for i, page := range p.pages {
-		circling, start := p.circled && i == len(p.pages)-1, len(tools)
-		for _, text := range page.tools {
-			t := decodeTool(text)
-			if t != nil && (earlier[t.Name] == nil || !circling && !reflect.DeepEqual(earlier[t.Name], t)) {
-				tools = append(tools, t)
-			}
-		}
-		for _, t := range tools[start:] {
+func join(pages []*Page) (tools []*Tool) {
+	earlier := map[string]*Tool{}
+	for _, page := range pages {
+		added := slices.DeleteFunc(page.decode(), func(t *Tool) bool {
+			return earlier[t.Name] != nil && (page.leadsBack || reflect.DeepEqual(earlier[t.Name], t))
+		})
+		for _, t := range added {
 			earlier[t.Name] = t
 		}
+		tools = append(tools, added...)
 	}
 	return tools
 }

@@ -2,12 +2,10 @@ package convert
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"math"
-	"regexp"
-	"slices"
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -17,8 +15,8 @@ import (
 // EmptyCursor stands for the cursor "", which the SDK cannot tell from none.
 const EmptyCursor = "toolreg/empty-cursor"
 
-// ownKey is where this package keeps things in _meta. Their types are its own, so no server can forge one.
-const ownKey = "toolreg"
+// attachmentKey is where [Attach] keeps a page in _meta. The value's type is this package's, so no server can forge one.
+const attachmentKey = "toolreg"
 
 // lenient takes what the SDK's decoder does.
 var lenient = jsonv2.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
@@ -27,8 +25,13 @@ var lenient = jsonv2.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.Al
 // Decoded, they could take twenty times the room, so that waits until the list
 // is known to be within its limits.
 type Page struct {
-	tools []jsontext.Value
-	size  int
+	tools     []jsontext.Value
+	size      int
+	ttlMs     int
+	leadsBack bool // its cursor is that of an earlier page
+
+	// dropped tells, by its place, a tool that the SDK has refused for a bad x-mcp-header.
+	dropped map[int]bool
 }
 
 // SetAside takes the tools out of a result of tools/list, and leaves stand-ins
@@ -48,7 +51,7 @@ func SetAside(result json.RawMessage) (json.RawMessage, *Page) {
 	for _, err := list.ReadToken(); err == nil && list.PeekKind() != ']' && len(page.tools) <= maxTools; {
 		var tool jsontext.Value
 		tool, err = list.ReadValue()
-		standIns = append(standIns, newStandIn(tool, len(page.tools)))
+		standIns = append(standIns, newStandIn(tool))
 		page.tools = append(page.tools, tool.Clone())
 	}
 	if sent.NextCursor != nil && *sent.NextCursor == "" {
@@ -66,104 +69,77 @@ func SetAside(result json.RawMessage) (json.RawMessage, *Page) {
 type standIn struct {
 	Name        string         `json:"name"`
 	InputSchema jsontext.Value `json:"inputSchema,omitzero"`
-	Meta        mcp.Meta       `json:"_meta"` // holds the tool's place in its page
 }
 
-func newStandIn(tool jsontext.Value, place int) (s standIn) {
+func newStandIn(tool jsontext.Value) (s standIn) {
 	if bytes.Contains(tool, []byte(`"x-mcp-header"`)) {
 		_ = jsonv2.Unmarshal(tool, &s, lenient) // Any flaw is found by decodeTool.
 	}
-	s.Meta = mcp.Meta{ownKey: place}
 	return s
 }
 
-// An attachment is what the SDK would lose of a page on its way to [List].
+// An attachment is what the SDK would lose of a result on its way to [List].
 type attachment struct {
-	page  *Page // nil if the SDK has decoded the tools themselves
-	ttlMs int
+	page    *Page
+	decoded []*mcp.Tool // one for each tool of the page, before the SDK has dropped any
 }
 
 // Attach gives a result the page that was set aside from it, which may be nil,
 // and keeps the SDK from answering with that result again.
 func Attach(result *mcp.ListToolsResult, page *Page) {
-	result.Meta = mcp.Meta{ownKey: attachment{page, result.TTLMs}}
+	if page == nil {
+		page = encodePage(result)
+	}
+	page.ttlMs = result.TTLMs
+	result.Meta = mcp.Meta{attachmentKey: attachment{page, result.Tools}}
 	result.TTLMs = 0
 }
 
-// pageOf returns the tools of a result that the SDK has not dropped.
-func pageOf(result *mcp.ListToolsResult) (kept Page, ttlMs int) {
-	sent, _ := result.Meta[ownKey].(attachment)
-	if sent.page == nil {
-		kept.size = len(result.NextCursor)
-		for _, t := range result.Tools {
-			text := JSON(t)
-			kept.tools = append(kept.tools, jsontext.Value(text))
-			kept.size += len(text)
-		}
-		return kept, sent.ttlMs
+// pageOf returns the page of a result, whether or not one has been attached.
+func pageOf(result *mcp.ListToolsResult) *Page {
+	attached, ok := result.Meta[attachmentKey].(attachment)
+	if !ok {
+		return encodePage(result)
 	}
+	page := attached.page
+	page.dropped = map[int]bool{}
+	kept := result.Tools
+	for i, tool := range attached.decoded {
+		if len(kept) > 0 && kept[0] == tool {
+			kept = kept[1:]
+		} else {
+			page.dropped[i] = true
+		}
+	}
+	return page
+}
+
+// encodePage returns the page of a result whose tools the SDK has decoded.
+func encodePage(result *mcp.ListToolsResult) *Page {
+	page := &Page{size: len(result.NextCursor)}
 	for _, t := range result.Tools {
-		if place, ok := t.Meta[ownKey].(float64); ok && int(place) < len(sent.page.tools) {
-			kept.tools = append(kept.tools, sent.page.tools[int(place)])
-		}
+		text := JSON(t)
+		page.tools = append(page.tools, jsontext.Value(text))
+		page.size += len(text)
 	}
-	kept.size = sent.page.size
-	return kept, sent.ttlMs
+	return page
 }
 
-// A flaw is why a tool could not be decoded.
-type flaw string
+var errBadHeader = errors.New("an x-mcp-header in its schema is not valid; " +
+	"each must be a distinct HTTP header name, on a property that is a string, an integer or a boolean")
 
-// Flaw returns why a listed tool could not be read, or nil.
-func Flaw(t *mcp.Tool) error {
-	if why, ok := t.Meta[ownKey].(flaw); ok {
-		return errors.New(string(why))
-	}
-	return nil
-}
-
-// decodeTool returns a tool, which has only its name if it has a [Flaw]. It
-// returns nil for one that only an app's interface may call, or that runs only as a task.
-func decodeTool(text jsontext.Value) *mcp.Tool {
-	var tool struct {
-		mcp.Tool
-		Execution struct {
-			TaskSupport string `json:"taskSupport"`
-		} `json:"execution"`
-	}
-	if err := jsonv2.Unmarshal(text, &tool, lenient); err != nil || text.Kind() != '{' {
-		place := "entry"
-		if bad, ok := errors.AsType[*jsonv2.SemanticError](err); ok && bad.JSONPointer != "" {
-			place = fmt.Sprintf("%.100q", bad.JSONPointer[1:])
+// decode returns the tools that are for a model.
+func (p *Page) decode() (tools []*Tool) {
+	for i, text := range p.tools {
+		tool, forModel := decodeTool(text)
+		if p.dropped[i] {
+			tool.Flaw = cmp.Or(tool.Flaw, errBadHeader)
 		}
-		var named struct {
-			Name string `json:"name"`
+		if forModel {
+			tools = append(tools, tool)
 		}
-		_ = jsonv2.Unmarshal(text, &named, lenient) // It may have none.
-		return &mcp.Tool{Name: named.Name, Meta: mcp.Meta{ownKey: flaw("its " + place + " in the list has the wrong type; the server needs mending")}}
 	}
-	ui, _ := tool.Meta["ui"].(map[string]any)
-	if audience, limited := ui["visibility"].([]any); limited && !slices.Contains(audience, any("model")) || tool.Execution.TaskSupport == "required" {
-		return nil
-	}
-	if longInteger.Match(text) {
-		keepDigits(&tool.Tool, text)
-	}
-	return &tool.Tool
-}
-
-// longInteger matches the digits of any integer that a float64 may round.
-var longInteger = regexp.MustCompile(`[\[:,]\s*-?\d{16}`)
-
-// keepDigits decodes the schemas of a tool again, with their numbers as they are written.
-func keepDigits(tool *mcp.Tool, text jsontext.Value) {
-	var members map[string]any
-	dec := json.NewDecoder(bytes.NewReader(text))
-	dec.UseNumber()
-	if dec.Decode(&members) == nil {
-		tool.InputSchema = members["inputSchema"]
-		tool.OutputSchema = members["outputSchema"]
-	}
+	return tools
 }
 
 // WithEmptyCursor returns req, or in place of one for the page after

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
-
 	"github.com/toolreg/toolreg/internal/names"
 )
 
@@ -29,11 +27,11 @@ func (s Selection) Check() error {
 }
 
 // Of returns the tools of a list that are selected.
-func (s Selection) Of(tools []*mcp.Tool) []*mcp.Tool {
-	selected := slices.DeleteFunc(slices.Clone(tools), func(t *mcp.Tool) bool { return !s.includes(t.Name) })
+func (s Selection) Of(tools []*Tool) []*Tool {
+	selected := slices.DeleteFunc(slices.Clone(tools), func(t *Tool) bool { return !s.includes(t.Name) })
 	for _, text := range s.Exclude {
 		pattern := names.NewPattern(text)
-		selected = slices.DeleteFunc(selected, func(t *mcp.Tool) bool {
+		selected = slices.DeleteFunc(selected, func(t *Tool) bool {
 			return pattern.Restricts(s.Prefix+t.Name) || pattern.RestrictsAlias(names.Alias{Server: s.Server, Name: t.Name})
 		})
 	}
