@@ -62,7 +62,18 @@ func (c *Conn) newClient(l *link) *mcp.Client {
 	})
 	client.AddSendingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
-			return c.exchange(ctx, l, method, req, next)
+			send := func(ctx context.Context) (mcp.Result, error) { return c.exchange(ctx, l, method, req, next) }
+			if p, ok := req.GetParams().(*mcp.SubscriptionsListenParams); ok && p.Notifications != nil && p.Notifications.ToolsListChanged {
+				return c.listen(ctx, l, send)
+			}
+			if session, ok := req.GetSession().(*mcp.ClientSession); ok && method == "server/discover" && session.InitializeResult() == nil {
+				return l.greeter.discover(ctx, l.process, send)
+			}
+			res, err := send(ctx)
+			if method == "initialize" {
+				l.greeter.initialized(err)
+			}
+			return res, err
 		}
 	})
 	return client
@@ -70,9 +81,11 @@ func (c *Conn) newClient(l *link) *mcp.Client {
 
 // exchange sends a request, and adds to its result what the transport has seen of it.
 func (c *Conn) exchange(ctx context.Context, l *link, method string, req mcp.Request, next mcp.MethodHandler) (mcp.Result, error) {
-	x := &exchange{method: method, ctx: ctx, signIns: c.signIn.count(), cancelSent: make(chan struct{}, 1)}
-	res, err := c.send(context.WithValue(ctx, exchangeKey{}, x), l, method, req, next)
-	c.signIn.noteResult(x)
+	x := &exchange{method: method, ctx: ctx, signIns: c.signIn.count(), cancelling: make(chan struct{}, 1)}
+	res, err := next(context.WithValue(ctx, exchangeKey{}, x), method, convert.WithEmptyCursor(req))
+	if x.signedInFor != 0 && x.signedInFor == convert.Status(err) {
+		c.signIn.noteRejected(x.signedInFor)
+	}
 	if list, ok := res.(*mcp.ListToolsResult); ok && list != nil {
 		convert.Attach(list, x.page.Load())
 	}
@@ -88,27 +101,12 @@ func (c *Conn) exchange(ctx context.Context, l *link, method string, req mcp.Req
 	return res, err
 }
 
-// send passes a request on, with the care that its method needs.
-func (c *Conn) send(ctx context.Context, l *link, method string, req mcp.Request, next mcp.MethodHandler) (mcp.Result, error) {
-	if p, ok := req.GetParams().(*mcp.SubscriptionsListenParams); ok && p.Notifications != nil && p.Notifications.ToolsListChanged {
-		return c.listen(ctx, l, func() (mcp.Result, error) { return next(ctx, method, req) })
-	}
-	if session, ok := req.GetSession().(*mcp.ClientSession); ok && method == "server/discover" && session.InitializeResult() == nil {
-		return l.greeter.discover(ctx, l.process, func(ctx context.Context) (mcp.Result, error) { return next(ctx, method, req) })
-	}
-	res, err := next(ctx, method, convert.WithEmptyCursor(req))
-	if method == "initialize" {
-		l.greeter.initialized(err)
-	}
-	return res, err
-}
-
 // listen keeps a subscription open. The SDK opens it once, and says nothing when it ends.
-func (c *Conn) listen(ctx context.Context, l *link, subscribe func() (mcp.Result, error)) (mcp.Result, error) {
+func (c *Conn) listen(ctx context.Context, l *link, subscribe func(context.Context) (mcp.Result, error)) (mcp.Result, error) {
 	var pause backoff
 	for {
 		began := time.Now()
-		res, err := subscribe()
+		res, err := subscribe(ctx)
 		wasGranted := l.announces.Swap(false)
 		if wasGranted {
 			signal(l.changed) // The list must now expire by itself.

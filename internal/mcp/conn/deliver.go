@@ -23,28 +23,29 @@ var unprocessed = regexp.MustCompile(`^http2: Transport: cannot retry err \[[^]]
 
 var errResend = errors.New("the answer was lost, and the call is not sent again")
 
-// deliver hands a request to the transport. net/http's own gets a call without GetBody,
-// so that it says why it would have sent the call again.
-func (c *requester) deliver(req *http.Request, x *exchange) (*http.Response, error) {
-	rewind := req.GetBody
-	if x.method != methodCall || rewind == nil {
-		return c.attempt(req, x)
+// deliver hands a request to the transport, and sends a call again only if HTTP/2 has refused it.
+func (r *requester) deliver(req *http.Request, x *exchange) (*http.Response, error) {
+	if err := req.Context().Err(); err != nil {
+		if req.Body != nil {
+			_ = req.Body.Close() // A RoundTripper must close it.
+		}
+		return nil, err
 	}
-	if !c.isPlain() {
-		return c.attemptWithoutResend(req, x)
+	x.sent.Store(true)
+	if x.method != methodCall || req.GetBody == nil {
+		return r.next.RoundTrip(req)
 	}
-	req.GetBody = nil
 	for tries := 1; ; tries++ {
-		resp, err := c.attempt(req, x)
-		if err == nil || !unprocessed.MatchString(err.Error()) {
+		resp, err := r.attempt(req, x)
+		if !r.wasNotProcessed(err) {
 			return resp, err
 		}
 		if tries == maxDeliveries {
-			x.failedToReach()
+			x.sent.Store(false)
 			return nil, err
 		}
 		req = req.Clone(req.Context())
-		req.Body, err = rewind()
+		req.Body, err = req.GetBody()
 		if err != nil {
 			return nil, err
 		}
@@ -52,36 +53,57 @@ func (c *requester) deliver(req *http.Request, x *exchange) (*http.Response, err
 }
 
 // isPlain reports whether the transport is net/http's own, which hides no attempt from a trace.
-func (c *requester) isPlain() bool {
-	_, plain := c.next.(*http.Transport)
+func (r *requester) isPlain() bool {
+	_, plain := r.next.(*http.Transport)
 	return plain
 }
 
-// attemptWithoutResend is for a RoundTripper of the host's, which may need GetBody to sign
-// a call, or to send it again after a 401. It cancels the request if anything begins to
-// send it again while an earlier copy has had no answer.
-func (c *requester) attemptWithoutResend(req *http.Request, x *exchange) (*http.Response, error) {
+func (r *requester) wasNotProcessed(err error) bool {
+	return err != nil && r.isPlain() && unprocessed.MatchString(err.Error())
+}
+
+// attempt sends a call, and cancels it if anything begins to send it again while an
+// earlier copy has had no answer.
+//
+// It tells x how far a call that fails has come. The error cannot tell: a link that is given up cancels
+// the requests that are still dialling, and a transport that retries may fail to dial after it has delivered.
+func (r *requester) attempt(req *http.Request, x *exchange) (*http.Response, error) {
 	ctx, cancel := context.WithCancelCause(req.Context()) // The parent ends when the response is closed.
-	var unanswered atomic.Bool
+	var dialled, connected, unanswered atomic.Bool
 	stopResend := func() {
 		if unanswered.Load() {
 			cancel(errResend)
 		}
 	}
-	req = req.WithContext(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
-		GotConn:              func(httptrace.GotConnInfo) { stopResend() }, // The host may have set a GetBody of its own.
+	traced := req.WithContext(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GetConn: func(string) { dialled.Store(true) },
+		GotConn: func(httptrace.GotConnInfo) {
+			connected.Store(true)
+			stopResend() // The host may have set a GetBody of its own.
+		},
 		WroteHeaderField:     func(string, []string) { unanswered.Store(true) },
 		GotFirstResponseByte: func() { unanswered.Store(false) },
 	}))
-	rewind := req.GetBody
-	req.GetBody = func() (io.ReadCloser, error) {
+	// A RoundTripper of the host's may need GetBody to sign a call, or to send it again after a 401.
+	traced.GetBody = func() (io.ReadCloser, error) {
 		stopResend()
 		if ctx.Err() != nil {
 			return unreadable{}, nil
 		}
-		return rewind()
+		return req.GetBody()
 	}
-	resp, err := c.attempt(req, x)
+	if r.isPlain() {
+		traced.GetBody = nil // net/http then says why it would have sent the call again.
+	}
+
+	resp, err := r.next.RoundTrip(traced)
+	switch {
+	case err == nil, r.wasNotProcessed(err):
+	case connected.Load():
+		x.taken.Store(true)
+	case dialled.Load() && r.isPlain():
+		x.sent.Store(false)
+	}
 	if err != nil && errors.Is(context.Cause(ctx), errResend) {
 		err = errResend
 	}
@@ -93,29 +115,3 @@ type unreadable struct{}
 
 func (unreadable) Read([]byte) (int, error) { return 0, errResend }
 func (unreadable) Close() error             { return nil }
-
-// attempt makes a request, and tells x how far one that fails has come. The error
-// cannot tell: a link that is given up cancels the requests that are still dialling,
-// and a transport that retries may fail to dial after it has delivered.
-func (c *requester) attempt(req *http.Request, x *exchange) (*http.Response, error) {
-	if err := req.Context().Err(); err != nil {
-		if req.Body != nil {
-			_ = req.Body.Close() // A RoundTripper must close it.
-		}
-		x.failedToReach()
-		return nil, err
-	}
-	var sought, got atomic.Bool
-	resp, err := c.next.RoundTrip(req.WithContext(httptrace.WithClientTrace(req.Context(), &httptrace.ClientTrace{
-		GetConn: func(string) { sought.Store(true) },
-		GotConn: func(httptrace.GotConnInfo) { got.Store(true) },
-	})))
-	switch {
-	case err == nil, unprocessed.MatchString(err.Error()):
-	case got.Load():
-		x.taken.Store(true)
-	case sought.Load() && c.isPlain():
-		x.failedToReach()
-	}
-	return resp, err
-}

@@ -23,14 +23,14 @@ func isStream(resp *http.Response) bool {
 // standalone opens the stream of the server's own messages. The SDK does not
 // finish connecting without its headers, which a server may hold back until it
 // has something to say, so the SDK is then given a stream that fills later.
-func (c *requester) standalone(req *http.Request) (*http.Response, error) {
-	first := c.streams.Add(1) == 1
+func (r *requester) standalone(req *http.Request) (*http.Response, error) {
+	first := r.streams.Add(1) == 1
 	var resp *http.Response
 	var err error
 	came := make(chan struct{})
 	go func() {
 		defer close(came)
-		resp, err = guard.Run(context.Background(), func() (*http.Response, error) { return c.follower.Do(req) }) //nolint:bodyclose // It is handed on.
+		resp, err = guard.Run(context.Background(), func() (*http.Response, error) { return r.follower.Do(req) }) //nolint:bodyclose // It is handed on.
 	}()
 	select {
 	case <-came:
@@ -39,19 +39,19 @@ func (c *requester) standalone(req *http.Request) (*http.Response, error) {
 		}
 	case <-time.After(headerTime):
 		if !first {
-			signal(c.link.changed) // The list may have changed during the break, and the headers may never come.
+			signal(r.link.changed) // The list may have changed during the break, and the headers may never come.
 		}
 	}
 
-	r, w := io.Pipe()
+	stream, w := io.Pipe()
 	go func() {
 		<-came
 		if err == nil {
-			err = c.pour(w, resp, first)
+			err = r.pour(w, resp, first)
 		}
 		w.CloseWithError(err) // The SDK then opens the stream again.
 	}()
-	return &http.Response{StatusCode: http.StatusOK, Header: http.Header{"Content-Type": {"text/event-stream"}}, Body: r, Request: req}, nil
+	return &http.Response{StatusCode: http.StatusOK, Header: http.Header{"Content-Type": {"text/event-stream"}}, Body: stream, Request: req}, nil
 }
 
 // A streamOpener makes each request of a standalone stream, which may be redirected.
@@ -62,28 +62,28 @@ func (o streamOpener) RoundTrip(req *http.Request) (*http.Response, error) {
 }
 
 // withinOrigin is the SDK's rule for redirects.
-func (c *requester) withinOrigin(req *http.Request, via []*http.Request) error {
-	if !c.trusts(req.URL) || len(via) >= 10 {
+func (r *requester) withinOrigin(req *http.Request, via []*http.Request) error {
+	if !r.trusts(req.URL) || len(via) >= 10 {
 		return errors.New("redirect not followed")
 	}
 	return nil
 }
 
 // pour passes on a standalone stream that has come late, or has been opened again.
-func (c *requester) pour(w io.Writer, resp *http.Response, first bool) error {
+func (r *requester) pour(w io.Writer, resp *http.Response, first bool) error {
 	defer func() { _ = resp.Body.Close() }()
 	switch {
 	case isStream(resp):
-		signal(c.link.changed) // A change before this moment may not have been announced.
+		signal(r.link.changed) // A change before this moment may not have been announced.
 		_, err := io.Copy(w, resp.Body)
 		return err
 	case first, resp.StatusCode == http.StatusMethodNotAllowed: // The server has no such stream.
 	case resp.StatusCode == http.StatusNotFound:
-		c.conn.forgetSession(c.link)
+		r.conn.forgetSession(r.link)
 	default:
 		return nil
 	}
-	<-c.link.closing.Done()
+	<-r.link.closing.Done()
 	return nil
 }
 

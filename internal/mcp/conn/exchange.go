@@ -3,31 +3,37 @@ package conn
 import (
 	"context"
 	"fmt"
+	"net/http"
+	"strings"
 	"sync/atomic"
 
 	"github.com/toolreg/toolreg/internal/mcp/convert"
 )
 
 const (
-	methodList = "tools/list"
-	methodCall = "tools/call"
+	methodList   = "tools/list"
+	methodCall   = "tools/call"
+	methodCancel = "notifications/cancelled"
 )
 
 // An exchange is a request on its way through the SDK. It rides on the context, so that
 // the transport underneath can note how far the request has come.
 type exchange struct {
-	method  string
-	ctx     context.Context // of the request; nil for a message that is no request of ours
-	signIns int             // how many had succeeded when it began
+	method string
+	ctx    context.Context // of the request; nil for a message that is no request of ours
 
-	sent        atomic.Int32 // how many messages may have left for it, its cancellation included
-	denied      atomic.Int32 // the HTTP status 401 or 403, if that is the last thing that it got
-	signedInFor atomic.Int32 // such a status, if a sign-in has followed it
-	taken       atomic.Bool  // the server may have begun on it, or on its first round
-	unreached   atomic.Bool  // no copy of it got past connecting, HTTP/2 or the check of its token
+	// sent is set before a copy of the request leaves. It is cleared if that copy
+	// proves not to have reached the server, or is refused for its credentials.
+	sent atomic.Bool
+	// taken is set for good once the server may have begun on the request, or on its first round.
+	taken atomic.Bool
 
 	page       atomic.Pointer[convert.Page] // the answer to tools/list, as it was sent
-	cancelSent chan struct{}                // is signalled once its cancellation has left
+	cancelling chan struct{}                // is signalled once the SDK has begun to send its cancellation
+
+	// These belong to the goroutine that sends the request.
+	signIns     int // how many had succeeded when it began
+	signedInFor int // the HTTP status 401 or 403, if a sign-in has followed it
 }
 
 type exchangeKey struct{}
@@ -40,57 +46,37 @@ func exchangeOf(ctx context.Context) *exchange {
 	return new(exchange)
 }
 
-// noteSending notes that a message is about to leave.
-func (x *exchange) noteSending() {
-	x.sent.Add(1)
-	x.denied.Store(0)
-}
-
-// isCancellation reports whether a message that is sent under ctx cancels the request.
-// The SDK sends that under the request's values, but without its end.
-func (x *exchange) isCancellation(ctx context.Context) bool {
-	return x.ctx != nil && x.ctx.Err() != nil && ctx.Err() == nil
-}
-
-// noteSent notes that the transport is done with a message that was sent under ctx.
-func (x *exchange) noteSent(ctx context.Context) {
-	if x.isCancellation(ctx) {
-		signal(x.cancelSent)
+// outgoing returns the exchange of a message that a transport is given under ctx. A request's
+// cancellation has the request's values, but not its end. It gets an exchange of
+// its own, since what becomes of it says nothing of the request.
+func outgoing(ctx context.Context) *exchange {
+	x := exchangeOf(ctx)
+	// Unlike Err, Cause waits until the end has reached the contexts that were derived from x.ctx.
+	if x.ctx != nil && context.Cause(x.ctx) != nil && ctx.Err() == nil {
+		signal(x.cancelling)
+		return &exchange{method: methodCancel}
 	}
+	return x
 }
 
-// failedToReach notes that the last message did not reach the server.
-func (x *exchange) failedToReach() {
-	if x.sent.Load() == 1 {
-		x.unreached.Store(true)
-	}
-}
-
-// noteStillRefused notes that the request or its connection has ended during a sign-in,
-// so that the copy which the server refused was the last.
-func (x *exchange) noteStillRefused() {
-	if !x.taken.Load() {
-		x.unreached.Store(true)
-	}
+// awaitsAnswer reports whether the message is a request of ours, and no notification.
+func (x *exchange) awaitsAnswer() bool {
+	return x.method != "" && !strings.HasPrefix(x.method, "notifications/")
 }
 
 // explain adds to the error of a call what shows whether it may have run.
 func (x *exchange) explain(err error) error {
-	status := int(x.denied.Load())
-	switch {
-	case x.sent.Load() == 0 && !x.taken.Load(), x.unreached.Load():
-		return fmt.Errorf("%w: %w", convert.ErrUnsent, err)
-	case x.taken.Load() && wasNotRun(err): // That is true of a later request only.
+	switch taken := x.taken.Load(); {
+	case taken && wasNotRun(err): // That is true of a later request only.
 		return fmt.Errorf("%w: %w", convert.ErrTaken, err)
-	case x.taken.Load():
+	case taken, x.sent.Load(), isDenial(convert.Status(err)):
 		return err
-	case status != 0 && x.ctx.Err() == nil: // Once the context has ended, the status may be that of the cancellation.
-		if convert.Status(err) == status {
-			return err
-		}
-		// The sign-in has failed, and the causes of that are not this request's.
-		return fmt.Errorf("%v: %w", err, convert.StatusError(status)) //nolint:errorlint // As said above.
 	default:
-		return err
+		return fmt.Errorf("%w: %w", convert.ErrUnsent, err)
 	}
+}
+
+// isDenial reports whether an HTTP status refuses a request for its credentials.
+func isDenial(status int) bool {
+	return status == http.StatusUnauthorized || status == http.StatusForbidden
 }

@@ -54,17 +54,17 @@ func (c *Conn) newHTTPClient(l *link, base *http.Client, endpoint string, stream
 	return &client
 }
 
-func (c *requester) close() {
-	if c.own != nil {
-		c.own.CloseIdleConnections()
+func (r *requester) close() {
+	if r.own != nil {
+		r.own.CloseIdleConnections()
 	}
 }
 
 // trusts reports whether u is the configured origin, or that moved to HTTPS.
-func (c *requester) trusts(u *url.URL) bool {
-	upgraded := u.Scheme == "https" && u.Port() == "" && c.origin.Port() == ""
-	return strings.EqualFold(u.Hostname(), c.origin.Hostname()) &&
-		(upgraded || u.Scheme == c.origin.Scheme && port(u) == port(c.origin))
+func (r *requester) trusts(u *url.URL) bool {
+	upgraded := u.Scheme == "https" && u.Port() == "" && r.origin.Port() == ""
+	return strings.EqualFold(u.Hostname(), r.origin.Hostname()) &&
+		(upgraded || u.Scheme == r.origin.Scheme && port(u) == port(r.origin))
 }
 
 func port(u *url.URL) string {
@@ -80,55 +80,57 @@ func port(u *url.URL) string {
 
 // RoundTrip sees to it that a bad answer fails only its own request. Before
 // revision 2026-07-28, the SDK would end the session over most of them.
-func (c *requester) RoundTrip(req *http.Request) (*http.Response, error) {
-	x := exchangeOf(req.Context())
-	x.noteSending()
-	if c.streamable && req.Method == http.MethodGet && x.method == "" {
-		return c.standalone(req)
+func (r *requester) RoundTrip(req *http.Request) (*http.Response, error) {
+	x := outgoing(req.Context())
+	if r.streamable && req.Method == http.MethodGet && x.method == "" {
+		return r.standalone(req)
 	}
-	resp, err := c.send(req, x)
+	resp, err := r.send(req, x)
 	if err != nil {
-		x.noteSent(req.Context())
 		return nil, err
 	}
-	status := resp.StatusCode
-	if status/100 != 3 {
-		x.noteSent(req.Context())
-	}
-	if status/100 == 2 || status == http.StatusFound || status == http.StatusSeeOther {
+	switch status := resp.StatusCode; {
+	case status >= http.StatusBadRequest:
+		return r.confineFailure(req, resp, x)
+	case status == http.StatusFound, status == http.StatusSeeOther:
 		x.taken.Store(true) // These redirects lead to a result, and not to where the call should go.
+	case status/100 == 2:
+		x.taken.Store(true)
+		if r.streamable && req.Method == http.MethodPost && x.awaitsAnswer() && !isStream(resp) {
+			return r.screenAnswer(resp, x)
+		}
 	}
+	return resp, nil
+}
 
+// confineFailure returns an HTTP error in a form that the SDK takes for the failure of one request.
+func (r *requester) confineFailure(req *http.Request, resp *http.Response, x *exchange) (*http.Response, error) {
+	status := resp.StatusCode
 	isPost := req.Method == http.MethodPost
-	failed := status >= http.StatusBadRequest
-	isAnswer := c.streamable && status/100 == 2 && x.method != "" && !strings.HasPrefix(x.method, "notifications/")
-	fetchesResult := x.method == methodCall && req.Response != nil && !isPost
 	switch {
-	case failed && fetchesResult, // The SDK might sign in, and send the call again.
-		failed && isPost && !c.streamable,
-		status == http.StatusUnauthorized && !c.streamable:
-		_ = resp.Body.Close()
-		return nil, convert.StatusError(status)
-	case failed && isPost:
-		if status == http.StatusUnauthorized || status == http.StatusForbidden {
-			x.denied.Store(int32(status))
+	case isPost && r.streamable:
+		if isDenial(status) {
+			x.sent.Store(false)
 		}
 		text, _ := readAndClose(resp) // The status says enough.
 		return withJSON(resp, convert.StatusBody(text)), nil
-	case isAnswer && isPost && !isStream(resp):
-		return c.screenAnswer(resp, x)
+	case isPost,
+		status == http.StatusUnauthorized && !r.streamable,
+		x.method == methodCall && req.Response != nil: // This fetches a result. The SDK might sign in, and send the call again.
+		_ = resp.Body.Close()
+		return nil, convert.StatusError(status)
 	default:
 		return resp, nil
 	}
 }
 
 // screenAnswer screens an answer that has come as one JSON body.
-func (c *requester) screenAnswer(resp *http.Response, x *exchange) (*http.Response, error) {
+func (r *requester) screenAnswer(resp *http.Response, x *exchange) (*http.Response, error) {
 	text, err := readAndClose(resp)
 	if err != nil {
 		return nil, err
 	}
-	text, err = c.screen(text, x)
+	text, err = r.screen(text, x)
 	if err != nil || text == nil {
 		return nil, errors.New("the server's answer is not a JSON-RPC response")
 	}
@@ -137,7 +139,11 @@ func (c *requester) screenAnswer(resp *http.Response, x *exchange) (*http.Respon
 
 func readAndClose(resp *http.Response) ([]byte, error) {
 	defer func() { _ = resp.Body.Close() }()
-	return io.ReadAll(resp.Body)
+	text, err := io.ReadAll(resp.Body)
+	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return nil, errTooLarge
+	}
+	return text, err
 }
 
 // withJSON gives a response another body.
@@ -149,7 +155,7 @@ func withJSON(resp *http.Response, text []byte) *http.Response {
 }
 
 // screen returns a message as the SDK should have it, or nil if it should not.
-func (c *requester) screen(text []byte, x *exchange) ([]byte, error) {
+func (r *requester) screen(text []byte, x *exchange) ([]byte, error) {
 	msg, err := jsonrpc.DecodeMessage(text)
 	if err != nil {
 		return text, err
@@ -160,7 +166,7 @@ func (c *requester) screen(text []byte, x *exchange) ([]byte, error) {
 		sent = answer.Result
 	}
 	switch {
-	case !c.conn.screen(c.link, msg, x):
+	case !r.conn.screen(r.link, msg, x):
 		return nil, nil
 	case isAnswer && !bytes.Equal(answer.Result, sent):
 		return jsonrpc.EncodeMessage(msg)
@@ -170,64 +176,58 @@ func (c *requester) screen(text []byte, x *exchange) ([]byte, error) {
 }
 
 // send makes one request, on behalf of x.
-func (c *requester) send(req *http.Request, x *exchange) (*http.Response, error) {
+func (r *requester) send(req *http.Request, x *exchange) (*http.Response, error) {
 	ctx, cancel := context.WithCancel(req.Context())
-	stop := context.AfterFunc(c.link.life, cancel)
+	stop := context.AfterFunc(r.link.life, cancel)
 	release := func() {
 		stop()
 		cancel()
 	}
 
 	req = req.Clone(ctx)
-	if c.trusts(req.URL) {
-		for name, value := range c.conn.Target.Headers {
+	if r.trusts(req.URL) {
+		for name, value := range r.conn.Target.Headers {
 			if req.Header.Get(name) == "" { // The protocol's own headers stand.
 				req.Header.Set(name, value)
 			}
 		}
-	} else if c.conn.Target.URL != "" { // A transport of the caller's keeps its own rules.
+	} else if r.conn.Target.URL != "" { // A transport of the caller's keeps its own rules.
 		for _, name := range []string{"Authorization", "Mcp-Session-Id", "Referer"} {
 			req.Header.Del(name)
 		}
 	}
 	failed := func() {
 		if ctx.Err() == nil {
-			c.conn.suspect(c.link)
+			r.conn.suspect(r.link)
 		}
 	}
 
-	resp, err := c.deliver(req, x)
+	resp, err := r.deliver(req, x)
 	if err != nil {
 		failed()
 		release()
 		return nil, err
 	}
-	// Each event of a stream is bounded, and any other body as a whole.
-	resp.Body = &body{ReadCloser: resp.Body, bounded: !isStream(resp), failed: failed, release: release}
-	if c.streamable && isStream(resp) {
+	resp.Body = &body{ReadCloser: resp.Body, failed: failed, release: release}
+	if !isStream(resp) { // A stream has no bound, but each of its events has.
+		resp.Body = http.MaxBytesReader(nil, resp.Body, maxMessage)
+	} else if r.streamable {
 		resp.Body = &events{Closer: resp.Body, lines: bufio.NewReader(resp.Body), edit: func(text []byte) []byte {
-			text, _ = c.screen(text, x) // The SDK knows what to do with an event that is no message.
+			text, _ = r.screen(text, x) // The SDK knows what to do with an event that is no message.
 			return text
 		}}
 	}
 	return resp, nil
 }
 
+// A body tells when reading it fails, and when it is closed.
 type body struct {
 	io.ReadCloser
-	bounded         bool
-	read            int
 	failed, release func()
 }
 
 func (b *body) Read(p []byte) (int, error) {
-	if b.read > maxMessage {
-		return 0, errTooLarge
-	}
 	n, err := b.ReadCloser.Read(p)
-	if b.bounded {
-		b.read += n
-	}
 	if err != nil && !errors.Is(err, io.EOF) {
 		b.failed()
 	}

@@ -212,12 +212,12 @@ func (l *link) idle() <-chan struct{} {
 	return ended
 }
 
-// awaitCancellation keeps the link from being idle until the cancellation of a call has left.
-// The SDK sends that in the background, and not at all once the session is closing.
+// awaitCancellation keeps the link from being idle until the SDK has begun to send the cancellation
+// of a call. It does that in the background, and not at all once the session is closing.
 func (l *link) awaitCancellation(x *exchange) {
 	l.busy.Go(func() {
 		select {
-		case <-x.cancelSent:
+		case <-x.cancelling:
 		case <-l.life.Done():
 		case <-time.After(closeTime):
 		}

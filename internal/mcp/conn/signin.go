@@ -90,13 +90,28 @@ func (h oauthHandler) token(ctx context.Context) (*oauth2.Token, error) {
 // Authorize waits for a sign-in. If it returns nil, the SDK sends the request once more.
 func (h oauthHandler) Authorize(ctx context.Context, req *http.Request, resp *http.Response) error {
 	_ = resp.Body.Close() // The requester has read it into memory, where the host can still read it.
+	x := outgoing(ctx)
+	if x.method == methodCancel {
+		return errNeedsAuth // No one is asked to sign in for that.
+	}
+	err := h.await(ctx, x, req, resp)
+	switch {
+	case err == nil, ctx.Err() != nil:
+		return nil // An error would now make the SDK end the session. The request fails as it is sent again.
+	case h.signIn.conn.ctx.Err() != nil:
+		return errClosed // The flow's error would say that the caller has canceled.
+	case x.method == methodCall: // The causes of a failed sign-in must not be taken for the call's.
+		return fmt.Errorf("%v: %w", err, convert.StatusError(resp.StatusCode)) //nolint:errorlint // As said above.
+	default:
+		return err
+	}
+}
+
+// await returns nil once there is a newer token than the one that a request was refused with.
+func (h oauthHandler) await(ctx context.Context, x *exchange, req *http.Request, resp *http.Response) error {
 	challenge := strings.Join(resp.Header.Values("WWW-Authenticate"), ",")
 	if resp.StatusCode == http.StatusForbidden && !strings.Contains(challenge, "insufficient_scope") {
 		return errForbidden
-	}
-	x := exchangeOf(ctx)
-	if x.isCancellation(ctx) {
-		return errNeedsAuth // No one is asked to sign in for that.
 	}
 	f, err := h.join(x, req, resp)
 	if f == nil {
@@ -105,17 +120,13 @@ func (h oauthHandler) Authorize(ctx context.Context, req *http.Request, resp *ht
 	select {
 	case <-f.ended:
 		if f.err == nil {
-			x.signedInFor.Store(int32(resp.StatusCode))
-		} else if h.signIn.conn.ctx.Err() != nil {
-			x.noteStillRefused()
-			return errClosed // The flow's error would say that the caller has canceled.
+			x.signedInFor = resp.StatusCode
 		}
 		return f.err
 	case <-nearDeadline(ctx):
 		return errSigningIn
 	case <-ctx.Done():
-		x.noteStillRefused()
-		return nil // An error would make the SDK end the session. The request fails as it is sent again.
+		return ctx.Err()
 	}
 }
 
@@ -186,15 +197,12 @@ func (s *signIn) count() int {
 	return s.successes
 }
 
-// noteResult is told of each request that has ended. If signing in has not helped
-// it, another flow would only trouble the person again.
-func (s *signIn) noteResult(x *exchange) {
-	status := x.denied.Load()
-	if status != 0 && status == x.signedInFor.Load() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.refusals[int(status)] = cmp.Or(s.refusals[int(status)], errTokenRejected)
-	}
+// noteRejected says that the server has answered the token of a new sign-in with the
+// same status as before. Another flow would only trouble the person again.
+func (s *signIn) noteRejected(status int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.refusals[status] = cmp.Or(s.refusals[status], errTokenRejected)
 }
 
 // noteAccepted says that the server has accepted a token.

@@ -124,10 +124,9 @@ type awaitedAnswer struct {
 }
 
 func (s *screenedConn) Write(ctx context.Context, msg jsonrpc.Message) error {
-	x := exchangeOf(ctx)
-	defer x.noteSent(ctx)
+	x := outgoing(ctx)
 	if req, ok := msg.(*jsonrpc.Request); ok && req.IsCall() {
-		x.noteSending()
+		x.sent.Store(true)
 		if x.method == methodList || x.method == methodCall {
 			stop := context.AfterFunc(ctx, func() { s.awaited.Delete(req.ID) })
 			s.awaited.Store(req.ID, awaitedAnswer{x, stop})
