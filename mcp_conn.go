@@ -6,7 +6,6 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -24,9 +23,9 @@ type MCPConn struct {
 	opts     []RegisterOption
 	server   mcpServer
 	conn     conn.Conn
-	listed   atomic.Pointer[[]*convert.Tool] // the newest list
 
 	// The registry's lock guards the fields below.
+	listed *[]*convert.Tool // nil before the first list
 	owned  map[string]*entry
 	ceded  map[string]bool // names whose tool the host has removed or replaced
 	closed bool
@@ -165,12 +164,13 @@ func (c *MCPConn) call(ctx context.Context, params *mcp.CallToolParams) (*mcp.Ca
 
 // follow makes the registry hold the tools of a list, and returns a function that reports
 // the skipped ones. It fails if the options of registration do not fit the first list.
-func (c *MCPConn) follow(listed []*convert.Tool) (reportSkipped func(), err error) {
-	last := c.listed.Load()
+func (c *MCPConn) follow(ctx context.Context, listed []*convert.Tool) (reportSkipped func(), err error) {
+	c.registry.mu.RLock()
+	last := c.listed
+	c.registry.mu.RUnlock()
 	if last != nil && reflect.DeepEqual(*last, listed) {
 		return func() {}, nil
 	}
-	c.listed.Store(&listed)
 	reg := c.registry.newRegistration(c.opts)
 	if refusal := c.server.prepare(reg, listed); refusal != nil { // No tool survives it.
 		if last == nil {
@@ -178,21 +178,22 @@ func (c *MCPConn) follow(listed []*convert.Tool) (reportSkipped func(), err erro
 		}
 		reg.skipped = append(reg.skipped, refusal)
 	}
-	if !c.swap(reg, &listed) {
+	if !c.swap(ctx, reg, listed) {
 		return func() {}, nil
 	}
 	return reg.reportSkipped, nil
 }
 
 // swap replaces the connection's tools in one step, so no call finds them
-// missing. It does not if the list is no longer the newest.
-func (c *MCPConn) swap(reg *registration, listed *[]*convert.Tool) bool {
+// missing. It does not once ctx has ended, when there may be a newer list.
+func (c *MCPConn) swap(ctx context.Context, reg *registration, listed []*convert.Tool) bool {
 	r := c.registry
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if c.closed || c.listed.Load() != listed {
+	if c.closed || ctx.Err() != nil {
 		return false
 	}
+	c.listed = &listed
 	c.withdraw()
 	reg.entries = slices.DeleteFunc(reg.entries, func(e *entry) bool { return c.ceded[e.raw.Name] })
 	_, _ = r.commitLocked(reg) // It cannot fail, since duplicates are skipped too.

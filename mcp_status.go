@@ -2,6 +2,8 @@ package toolreg
 
 import (
 	"slices"
+
+	"github.com/toolreg/toolreg/internal/mcp/conn"
 )
 
 // An MCPState says what an [MCPConn] is doing.
@@ -36,27 +38,37 @@ func (c *MCPConn) Status() MCPStatus {
 		return MCPStatus{State: MCPClosed}
 	}
 	now := c.conn.Status()
-	status := MCPStatus{
-		State:        MCPState(now.State),
-		Tools:        c.ownedNames(),
-		Instructions: c.server.speaker.Secrets.InResults().Clean(now.Instructions),
+	status := MCPStatus{Instructions: c.server.speaker.Secrets.InResults().Clean(now.Instructions)}
+	var closed bool
+	status.Tools, closed = c.ownedNames()
+	switch {
+	case closed:
+		status.State = MCPClosed
+	case now.Ready:
+		status.State = MCPReady
+	case conn.IsFatal(now.Err):
+		status.State = MCPFailed
+	case conn.NeedsAuth(now.Err):
+		status.State = MCPNeedsAuth
+	default:
+		status.State = MCPConnecting
 	}
-	if now.Err != nil {
+	if now.Err != nil && !closed {
 		status.Err = c.server.hostError(now.Err)
 	}
 	return status
 }
 
-func (c *MCPConn) ownedNames() []string {
+// ownedNames returns the names of the connection's tools, and whether Close has taken them away.
+func (c *MCPConn) ownedNames() (names []string, closed bool) {
 	r := c.registry
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	var names []string
 	for name, e := range c.owned {
 		if r.entries[name] == e {
 			names = append(names, name)
 		}
 	}
 	slices.Sort(names)
-	return names
+	return names, c.closed
 }

@@ -2,6 +2,7 @@ package conn
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/http"
@@ -11,9 +12,6 @@ import (
 
 	"github.com/toolreg/toolreg/internal/mcp/convert"
 )
-
-// noticeTime is how long before its deadline a call stops waiting to be sent.
-const noticeTime = 20 * time.Millisecond
 
 // A Request is a call of a tool.
 type Request struct {
@@ -29,12 +27,8 @@ type call struct {
 	request  Request
 	ctx      context.Context
 	cancel   context.CancelCauseFunc
+	token    string                               // names it in its link, and in its progress
 	progress chan *mcp.ProgressNotificationParams // nil if no one watches
-
-	// These are set under the Conn's lock.
-	link     *link
-	serial   uint64
-	deadline time.Time // zero if there is none, or it has been acted on
 }
 
 // Call sends a request as soon as there is a link, and once more only if the
@@ -51,41 +45,44 @@ func (c *Conn) Call(ctx context.Context, req Request) (*mcp.CallToolResult, erro
 func (c *Conn) callOnce(ctx context.Context, req Request) (*mcp.CallToolResult, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	k := &call{request: req, ctx: ctx, cancel: cancel}
-	k.deadline, _ = ctx.Deadline()
+	k := &call{request: req, ctx: ctx, cancel: cancel, token: rand.Text()}
 	if req.OnProgress != nil {
 		k.progress = make(chan *mcp.ProgressNotificationParams, maxWaiting)
 	}
-	if err := c.admit(k); err != nil {
+	l, err := c.admit(k)
+	if err != nil {
 		return nil, fmt.Errorf("%w: %w", convert.ErrUnsent, err)
 	}
 	answered := false
-	defer func() { c.release(k, answered) }()
+	defer func() { l.release(k, answered) }()
 	// The SDK does not return from a write that the server does not read.
-	defer context.AfterFunc(ctx, c.checkDeadlines)()
+	defer context.AfterFunc(ctx, l.sweep)()
 
-	res, err := k.send()
+	res, err := k.send(l.session)
 	status := convert.Status(err)
 	switch {
 	case err == nil:
 		answered = true
-		c.noteAccepted(k.link)
-	case status == http.StatusNotFound && wasNotRun(err) && k.link.hasSession():
-		c.forgetSession(k.link)
+		l.noteAccepted()
+	case status == http.StatusNotFound && wasNotRun(err) && l.hasSession():
+		l.retire(errForgotten)
 		err = mark(err, errForgotten)
 	case ctx.Err() != nil:
-		c.checkDeadlines()
+		l.sweep()
 		err = interruption(ctx, err)
 	case isUnanswered(err):
-		c.suspect(k.link)
+		l.suspect()
 	case status == http.StatusBadRequest, status == http.StatusUnauthorized:
 		// Some servers say 400 for 404, and a 401 may be about this caller alone. A probe will tell.
-		c.suspect(k.link)
+		l.suspect()
 	default:
 		answered = true
 	}
 	return res, err
 }
+
+// hasSession reports whether an HTTP server keeps a session for the link, which it may forget.
+func (l *link) hasSession() bool { return l.session.ID() != "" || l.carrier == oneStream }
 
 // interruption returns the error of a call that failed with err after its context had ended.
 func interruption(ctx context.Context, err error) error {
@@ -101,99 +98,90 @@ func interruption(ctx context.Context, err error) error {
 	}
 }
 
-// admit gives k a link, and waits for the probe or the attempt to connect that is due.
-func (c *Conn) admit(k *call) error {
+// admit returns the link that has taken k. It waits for the probe or the attempt to connect that is due.
+func (c *Conn) admit(k *call) (*link, error) {
 	came := time.Now()
-	for {
-		next, err := c.tryAdmit(k)
-		if next == nil {
-			return err
+	for c.ctx.Err() == nil {
+		latest := c.latest.Load()
+		admitted, wait := latest.link.admit(k)
+		if admitted {
+			return latest.link, nil
+		}
+		if wait == nil {
+			signal(c.demand)
+			wait = latest.outdated
 		}
 		select {
 		case <-nearDeadline(k.ctx):
-			return context.DeadlineExceeded
+			return nil, context.DeadlineExceeded
 		case <-k.ctx.Done():
-			return k.ctx.Err()
+			return nil, k.ctx.Err()
 		case <-c.ctx.Done():
-		case <-next.ended:
+		case <-wait:
 			// The server may have come back since an attempt that began before the call.
-			if next.err != nil && !next.began.Before(came) {
-				return next.err
+			if next := c.latest.Load(); next.err != nil && !next.began.Before(came) && c.ctx.Err() == nil {
+				return nil, next.err
 			}
 		}
 	}
+	return nil, errClosed
 }
 
-// tryAdmit gives k the link if there is one. Otherwise it returns the attempt to wait for.
-func (c *Conn) tryAdmit(k *call) (*attempt, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.checkDeadlinesLocked() // The call before may have timed out a moment ago, and not said so yet.
-	if c.ctx.Err() != nil {
-		return nil, errClosed
+// admit takes a call, or returns what it must wait for. It does neither if the link is nil or retired.
+func (l *link) admit(k *call) (admitted bool, held <-chan struct{}) {
+	if l == nil {
+		return false, nil
 	}
-	if c.link == nil || c.probing {
-		signal(c.demand)
-		return c.next, nil
+	l.sweep() // The call before may have timed out a moment ago, and not said so yet.
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch {
+	case l.inUse.Err() != nil:
+		return false, nil
+	case l.held != nil:
+		return false, l.held
 	}
-	c.serial++
-	k.serial = c.serial
-	k.link = c.link
-	k.link.busy.Add(1)
-	k.link.calls[k] = struct{}{}
-	return nil, nil
-}
-
-// nearDeadline fires just before the deadline of ctx, if it has one. Once the
-// time is up, no one would hear that the call was never run.
-func nearDeadline(ctx context.Context) <-chan time.Time {
-	deadline, ok := ctx.Deadline()
-	if !ok {
-		return nil
-	}
-	return time.After(time.Until(deadline) - sparing(ctx, noticeTime))
+	l.busy.Add(1)
+	l.calls[k.token] = k
+	return true, nil
 }
 
 // release notes that a call has returned.
-func (c *Conn) release(k *call, answered bool) {
-	defer k.link.busy.Done()
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	delete(k.link.calls, k)
+func (l *link) release(k *call, answered bool) {
+	defer l.busy.Done()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	delete(l.calls, k.token)
 	if answered {
-		k.link.heard = time.Now()
+		l.heard = time.Now()
 	} else if k.request.Writes {
-		k.link.unansweredWrite = max(k.link.unansweredWrite, k.serial)
+		l.unansweredWrite = true
 	}
 }
 
-// checkDeadlines suspects the link in use if a call on it has run out of time. Only a
-// probe can tell a slow tool from a server that hangs.
-func (c *Conn) checkDeadlines() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.checkDeadlinesLocked()
-}
-
-func (c *Conn) checkDeadlinesLocked() {
-	if c.link == nil {
-		return
-	}
+// sweep forgets the calls that no one waits for any more. If one has run out of time, it
+// suspects the link, since only a probe can tell a slow tool from a server that hangs.
+func (l *link) sweep() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	now := time.Now()
-	for k := range c.link.calls {
-		if !k.deadline.IsZero() && !now.Before(k.deadline) {
-			k.deadline = time.Time{}
-			c.suspectLocked(k.link)
+	for token, k := range l.calls {
+		deadline, hasDeadline := k.ctx.Deadline()
+		timedOut := hasDeadline && !now.Before(deadline)
+		if timedOut {
+			l.suspectLocked()
+		}
+		if timedOut || k.ctx.Err() != nil {
+			delete(l.calls, token)
 		}
 	}
 }
 
-// abandon gives up a link, and fails the calls on it.
-func (c *Conn) abandon(l *link, cause error) {
-	c.withdraw(l)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for k := range l.calls {
+// abandon fails the calls on a retired link.
+func (l *link) abandon(cause error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, k := range l.calls {
 		k.cancel(fmt.Errorf("%w: %w", mcp.ErrConnectionClosed, cause))
 	}
 }

@@ -14,77 +14,79 @@ import (
 	"github.com/toolreg/toolreg/internal/mcp/convert"
 )
 
-// newClient returns a client for one link. The caller's own handlers still run.
-func (c *Conn) newClient(l *link) *mcp.Client {
-	opts := c.Client
+// newClient returns the link's client. The caller's own handlers still run.
+func (l *link) newClient() *mcp.Client {
+	own := &l.conn.Client
+	opts := *own
 	if opts.Capabilities == nil {
 		opts.Capabilities = &mcp.ClientCapabilities{} // The default offers roots, and there are none.
 	}
 	opts.ToolListChangedHandler = func(ctx context.Context, req *mcp.ToolListChangedRequest) {
 		signal(l.changed)
-		if own := c.Client.ToolListChangedHandler; own != nil {
-			own(ctx, req)
+		if own.ToolListChangedHandler != nil {
+			own.ToolListChangedHandler(ctx, req)
 		}
 	}
-	opts.ProgressNotificationHandler = func(ctx context.Context, req *mcp.ProgressNotificationClientRequest) {
-		if !l.screened.Load() {
-			c.relay(l, req.Params)
-		}
-		if own := c.Client.ProgressNotificationHandler; own != nil {
-			own(ctx, req)
-		}
-	}
-
 	client := mcp.NewClient(&mcp.Implementation{Name: "toolreg", Version: "1"}, &opts)
-	client.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
-		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
-			if granted, ok := req.GetParams().(*mcp.SubscriptionsAcknowledgedParams); ok && granted != nil && granted.Notifications.ToolsListChanged {
-				l.announces.Store(true)
-				signal(l.changed) // A change before this moment was not announced.
-			}
-			exchangeOf(ctx).taken.Store(true) // If there is one, a round of it has ended at this question.
-			until := l.life
-			if strings.HasPrefix(method, "notifications/") {
-				until = l.closing
-				if until.Err() != nil { // Closing waits for the queue.
-					return nil, nil
-				}
-				l.backlog.handle(true)
-				defer l.backlog.handle(false)
-			}
-			res, err := guard.Run(until, func() (mcp.Result, error) { return next(ctx, method, req) })
-			if caught, ok := errors.AsType[*guard.Panic](err); ok {
-				c.report(fmt.Errorf("handling %s: %w", method, caught))
-				return nil, errors.New("the client failed with an internal error") // The stack is not the server's to see.
-			}
-			return res, err
-		}
-	})
-	client.AddSendingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
-		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
-			send := func(ctx context.Context) (mcp.Result, error) { return c.exchange(ctx, l, method, req, next) }
-			if p, ok := req.GetParams().(*mcp.SubscriptionsListenParams); ok && p.Notifications != nil && p.Notifications.ToolsListChanged {
-				return c.listen(ctx, l, send)
-			}
-			if session, ok := req.GetSession().(*mcp.ClientSession); ok && method == "server/discover" && session.InitializeResult() == nil {
-				return l.greeter.discover(ctx, l.process, send)
-			}
-			res, err := send(ctx)
-			if method == "initialize" {
-				l.greeter.initialized(err)
-			}
-			return res, err
-		}
-	})
+	client.AddReceivingMiddleware(l.receiving)
+	client.AddSendingMiddleware(l.sending)
 	return client
 }
 
+// receiving notes what a server's message says of the link, and contains the caller's handler of it.
+func (l *link) receiving(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+		switch params := req.GetParams().(type) {
+		case *mcp.SubscriptionsAcknowledgedParams:
+			if params != nil && params.Notifications.ToolsListChanged {
+				l.announces.Store(true)
+				signal(l.changed) // A change before this moment was not announced.
+			}
+		case *mcp.ProgressNotificationParams:
+			if params != nil && l.carrier == hidden {
+				l.relay(params)
+			}
+		}
+		exchangeOf(ctx).taken.Store(true) // If there is one, a round of it has ended at this question.
+
+		until := l.life
+		if strings.HasPrefix(method, "notifications/") {
+			until = l.conn.ctx
+			if until.Err() != nil || l.life.Err() != nil { // The session does not end before its queue is empty.
+				return nil, nil
+			}
+			l.backlog.handle(true)
+			defer l.backlog.handle(false)
+		}
+		res, err := guard.Run(until, func() (mcp.Result, error) { return next(ctx, method, req) })
+		if caught, ok := errors.AsType[*guard.Panic](err); ok {
+			l.conn.report(fmt.Errorf("handling %s: %w", method, caught))
+			return nil, errors.New("the client failed with an internal error") // The stack is not the server's to see.
+		}
+		return res, err
+	}
+}
+
+// sending passes a request on, with the care that its method needs.
+func (l *link) sending(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+		send := func(ctx context.Context) (mcp.Result, error) { return l.exchange(ctx, method, req, next) }
+		if p, ok := req.GetParams().(*mcp.SubscriptionsListenParams); ok && p.Notifications != nil && p.Notifications.ToolsListChanged {
+			return l.listen(ctx, send)
+		}
+		if method == "server/discover" && l.session == nil && l.isHurried() {
+			return l.discover(ctx, send)
+		}
+		return send(ctx)
+	}
+}
+
 // exchange sends a request, and adds to its result what the transport has seen of it.
-func (c *Conn) exchange(ctx context.Context, l *link, method string, req mcp.Request, next mcp.MethodHandler) (mcp.Result, error) {
-	x := &exchange{method: method, ctx: ctx, signIns: c.signIn.count(), cancelling: make(chan struct{}, 1)}
+func (l *link) exchange(ctx context.Context, method string, req mcp.Request, next mcp.MethodHandler) (mcp.Result, error) {
+	x := &exchange{method: method, ctx: ctx, signIns: l.conn.signIn.count(), cancelling: make(chan struct{}, 1)}
 	res, err := next(context.WithValue(ctx, exchangeKey{}, x), method, convert.WithEmptyCursor(req))
 	if x.signedInFor != 0 && x.signedInFor == convert.Status(err) {
-		c.signIn.noteRejected(x.signedInFor)
+		l.conn.signIn.noteRejected(x.signedInFor)
 	}
 	if list, ok := res.(*mcp.ListToolsResult); ok && list != nil {
 		convert.Attach(list, x.page.Load())
@@ -95,14 +97,14 @@ func (c *Conn) exchange(ctx context.Context, l *link, method string, req mcp.Req
 	if ctx.Err() != nil {
 		l.awaitCancellation(x)
 	}
-	if l.screened.Load() || x.taken.Load() {
+	if l.carrier != hidden || x.taken.Load() {
 		err = x.explain(err)
 	}
 	return res, err
 }
 
 // listen keeps a subscription open. The SDK opens it once, and says nothing when it ends.
-func (c *Conn) listen(ctx context.Context, l *link, subscribe func(context.Context) (mcp.Result, error)) (mcp.Result, error) {
+func (l *link) listen(ctx context.Context, subscribe func(context.Context) (mcp.Result, error)) (mcp.Result, error) {
 	var pause backoff
 	for {
 		began := time.Now()
@@ -115,7 +117,7 @@ func (c *Conn) listen(ctx context.Context, l *link, subscribe func(context.Conte
 			return res, err
 		}
 		if wasGranted || err != nil {
-			c.suspect(l)
+			l.suspect()
 		}
 		if !sleep(ctx, pause.after(time.Since(began))) {
 			return res, err

@@ -2,8 +2,9 @@
 // reaches the server, signs in, follows its list, notices when it has died or hangs,
 // and connects again. It never sends a call again that may have run.
 //
-// A Conn is a series of links, each of which is one session. One goroutine, in
-// run, makes a link, uses it until it is of no more use, and makes the next.
+// A Conn is a series of links, each of which is one session. One goroutine, in run,
+// makes a link, serves it until something retires it, ends it, and makes the next.
+// All that is known of a session is kept in its link, so an old one cannot disturb the next.
 package conn
 
 import (
@@ -12,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -33,50 +35,34 @@ type Conn struct {
 	Selection convert.Selection
 	Secrets   *secrets.Set // learns the tokens of a sign-in
 
-	// OnTools gets each list as it is read. It returns a function that tells the host of the
-	// tools that it has skipped, which is called once the others can be. An error fails the
-	// connection. OnError gets the faults in the background, one at a time. Close waits
-	// for none of these, so they may call it.
-	OnTools func([]*convert.Tool) (reportSkipped func(), err error)
+	// OnTools gets each list as it is read, and must not install it once the context has ended.
+	// It returns a function that tells the host of the tools that it has skipped, which is
+	// called once the others can be. An error fails the connection. OnError gets the faults
+	// in the background, one at a time. Close waits for none of these, so they may call it.
+	OnTools func(context.Context, []*convert.Tool) (reportSkipped func(), err error)
 	OnError func(error)
 
-	ctx     context.Context // ends with Close, or when the connection has failed
-	cancel  context.CancelFunc
-	workers sync.WaitGroup
-	faults  chan error
-	demand  chan struct{} // says that a call is waiting for a link
-	signIn  signIn
-
-	// These belong to the goroutine that connects.
-	greeting  greeting // to begin the next attempt with
-	hasWorked bool     // an attempt has succeeded
-	closeErr  error    // is read once the workers are done
-
-	mu      sync.Mutex // guards the fields below
-	status  Status
-	link    *link    // the one in use, or nil
-	probing bool     // that link takes no new calls until it has answered a probe
-	next    *attempt // what calls wait for while they cannot be sent
-	serial  uint64   // of the latest call
-
-	expires    time.Time       // of the list; zero if it does not, or is being read again
-	refreshed  <-chan struct{} // nil unless it is being read again for that reason
-	endRefresh context.CancelFunc
+	ctx      context.Context // ends with Close, or when the connection has failed
+	cancel   context.CancelFunc
+	workers  sync.WaitGroup
+	closeErr error // is read once the workers are done
+	faults   chan error
+	demand   chan struct{} // says that a call is waiting for a link
+	signIn   signIn
+	latest   atomic.Pointer[outcome] // is replaced only by the goroutine that connects
 }
 
-// An attempt is a try at getting a link that works, by connecting or by a probe.
-type attempt struct {
-	ended chan struct{}
-	err   error
-	began time.Time // set if it has failed
+// An outcome is what connecting has come to so far. It never changes.
+type outcome struct {
+	link     *link         // the latest that has worked, which may have been retired since; nil before the first
+	err      error         // why that has not been replaced yet, once that is known
+	began    time.Time     // of the attempt that has failed with err, if one has
+	outdated chan struct{} // closed when there is a newer outcome
 }
 
 // Start connects in the background, and tries until the connection has failed or is closed.
 func (c *Conn) Start() {
 	c.prepare(context.Background())
-	if err := c.check(); err != nil {
-		c.setState(Failed, err) // The caller can see that at once.
-	}
 	c.workers.Go(func() { c.run(c.connect(c.ctx)) })
 }
 
@@ -85,14 +71,13 @@ func (c *Conn) Start() {
 func (c *Conn) Open(ctx context.Context) error {
 	ctx = context.WithValue(ctx, exchangeKey{}, nil) // The caller may be another connection's callback.
 	c.prepare(ctx)
-	l, err := c.connect(ctx)
+	reportSkipped, err := c.connect(ctx)
 	if err != nil {
 		c.cancel()
 		return err
 	}
-	_ = contain(ctx, l.reportSkipped) // It catches the host's panics itself.
-	l.reportSkipped = func() {}
-	c.workers.Go(func() { c.run(l, nil) })
+	_ = contain(ctx, reportSkipped) // It catches the host's panics itself.
+	c.workers.Go(func() { c.run(func() {}, nil) })
 	return nil
 }
 
@@ -100,14 +85,12 @@ func (c *Conn) prepare(ctx context.Context) {
 	c.ctx, c.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	c.faults = make(chan error, 256)
 	c.demand = make(chan struct{}, 1)
-	c.next = &attempt{ended: make(chan struct{})}
-	c.signIn = signIn{conn: c, refusals: map[int]error{}}
-	c.status.State = Connecting
+	c.signIn.refusals = map[int]error{}
+	c.latest.Store(&outcome{err: c.check(), outdated: make(chan struct{})}) // The caller sees a wrong configuration at once.
 }
 
 // Close ends the server and the calls in flight. It may be called again.
 func (c *Conn) Close() error {
-	c.setState(Closed, nil)
 	c.cancel()
 	c.workers.Wait()
 	return c.closeErr
@@ -118,38 +101,52 @@ func (c *Conn) check() error {
 	return mark(cmp.Or(c.Target.check(), c.Selection.Check()), ErrConfig)
 }
 
-// connect makes one attempt. The link that it returns has given its tools to OnTools, and takes calls.
-func (c *Conn) connect(ctx context.Context) (*link, error) {
+// link returns the latest link that has worked, or nil.
+func (c *Conn) link() *link { return c.latest.Load().link }
+
+// publish shows an outcome to the host, and to the calls that wait for a link.
+func (c *Conn) publish(next outcome) {
+	select {
+	case <-c.demand: // The calls that must wait on will signal again.
+	default:
+	}
+	next.outdated = make(chan struct{})
+	close(c.latest.Swap(&next).outdated)
+}
+
+// connect makes one attempt. If that succeeds, OnTools has had the list, and the latest link takes calls.
+func (c *Conn) connect(ctx context.Context) (reportSkipped func(), err error) {
 	began := time.Now()
-	l, err := c.dial(ctx)
+	l, listing, err := c.dial(ctx)
 	if err == nil {
-		l.reportSkipped, err = c.install(c.ctx, l, l.listing)
+		reportSkipped, err = l.install(c.ctx, listing)
 		if err != nil {
 			l.drop()
 		}
 	}
 	if err != nil {
-		c.noteFailure(err, began)
+		c.publish(outcome{link: c.link(), err: err, began: began})
 		return nil, err
 	}
-	c.hasWorked = true
-	c.noteReady(l)
-	return l, nil
+	l.noteAccepted()
+	l.admitAgain()
+	c.publish(outcome{link: l})
+	return reportSkipped, nil
 }
 
 // run goes on from the result of the first attempt, until the connection has failed or is closed.
-func (c *Conn) run(l *link, err error) {
+func (c *Conn) run(reportSkipped func(), err error) {
 	c.workers.Go(c.passFaults)
 	var pause backoff
 	for {
 		began := time.Now()
 		switch {
 		case err == nil:
-			c.use(l)
-		case c.Status().State == Failed:
+			c.serve(c.link(), reportSkipped)
+		case IsFatal(err):
 			c.tell(err)
 			c.cancel()
-		case c.hasWorked:
+		case c.link() != nil:
 			c.report(fmt.Errorf("connecting again: %w", err))
 		default:
 			c.report(err)
@@ -157,84 +154,48 @@ func (c *Conn) run(l *link, err error) {
 		if !c.rest(pause.after(time.Since(began))) {
 			return
 		}
-		l, err = c.connect(c.ctx)
+		reportSkipped, err = c.connect(c.ctx)
 	}
 }
 
-// use serves calls on a link, and ends the link when it is of no more use.
-func (c *Conn) use(l *link) {
-	cause := c.watch(l)
-	lost := fmt.Errorf("the connection was lost: %w", cause)
-	switch {
-	case c.ctx.Err() != nil: // This is asked before abandon, so that no call is admitted after it.
-		c.abandon(l, cause)
+// serve looks after a link until it is retired, and then ends it as the cause allows.
+func (c *Conn) serve(l *link, reportSkipped func()) {
+	c.workers.Go(func() {
+		_ = contain(l.inUse, reportSkipped) // It catches the host's panics itself.
+		l.follow()
+	})
+	l.watch()
+
+	switch cause := context.Cause(l.inUse); {
+	case c.ctx.Err() != nil:
+		l.abandon(errClosed)
 		if !l.shutDown() {
 			c.closeErr = errors.New("its transport has not closed")
 		}
 	case errors.Is(cause, errForgotten):
-		c.setState(Connecting, cause)
-		c.withdraw(l)
 		c.dropAfter(l, l.idle()) // Each call's own answer tells whether it ran.
-	case errors.Is(cause, errSilent) && c.mayBeWriting(l):
-		c.setState(Connecting, lost)
-		c.abandon(l, cause)
+	case errors.Is(cause, errSilent) && l.mayBeWriting():
+		l.abandon(cause)
 		c.dropAfter(l, l.workDone())
-		c.report(fmt.Errorf("%w; it may be in a write, and is left up to %v to finish that", lost, writeGrace))
+		c.report(fmt.Errorf("%w; it may be in a write, and is left up to %v to finish that", lost(cause), writeGrace))
 	default:
-		c.setState(Connecting, lost)
-		c.abandon(l, cause)
+		l.abandon(cause)
 		l.drop()
-		lost = fmt.Errorf("the connection was lost: %w", c.explain(l, cause))
-		c.setState(Connecting, lost)
-		c.report(lost)
+		explained := lost(l.explain(cause))
+		c.publish(outcome{link: l, err: explained})
+		c.report(explained)
 	}
 }
 
-// watch follows the list of a link, and probes it on request and for as long as the server
-// refuses the connection's credentials. It returns why the link is of no more use.
-func (c *Conn) watch(l *link) error {
-	ctx, cancel := context.WithCancel(c.ctx)
-	var follower sync.WaitGroup
-	follower.Go(func() { c.follow(ctx, l) })
-	defer follower.Wait()
-	defer cancel()
+func lost(cause error) error { return fmt.Errorf("the connection was lost: %w", cause) }
 
-	var pause backoff
-	var askAgain <-chan time.Time // nil unless the last probe was refused
-	for {
-		select {
-		case <-ctx.Done():
-			return errClosed
-		case <-l.ended:
-			return cmp.Or(l.err, errors.New("the server ended it"))
-		case <-l.sessionGone:
-			return errForgotten
-		case <-askAgain:
-			c.suspect(l)
-		case <-l.suspected:
-			switch err := c.examine(ctx, l); {
-			case needsAuth(err):
-				c.noteDenied(l, err)
-				askAgain = time.After(pause.after(0))
-			case err != nil:
-				return err
-			case askAgain != nil:
-				c.noteAccepted(l)
-				askAgain = nil
-				pause = backoff{}
-			}
-			c.endProbe(l)
-		}
-	}
-}
-
-// dropAfter ends a link that takes no more calls, once done is closed or the connection is.
+// dropAfter ends a retired link once done is closed, or the connection is.
 func (c *Conn) dropAfter(l *link, done <-chan struct{}) {
 	c.workers.Go(func() {
 		select {
 		case <-done:
 		case <-c.ctx.Done():
-			c.abandon(l, errClosed)
+			l.abandon(errClosed)
 		}
 		l.drop()
 	})

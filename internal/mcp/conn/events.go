@@ -79,11 +79,11 @@ func (r *requester) pour(w io.Writer, resp *http.Response, first bool) error {
 		return err
 	case first, resp.StatusCode == http.StatusMethodNotAllowed: // The server has no such stream.
 	case resp.StatusCode == http.StatusNotFound:
-		r.conn.forgetSession(r.link)
+		r.link.retire(errForgotten)
 	default:
 		return nil
 	}
-	<-r.link.closing.Done()
+	<-r.link.life.Done()
 	return nil
 }
 

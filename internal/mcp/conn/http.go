@@ -20,10 +20,8 @@ import (
 // each request, since net/http would copy those of a first request to wherever
 // a redirect leads.
 type requester struct {
-	conn       *Conn
 	link       *link // whose life ends every request
 	next       http.RoundTripper
-	own        *http.Transport // next, unless that is the caller's
 	origin     *url.URL
 	streamable bool // or else it is the older transport
 	streams    atomic.Int64
@@ -31,18 +29,18 @@ type requester struct {
 }
 
 // newHTTPClient returns a copy of base, which may be nil, whose requests are the link's.
-func (c *Conn) newHTTPClient(l *link, base *http.Client, endpoint string, streamable bool) *http.Client {
+func (l *link) newHTTPClient(base *http.Client, endpoint string) *http.Client {
 	var client http.Client
 	if base != nil {
 		client = *base
 	}
 	origin, _ := url.Parse(endpoint) // Without one, the SDK makes no request.
-	r := &requester{conn: c, link: l, next: client.Transport, origin: origin, streamable: streamable}
+	r := &requester{link: l, next: client.Transport, origin: origin, streamable: l.carrier == streamable}
 	if r.next == nil {
 		r.next = http.DefaultTransport
 		if shared, ok := r.next.(*http.Transport); ok {
-			r.own = shared.Clone()
-			r.next = r.own
+			l.pool = shared.Clone()
+			r.next = l.pool
 		}
 	}
 	r.follower = http.Client{Transport: streamOpener{r}, CheckRedirect: client.CheckRedirect}
@@ -50,14 +48,7 @@ func (c *Conn) newHTTPClient(l *link, base *http.Client, endpoint string, stream
 		r.follower.CheckRedirect = r.withinOrigin
 	}
 	client.Transport = r
-	l.requester.Store(r)
 	return &client
-}
-
-func (r *requester) close() {
-	if r.own != nil {
-		r.own.CloseIdleConnections()
-	}
 }
 
 // trusts reports whether u is the configured origin, or that moved to HTTPS.
@@ -166,7 +157,7 @@ func (r *requester) screen(text []byte, x *exchange) ([]byte, error) {
 		sent = answer.Result
 	}
 	switch {
-	case !r.conn.screen(r.link, msg, x):
+	case !r.link.screen(msg, x):
 		return nil, nil
 	case isAnswer && !bytes.Equal(answer.Result, sent):
 		return jsonrpc.EncodeMessage(msg)
@@ -186,19 +177,19 @@ func (r *requester) send(req *http.Request, x *exchange) (*http.Response, error)
 
 	req = req.Clone(ctx)
 	if r.trusts(req.URL) {
-		for name, value := range r.conn.Target.Headers {
+		for name, value := range r.link.conn.Target.Headers {
 			if req.Header.Get(name) == "" { // The protocol's own headers stand.
 				req.Header.Set(name, value)
 			}
 		}
-	} else if r.conn.Target.URL != "" { // A transport of the caller's keeps its own rules.
+	} else if r.link.conn.Target.URL != "" { // A transport of the caller's keeps its own rules.
 		for _, name := range []string{"Authorization", "Mcp-Session-Id", "Referer"} {
 			req.Header.Del(name)
 		}
 	}
 	failed := func() {
 		if ctx.Err() == nil {
-			r.conn.suspect(r.link)
+			r.link.suspect()
 		}
 	}
 

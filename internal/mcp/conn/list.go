@@ -18,20 +18,19 @@ const (
 	listPause   = 20 * time.Millisecond // keeps a server that announces changes without end from taking a core
 )
 
-// follow reads the list again whenever it may have changed. Until that has
-// worked, the last list stands.
-func (c *Conn) follow(ctx context.Context, l *link) {
-	_ = contain(ctx, l.reportSkipped) // It catches the host's panics itself.
+// follow reads the list again whenever it may have changed, until the link is retired.
+// Until that has worked, the last list stands.
+func (l *link) follow() {
 	var retry backoff
 	var pause time.Duration
-	for sleep(ctx, pause) {
+	for sleep(l.inUse, pause) {
 		select {
-		case <-ctx.Done():
+		case <-l.inUse.Done():
 			return
 		case <-l.changed:
 		}
-		err := c.relist(ctx, l)
-		if err == nil || ctx.Err() != nil {
+		err := l.relist()
+		if err == nil || l.inUse.Err() != nil {
 			retry = backoff{}
 			pause = listPause
 			continue
@@ -39,35 +38,43 @@ func (c *Conn) follow(ctx context.Context, l *link) {
 		// If the link is lost, that is reported, and says more.
 		mayBeLost := isUnanswered(err) || convert.Status(err) == http.StatusNotFound
 		if !mayBeLost || retry != (backoff{}) {
-			c.report(err)
+			l.conn.report(err)
 		}
-		c.listed(0)
-		c.suspect(l)
+		l.listed(0)
+		l.suspect()
 		signal(l.changed)
 		pause = retry.after(0)
 	}
 }
 
 // relist reads the list, and gives it to OnTools.
-func (c *Conn) relist(ctx context.Context, l *link) error {
-	bounded, cancel := c.signIn.withTimeout(ctx, setupTime)
+func (l *link) relist() error {
+	ctx, cancel := l.conn.withSetupTime(l.inUse)
 	defer cancel()
-	listing, err := l.list(bounded)
+	listing, err := l.list(ctx)
 	if err != nil {
 		return err
 	}
-	reportSkipped, err := c.install(ctx, l, listing)
+	reportSkipped, err := l.install(l.inUse, listing)
 	if err != nil {
 		return err
 	}
-	return contain(ctx, reportSkipped)
+	return contain(l.inUse, reportSkipped)
+}
+
+func (l *link) list(ctx context.Context) (convert.Listing, error) {
+	listing, err := guard.Run(ctx, func() (convert.Listing, error) { return convert.List(ctx, l.session) })
+	if err != nil && ctx.Err() != nil {
+		err = fmt.Errorf("listing the tools: %w", endOf(ctx))
+	}
+	return listing, err
 }
 
 // install gives a list to OnTools, and starts its time to live.
-func (c *Conn) install(ctx context.Context, l *link, listing convert.Listing) (reportSkipped func(), err error) {
-	defer func() { c.listed(listing.TTL(l.announces.Load())) }()
+func (l *link) install(ctx context.Context, listing convert.Listing) (reportSkipped func(), err error) {
+	defer func() { l.listed(listing.TTL(l.announces.Load())) }()
 	report, err := guard.Run(ctx, func() (func(), error) {
-		report, err := c.OnTools(c.Selection.Of(listing.Tools))
+		report, err := l.conn.OnTools(ctx, l.conn.Selection.Of(listing.Tools))
 		return report, mark(err, ErrConfig)
 	})
 	if err != nil {
@@ -121,29 +128,33 @@ func (g *Group) Freshen(ctx context.Context) {
 // channel that is closed when OnTools has the new one, or when there is no
 // point in waiting for that, or nil if nothing is awaited.
 func (c *Conn) refresh() <-chan struct{} {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.link != nil && !c.probing && !c.expires.IsZero() && !time.Now().Before(c.expires) {
-		ctx, cancel := context.WithTimeout(c.ctx, refreshTime)
-		c.expires = time.Time{}
-		c.refreshed = ctx.Done()
-		c.endRefresh = cancel
-		signal(c.link.changed)
+	l := c.link()
+	if l == nil {
+		return nil
 	}
-	return c.refreshed
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.held == nil && !l.expires.IsZero() && !time.Now().Before(l.expires) {
+		ctx, cancel := context.WithTimeout(l.inUse, refreshTime)
+		l.expires = time.Time{}
+		l.refreshed = ctx.Done()
+		l.endRefresh = cancel
+		signal(l.changed)
+	}
+	return l.refreshed
 }
 
 // listed ends the wait for a list, and lets it expire after ttl unless that is 0.
-func (c *Conn) listed(ttl time.Duration) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.refreshed != nil {
-		c.endRefresh()
+func (l *link) listed(ttl time.Duration) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.refreshed != nil {
+		l.endRefresh()
 	}
-	c.refreshed = nil
-	c.expires = time.Time{}
+	l.refreshed = nil
+	l.expires = time.Time{}
 	if ttl > 0 {
-		c.expires = time.Now().Add(ttl)
+		l.expires = time.Now().Add(ttl)
 	}
 }
 
@@ -157,12 +168,4 @@ func await(ctx context.Context, refreshed <-chan struct{}) {
 	case <-ctx.Done():
 	case <-time.After(sparing(ctx, refreshTime)):
 	}
-}
-
-// sparing shortens a wait so that it is not what makes ctx time out.
-func sparing(ctx context.Context, wait time.Duration) time.Duration {
-	if deadline, ok := ctx.Deadline(); ok {
-		return min(wait, time.Until(deadline)/4)
-	}
-	return wait
 }

@@ -22,99 +22,123 @@ var (
 	writeGrace  = 10 * time.Minute // after it is replaced, to finish that write
 )
 
-const silencePoll = 100 * time.Millisecond
-
 var errSilent = errors.New("the server has not answered")
 
-// examine returns nil once a suspected link has answered a probe. Otherwise it returns
-// the server's refusal of the connection's credentials, or the reason to give up the link.
-func (c *Conn) examine(ctx context.Context, l *link) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	answer := make(chan error, 1)
-	go func() { answer <- c.probeThroughOverload(ctx, l) }()
+// suspect holds new calls back until the link has answered a probe.
+func (l *link) suspect() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.suspectLocked()
+}
 
-	began := c.signIn.now()
+func (l *link) suspectLocked() {
+	if l.held == nil {
+		l.held = make(chan struct{})
+		signal(l.suspected)
+	}
+}
+
+// admitAgain wakes the calls that are held back.
+func (l *link) admitAgain() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.held != nil {
+		close(l.held)
+		l.held = nil
+	}
+}
+
+// watch probes a link on request, and for as long as the server refuses the connection's
+// credentials. It returns once the link is retired, and no call is admitted after that.
+func (l *link) watch() {
+	defer l.admitAgain()
+	var pause backoff
+	var askAgain <-chan time.Time // nil unless the last probe was refused
 	for {
 		select {
-		case err := <-answer:
-			if ctx.Err() != nil {
-				return errClosed
+		case <-l.inUse.Done():
+			return
+		case <-askAgain:
+			l.suspect()
+		case <-l.suspected:
+			switch err := l.examine(); {
+			case NeedsAuth(err):
+				l.setDenied(err)
+				askAgain = time.After(pause.after(0))
+			case err != nil:
+				l.retire(err)
+			case askAgain != nil:
+				l.noteAccepted()
+				askAgain = nil
+				pause = backoff{}
 			}
-			return c.noteProbe(l, err)
-		case <-time.After(silencePoll):
-		}
-		limit := idleSilence
-		if c.isAwaited(l) || c.mayBeWriting(l) {
-			limit = busySilence
-		}
-		if min(c.signIn.now().Sub(began), c.silence(l)) >= limit {
-			return fmt.Errorf("%w for %v", errSilent, limit)
+			l.admitAgain()
 		}
 	}
 }
 
-// noteProbe takes the result of a probe, and returns what examine does.
-func (c *Conn) noteProbe(l *link, err error) error {
+// examine returns nil once a suspected link has answered a probe. Otherwise it returns
+// the server's refusal of the connection's credentials, or the reason to give up the link.
+func (l *link) examine() error {
+	ctx, cancel := l.conn.withLimit(l.inUse, l.checkSilence)
+	defer cancel()
+	err := l.probe(ctx)
+	// A server that turns new requests away may yet answer those that it has.
+	var pause backoff
+	for isOverload(err) && l.isAwaited() && sleep(ctx, min(pause.after(0), demandPause)) {
+		err = l.probe(ctx)
+	}
+
 	status := convert.Status(err)
 	switch {
-	case needsAuth(err), isUnanswered(err):
+	case err != nil && ctx.Err() != nil:
+		return context.Cause(ctx)
+	case NeedsAuth(err), isUnanswered(err):
 		return err
 	case (status == http.StatusNotFound || status == http.StatusBadRequest) && !convert.HasCode(err, jsonrpc.CodeMethodNotFound):
 		return errForgotten
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	l.probedAfter = c.serial // No call has been admitted since the probe was sent.
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.unansweredWrite = false // A server with one thread has finished all that came before the probe.
 	return nil
 }
 
-// probeThroughOverload probes again for as long as a server turns new requests
-// away, but may yet answer those that it has.
-func (c *Conn) probeThroughOverload(ctx context.Context, l *link) error {
-	var pause backoff
-	for {
-		err := l.probe(ctx)
-		status := convert.Status(err)
-		overloaded := status == http.StatusBadGateway || status == http.StatusServiceUnavailable || status == http.StatusGatewayTimeout
-		if !overloaded || !c.isAwaited(l) || !sleep(ctx, min(pause.after(0), demandPause)) {
-			return err
-		}
+// checkSilence returns an error once a server has been silent for too long.
+func (l *link) checkSilence(waited time.Duration) error {
+	limit := idleSilence
+	if l.isAwaited() || l.mayBeWriting() {
+		limit = busySilence
 	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if min(waited, time.Since(l.heard)) >= limit {
+		return fmt.Errorf("%w for %v", errSilent, limit)
+	}
+	return nil
 }
 
-// isAwaited reports whether any call that was sent on l still waits for its answer.
-func (c *Conn) isAwaited(l *link) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for k := range l.calls {
-		if k.ctx.Err() == nil {
-			return true
-		}
-	}
-	return false
+// isAwaited reports whether any call that was sent on the link still waits for its answer.
+func (l *link) isAwaited() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.calls) > 0
 }
 
-// mayBeWriting reports whether ending l could stop its server in the middle of a write.
+// mayBeWriting reports whether ending the link could stop its server in the middle of a write.
 // A streamable HTTP server goes on whatever becomes of the link.
-func (c *Conn) mayBeWriting(l *link) bool {
-	if !l.greeter.oneStream {
+func (l *link) mayBeWriting() bool {
+	if l.carrier != oneStream {
 		return false
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for k := range l.calls {
-		if k.request.Writes && k.ctx.Err() == nil {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, k := range l.calls {
+		if k.request.Writes {
 			return true
 		}
 	}
-	return l.unansweredWrite > l.probedAfter
-}
-
-func (c *Conn) silence(l *link) time.Duration {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return time.Since(l.heard)
+	return l.unansweredWrite
 }
 
 // workDone returns a channel that is closed once a silent server answers again, has ended, or has had writeGrace.
@@ -151,4 +175,15 @@ func isUnanswered(err error) bool {
 func wasNotRun(err error) bool {
 	fault, _ := convert.Diagnose(err)
 	return fault.NotRun()
+}
+
+// isRefusal reports whether the server has answered a request with a JSON-RPC error.
+func isRefusal(err error) bool {
+	fault, _ := convert.Diagnose(err)
+	return fault == convert.Refused
+}
+
+func isOverload(err error) bool {
+	status := convert.Status(err)
+	return status == http.StatusBadGateway || status == http.StatusServiceUnavailable || status == http.StatusGatewayTimeout
 }

@@ -2,7 +2,6 @@ package conn
 
 import (
 	"context"
-	"strconv"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -17,42 +16,36 @@ const (
 
 // relay hands progress to its call, if that is still in flight. A watcher that
 // is very far behind misses the oldest, and holds up no other call.
-func (c *Conn) relay(l *link, p *mcp.ProgressNotificationParams) {
-	if p == nil {
+func (l *link) relay(p *mcp.ProgressNotificationParams) {
+	token, _ := p.ProgressToken.(string)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	k := l.calls[token]
+	if k == nil || k.progress == nil {
 		return
 	}
-	token, _ := p.ProgressToken.(string)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for k := range l.calls {
-		if k.progress == nil || k.progressToken() != token {
-			continue
+	l.heard = time.Now()
+	for room := min(maxWaiting, 1+maxWaitingBytes/(1+len(p.Message))); len(k.progress) >= room; {
+		select {
+		case <-k.progress:
+		default:
 		}
-		l.heard = time.Now()
-		for room := min(maxWaiting, 1+maxWaitingBytes/(1+len(p.Message))); len(k.progress) >= room; {
-			select {
-			case <-k.progress:
-			default:
-			}
-		}
-		k.progress <- &mcp.ProgressNotificationParams{Progress: p.Progress, Total: p.Total, Message: p.Message}
 	}
+	k.progress <- &mcp.ProgressNotificationParams{Progress: p.Progress, Total: p.Total, Message: p.Message}
 }
 
-func (k *call) progressToken() string { return "toolreg-" + strconv.FormatUint(k.serial, 10) }
-
 // send sends the call, and passes its progress on from this goroutine if anyone watches.
-func (k *call) send() (res *mcp.CallToolResult, err error) {
+func (k *call) send(session *mcp.ClientSession) (res *mcp.CallToolResult, err error) {
 	params := k.request.Params
 	watch := k.request.OnProgress
 	if watch == nil {
-		return k.link.session.CallTool(k.ctx, params)
+		return session.CallTool(k.ctx, params)
 	}
-	params.SetProgressToken(k.progressToken())
+	params.SetProgressToken(k.token)
 	answered := make(chan struct{})
 	go func() {
 		defer close(answered)
-		res, err = guard.Run(context.Background(), func() (*mcp.CallToolResult, error) { return k.link.session.CallTool(k.ctx, params) })
+		res, err = guard.Run(context.Background(), func() (*mcp.CallToolResult, error) { return session.CallTool(k.ctx, params) })
 	}()
 
 	complete := false

@@ -10,7 +10,6 @@ import (
 	"net/url"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/auth"
 	"golang.org/x/oauth2"
@@ -31,12 +30,9 @@ var (
 // A signIn lets one flow run at a time, and remembers how the earlier ones ended. It
 // outlives the links, and a flow outlives the request that began it: a person may be slow.
 type signIn struct {
-	conn *Conn
-
 	mu        sync.Mutex // guards the fields below
 	flow      *flow      // nil unless one is running
 	successes int
-	spent     time.Duration // in the flows that have ended
 
 	// refusals says why no flow is begun for an HTTP status: 401 for a sign-in, and 403 for more
 	// scope. errTokenRejected lasts until the server accepts a request, and any other for good.
@@ -45,16 +41,14 @@ type signIn struct {
 
 // A flow is one run of the handler's Authorize.
 type flow struct {
-	began time.Time
 	ended chan struct{}
 	err   error // set before ended is closed
 }
 
 // An oauthHandler is what the SDK is given for one link, in place of the host's handler.
 type oauthHandler struct {
-	host   auth.OAuthHandler
-	signIn *signIn
-	link   *link
+	host auth.OAuthHandler
+	link *link
 }
 
 // TokenSource returns the host's source, whose tokens it notes as secrets.
@@ -82,7 +76,7 @@ func (h oauthHandler) token(ctx context.Context) (*oauth2.Token, error) {
 	token, err := source.Token()
 	if token != nil {
 		idToken, _ := token.Extra("id_token").(string)
-		h.signIn.conn.Secrets.AddTokens(token.AccessToken, token.RefreshToken, idToken)
+		h.link.conn.Secrets.AddTokens(token.AccessToken, token.RefreshToken, idToken)
 	}
 	return token, err
 }
@@ -98,7 +92,7 @@ func (h oauthHandler) Authorize(ctx context.Context, req *http.Request, resp *ht
 	switch {
 	case err == nil, ctx.Err() != nil:
 		return nil // An error would now make the SDK end the session. The request fails as it is sent again.
-	case h.signIn.conn.ctx.Err() != nil:
+	case h.link.conn.ctx.Err() != nil:
 		return errClosed // The flow's error would say that the caller has canceled.
 	case x.method == methodCall: // The causes of a failed sign-in must not be taken for the call's.
 		return fmt.Errorf("%v: %w", err, convert.StatusError(resp.StatusCode)) //nolint:errorlint // As said above.
@@ -133,7 +127,7 @@ func (h oauthHandler) await(ctx context.Context, x *exchange, req *http.Request,
 // join returns the flow that a refused request must wait for, and begins one if need be.
 // Without a flow, it returns why there will be none, or nil if the request only lacks the newest token.
 func (h oauthHandler) join(x *exchange, req *http.Request, resp *http.Response) (*flow, error) {
-	s := h.signIn
+	s := &h.link.conn.signIn
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
@@ -144,25 +138,25 @@ func (h oauthHandler) join(x *exchange, req *http.Request, resp *http.Response) 
 	case s.refusals[resp.StatusCode] != nil:
 		return nil, s.refusals[resp.StatusCode]
 	}
-	s.flow = &flow{began: time.Now(), ended: make(chan struct{})}
+	s.flow = &flow{ended: make(chan struct{})}
 	go h.runFlow(s.flow, req, resp)
 	return s.flow, nil
 }
 
 func (h oauthHandler) runFlow(f *flow, req *http.Request, resp *http.Response) {
-	c := h.signIn.conn
+	c := h.link.conn
 	_, err := guard.Run(c.ctx, func() (struct{}, error) {
 		return struct{}{}, h.host.Authorize(c.ctx, req.WithContext(c.ctx), resp)
 	})
 	if err == nil {
-		c.noteAccepted(h.link)
+		h.link.noteAccepted()
 	} else {
 		f.err = mark(fmt.Errorf("signing in: %w", err), errNeedsAuth)
 		if resp.StatusCode == http.StatusUnauthorized { // Without more scope, the other tools still work.
-			c.noteDenied(h.link, f.err)
+			h.link.setDenied(f.err)
 		}
 	}
-	h.signIn.end(f, resp.StatusCode)
+	c.signIn.end(f, resp.StatusCode)
 }
 
 // end notes the result of the flow for an HTTP status. Any error but an outage counts as
@@ -176,7 +170,6 @@ func (s *signIn) end(f *flow, status int) {
 	case !isOutage(f.err):
 		s.refusals[status] = f.err
 	}
-	s.spent += time.Since(f.began)
 	s.flow = nil
 	close(f.ended)
 }
@@ -212,34 +205,9 @@ func (s *signIn) noteAccepted() {
 	maps.DeleteFunc(s.refusals, func(_ int, why error) bool { return errors.Is(why, errTokenRejected) })
 }
 
-// inProgress returns the flow that is running, or nil.
-func (s *signIn) inProgress() *flow {
+// isRunning reports whether a flow is running.
+func (s *signIn) isRunning() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.flow
-}
-
-// now returns the time on a clock that stands still while a flow is running.
-func (s *signIn) now() time.Time {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.flow != nil {
-		return s.flow.began.Add(-s.spent)
-	}
-	return time.Now().Add(-s.spent)
-}
-
-// withTimeout is context.WithTimeout on that clock. The context's cause tells that it has timed out.
-func (s *signIn) withTimeout(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	deadline := s.now().Add(limit)
-	go func() {
-		for left := limit; left > 0; left = deadline.Sub(s.now()) {
-			if !sleep(ctx, max(left, silencePoll)) {
-				return
-			}
-		}
-		cancel(context.DeadlineExceeded)
-	}()
-	return ctx, func() { cancel(nil) }
+	return s.flow != nil
 }

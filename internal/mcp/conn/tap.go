@@ -14,10 +14,19 @@ import (
 	"github.com/toolreg/toolreg/internal/mcp/convert"
 )
 
+// A carrier is the kind of transport that a link has.
+type carrier int8
+
+const (
+	hidden     carrier = iota // streamable HTTP inside a type of the caller's, whose messages cannot be screened
+	streamable                // streamable HTTP, where each request fares on its own
+	oneStream                 // any other, where a server's trouble with one request is trouble with all
+)
+
 // screen is the one place where messages are read before the SDK has them, over
 // any transport. It may change msg, and reports whether to pass it on. x is the
 // request that a response answers.
-func (c *Conn) screen(l *link, msg jsonrpc.Message, x *exchange) bool {
+func (l *link) screen(msg jsonrpc.Message, x *exchange) bool {
 	switch msg := msg.(type) {
 	case *jsonrpc.Response:
 		if msg.Error != nil {
@@ -37,9 +46,9 @@ func (c *Conn) screen(l *link, msg jsonrpc.Message, x *exchange) bool {
 		}
 		if msg.Method == "notifications/progress" {
 			if p := new(mcp.ProgressNotificationParams); json.Unmarshal(msg.Params, p) == nil {
-				c.relay(l, p)
+				l.relay(p)
 			}
-			if c.Client.ProgressNotificationHandler == nil {
+			if l.conn.Client.ProgressNotificationHandler == nil {
 				return false
 			}
 		}
@@ -54,35 +63,35 @@ func (c *Conn) screen(l *link, msg jsonrpc.Message, x *exchange) bool {
 
 // tap returns a transport whose messages pass through screen: those of
 // streamable HTTP in its bodies, and any other's in its connection.
-func (c *Conn) tap(l *link, t mcp.Transport) mcp.Transport {
+func (l *link) tap(t mcp.Transport) mcp.Transport {
 	switch t := t.(type) {
 	case *mcp.LoggingTransport:
-		return &mcp.LoggingTransport{Transport: c.tap(l, t.Transport), Writer: t.Writer}
+		return &mcp.LoggingTransport{Transport: l.tap(t.Transport), Writer: t.Writer}
 	case *mcp.StreamableClientTransport:
+		l.carrier = streamable
 		own := *t
-		own.HTTPClient = c.newHTTPClient(l, t.HTTPClient, t.Endpoint, true)
+		own.HTTPClient = l.newHTTPClient(t.HTTPClient, t.Endpoint)
 		if t.OAuthHandler != nil {
-			own.OAuthHandler = oauthHandler{host: t.OAuthHandler, signIn: &c.signIn, link: l}
+			own.OAuthHandler = oauthHandler{host: t.OAuthHandler, link: l}
 		}
-		l.screened.Store(true)
-		return tapped{&own, c, l}
+		return tapped{&own, l}
 	case *mcp.SSEClientTransport:
 		own := *t
-		own.HTTPClient = c.newHTTPClient(l, t.HTTPClient, t.Endpoint, false)
-		return tapped{&own, c, l}
+		own.HTTPClient = l.newHTTPClient(t.HTTPClient, t.Endpoint)
+		return tapped{&own, l}
 	default:
-		return tapped{t, c, l}
+		return tapped{t, l}
 	}
 }
 
 type tapped struct {
 	mcp.Transport
-	conn *Conn
 	link *link
 }
 
-func (t tapped) Connect(ctx context.Context) (mcp.Connection, error) {
-	conn, err := t.Transport.Connect(ctx)
+// Connect connects for the link's life. The context that it is given ends with the greeting.
+func (t tapped) Connect(context.Context) (mcp.Connection, error) {
+	conn, err := t.Transport.Connect(t.link.life)
 	if err != nil {
 		return nil, err
 	}
@@ -92,9 +101,8 @@ func (t tapped) Connect(ctx context.Context) (mcp.Connection, error) {
 	if slices.Contains(unwrappable(), reflect.TypeOf(conn)) {
 		return conn, nil
 	}
-	t.link.screened.Store(true)
-	t.link.greeter.oneStream = true
-	return &screenedConn{Connection: conn, conn: t.conn, link: t.link}, nil
+	t.link.carrier = oneStream
+	return &screenedConn{Connection: conn, link: t.link}, nil
 }
 
 // unwrappable returns the types of the connections on which the SDK calls unexported methods,
@@ -113,7 +121,6 @@ var unwrappable = sync.OnceValue(func() (types []reflect.Type) {
 // A screenedConn passes what it reads through screen.
 type screenedConn struct {
 	mcp.Connection
-	conn    *Conn
 	link    *link
 	awaited sync.Map // an awaitedAnswer for each list and call in flight, by ID
 }
@@ -138,7 +145,7 @@ func (s *screenedConn) Write(ctx context.Context, msg jsonrpc.Message) error {
 func (s *screenedConn) Read(ctx context.Context) (jsonrpc.Message, error) {
 	for {
 		msg, err := s.Connection.Read(ctx)
-		if err != nil || s.conn.screen(s.link, msg, s.answeredBy(msg)) {
+		if err != nil || s.link.screen(msg, s.answeredBy(msg)) {
 			return msg, err
 		}
 	}
