@@ -278,6 +278,64 @@ func TestConnectMCPDoesNotWaitForTheStandaloneStream(t *testing.T) {
 	}
 }
 
+func TestConnectMCPOpensTheStandaloneStreamBeforeItLists(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		t.Cleanup(func() { time.Sleep(time.Minute) }) // net/http lingers over a closed connection.
+		pinged := make(chan error, 1)
+		server := mcp.NewServer(testkit.MCPPeer, &mcp.ServerOptions{InitializedHandler: func(_ context.Context, req *mcp.InitializedRequest) {
+			pinged <- req.Session.Ping(t.Context(), nil)
+		}})
+		t.Cleanup(func() { mcpHangUp(server) })
+		var lists atomic.Int32
+		mcpIntercept(server, "tools/list", func(context.Context, mcp.Request) (mcp.Result, error) {
+			lists.Add(1)
+			return &mcp.ListToolsResult{Tools: []*mcp.Tool{}}, nil
+		})
+		client := &http.Client{Transport: mcpInProcess(mcpHandlers["streamable"](server))}
+		began := time.Now()
+		mcpConnect(t, toolreg.New(), toolreg.MCPConfig{URL: "http://127.0.0.1", HTTPClient: client})
+		assert.Less(t, time.Since(began), 10*time.Millisecond)
+		require.NoError(t, mcpAwait(t, pinged))
+		time.Sleep(time.Minute)
+		assert.EqualValues(t, 1, lists.Load())
+	})
+}
+
+func TestConnectMCPOutlivesAStandaloneStreamThatIsRefused(t *testing.T) {
+	for name, c := range map[string]struct {
+		statuses []int // of the requests for the stream, where 200 is one that ends at once
+		sessions int32
+	}{
+		"never offered": {[]int{404}, 1},
+		"withdrawn":     {[]int{200, 405}, 1},
+		"interrupted":   {[]int{200, 503, 405}, 1},
+		"forgotten":     {[]int{200, 404, 405}, 2},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			t.Cleanup(func() { time.Sleep(time.Minute) }) // net/http lingers over a closed connection.
+			var streams, sessions atomic.Int32
+			script := mcpTaker(mcpOld, func(w http.ResponseWriter, _ *http.Request, req mcpRequest) { fmt.Fprint(w, mcpScript{}.answer(req)) })
+			client := &http.Client{Transport: mcpInProcess(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+				if req.Method == http.MethodGet {
+					w.Header().Set("Content-Type", "text/event-stream")
+					w.WriteHeader(c.statuses[min(int(streams.Add(1)), len(c.statuses))-1])
+					return
+				}
+				if mcpPeek(req).Method == "initialize" {
+					sessions.Add(1)
+				}
+				script.ServeHTTP(w, req)
+			}))}
+			r := toolreg.New()
+			mcpConnect(t, r, toolreg.MCPConfig{URL: "http://127.0.0.1", HTTPClient: client, OnError: func(err error) { t.Error(name, err) }})
+			time.Sleep(time.Hour)
+			assert.Equal(t, "done", testkit.Send(r, "").Text(), name)
+			assert.EqualValues(t, len(c.statuses), streams.Load(), name)
+			assert.Equal(t, c.sessions, sessions.Load(), name)
+		})
+	}
+}
+
 type mcpTokenKey struct{}
 
 // An mcpAsUser signs each request with the token in its context.

@@ -77,6 +77,10 @@ func (l *link) sending(next mcp.MethodHandler) mcp.MethodHandler {
 		if method == "server/discover" && l.session == nil && l.isHurried() {
 			return l.discover(ctx, send)
 		}
+		if method == "notifications/initialized" && l.hasStandalone {
+			// The server may now send on that stream. The first list is yet to be read, so the signal is not missed.
+			guard.Within(headerTime, l.changed)
+		}
 		return send(ctx)
 	}
 }

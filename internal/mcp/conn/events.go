@@ -4,87 +4,54 @@ import (
 	"bufio"
 	"bytes"
 	"context"
-	"errors"
 	"io"
 	"net/http"
 	"strings"
 	"time"
 
 	"github.com/toolreg/toolreg/internal/guard"
+	"github.com/toolreg/toolreg/internal/mcp/convert"
 )
 
-// headerTime is how long connecting waits for the headers of the standalone stream.
+// headerTime is how long a server has to send the headers of the standalone stream. It
+// may hold them back until it has something to say, so the stream then counts as open.
 const headerTime = 100 * time.Millisecond
 
 func isStream(resp *http.Response) bool {
 	return resp.StatusCode == http.StatusOK && strings.HasPrefix(strings.ToLower(resp.Header.Get("Content-Type")), "text/event-stream")
 }
 
-// standalone opens the stream of the server's own messages. The SDK does not
-// finish connecting without its headers, which a server may hold back until it
-// has something to say, so the SDK is then given a stream that fills later.
+// standalone answers a request for the stream of the server's own messages. The SDK does not finish
+// connecting without its headers. So it is first given a stream that ends at once, and opens the real
+// one in the background.
 func (r *requester) standalone(req *http.Request) (*http.Response, error) {
-	first := r.streams.Add(1) == 1
-	var resp *http.Response
-	var err error
-	came := make(chan struct{})
-	go func() {
-		defer close(came)
-		resp, err = guard.Run(context.Background(), func() (*http.Response, error) { return r.follower.Do(req) }) //nolint:bodyclose // It is handed on.
-	}()
-	select {
-	case <-came:
-		if first {
-			return resp, err
-		}
-	case <-time.After(headerTime):
-		if !first {
-			signal(r.link.changed) // The list may have changed during the break, and the headers may never come.
-		}
+	l := r.link
+	if !l.hasStandalone {
+		l.hasStandalone = true
+		header := http.Header{"Content-Type": {"text/event-stream"}}
+		return &http.Response{StatusCode: http.StatusOK, Header: header, Body: io.NopCloser(strings.NewReader("retry: 1\n\n"))}, nil
 	}
-
-	stream, w := io.Pipe()
-	go func() {
-		<-came
-		if err == nil {
-			err = r.pour(w, resp, first)
-		}
-		w.CloseWithError(err) // The SDK then opens the stream again.
-	}()
-	return &http.Response{StatusCode: http.StatusOK, Header: http.Header{"Content-Type": {"text/event-stream"}}, Body: stream, Request: req}, nil
-}
-
-// A streamOpener makes each request of a standalone stream, which may be redirected.
-type streamOpener struct{ *requester }
-
-func (o streamOpener) RoundTrip(req *http.Request) (*http.Response, error) {
-	return o.send(req, new(exchange))
-}
-
-// withinOrigin is the SDK's rule for redirects.
-func (r *requester) withinOrigin(req *http.Request, via []*http.Request) error {
-	if !r.trusts(req.URL) || len(via) >= 10 {
-		return errors.New("redirect not followed")
+	withheld := time.AfterFunc(headerTime, func() { signal(l.changed) })
+	resp, err := guard.Run(context.Background(), func() (*http.Response, error) { return r.send(req, new(exchange)) }) //nolint:bodyclose // It is handed on.
+	withheld.Stop()
+	if err != nil || resp.StatusCode/100 == 3 && resp.Header.Get("Location") != "" { // The SDK's client follows redirects.
+		return resp, err
 	}
-	return nil
-}
-
-// pour passes on a standalone stream that has come late, or has been opened again.
-func (r *requester) pour(w io.Writer, resp *http.Response, first bool) error {
-	defer func() { _ = resp.Body.Close() }()
+	signal(l.changed) // A change before this moment may not have been announced.
+	if isStream(resp) {
+		r.hasStreamed = true
+		return resp, nil
+	}
+	_ = resp.Body.Close()
 	switch {
-	case isStream(resp):
-		signal(r.link.changed) // A change before this moment may not have been announced.
-		_, err := io.Copy(w, resp.Body)
-		return err
-	case first, resp.StatusCode == http.StatusMethodNotAllowed: // The server has no such stream.
+	case !r.hasStreamed, resp.StatusCode == http.StatusMethodNotAllowed: // The server has no such stream.
 	case resp.StatusCode == http.StatusNotFound:
-		r.link.retire(errForgotten)
+		l.retire(errForgotten)
 	default:
-		return nil
+		return nil, convert.StatusError(resp.StatusCode) // The SDK tries again.
 	}
-	<-r.link.life.Done()
-	return nil
+	<-l.life.Done() // The SDK would end the session over any answer.
+	return nil, l.life.Err()
 }
 
 // An events passes on a stream of server-sent events, with the message of each

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
@@ -20,12 +19,10 @@ import (
 // each request, since net/http would copy those of a first request to wherever
 // a redirect leads.
 type requester struct {
-	link       *link // whose life ends every request
-	next       http.RoundTripper
-	origin     *url.URL
-	streamable bool // or else it is the older transport
-	streams    atomic.Int64
-	follower   http.Client // for the standalone stream, whose redirects may come too late for the SDK
+	link        *link // whose life ends every request
+	next        http.RoundTripper
+	origin      *url.URL
+	hasStreamed bool // the standalone stream has been open; the SDK asks for it from one goroutine
 }
 
 // newHTTPClient returns a copy of base, which may be nil, whose requests are the link's.
@@ -35,7 +32,7 @@ func (l *link) newHTTPClient(base *http.Client, endpoint string) *http.Client {
 		client = *base
 	}
 	origin, _ := url.Parse(endpoint) // Without one, the SDK makes no request.
-	r := &requester{link: l, next: client.Transport, origin: origin, streamable: l.carrier == streamable}
+	r := &requester{link: l, next: client.Transport, origin: origin}
 	if r.next == nil {
 		r.next = http.DefaultTransport
 		if shared, ok := r.next.(*http.Transport); ok {
@@ -43,13 +40,12 @@ func (l *link) newHTTPClient(base *http.Client, endpoint string) *http.Client {
 			r.next = l.pool
 		}
 	}
-	r.follower = http.Client{Transport: streamOpener{r}, CheckRedirect: client.CheckRedirect}
-	if client.CheckRedirect == nil {
-		r.follower.CheckRedirect = r.withinOrigin
-	}
 	client.Transport = r
 	return &client
 }
+
+// isStreamable tells streamable HTTP from the older transport.
+func (r *requester) isStreamable() bool { return r.link.carrier == streamable }
 
 // trusts reports whether u is the configured origin, or that moved to HTTPS.
 func (r *requester) trusts(u *url.URL) bool {
@@ -73,7 +69,7 @@ func port(u *url.URL) string {
 // revision 2026-07-28, the SDK would end the session over most of them.
 func (r *requester) RoundTrip(req *http.Request) (*http.Response, error) {
 	x := outgoing(req.Context())
-	if r.streamable && req.Method == http.MethodGet && x.method == "" {
+	if r.isStreamable() && req.Method == http.MethodGet && x.method == "" {
 		return r.standalone(req)
 	}
 	resp, err := r.send(req, x)
@@ -87,7 +83,7 @@ func (r *requester) RoundTrip(req *http.Request) (*http.Response, error) {
 		x.taken.Store(true) // These redirects lead to a result, and not to where the call should go.
 	case status/100 == 2:
 		x.taken.Store(true)
-		if r.streamable && req.Method == http.MethodPost && x.awaitsAnswer() && !isStream(resp) {
+		if r.isStreamable() && req.Method == http.MethodPost && x.awaitsAnswer() && !isStream(resp) {
 			return r.screenAnswer(resp, x)
 		}
 	}
@@ -99,14 +95,14 @@ func (r *requester) confineFailure(req *http.Request, resp *http.Response, x *ex
 	status := resp.StatusCode
 	isPost := req.Method == http.MethodPost
 	switch {
-	case isPost && r.streamable:
+	case isPost && r.isStreamable():
 		if isDenial(status) {
 			x.sent.Store(false)
 		}
 		text, _ := readAndClose(resp) // The status says enough.
 		return withJSON(resp, convert.StatusBody(text)), nil
 	case isPost,
-		status == http.StatusUnauthorized && !r.streamable,
+		status == http.StatusUnauthorized && !r.isStreamable(),
 		x.method == methodCall && req.Response != nil: // This fetches a result. The SDK might sign in, and send the call again.
 		_ = resp.Body.Close()
 		return nil, convert.StatusError(status)
@@ -202,7 +198,7 @@ func (r *requester) send(req *http.Request, x *exchange) (*http.Response, error)
 	resp.Body = &body{ReadCloser: resp.Body, failed: failed, release: release}
 	if !isStream(resp) { // A stream has no bound, but each of its events has.
 		resp.Body = http.MaxBytesReader(nil, resp.Body, maxMessage)
-	} else if r.streamable {
+	} else if r.isStreamable() {
 		resp.Body = &events{Closer: resp.Body, lines: bufio.NewReader(resp.Body), edit: func(text []byte) []byte {
 			text, _ = r.screen(text, x) // The SDK knows what to do with an event that is no message.
 			return text

@@ -35,11 +35,12 @@ type link struct {
 	cut    context.CancelFunc
 
 	// These are set while the link is opened.
-	greeting greeting
-	process  *process.Process
-	carrier  carrier
-	pool     *http.Transport // nil unless the link has one of its own
-	session  *mcp.ClientSession
+	greeting      greeting
+	process       *process.Process
+	carrier       carrier
+	pool          *http.Transport // nil unless the link has one of its own
+	session       *mcp.ClientSession
+	hasStandalone bool // the SDK asks for a stream of the server's own messages
 
 	ended chan struct{}    // closed once the session has ended
 	err   error            // set before that
