@@ -101,7 +101,7 @@ func interruption(ctx context.Context, err error) error {
 // admit returns the link that has taken k. It waits for the probe or the attempt to connect that is due.
 func (c *Conn) admit(k *call) (*link, error) {
 	came := time.Now()
-	for c.ctx.Err() == nil {
+	for {
 		latest := c.latest.Load()
 		admitted, wait := latest.link.admit(k)
 		if admitted {
@@ -111,20 +111,14 @@ func (c *Conn) admit(k *call) (*link, error) {
 			signal(c.demand)
 			wait = latest.outdated
 		}
-		select {
-		case <-nearDeadline(k.ctx):
-			return nil, context.DeadlineExceeded
-		case <-k.ctx.Done():
-			return nil, k.ctx.Err()
-		case <-c.ctx.Done():
-		case <-wait:
-			// The server may have come back since an attempt that began before the call.
-			if next := c.latest.Load(); next.err != nil && !next.began.Before(came) && c.ctx.Err() == nil {
-				return nil, next.err
-			}
+		if err := c.waitToSend(k.ctx, wait); err != nil {
+			return nil, err
+		}
+		// The server may have come back since an attempt that began before the call.
+		if next := c.latest.Load(); next.err != nil && !next.began.Before(came) {
+			return nil, next.err
 		}
 	}
-	return nil, errClosed
 }
 
 // admit takes a call, or returns what it must wait for. It does neither if the link is nil or retired.

@@ -83,12 +83,23 @@ func sparing(ctx context.Context, wait time.Duration) time.Duration {
 // noticeTime is how long before its deadline a call stops waiting to be sent.
 const noticeTime = 20 * time.Millisecond
 
-// nearDeadline fires just before the deadline of ctx, if it has one. Once the
-// time is up, no one would hear that the call was never run.
-func nearDeadline(ctx context.Context) <-chan time.Time {
-	deadline, ok := ctx.Deadline()
-	if !ok {
-		return nil
+// waitToSend waits until ready is closed. It gives up when the connection is closed or ctx ends, and
+// just before the deadline of ctx. Once the time is up, no one would hear that the call was never run.
+func (c *Conn) waitToSend(ctx context.Context, ready <-chan struct{}) error {
+	var nearDeadline <-chan time.Time
+	if deadline, ok := ctx.Deadline(); ok {
+		nearDeadline = time.After(time.Until(deadline) - sparing(ctx, noticeTime))
 	}
-	return time.After(time.Until(deadline) - sparing(ctx, noticeTime))
+	select {
+	case <-nearDeadline:
+		return context.DeadlineExceeded
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-c.ctx.Done():
+	case <-ready:
+	}
+	if c.ctx.Err() != nil {
+		return errClosed
+	}
+	return nil
 }

@@ -121,7 +121,7 @@ func (c *Conn) connect(ctx context.Context) (reportSkipped func(), err error) {
 	if err == nil {
 		reportSkipped, err = l.install(c.ctx, listing)
 		if err != nil {
-			l.drop()
+			_ = l.drop(err) // The fault is not the server's, so its stderr would not help.
 		}
 	}
 	if err != nil {
@@ -180,8 +180,7 @@ func (c *Conn) serve(l *link, reportSkipped func()) {
 		c.report(fmt.Errorf("%w; it may be in a write, and is left up to %v to finish that", lost(cause), writeGrace))
 	default:
 		l.abandon(cause)
-		l.drop()
-		explained := lost(l.explain(cause))
+		explained := lost(l.drop(cause))
 		c.publish(outcome{link: l, err: explained})
 		c.report(explained)
 	}
@@ -197,7 +196,7 @@ func (c *Conn) dropAfter(l *link, done <-chan struct{}) {
 		case <-c.ctx.Done():
 			l.abandon(errClosed)
 		}
-		l.drop()
+		_ = l.drop(errClosed) // The cause was told when the link was retired.
 	})
 }
 

@@ -21,7 +21,7 @@ func FuzzStdout(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, printed string) {
 		const reply = `{"jsonrpc":"2.0","id":"last","result":{}}`
-		s := &stdio{log: io.Discard, messages: make(chan jsonrpc.Message, 2+strings.Count(printed, "\n"))}
+		s := &stdio{log: io.Discard, open: t.Context(), messages: make(chan jsonrpc.Message, 2+strings.Count(printed, "\n"))}
 		id, err := jsonrpc.MakeID(1.0)
 		require.NoError(t, err)
 		s.awaited.Store(id, nil)

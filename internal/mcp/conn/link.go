@@ -42,9 +42,8 @@ type link struct {
 	session       *mcp.ClientSession
 	hasStandalone bool // the SDK asks for a stream of the server's own messages
 
-	ended chan struct{}    // closed once the session has ended
-	err   error            // set before that
-	exit  *os.ProcessState // set by end
+	ended chan struct{} // closed once the session has ended
+	err   error         // set before that
 	log   tail
 
 	backlog   backlog
@@ -130,32 +129,28 @@ func (l *link) shutDown() bool {
 	guard.Within(closeTime, l.idle())
 	guard.Start(func() (struct{}, error) { return struct{}{}, l.session.Close() }) // Wait returns its error too.
 	guard.Within(closeTime, l.ended)
-	return l.end(closeTime, transportCloseTime)
+	l.stop(closeTime)
+	return guard.Within(transportCloseTime, l.ended)
 }
 
-// drop ends a link that is broken.
-func (l *link) drop() { l.end(dropTime, time.Second) }
-
-func (l *link) end(processTime, sessionTime time.Duration) bool {
+// stop cuts the link and ends its process. It returns how that has exited, if it did so by itself within grace.
+func (l *link) stop(grace time.Duration) *os.ProcessState {
 	l.retire(errClosed)
 	l.cut()
-	if l.process != nil {
-		l.exit = l.process.Stop(processTime)
+	if l.process == nil {
+		return nil
 	}
-	return guard.Within(sessionTime, l.ended)
+	return l.process.Stop(grace)
 }
 
-// explain adds, to the cause of an ended link, what its process said and did last.
-func (l *link) explain(cause error) error {
-	select {
-	case <-l.ended:
-		if l.err != nil && errors.Is(cause, mcp.ErrConnectionClosed) {
-			cause = l.err // A request noticed first, but the session knows why.
-		}
-	default:
+// drop ends a link that is broken. It adds to the cause what the link's process said and did last.
+func (l *link) drop(cause error) error {
+	exit := l.stop(dropTime)
+	if guard.Within(time.Second, l.ended) && l.err != nil && errors.Is(cause, mcp.ErrConnectionClosed) {
+		cause = l.err // A request noticed first, but the session knows why.
 	}
-	if l.exit != nil {
-		cause = fmt.Errorf("%w (the process ended: %v)", cause, l.exit)
+	if exit != nil {
+		cause = fmt.Errorf("%w (the process ended: %v)", cause, exit)
 	}
 	if said := l.log.text(l.conn.Secrets.InErrors()); said != "" {
 		cause = fmt.Errorf("%w; the end of its stderr:\n%s", cause, said)

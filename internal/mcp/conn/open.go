@@ -56,9 +56,9 @@ func (c *Conn) dial(ctx context.Context) (*link, convert.Listing, error) {
 		if err == nil {
 			return l, listing, nil
 		}
-		l.drop()
+		explained := l.drop(err)
 		if !errors.Is(err, errGreeting) || how == withoutRush || ctx.Err() != nil {
-			return nil, listing, l.explain(err)
+			return nil, listing, explained
 		}
 	}
 }

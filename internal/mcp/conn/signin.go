@@ -111,17 +111,13 @@ func (h oauthHandler) await(ctx context.Context, x *exchange, req *http.Request,
 	if f == nil {
 		return err
 	}
-	select {
-	case <-f.ended:
-		if f.err == nil {
-			x.signedInFor = resp.StatusCode
-		}
-		return f.err
-	case <-nearDeadline(ctx):
+	if h.link.conn.waitToSend(ctx, f.ended) != nil {
 		return errSigningIn
-	case <-ctx.Done():
-		return ctx.Err()
 	}
+	if f.err == nil {
+		x.signedInFor = resp.StatusCode
+	}
+	return f.err
 }
 
 // join returns the flow that a refused request must wait for, and begins one if need be.

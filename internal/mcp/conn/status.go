@@ -3,6 +3,7 @@ package conn
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"net/http"
 
 	"github.com/toolreg/toolreg/internal/mcp/convert"
@@ -61,10 +62,5 @@ func mark(err, kind error) error {
 	if err == nil {
 		return nil
 	}
-	return &markedError{err, kind}
+	return fmt.Errorf("%w%.0w", err, kind) // The precision leaves out the text of kind.
 }
-
-type markedError struct{ err, kind error }
-
-func (e *markedError) Error() string   { return e.err.Error() }
-func (e *markedError) Unwrap() []error { return []error{e.err, e.kind} }

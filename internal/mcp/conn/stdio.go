@@ -29,20 +29,15 @@ type stdio struct {
 	awaited sync.Map // for the ID of each request without a reply, the *time.Timer of one that is held back, or nil
 
 	messages chan jsonrpc.Message
-	err      error // set before ended is closed
-	ended    chan struct{}
-	closed   chan struct{}
-	close    sync.Once
+	open     context.Context // its cause is what Read returns from then on
+	end      context.CancelCauseFunc
 }
 
 func newStdio(p *process.Process, log io.Writer) *stdio {
-	s := &stdio{
-		in: p.Stdin, writing: make(chan struct{}, 1), log: log,
-		messages: make(chan jsonrpc.Message), ended: make(chan struct{}), closed: make(chan struct{}),
-	}
+	s := &stdio{in: p.Stdin, writing: make(chan struct{}, 1), log: log, messages: make(chan jsonrpc.Message)}
+	s.open, s.end = context.WithCancelCause(context.Background())
 	go func() {
-		s.err = s.scan(p.Stdout)
-		close(s.ended)
+		s.end(s.scan(p.Stdout))
 		_, _ = io.Copy(io.Discard, p.Stdout) // A process cannot end while its write is blocked.
 	}()
 	return s
@@ -76,7 +71,7 @@ func (s *stdio) deliver(msg jsonrpc.Message) {
 	}
 	select {
 	case s.messages <- msg:
-	case <-s.closed:
+	case <-s.open.Done():
 	}
 }
 
@@ -134,10 +129,8 @@ func (s *stdio) Read(ctx context.Context) (jsonrpc.Message, error) {
 	select {
 	case msg := <-s.messages:
 		return msg, nil
-	case <-s.ended:
-		return nil, s.err
-	case <-s.closed:
-		return nil, io.EOF
+	case <-s.open.Done():
+		return nil, context.Cause(s.open)
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
@@ -164,10 +157,8 @@ func (s *stdio) Write(ctx context.Context, msg jsonrpc.Message) error {
 }
 
 func (s *stdio) Close() error {
-	s.close.Do(func() {
-		close(s.closed)
-		_ = s.in.Close() // The process may have ended, and closed it.
-	})
+	s.end(io.EOF)
+	_ = s.in.Close() // It may be closed already.
 	return nil
 }
 
