@@ -11,7 +11,6 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolreg/toolreg/internal/guard"
-	"github.com/toolreg/toolreg/internal/mcp/conn"
 	"github.com/toolreg/toolreg/internal/mcp/convert"
 	"github.com/toolreg/toolreg/internal/mcp/secrets"
 	"github.com/toolreg/toolreg/internal/sanitize/parts"
@@ -56,8 +55,7 @@ func (r *Registry) RegisterMCP(ctx context.Context, session *mcp.ClientSession, 
 	if session == nil {
 		return 0, invalid(ErrInvalidTool, "", errors.New("the MCP session is nil; pass the one that Client.Connect returned"))
 	}
-	speaker := convert.Speaker{Secrets: secrets.New(r.settings().rules, secrets.Config{})}
-	server := &mcpServer{speaker: speaker, call: session.CallTool}
+	server := &mcpServer{secrets: secrets.New(r.settings().rules, secrets.Config{}), call: session.CallTool}
 	listed, err := guard.Run(ctx, func() (convert.Listing, error) { return convert.List(ctx, session) })
 	err = cmp.Or(ctx.Err(), err)
 	if err != nil {
@@ -79,7 +77,8 @@ func TrustHints() RegisterOption {
 
 // An mcpServer is the far end of some MCP tools.
 type mcpServer struct {
-	speaker convert.Speaker
+	name    string // may be empty
+	secrets *secrets.Set
 	call    func(context.Context, *mcp.CallToolParams) (*mcp.CallToolResult, error)
 }
 
@@ -91,14 +90,14 @@ type serverTool struct {
 
 // prepare makes an entry for each listed tool, as for a local one.
 func (s *mcpServer) prepare(reg *registration, listed []*convert.Tool) *Error {
-	reg.rules = joiner(s.speaker.Secrets.InResults().Rules) // The tools then keep the server's credentials to themselves, wherever they go.
+	reg.rules = joiner(s.secrets.InResults().Rules) // The tools then keep the server's credentials to themselves, wherever they go.
 	var tools []Tool
 	for _, t := range listed {
 		if t.Flaw != nil {
 			reg.skipped = append(reg.skipped, invalid(ErrInvalidTool, t.Name, t.Flaw))
 			continue
 		}
-		tools = append(tools, serverTool{s.tool(&t.Tool, reg.trustHints), s.speaker.Name})
+		tools = append(tools, serverTool{s.tool(&t.Tool, reg.trustHints), s.name})
 	}
 	err := reg.prepare(tools)
 	for _, e := range reg.entries {
@@ -137,9 +136,9 @@ func (s *mcpServer) output(ctx context.Context, res *mcp.CallToolResult, hasSche
 		return Output{}, &Error{Kind: ErrToolFailed, Message: convert.NoInput}
 	}
 	if err := convert.CheckComplete(res); err != nil {
-		return Output{}, &Error{Kind: ErrInvalidOutput, Message: s.speaker.Clean(err.Error()), cutShort: true}
+		return Output{}, &Error{Kind: ErrInvalidOutput, Message: s.clean(err.Error()), cutShort: true}
 	}
-	read, err := convert.Read[Part](res, hasSchema, s.speaker.Secrets.InErrors().Rules)
+	read, err := convert.Read[Part](res, hasSchema, s.secrets.InErrors().Rules)
 	if err != nil {
 		return Output{}, invalidOutput("cannot be read", err)
 	}
@@ -159,10 +158,10 @@ func (s *mcpServer) output(ctx context.Context, res *mcp.CallToolResult, hasSche
 // withoutTokens redacts the OAuth tokens, which change while a tool's own rules do not. It
 // tells the call's history, so that the model cannot write a redaction back.
 func (s *mcpServer) withoutTokens(ctx context.Context, out Output) Output {
-	if !s.speaker.Secrets.HasTokens() {
+	if !s.secrets.HasTokens() {
 		return out
 	}
-	redact := s.speaker.Secrets.InResults()
+	redact := s.secrets.InResults()
 	redact.Raw = true
 	content, changes := parts.Scrub(out.Content, redact)
 	structured := out.Structured
@@ -178,37 +177,4 @@ func (s *mcpServer) withoutTokens(ctx context.Context, out Output) Output {
 	history.note(scrub.Redacted.Note(nil)...)
 	history.noteRedaction()
 	return out
-}
-
-// failure returns the error of a call that has no result.
-func (s *mcpServer) failure(err error) *Error {
-	fault, message := s.speaker.ForModel(err)
-	e := &Error{Kind: ErrUnavailable, Message: message, Err: s.speaker.ForHost(err)}
-	e.notRun = fault.NotRun()
-	e.linksAreMeant = convert.HasCode(err, mcp.CodeURLElicitationRequired)
-	switch fault {
-	case convert.Refused, convert.TurnedAway:
-		e.Kind = ErrToolFailed
-	case convert.Unreadable:
-		e.Kind = ErrInvalidOutput
-	case convert.Unsent:
-		e.Kind = s.hostError(err).Kind
-	case convert.Lost:
-		e.cutShort = true
-	}
-	return e
-}
-
-// hostError returns the host's error for a fault outside any call.
-func (s *mcpServer) hostError(err error) *Error {
-	kind := ErrUnavailable
-	switch {
-	case errors.Is(err, conn.ErrConfig):
-		kind = ErrInvalidTool
-	case errors.Is(err, context.DeadlineExceeded):
-		kind = ErrTimeout
-	case errors.Is(err, context.Canceled):
-		kind = ErrCanceled
-	}
-	return invalid(kind, "", s.speaker.ForHost(err))
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/toolreg/toolreg/internal/mcp/convert"
 	"github.com/toolreg/toolreg/internal/mcp/process"
 	"github.com/toolreg/toolreg/internal/mcp/secrets"
-	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 )
 
 // An MCPConn is a connection to an MCP server, and the tools that it has put in
@@ -82,13 +81,13 @@ func (r *Registry) ConnectMCP(ctx context.Context, cfg MCPConfig, opts ...Regist
 func (r *Registry) newMCPConn(cfg MCPConfig, opts []RegisterOption) *MCPConn {
 	credentials := secrets.New(r.settings().rules, secrets.Config{URL: cfg.URL, Headers: cfg.Headers, Env: cfg.Env, Args: cfg.Args})
 	c := &MCPConn{registry: r, ceded: map[string]bool{}}
-	c.server = mcpServer{speaker: convert.Speaker{Name: cfg.Name, Secrets: credentials}, call: c.call}
+	c.server = mcpServer{name: cfg.Name, secrets: credentials, call: c.call}
 
 	onError := cfg.OnError
 	if onError == nil {
 		onError = func(err error) { slog.Warn("toolreg: MCP", "error", err.Error()) }
 	}
-	c.opts = []RegisterOption{SkipInvalid(func(err error) { onError(c.skipped(asError(err))) })}
+	c.opts = []RegisterOption{SkipInvalid(func(err error) { onError(c.server.skipped(asError(err))) })}
 	if cfg.Name != "" {
 		c.opts = append(c.opts, Prefix(cfg.Name+"_"))
 	}
@@ -155,7 +154,7 @@ func (c *MCPConn) call(ctx context.Context, params *mcp.CallToolParams) (*mcp.Ca
 	req := conn.Request{Params: params, Writes: caller == nil || caller.route.writes()}
 	if ctx.Value(progressKey{}) != nil {
 		req.OnProgress = func(p *mcp.ProgressNotificationParams) {
-			message := c.server.speaker.Secrets.InResults().Clean(p.Message)
+			message := c.server.secrets.InResults().Clean(p.Message)
 			Report(ctx, Progress{Done: p.Progress, Total: p.Total, Message: message})
 		}
 	}
@@ -220,12 +219,4 @@ func (c *MCPConn) withdraw() {
 	if len(r.entries) != before {
 		r.changed()
 	}
-}
-
-// skipped returns the error of a skipped tool, with a text that is safe to log.
-func (c *MCPConn) skipped(e *Error) *Error {
-	clean := c.server.speaker.Clean
-	e.Tool = scrub.Clip(clean(e.Tool), maxNameBytes)
-	e.Message = clean("skipped, of " + c.server.speaker.Label() + ": " + e.Message)
-	return e
 }

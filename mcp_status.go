@@ -38,7 +38,7 @@ func (c *MCPConn) Status() MCPStatus {
 		return MCPStatus{State: MCPClosed}
 	}
 	now := c.conn.Status()
-	status := MCPStatus{Instructions: c.server.speaker.Secrets.InResults().Clean(now.Instructions)}
+	status := MCPStatus{Instructions: c.server.secrets.InResults().Clean(now.Instructions)}
 	var closed bool
 	status.Tools, closed = c.ownedNames()
 	switch {

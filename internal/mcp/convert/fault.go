@@ -200,3 +200,6 @@ func StatusBody(body []byte) []byte {
 
 // codeClosing is taken by the SDK for its own sign that the connection has closed.
 const codeClosing = -32004
+
+// Text returns the text of a request's error without the SDK's mark, which tells a person nothing.
+func Text(err error) string { return strings.ReplaceAll(err.Error(), rejected.Message+": ", "") }
