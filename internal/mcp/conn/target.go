@@ -61,7 +61,12 @@ func (t *Target) check() error {
 		return errors.New("OAuth is for a URL that speaks streamable HTTP, and not for a Command, a Transport or SSE; leave it out")
 	case t.URL == "":
 		return nil
+	default:
+		return t.checkHTTP()
 	}
+}
+
+func (t *Target) checkHTTP() error {
 	u, err := url.Parse(t.URL)
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return errors.New("its URL must be a valid one that starts with http:// or https://")

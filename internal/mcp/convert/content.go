@@ -22,52 +22,46 @@ type part struct {
 
 const unknownMIME = "application/octet-stream"
 
-// Parts returns a part for each block of a result.
-func Parts[P parts.Part](blocks []mcp.Content) ([]P, error) {
-	parts := make([]P, len(blocks))
+// partOf returns the part for a block of a result, and the block's annotations.
+func partOf(block mcp.Content) (part, *mcp.Annotations, error) {
+	switch b := block.(type) {
+	case *mcp.TextContent:
+		return part{Text: b.Text}, b.Annotations, nil
+	case *mcp.ImageContent:
+		return part{Data: b.Data, MIME: b.MIMEType}, b.Annotations, nil
+	case *mcp.AudioContent:
+		return part{Data: b.Data, MIME: b.MIMEType}, b.Annotations, nil
+	case *mcp.ResourceLink:
+		return part{URI: b.URI, Name: b.Name, MIME: b.MIMEType}, b.Annotations, nil
+	case *mcp.EmbeddedResource:
+		if b.Resource == nil {
+			return part{}, nil, errors.New("is a resource block that has no resource")
+		}
+		return part{Text: b.Resource.Text, Data: b.Resource.Blob, MIME: b.Resource.MIMEType, URI: b.Resource.URI}, b.Annotations, nil
+	default:
+		return part{}, nil, errors.New("is not text, an image, audio, a resource or a link")
+	}
+}
+
+// readBlocks returns a part for each block of a result. It also divides them into
+// those that the model may read, and those whose audience is the user alone.
+func readBlocks[P parts.Part](blocks []mcp.Content) (all, forModel, forUser []P, err error) {
 	for i, block := range blocks {
-		var p part
-		switch b := block.(type) {
-		case *mcp.TextContent:
-			p.Text = b.Text
-		case *mcp.ImageContent:
-			p = part{Data: b.Data, MIME: b.MIMEType}
-		case *mcp.AudioContent:
-			p = part{Data: b.Data, MIME: b.MIMEType}
-		case *mcp.ResourceLink:
-			p = part{URI: b.URI, Name: b.Name, MIME: b.MIMEType}
-		case *mcp.EmbeddedResource:
-			if b.Resource == nil {
-				return nil, errors.New("a resource block has no resource")
-			}
-			p = part{Text: b.Resource.Text, Data: b.Resource.Blob, MIME: b.Resource.MIMEType, URI: b.Resource.URI}
-		default:
-			return nil, fmt.Errorf("block %d is not text, an image, audio, a resource or a link", i)
+		p, notes, err := partOf(block)
+		if err != nil {
+			return nil, nil, nil, fmt.Errorf("block %d %w", i, err)
 		}
 		if len(p.Data) > 0 {
 			p.MIME = cmp.Or(p.MIME, unknownMIME)
 		}
-		parts[i] = P(p)
+		all = append(all, P(p))
+		if notes != nil && slices.Contains(notes.Audience, "user") && !slices.Contains(notes.Audience, "assistant") {
+			forUser = append(forUser, P(p))
+		} else {
+			forModel = append(forModel, P(p))
+		}
 	}
-	return parts, nil
-}
-
-// isForUserAlone reports whether the audience of a block leaves out the model.
-func isForUserAlone(block mcp.Content) bool {
-	var notes *mcp.Annotations
-	switch b := block.(type) {
-	case *mcp.TextContent:
-		notes = b.Annotations
-	case *mcp.ImageContent:
-		notes = b.Annotations
-	case *mcp.AudioContent:
-		notes = b.Annotations
-	case *mcp.ResourceLink:
-		notes = b.Annotations
-	case *mcp.EmbeddedResource:
-		notes = b.Annotations
-	}
-	return notes != nil && slices.Contains(notes.Audience, "user") && !slices.Contains(notes.Audience, "assistant")
+	return all, forModel, forUser, nil
 }
 
 // Blocks returns a block for each part of a result that has been scrubbed, so

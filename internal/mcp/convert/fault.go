@@ -61,6 +61,14 @@ func Diagnose(err error) (Fault, string) {
 	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
 		return Unsent, ""
 	}
+	if fault, detail := diagnoseAnswer(err); fault != Lost {
+		return fault, detail
+	}
+	return diagnoseDecoding(err)
+}
+
+// diagnoseAnswer tells the fault from the HTTP status and the JSON-RPC error that a request got, if any.
+func diagnoseAnswer(err error) (Fault, string) {
 	answer, _ := errors.AsType[*jsonrpc.Error](err)
 	if answer != nil && answer.Code == rejected.Code && answer.Message == rejected.Message {
 		answer = nil
@@ -79,7 +87,13 @@ func Diagnose(err error) (Fault, string) {
 		return TurnedAway, detail
 	case answer != nil && (status == 0 && !isRejected(err) || isVerdict(answer.Code)):
 		return Refused, said(answer)
+	default:
+		return Lost, ""
 	}
+}
+
+// diagnoseDecoding tells a result that the SDK could not decode from none at all.
+func diagnoseDecoding(err error) (Fault, string) {
 	if _, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return Unreadable, "a field has the wrong type"
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -60,33 +61,21 @@ type Output[P parts.Part] struct {
 // schema. The secrets in rules are taken out of a failure, which is where a server quotes
 // the credentials that it was given.
 func Read[P parts.Part](res *mcp.CallToolResult, promised bool, rules *scrub.Rules) (out Output[P], err error) {
-	all, err := Parts[P](res.Content)
+	all, forModel, forUser, err := readBlocks[P](res.Content)
 	if err != nil {
 		return out, err
 	}
-	out.InDoubt = res.IsError && res.Meta[InDoubtKey] == true
-	for _, key := range []string{mcp.MetaKeyServerInfo, InDoubtKey, forUserKey} {
-		delete(res.Meta, key)
+	saysMore := out.readStructured(res, all, promised)
+	out.Content = forModel
+	if len(forModel) == 0 && !saysMore { // The model would have nothing to read.
+		out.Content = forUser
+		forUser = nil
 	}
-	if len(res.Meta) > 0 {
-		out.Meta = res.Meta
-	}
-	out.Structured = JSON(res.StructuredContent)
-	isNull := string(out.Structured) == "null"
-	if isNull && (res.IsError || !promised && len(all) > 0) { // That is how some servers write "none".
-		out.Structured = nil
-	}
-	hasStructured := !isNull && out.Structured != nil
-	if hasStructured && len(all) == 1 && !res.IsError {
-		out.Shortened = cut.IsShortened(part(all[0]).Text, string(out.Structured))
-	}
-	saysMore := hasStructured && !out.Shortened && parts.Size(all) > 0 && !repeats(all, string(out.Structured))
-	out.divide(res.Content, all, saysMore)
-	if promised && out.Structured == nil && !res.IsError {
-		out.Structured = soleJSON(out.Content)
-	}
+	out.readMeta(res, forUser)
 	if res.IsError {
 		out.complain(scrub.Filter{Rules: rules, Raw: true})
+	} else if promised && out.Structured == nil {
+		out.Structured = soleJSON(out.Content)
 	}
 	if saysMore && out.Structured != nil {
 		out.Content = append(out.Content, P(part{Text: string(out.Structured)}))
@@ -94,25 +83,37 @@ func Read[P parts.Part](res *mcp.CallToolResult, promised bool, rules *scrub.Rul
 	return out, nil
 }
 
-// divide makes Content of the parts that are for the model, and puts the others in
-// Meta. If that would leave the model nothing to read, it gets them all.
-func (out *Output[P]) divide(blocks []mcp.Content, all []P, structuredSaysMore bool) {
-	var forUser []P
-	for i, block := range blocks {
-		if isForUserAlone(block) {
-			forUser = append(forUser, all[i])
-		} else {
-			out.Content = append(out.Content, all[i])
+// readStructured sets Structured and Shortened, and reports whether Structured says more than the blocks.
+func (out *Output[P]) readStructured(res *mcp.CallToolResult, blocks []P, promised bool) (saysMore bool) {
+	out.Structured = JSON(res.StructuredContent)
+	if out.Structured == nil {
+		return false
+	}
+	structured := string(out.Structured)
+	if structured == "null" {
+		if res.IsError || !promised && len(blocks) > 0 { // That is how some servers write "none".
+			out.Structured = nil
 		}
+		return false
 	}
-	if forUser == nil || len(out.Content) == 0 && !structuredSaysMore {
-		out.Content = all
-		return
+	out.Shortened = len(blocks) == 1 && !res.IsError && cut.IsShortened(part(blocks[0]).Text, structured)
+	return !out.Shortened && parts.Size(blocks) > 0 && !repeats(blocks, structured)
+}
+
+// readMeta sets InDoubt and Meta, where it puts the parts that are kept from the model.
+func (out *Output[P]) readMeta(res *mcp.CallToolResult, forUser []P) {
+	out.InDoubt = res.IsError && res.Meta[InDoubtKey] == true
+	meta := map[string]any{}
+	maps.Copy(meta, res.Meta)
+	for _, key := range []string{mcp.MetaKeyServerInfo, InDoubtKey, forUserKey} {
+		delete(meta, key)
 	}
-	if out.Meta == nil {
-		out.Meta = map[string]any{}
+	if forUser != nil {
+		meta[forUserKey] = forUser
 	}
-	out.Meta[forUserKey] = forUser
+	if len(meta) > 0 {
+		out.Meta = meta
+	}
 }
 
 // soleJSON returns the text of the one part that is a JSON object or array, or nil if there
