@@ -11,6 +11,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolreg/toolreg/internal/guard"
+	"github.com/toolreg/toolreg/internal/mcp/config"
 	"github.com/toolreg/toolreg/internal/mcp/convert"
 	"github.com/toolreg/toolreg/internal/mcp/secrets"
 	"github.com/toolreg/toolreg/internal/sanitize/parts"
@@ -55,7 +56,7 @@ func (r *Registry) RegisterMCP(ctx context.Context, session *mcp.ClientSession, 
 	if session == nil {
 		return 0, invalid(ErrInvalidTool, "", errors.New("the MCP session is nil; pass the one that Client.Connect returned"))
 	}
-	server := &mcpServer{secrets: secrets.New(r.settings().rules, secrets.Config{}), call: session.CallTool}
+	server := &mcpServer{secrets: secrets.New(r.settings().rules, config.Server{}), call: session.CallTool}
 	listed, err := guard.Run(ctx, func() (convert.Listing, error) { return convert.List(ctx, session) })
 	err = cmp.Or(ctx.Err(), err)
 	if err != nil {

@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
+	"slices"
 
 	"github.com/modelcontextprotocol/go-sdk/auth"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -105,6 +107,15 @@ type MCPConfig struct {
 	// background, with secrets redacted from its text. It may be called
 	// concurrently. The default logs with slog.
 	OnError func(error)
+}
+
+// server returns the settings that are plain data. It shares no map or slice with the caller.
+func (cfg *MCPConfig) server() config.Server {
+	return config.Server{
+		Name: cfg.Name, Command: cfg.Command, Args: slices.Clone(cfg.Args), Env: maps.Clone(cfg.Env), Dir: cfg.Dir,
+		URL: cfg.URL, Headers: maps.Clone(cfg.Headers), SSE: cfg.SSE,
+		IncludeTools: slices.Clone(cfg.IncludeTools), ExcludeTools: slices.Clone(cfg.ExcludeTools),
+	}
 }
 
 // LoadMCPConfig reads the servers, sorted by name, from a configuration file of

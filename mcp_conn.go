@@ -3,7 +3,6 @@ package toolreg
 import (
 	"context"
 	"log/slog"
-	"maps"
 	"reflect"
 	"slices"
 
@@ -11,7 +10,6 @@ import (
 
 	"github.com/toolreg/toolreg/internal/mcp/conn"
 	"github.com/toolreg/toolreg/internal/mcp/convert"
-	"github.com/toolreg/toolreg/internal/mcp/process"
 	"github.com/toolreg/toolreg/internal/mcp/secrets"
 )
 
@@ -79,7 +77,8 @@ func (r *Registry) ConnectMCP(ctx context.Context, cfg MCPConfig, opts ...Regist
 
 // newMCPConn returns a connection that has not been started.
 func (r *Registry) newMCPConn(cfg MCPConfig, opts []RegisterOption) *MCPConn {
-	credentials := secrets.New(r.settings().rules, secrets.Config{URL: cfg.URL, Headers: cfg.Headers, Env: cfg.Env, Args: cfg.Args})
+	server := cfg.server()
+	credentials := secrets.New(r.settings().rules, server)
 	c := &MCPConn{registry: r, ceded: map[string]bool{}}
 	c.server = mcpServer{name: cfg.Name, secrets: credentials, call: c.call}
 
@@ -94,35 +93,20 @@ func (r *Registry) newMCPConn(cfg MCPConfig, opts []RegisterOption) *MCPConn {
 	c.opts = append(c.opts, opts...)
 
 	c.conn = conn.Conn{
-		Target:  cfg.target(),
-		Secrets: credentials,
-		Selection: convert.Selection{
-			Include: slices.Clone(cfg.IncludeTools),
-			Exclude: slices.Clone(cfg.ExcludeTools),
-			Server:  cfg.Name,
-			Prefix:  r.newRegistration(c.opts).prefix,
-		},
-		OnTools: c.follow,
-		OnError: func(err error) { onError(c.server.hostError(err)) },
+		Server:     server,
+		Stderr:     cfg.Stderr,
+		HTTPClient: cfg.HTTPClient,
+		OAuth:      cfg.OAuth,
+		Transport:  cfg.Transport,
+		Prefix:     r.newRegistration(c.opts).prefix,
+		Secrets:    credentials,
+		OnTools:    c.follow,
+		OnError:    func(err error) { onError(c.server.hostError(err)) },
 	}
 	if cfg.Client != nil {
 		c.conn.Client = *cfg.Client
 	}
 	return c
-}
-
-// target returns the server of a configuration. It shares no map or slice with the caller.
-func (cfg *MCPConfig) target() conn.Target {
-	return conn.Target{
-		Process:    process.Spec{Command: cfg.Command, Args: slices.Clone(cfg.Args), Env: maps.Clone(cfg.Env), Dir: cfg.Dir},
-		Stderr:     cfg.Stderr,
-		URL:        cfg.URL,
-		Headers:    maps.Clone(cfg.Headers),
-		HTTPClient: cfg.HTTPClient,
-		SSE:        cfg.SSE,
-		OAuth:      cfg.OAuth,
-		Transport:  cfg.Transport,
-	}
 }
 
 // Close removes the tools that the connection still owns, fails the calls in

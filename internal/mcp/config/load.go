@@ -21,7 +21,8 @@ import (
 // maxBrackets bounds the nesting of a file, which the parser follows by recursion.
 const maxBrackets = 200_000
 
-// A Server is an entry of a file, with its variables expanded.
+// A Server is all of a server's configuration that a file can hold, with its variables
+// expanded. The other packages take it in this form too, wherever it has come from.
 type Server struct {
 	Name string
 
@@ -34,7 +35,8 @@ type Server struct {
 	Headers map[string]string
 	SSE     bool
 
-	IncludeTools, ExcludeTools []string // a nil IncludeTools is all
+	IncludeTools []string // the server's own names, exactly, or "*"; nil is all
+	ExcludeTools []string // patterns, which win over IncludeTools
 }
 
 // Load returns the enabled servers of a file by name, and an error that names

@@ -8,17 +8,20 @@
 package conn
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/auth"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolreg/toolreg/internal/guard"
+	"github.com/toolreg/toolreg/internal/mcp/config"
 	"github.com/toolreg/toolreg/internal/mcp/convert"
 	"github.com/toolreg/toolreg/internal/mcp/secrets"
 )
@@ -30,10 +33,16 @@ var (
 
 // A Conn is a connection to one server. Set its exported fields, and then call Start or Open.
 type Conn struct {
-	Target    Target
-	Client    mcp.ClientOptions
-	Selection convert.Selection
-	Secrets   *secrets.Set // learns the tokens of a sign-in
+	// These are the settings of the public MCPConfig.
+	Server     config.Server
+	Stderr     io.Writer
+	HTTPClient *http.Client
+	OAuth      auth.OAuthHandler
+	Transport  func(context.Context) (mcp.Transport, error)
+	Client     mcp.ClientOptions
+
+	Prefix  string       // what the registry puts before each tool's name
+	Secrets *secrets.Set // learns the tokens of a sign-in
 
 	// OnTools gets each list as it is read, and must not install it once the context has ended.
 	// It returns a function that tells the host of the tools that it has skipped, which is
@@ -94,11 +103,6 @@ func (c *Conn) Close() error {
 	c.cancel()
 	c.workers.Wait()
 	return c.closeErr
-}
-
-// check returns what is wrong with the configuration.
-func (c *Conn) check() error {
-	return mark(cmp.Or(c.Target.check(), c.Selection.Check()), ErrConfig)
 }
 
 // link returns the latest link that has worked, or nil.

@@ -173,12 +173,12 @@ func (r *requester) send(req *http.Request, x *exchange) (*http.Response, error)
 
 	req = req.Clone(ctx)
 	if r.trusts(req.URL) {
-		for name, value := range r.link.conn.Target.Headers {
+		for name, value := range r.link.conn.Server.Headers {
 			if req.Header.Get(name) == "" { // The protocol's own headers stand.
 				req.Header.Set(name, value)
 			}
 		}
-	} else if r.link.conn.Target.URL != "" { // A transport of the caller's keeps its own rules.
+	} else if r.link.conn.Server.URL != "" { // A transport of the caller's keeps its own rules.
 		for _, name := range []string{"Authorization", "Mcp-Session-Id", "Referer"} {
 			req.Header.Del(name)
 		}

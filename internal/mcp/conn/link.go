@@ -24,6 +24,12 @@ const (
 	transportCloseTime = 12 * time.Second
 )
 
+// maxMessage bounds one message from a server. The SDK's own 16 MiB is too
+// little for a file of 9 MiB, which servers send as text and as structure.
+const maxMessage = 64 << 20
+
+var errTooLarge = fmt.Errorf("the server sent a message of more than %d MiB", maxMessage>>20)
+
 // A link is one session, and the process or the HTTP connections under it.
 // It is in use until it is retired, and lives until it is cut.
 type link struct {
@@ -68,7 +74,7 @@ func (c *Conn) newLink(how greeting) *link {
 		conn:      c,
 		greeting:  how,
 		ended:     make(chan struct{}),
-		log:       tail{next: c.Target.Stderr},
+		log:       tail{next: c.Stderr},
 		changed:   make(chan struct{}, 1),
 		suspected: make(chan struct{}, 1),
 		held:      make(chan struct{}), // So it is not probed before it is open.

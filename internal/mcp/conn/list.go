@@ -11,6 +11,7 @@ import (
 
 	"github.com/toolreg/toolreg/internal/guard"
 	"github.com/toolreg/toolreg/internal/mcp/convert"
+	"github.com/toolreg/toolreg/internal/names"
 )
 
 const (
@@ -74,13 +75,27 @@ func (l *link) list(ctx context.Context) (convert.Listing, error) {
 func (l *link) install(ctx context.Context, listing convert.Listing) (reportSkipped func(), err error) {
 	defer func() { l.listed(listing.TTL(l.announces.Load())) }()
 	report, err := guard.Run(ctx, func() (func(), error) {
-		report, err := l.conn.OnTools(ctx, l.conn.Selection.Of(listing.Tools))
+		report, err := l.conn.OnTools(ctx, l.conn.selected(listing.Tools))
 		return report, mark(err, ErrConfig)
 	})
 	if err != nil {
 		return nil, fmt.Errorf("registering the tools: %w", err)
 	}
 	return report, nil
+}
+
+// selected returns the tools of a list that the configuration includes, and does not exclude.
+func (c *Conn) selected(tools []*convert.Tool) []*convert.Tool {
+	if include := c.Server.IncludeTools; include != nil && !slices.Contains(include, "*") {
+		tools = slices.DeleteFunc(tools, func(t *convert.Tool) bool { return !slices.Contains(include, t.Name) })
+	}
+	for _, text := range c.Server.ExcludeTools {
+		pattern := names.NewPattern(text)
+		tools = slices.DeleteFunc(tools, func(t *convert.Tool) bool {
+			return pattern.Restricts(c.Prefix+t.Name) || pattern.RestrictsAlias(names.Alias{Server: c.Server.Name, Name: t.Name})
+		})
+	}
+	return tools
 }
 
 // A Group is the connections that feed one registry. The zero value has none.

@@ -89,10 +89,10 @@ func (l *link) open(ctx context.Context) (convert.Listing, error) {
 }
 
 func (l *link) startProcess() (err error) {
-	if l.conn.Target.Process.Command == "" {
+	if l.conn.Server.Command == "" {
 		return nil
 	}
-	l.process, err = process.Start(l.conn.Target.Process, &l.log)
+	l.process, err = process.Start(l.conn.Server, &l.log)
 	if err != nil && !process.IsBusy(err) {
 		return l.conn.cannotStart(err)
 	}
@@ -101,17 +101,18 @@ func (l *link) startProcess() (err error) {
 
 // transport returns the way to reach the server.
 func (l *link) transport() (mcp.Transport, error) {
-	switch target := &l.conn.Target; {
+	c := l.conn
+	switch {
 	case l.process != nil:
 		return newStdio(l.process, &l.log), nil
-	case target.SSE:
-		return &mcp.SSEClientTransport{Endpoint: target.URL, HTTPClient: target.HTTPClient, MaxEventSize: maxMessage}, nil
-	case target.URL != "":
-		return &mcp.StreamableClientTransport{Endpoint: target.URL, HTTPClient: target.HTTPClient, MaxEventSize: maxMessage, OAuthHandler: target.OAuth}, nil
+	case c.Server.SSE:
+		return &mcp.SSEClientTransport{Endpoint: c.Server.URL, HTTPClient: c.HTTPClient, MaxEventSize: maxMessage}, nil
+	case c.Server.URL != "":
+		return &mcp.StreamableClientTransport{Endpoint: c.Server.URL, HTTPClient: c.HTTPClient, MaxEventSize: maxMessage, OAuthHandler: c.OAuth}, nil
 	}
-	t, err := l.conn.Target.Transport(l.life)
+	t, err := c.Transport(l.life)
 	if t == nil && err == nil {
-		err = l.conn.cannotStart(errors.New("its Transport function returned nil; return a transport or an error"))
+		err = c.cannotStart(errors.New("its Transport function returned nil; return a transport or an error"))
 	}
 	return t, err
 }

@@ -12,20 +12,13 @@ import (
 	"time"
 
 	"github.com/toolreg/toolreg/internal/guard"
+	"github.com/toolreg/toolreg/internal/mcp/config"
 )
 
 const (
 	termGrace = time.Second            // between asking a process to end and killing it
 	drainTime = 500 * time.Millisecond // for the last output of a process that has ended
 )
-
-// A Spec says what to run.
-type Spec struct {
-	Command string
-	Args    []string
-	Env     map[string]string // on top of the harmless part of this process's environment
-	Dir     string
-}
 
 // A Process is a running child. Its owner must call Stop.
 type Process struct {
@@ -38,20 +31,21 @@ type Process struct {
 	gone   chan struct{} // closed once the group has ended and its output is read
 }
 
-// Start starts a process, and copies its standard error to stderr.
-func Start(spec Spec, stderr io.Writer) (*Process, error) {
-	env, err := environment(spec.Env)
+// Start starts a server's command, and copies its standard error to stderr. The server's
+// Env comes on top of the harmless part of this process's environment.
+func Start(server config.Server, stderr io.Writer) (*Process, error) {
+	env, err := environment(server.Env)
 	if err != nil {
 		return nil, err
 	}
-	if spec.Dir != "" { // Package exec would blame the command.
-		if info, err := os.Stat(spec.Dir); err != nil || !info.IsDir() {
-			return nil, fmt.Errorf("its working directory %s is not a directory; create it, or change Dir", spec.Dir)
+	if server.Dir != "" { // Package exec would blame the command.
+		if info, err := os.Stat(server.Dir); err != nil || !info.IsDir() {
+			return nil, fmt.Errorf("its working directory %s is not a directory; create it, or change Dir", server.Dir)
 		}
 	}
-	cmd := exec.Command(locate(spec.Command, spec.Env), spec.Args...)
+	cmd := exec.Command(locate(server.Command, server.Env), server.Args...)
 	cmd.Env = env
-	cmd.Dir = spec.Dir
+	cmd.Dir = server.Dir
 
 	// With pipes of its own, exec would close them as the process ends and lose
 	// its last words, or wait for a grandchild that holds them.

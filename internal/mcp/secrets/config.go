@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/toolreg/toolreg/internal/credential"
+	"github.com/toolreg/toolreg/internal/mcp/config"
 	"github.com/toolreg/toolreg/internal/mcp/process"
 )
 
@@ -19,16 +20,8 @@ var setting = regexp.MustCompile(`(?s)^([\w.-]+)[=:] *(.+)$`)
 // bearer matches a token within a longer value, such as a variable that holds headers as JSON.
 var bearer = regexp.MustCompile(`\bBearer +([\w.~+/=-]+)`)
 
-// A Config is the part of a server's configuration that may hold credentials.
-type Config struct {
-	URL     string
-	Headers map[string]string
-	Env     map[string]string
-	Args    []string
-}
-
 // find returns the credentials in a configuration.
-func (c Config) find() (s found) {
+func find(c config.Server) (s found) {
 	s.addURL(c.URL)
 	for name, value := range c.Headers {
 		s.addCredential(name, value)

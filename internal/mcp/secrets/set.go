@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/toolreg/toolreg/internal/credential"
+	"github.com/toolreg/toolreg/internal/mcp/config"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 )
 
@@ -25,8 +26,8 @@ type Set struct {
 }
 
 // New adds the configured credentials of a server to a registry's rules.
-func New(registry *scrub.Rules, config Config) *Set {
-	values := config.find()
+func New(registry *scrub.Rules, server config.Server) *Set {
+	values := find(server)
 	s := &Set{possible: registry.With(nil, values.possible), sure: registry.With(nil, values.sure)}
 	s.inErrors = s.possible
 	s.inResults = s.sure
