@@ -13,7 +13,6 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolreg/toolreg/internal/guard"
-	"github.com/toolreg/toolreg/internal/mcp/process"
 )
 
 const (
@@ -42,7 +41,7 @@ type link struct {
 
 	// These are set while the link is opened.
 	greeting      greeting
-	process       *process.Process
+	stdio         *stdio // nil unless the server is a process
 	carrier       carrier
 	pool          *http.Transport // nil unless the link has one of its own
 	session       *mcp.ClientSession
@@ -143,10 +142,10 @@ func (l *link) shutDown() bool {
 func (l *link) stop(grace time.Duration) *os.ProcessState {
 	l.retire(errClosed)
 	l.cut()
-	if l.process == nil {
+	if l.stdio == nil {
 		return nil
 	}
-	return l.process.Stop(grace)
+	return l.stdio.process.Stop(grace)
 }
 
 // drop ends a link that is broken. It adds to the cause what the link's process said and did last.

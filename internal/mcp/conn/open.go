@@ -92,7 +92,7 @@ func (l *link) startProcess() (err error) {
 	if l.conn.Server.Command == "" {
 		return nil
 	}
-	l.process, err = process.Start(l.conn.Server, &l.log)
+	l.stdio, err = startStdio(l.conn.Server, &l.log)
 	if err != nil && !process.IsBusy(err) {
 		return l.conn.cannotStart(err)
 	}
@@ -103,8 +103,8 @@ func (l *link) startProcess() (err error) {
 func (l *link) transport() (mcp.Transport, error) {
 	c := l.conn
 	switch {
-	case l.process != nil:
-		return newStdio(l.process, &l.log), nil
+	case l.stdio != nil:
+		return l.stdio, nil
 	case c.Server.SSE:
 		return &mcp.SSEClientTransport{Endpoint: c.Server.URL, HTTPClient: c.HTTPClient, MaxEventSize: maxMessage}, nil
 	case c.Server.URL != "":
@@ -157,7 +157,7 @@ func (l *link) discover(ctx context.Context, send func(context.Context) (mcp.Res
 	go func() {
 		// A process that has not read the request is still starting, as npx is while it downloads.
 		for starting := true; starting; {
-			starting = sleep(brief, silencePoll) && l.process != nil && l.process.IsBehind()
+			starting = sleep(brief, silencePoll) && l.stdio != nil && l.stdio.process.IsBehind()
 		}
 		if sleep(brief, discoverTime) {
 			giveUp()

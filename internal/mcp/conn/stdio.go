@@ -15,6 +15,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolreg/toolreg/internal/guard"
+	"github.com/toolreg/toolreg/internal/mcp/config"
 	"github.com/toolreg/toolreg/internal/mcp/process"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 )
@@ -23,7 +24,7 @@ import (
 // transport ends the session at a line that is no message, and many servers
 // print a banner; here such a line counts as standard error.
 type stdio struct {
-	in      io.WriteCloser
+	process *process.Process
 	writing chan struct{} // held during a write
 	log     io.Writer
 	awaited sync.Map // for the ID of each request without a reply, the *time.Timer of one that is held back, or nil
@@ -33,14 +34,16 @@ type stdio struct {
 	end      context.CancelCauseFunc
 }
 
-func newStdio(p *process.Process, log io.Writer) *stdio {
-	s := &stdio{in: p.Stdin, writing: make(chan struct{}, 1), log: log, messages: make(chan jsonrpc.Message)}
+// startStdio starts a server's command, and returns the way to speak to it.
+func startStdio(server config.Server, log io.Writer) (*stdio, error) {
+	s := &stdio{writing: make(chan struct{}, 1), log: log, messages: make(chan jsonrpc.Message)}
 	s.open, s.end = context.WithCancelCause(context.Background())
-	go func() {
-		s.end(s.scan(p.Stdout))
-		_, _ = io.Copy(io.Discard, p.Stdout) // A process cannot end while its write is blocked.
-	}()
-	return s
+	var err error
+	s.process, err = process.Start(server, func(stdout io.Reader) { s.end(s.scan(stdout)) }, log)
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
 }
 
 func (s *stdio) scan(stdout io.Reader) error {
@@ -152,13 +155,13 @@ func (s *stdio) Write(ctx context.Context, msg jsonrpc.Message) error {
 	if req, ok := msg.(*jsonrpc.Request); ok && req.IsCall() {
 		s.awaited.Store(req.ID, nil)
 	}
-	_, err = s.in.Write(append(line, '\n'))
+	_, err = s.process.Stdin.Write(append(line, '\n'))
 	return err
 }
 
 func (s *stdio) Close() error {
 	s.end(io.EOF)
-	_ = s.in.Close() // It may be closed already.
+	_ = s.process.Stdin.Close() // It may be closed already.
 	return nil
 }
 

@@ -22,8 +22,7 @@ const (
 
 // A Process is a running child. Its owner must call Stop.
 type Process struct {
-	Stdin  *os.File
-	Stdout io.Reader
+	Stdin *os.File
 
 	group  group
 	state  *os.ProcessState // set before exited is closed
@@ -31,9 +30,9 @@ type Process struct {
 	gone   chan struct{} // closed once the group has ended and its output is read
 }
 
-// Start starts a server's command, and copies its standard error to stderr. The server's
-// Env comes on top of the harmless part of this process's environment.
-func Start(server config.Server, stderr io.Writer) (*Process, error) {
+// Start starts a server's command, whose Env comes on top of the harmless part of this process's
+// environment. In the background, it gives the standard output to read, and copies the standard error to stderr.
+func Start(server config.Server, read func(stdout io.Reader), stderr io.Writer) (*Process, error) {
 	env, err := environment(server.Env)
 	if err != nil {
 		return nil, err
@@ -72,23 +71,18 @@ func Start(server config.Server, stderr io.Writer) (*Process, error) {
 	}
 
 	p := &Process{Stdin: writers[0], group: g, exited: make(chan struct{}), gone: make(chan struct{})}
-	stdout := &stream{file: readers[1], ended: make(chan struct{})}
-	p.Stdout = stdout
-	copied := make(chan struct{})
-	go func() {
-		defer close(copied)
-		_, _ = io.Copy(stderr, readers[2]) // The copy ends with the pipe.
-	}()
+	stdoutRead := drain(readers[1], read)
+	stderrRead := drain(readers[2], func(r io.Reader) { _, _ = io.Copy(stderr, r) }) // The copy ends with the pipe.
 	go func() {
 		defer close(p.gone)
 		_ = cmd.Wait() // The state says it all.
 		p.state = cmd.ProcessState
 		close(p.exited)
 		g.finish()
-		guard.Within(drainTime, copied)
-		guard.Within(drainTime, stdout.ended)
+		guard.Within(drainTime, stderrRead)
+		guard.Within(drainTime, stdoutRead)
 		closeAll(writers[0], readers[1], readers[2]) // A process that has left the group may hold them for ever.
-		guard.Within(drainTime, copied)
+		guard.Within(drainTime, stderrRead)
 	}()
 	return p, nil
 }
@@ -120,21 +114,15 @@ func (p *Process) Stop(grace time.Duration) *os.ProcessState {
 // IsBehind reports whether the process is known not to have read all its input.
 func (p *Process) IsBehind() bool { return unread(p.Stdin) > 0 }
 
-// A stream tells when it has been read to its end.
-type stream struct {
-	file  *os.File
-	err   error
-	ended chan struct{}
-}
-
-func (s *stream) Read(b []byte) (n int, err error) {
-	if s.err == nil {
-		n, s.err = s.file.Read(b)
-		if s.err != nil {
-			close(s.ended)
-		}
-	}
-	return n, s.err
+// drain gives a pipe to read, and returns a channel that is closed once the pipe has ended.
+func drain(pipe io.Reader, read func(io.Reader)) <-chan struct{} {
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		read(pipe)
+		_, _ = io.Copy(io.Discard, pipe) // A process cannot end while its write is blocked.
+	}()
+	return ended
 }
 
 func closeAll(files ...*os.File) {
