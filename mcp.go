@@ -1,7 +1,6 @@
 package toolreg
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -14,7 +13,6 @@ import (
 	"github.com/toolreg/toolreg/internal/mcp/config"
 	"github.com/toolreg/toolreg/internal/mcp/convert"
 	"github.com/toolreg/toolreg/internal/mcp/secrets"
-	"github.com/toolreg/toolreg/internal/sanitize/parts"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 )
 
@@ -139,7 +137,7 @@ func (s *mcpServer) output(ctx context.Context, res *mcp.CallToolResult, hasSche
 	if err := convert.CheckComplete(res); err != nil {
 		return Output{}, &Error{Kind: ErrInvalidOutput, Message: s.clean(err.Error()), cutShort: true}
 	}
-	read, err := convert.Read[Part](res, hasSchema, s.secrets.InErrors().Rules)
+	read, err := convert.Read[Part](res, hasSchema, s.secrets)
 	if err != nil {
 		return Output{}, invalidOutput("cannot be read", err)
 	}
@@ -148,34 +146,15 @@ func (s *mcpServer) output(ctx context.Context, res *mcp.CallToolResult, hasSche
 		out.Content = []Part{{Text: string(out.Structured)}}
 	}
 	if !res.IsError {
-		return s.withoutTokens(ctx, out), nil
+		if read.Redacted { // The history then keeps the model from writing the redaction back.
+			history := requestFrom(ctx).history
+			history.note(scrub.Redacted.Note(nil)...)
+			history.noteRedaction()
+		}
+		return out, nil
 	}
 	if read.Complaint != "" { // Otherwise Structured would seem to stand alone, and the model would read the same twice.
 		out.mark = &mark{policy: Sanitization{level: levelNone}, quiet: true}
 	}
 	return out, &Error{Kind: ErrToolFailed, Message: cmp.Or(read.Complaint, "the tool failed"), InDoubt: read.InDoubt, redacted: read.Redacted}
-}
-
-// withoutTokens redacts the OAuth tokens, which change while a tool's own rules do not. It
-// tells the call's history, so that the model cannot write a redaction back.
-func (s *mcpServer) withoutTokens(ctx context.Context, out Output) Output {
-	if !s.secrets.HasTokens() {
-		return out
-	}
-	redact := s.secrets.InResults()
-	redact.Raw = true
-	content, changes := parts.Scrub(out.Content, redact)
-	structured := out.Structured
-	if len(structured) > 0 {
-		structured, _, _ = redact.JSON(structured) // What cannot be redacted is dropped.
-	}
-	if changes&scrub.Redacted == 0 && bytes.Equal(structured, out.Structured) {
-		return out
-	}
-	out.Content = content
-	out.Structured = structured
-	history := requestFrom(ctx).history
-	history.note(scrub.Redacted.Note(nil)...)
-	history.noteRedaction()
-	return out
 }

@@ -7,6 +7,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/stretchr/testify/require"
 
+	"github.com/toolreg/toolreg/internal/mcp/config"
+	"github.com/toolreg/toolreg/internal/mcp/secrets"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 )
 
@@ -33,7 +35,7 @@ func FuzzResult(f *testing.F) {
 			return
 		}
 		require.True(t, mended.IsError || !sent.IsError)
-		if out, err := Read[part](&mended, promised, scrub.Builtin); err == nil && out.Structured != nil {
+		if out, err := Read[part](&mended, promised, secrets.New(scrub.Builtin, config.Server{})); err == nil && out.Structured != nil {
 			require.True(t, json.Valid(out.Structured))
 		}
 	})

@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"bytes"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -52,15 +53,15 @@ type Output[P parts.Part] struct {
 	Meta       map[string]any
 	Complaint  string // the text of a failed result, which is not in Content
 	InDoubt    bool   // the server says that the failure may have taken effect
-	Redacted   bool   // a secret was taken out of the text of the failure
+	Redacted   bool   // one of the server's secrets was taken out
 	Shortened  bool   // Content is only Structured, as a server that is a registry has cut it
 }
 
 // Read returns what a result holds. Its Content ends with the structured result,
 // if that says more than the blocks. promised says that the tool has an output
-// schema. The secrets in rules are taken out of a failure, which is where a server quotes
-// the credentials that it was given.
-func Read[P parts.Part](res *mcp.CallToolResult, promised bool, rules *scrub.Rules) (out Output[P], err error) {
+// schema. A failure loses all the server's secrets, since that is where a server quotes the credentials
+// that it was given. A success loses the OAuth tokens, which change while a tool's own rules do not.
+func Read[P parts.Part](res *mcp.CallToolResult, promised bool, known *secrets.Set) (out Output[P], err error) {
 	all, forModel, forUser, err := readBlocks[P](res.Content)
 	if err != nil {
 		return out, err
@@ -72,10 +73,16 @@ func Read[P parts.Part](res *mcp.CallToolResult, promised bool, rules *scrub.Rul
 		forUser = nil
 	}
 	out.readMeta(res, forUser)
-	if res.IsError {
-		out.complain(scrub.Filter{Rules: rules, Raw: true})
-	} else if promised && out.Structured == nil {
+	if promised && out.Structured == nil && !res.IsError {
 		out.Structured = soleJSON(out.Content)
+	}
+	if res.IsError {
+		out = out.redacted(known.InErrors())
+		out.complain()
+	} else if known.HasTokens() {
+		if clean := out.redacted(known.InResults()); clean.Redacted {
+			out = clean
+		}
 	}
 	if saysMore && out.Structured != nil {
 		out.Content = append(out.Content, P(part{Text: string(out.Structured)}))
@@ -132,14 +139,25 @@ func soleJSON[P parts.Part](content []P) (found json.RawMessage) {
 	return found
 }
 
-// complain makes Complaint of the text of a failure, and takes the credentials out of all its fields.
-func (out *Output[P]) complain(redact scrub.Filter) {
+// redacted returns a copy without the secrets of a filter. All other sanitizing is left to the registry.
+func (out *Output[P]) redacted(filter scrub.Filter) Output[P] {
+	filter.Raw = true
+	clean := *out
+	var changes scrub.Changes
+	clean.Content, changes = parts.Scrub(out.Content, filter)
 	if len(out.Structured) > 0 {
-		out.Structured, _, _ = redact.JSON(out.Structured) // What cannot be redacted is dropped.
+		clean.Structured, _, _ = filter.JSON(out.Structured) // What cannot be redacted is dropped.
+	}
+	clean.Redacted = changes&scrub.Redacted != 0 || !bytes.Equal(clean.Structured, out.Structured)
+	return clean
+}
+
+// complain makes Complaint of the text of a failure, and takes the credentials that no one has listed out of the rest.
+func (out *Output[P]) complain() {
+	if len(out.Structured) > 0 {
 		out.Structured = secrets.RemoveUnlisted(out.Structured)
 	}
-	all, changes := parts.Scrub(out.Content, redact)
-	out.Redacted = changes&scrub.Redacted != 0
+	all := out.Content
 	var said []string
 	out.Content = nil
 	for _, given := range all {
