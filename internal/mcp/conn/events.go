@@ -32,7 +32,7 @@ func (r *requester) standalone(req *http.Request) (*http.Response, error) {
 		return &http.Response{StatusCode: http.StatusOK, Header: header, Body: io.NopCloser(strings.NewReader("retry: 1\n\n"))}, nil
 	}
 	withheld := time.AfterFunc(headerTime, func() { signal(l.changed) })
-	resp, err := guard.Run(context.Background(), func() (*http.Response, error) { return r.send(req, new(exchange)) }) //nolint:bodyclose // It is handed on.
+	resp, err := guard.Run(context.Background(), func() (*http.Response, error) { return r.send(req, new(exchange)) })
 	withheld.Stop()
 	if err != nil || resp.StatusCode/100 == 3 && resp.Header.Get("Location") != "" { // The SDK's client follows redirects.
 		return resp, err

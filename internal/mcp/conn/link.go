@@ -76,7 +76,7 @@ func (c *Conn) newLink(how greeting) *link {
 		log:       tail{next: c.Stderr},
 		changed:   make(chan struct{}, 1),
 		suspected: make(chan struct{}, 1),
-		held:      make(chan struct{}), // So it is not probed before it is open.
+		held:      make(chan struct{}), // This also keeps it from being suspected before it is open.
 		calls:     map[string]*call{},
 	}
 	l.inUse, l.retire = context.WithCancelCause(c.ctx)

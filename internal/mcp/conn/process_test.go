@@ -36,6 +36,9 @@ const serverArg = "serve-mcp"
 func TestMain(m *testing.M) {
 	if len(os.Args) == 4 && os.Args[1] == serverArg {
 		serve(os.Args[2], os.Args[3])
+		if os.Args[2] == "stubborn" {
+			time.Sleep(patience)
+		}
 		return
 	}
 	// These tests wait on timers and use little CPU, so more can run at once than there are cores.
@@ -50,7 +53,6 @@ func serve(habit, printed string) {
 	}
 	if habit == "stubborn" {
 		signal.Ignore(syscall.SIGTERM)
-		defer time.Sleep(patience)
 	}
 	requests := json.NewDecoder(os.Stdin)
 	for {
