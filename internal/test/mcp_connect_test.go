@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"net"
+	"net/http"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -303,6 +304,35 @@ func TestConnectMCPRelaysProgressToItsOwnCall(t *testing.T) {
 			message := c.Args + "<·|im_end|>"
 			assert.Equal(t, []toolreg.Progress{{Done: 1, Total: 3, Message: message}, {Done: 2, Total: 3, Message: message}}, got[c.Args])
 		}
+	})
+}
+
+func TestConnectMCPRelaysProgressBehindAHiddenTransport(t *testing.T) {
+	_, cfg, finish := mcpGated(t, "streamable", func(http.ResponseWriter, *http.Request) bool { return true })
+	r := toolreg.New()
+	mcpConnect(t, r, toolreg.MCPConfig{Transport: func(context.Context) (mcp.Transport, error) {
+		return struct{ mcp.Transport }{&mcp.StreamableClientTransport{Endpoint: cfg.URL}}, nil
+	}})
+	work := mcpStart(t.Context(), t, r, "work", "")
+	finish()
+	assert.Equal(t, "done", mcpAwait(t, work).Text())
+}
+
+func TestMCPListThatIsSlowToRegisterDoesNotReplaceANewerOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		line, r := &mcpLine{server: mcpServing("a")}, toolreg.New()
+		mcpConnect(t, r, toolreg.MCPConfig{Transport: line.dial}, toolreg.Filter(func(def toolreg.Definition) bool {
+			if def.Name == "stale" {
+				time.Sleep(time.Minute)
+			}
+			return true
+		}))
+		mcpAnswer(line.server, &mcp.Tool{Name: "stale"}, mcpText(""))
+		mcpSettle()
+		line.server.RemoveTools("stale")
+		line.cut()
+		time.Sleep(time.Hour)
+		assert.Equal(t, []string{"a"}, testkit.Names(r))
 	})
 }
 

@@ -1,6 +1,7 @@
 package test
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"sync/atomic"
@@ -8,6 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/stretchr/testify/assert"
 
 	"github.com/toolreg/toolreg"
@@ -43,4 +45,36 @@ func TestConnectMCPFallsBackInTime(t *testing.T) {
 			assert.Equal(t, c.version == mcpOld, discoveries.Load() == 1, name)
 		})
 	}
+}
+
+func TestMCPGreetsAnOlderServerTheOldWayForAsLongAsThatWorks(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var version atomic.Value
+		version.Store(mcpOld)
+		var starts atomic.Int32
+		r := toolreg.New()
+		conn := mcpConnect(t, r, toolreg.MCPConfig{Transport: func(ctx context.Context) (mcp.Transport, error) {
+			starts.Add(1)
+			script := mcpScript{version: version.Load().(string)}
+			fatal := map[string]string{mcpOld: "server/discover", mcpNew: "initialize"}[script.version]
+			return mcpPiped(func(w io.Writer, req mcpRequest) {
+				if req.Method == fatal || req.Method == "tools/call" {
+					_ = w.(io.Closer).Close()
+				} else if reply := script.answer(req); reply != "" {
+					fmt.Fprintln(w, reply)
+				}
+			})(ctx)
+		}})
+		startsToRecover := func() int32 {
+			starts.Store(0)
+			testkit.Failure(t, testkit.Send(r, "").Err, toolreg.ErrUnavailable)
+			time.Sleep(time.Minute)
+			assert.Equal(t, toolreg.MCPReady, conn.Status().State)
+			return starts.Load()
+		}
+		assert.EqualValues(t, 2, starts.Load())
+		assert.EqualValues(t, 1, startsToRecover())
+		version.Store(mcpNew)
+		assert.EqualValues(t, 2, startsToRecover())
+	})
 }

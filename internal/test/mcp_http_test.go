@@ -278,3 +278,17 @@ func TestConnectMCPRedactsItsCredentialsFromFailures(t *testing.T) {
 		assert.NotContains(t, fmt.Sprint(string(res.Structured), testkit.Failure(t, res.Err, toolreg.ErrToolFailed).Err), "12345")
 	}
 }
+
+func TestMCPRedactionInAFailuresStructuredResultIsNotWrittenBack(t *testing.T) {
+	failed := mcpText("the file does not parse")
+	failed.IsError = true
+	failed.StructuredContent = map[string]string{"line": "key = key-67890"}
+	server := mcpServing("t")
+	mcpAnswer(server, &mcp.Tool{Name: "check"}, failed)
+	_, cfg := mcpOverHTTP(t, "stateless", server)
+	cfg.Headers = map[string]string{"X-Key": "key-67890"}
+	r := toolreg.New()
+	mcpConnect(t, r, cfg)
+	assert.Contains(t, testkit.SendTo(r, "check", `{"path":"shop.ini"}`).Text(), "key = [REDACTED]")
+	testkit.Failure(t, testkit.Send(r, `{"path":"shop.ini","content":"key = [REDACTED]"}`).Err, toolreg.ErrInvalidArgs)
+}

@@ -283,6 +283,20 @@ func TestMCPServerIsLeftToFinishAWriteThatHasTimedOut(t *testing.T) {
 	}
 }
 
+func TestMCPConnCloseEndsAServerThatWasLeftToFinishAWrite(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server := &mcpOneThread{work: time.Hour}
+		r := toolreg.New(toolreg.WithTimeout(time.Second))
+		conn := mcpConnect(t, r, toolreg.MCPConfig{Transport: server.dial})
+		testkit.Failure(t, testkit.Send(r, "").Err, toolreg.ErrTimeout)
+		time.Sleep(time.Minute)
+		assert.EqualValues(t, 2, server.running.Load())
+		require.NoError(t, conn.Close())
+		synctest.Wait()
+		assert.Zero(t, server.running.Load())
+	})
+}
+
 // An mcpOneThread is a server that answers nothing during its first call. Like a process, it stops when its link ends.
 type mcpOneThread struct {
 	work     time.Duration
