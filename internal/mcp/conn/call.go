@@ -29,6 +29,7 @@ type call struct {
 	cancel   context.CancelCauseFunc
 	token    string                               // names it in its link, and in its progress
 	progress chan *mcp.ProgressNotificationParams // nil if no one watches
+	probes   int                                  // how many its link had answered when it took the call
 }
 
 // Call sends a request as soon as there is a link, and once more only if the
@@ -137,6 +138,7 @@ func (l *link) admit(k *call) (admitted bool, held <-chan struct{}) {
 	}
 	l.busy.Add(1)
 	l.calls[k.token] = k
+	k.probes = l.probes
 	return true, nil
 }
 
@@ -148,7 +150,7 @@ func (l *link) release(k *call, answered bool) {
 	delete(l.calls, k.token)
 	if answered {
 		l.heard = time.Now()
-	} else if k.request.Writes {
+	} else if k.request.Writes && k.probes == l.probes { // A probe may be answered before the call that caused it has returned.
 		l.unansweredWrite = true
 	}
 }

@@ -61,6 +61,7 @@ type link struct {
 	held            chan struct{}    // nil unless new calls are held back, which wait for it to be closed
 	calls           map[string]*call // those that someone waits for, by their progress tokens
 	heard           time.Time        // when a call last got an answer or progress
+	probes          int              // how many have been answered
 	unansweredWrite bool             // a write has returned without an answer, and no probe has had one since
 	denied          error            // the server's refusal of the connection's own credentials, while that lasts
 	expires         time.Time        // of the list; zero if it does not, or is being read again

@@ -100,6 +100,7 @@ func (l *link) examine() error {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.probes++
 	l.unansweredWrite = false // A server with one thread has finished all that came before the probe.
 	return nil
 }
