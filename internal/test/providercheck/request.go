@@ -23,12 +23,13 @@ type Answer struct {
 // conversation has exactly one answer, in the turn after it. It returns the answers.
 func Request(api API, body []byte) ([]Answer, error) {
 	var request struct {
+		toolFields
 		Messages, Input, Contents []object
 	}
-	tools, err := ToolsOf(body)
-	if err := errors.Join(err, json.Unmarshal(body, &request)); err != nil {
+	if err := json.Unmarshal(body, &request); err != nil {
 		return nil, err
 	}
+	tools := request.tools()
 	c := &conversation{callers: map[any]any{}}
 	c.tools, _ = Functions(api, tools) // Tools reports its error
 	c.check(tools == nil || len(tools) > 0, "tools is an empty list")
@@ -52,15 +53,22 @@ func Request(api API, body []byte) ([]Answer, error) {
 
 // ToolsOf returns the elements of a request's "tools".
 func ToolsOf(body []byte) ([]json.RawMessage, error) {
-	var request struct {
-		Tools      []json.RawMessage
-		ToolConfig struct{ Tools []json.RawMessage }
-	}
+	var request toolFields
 	err := json.Unmarshal(body, &request)
-	if request.Tools == nil {
-		return request.ToolConfig.Tools, err
+	return request.tools(), err
+}
+
+// toolFields are the places where a request may have its tools.
+type toolFields struct {
+	Tools      []json.RawMessage
+	ToolConfig struct{ Tools []json.RawMessage }
+}
+
+func (f toolFields) tools() []json.RawMessage {
+	if f.Tools == nil {
+		return f.ToolConfig.Tools
 	}
-	return request.Tools, err
+	return f.Tools
 }
 
 type conversation struct {

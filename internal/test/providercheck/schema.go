@@ -17,19 +17,20 @@ type schemaCheck struct {
 	strict bool
 	root   object
 	faults []error
+	cycles map[string]bool // says of each reference that has been followed whether it leads back to itself
 
 	optional, unions, properties, enumValues, characters int
 }
 
 func checkSchema(api API, f Function) *schemaCheck {
-	c := &schemaCheck{api: api, strict: f.Strict}
+	c := &schemaCheck{api: api, strict: f.Strict, cycles: map[string]bool{}}
 	if err := decodeKnown(f.Schema, &c.root); err != nil || c.root == nil {
 		c.require(false, "", "the schema is not an object")
 		return c
 	}
 	c.require(c.root["type"] == "object", "", `the root's type is not "object"`)
-	for _, keyword := range strings.Fields("oneOf anyOf allOf enum const not $ref") {
-		c.require(!has(c.root, keyword), "", keyword+" at the root")
+	for _, keyword := range []string{"oneOf", "anyOf", "allOf", "enum", "const", "not", "$ref"} {
+		c.requireOfName(!has(c.root, keyword), "", "%s at the root", keyword)
 	}
 	c.visit(c.root, "", 0)
 	if c.openAI() && c.strict {
@@ -45,6 +46,13 @@ func (c *schemaCheck) openAI() bool { return c.api == Chat || c.api == Responses
 func (c *schemaCheck) require(ok bool, at, fault string) {
 	if !ok {
 		c.faults = append(c.faults, fmt.Errorf("#%s: %s", at, fault))
+	}
+}
+
+// requireOfName is require for a fault that names something. It writes the fault only if there is one.
+func (c *schemaCheck) requireOfName(ok bool, at, format, name string) {
+	if !ok {
+		c.require(false, at, fmt.Sprintf(format, name))
 	}
 }
 
@@ -115,7 +123,9 @@ var (
 // everywhere holds the rules of every provider and mode.
 func (c *schemaCheck) everywhere(s object, at string) {
 	for keyword, v := range s {
-		c.require(v != nil || keyword == "default" || keyword == "const", at, keyword+" is null")
+		if v == nil {
+			c.require(keyword == "default" || keyword == "const", at, keyword+" is null")
+		}
 		switch keyword {
 		case "$schema", "definitions", "dependencies", "additionalItems":
 			c.require(false, at, keyword+" belongs to another draft or document")
@@ -136,21 +146,33 @@ func (c *schemaCheck) everywhere(s object, at string) {
 	}
 	c.require(!slices.Contains(types(s), "array") || has(s, "items"), at, "an array without items")
 	c.require(!slices.Contains(types(s), "object") || members(s["properties"]) != nil, at, "an object without properties")
-	if c.openAI() {
+	if c.openAI() && has(s, "pattern") {
 		c.require(!lookaround.MatchString(str(s["pattern"])), at, "a pattern with a lookaround")
 		c.require(!ownSyntax.MatchString(str(s["pattern"])), at, `a pattern with \0, \p or \u{`)
 		c.require(!nestedClass.MatchString(str(s["pattern"])), at, "a pattern with a bare [ in a class")
 	}
 	if c.api == Anthropic || c.api == Bedrock {
 		for name := range members(s["properties"]) {
-			c.require(anthropicKey.MatchString(name), at, fmt.Sprintf("the property name %q is not allowed", name))
+			c.requireOfName(anthropicKey.MatchString(name), at, "the property name %q is not allowed", name)
 		}
 	}
 }
 
-func (c *schemaCheck) only(s object, at, keywords string) {
+// These are the keywords that each mode supports.
+var (
+	openAIStrictKeywords = strings.Fields(`type title description enum const anyOf $ref $defs properties required additionalProperties items
+		pattern format multipleOf minimum maximum exclusiveMinimum exclusiveMaximum minItems maxItems`)
+	anthropicStrictKeywords = strings.Fields(`type title description default enum const anyOf $ref $defs properties required
+		additionalProperties items pattern format minItems`)
+	geminiKeywords = strings.Fields(`$id $defs $ref $anchor type format title description enum items prefixItems minItems maxItems
+		minimum maximum anyOf oneOf properties additionalProperties required propertyOrdering`)
+	ollamaRootKeywords = strings.Fields("type properties required items $defs")
+	ollamaKeywords     = strings.Fields("type description enum anyOf properties required items")
+)
+
+func (c *schemaCheck) only(s object, at string, keywords []string) {
 	for keyword := range s {
-		c.require(slices.Contains(strings.Fields(keywords), keyword), at, keyword+" is not supported")
+		c.requireOfName(slices.Contains(keywords, keyword), at, "%s is not supported", keyword)
 	}
 }
 
@@ -170,7 +192,7 @@ func (c *schemaCheck) strictly(s object, at string) {
 
 func (c *schemaCheck) declaresRequired(s object, at string) {
 	for _, name := range list(s["required"]) {
-		c.require(has(members(s["properties"]), str(name)), at, fmt.Sprintf("%q is required and not declared", name))
+		c.requireOfName(has(members(s["properties"]), str(name)), at, "%q is required and not declared", str(name))
 	}
 }
 
@@ -181,13 +203,12 @@ func (c *schemaCheck) format(s object, at, formats string) {
 }
 
 func (c *schemaCheck) openAIStrict(s object, at string, objects int) {
-	c.only(s, at, `type title description enum const anyOf $ref $defs properties required additionalProperties items
-		pattern format multipleOf minimum maximum exclusiveMinimum exclusiveMaximum minItems maxItems`)
+	c.only(s, at, openAIStrictKeywords)
 	c.format(s, at, strictFormats)
 	c.require(objects <= 10, at, "more than 10 levels of nesting")
 	c.require(!slices.Contains(types(s), "object") || has(s, "required"), at, "required is absent")
 	for name := range members(s["properties"]) {
-		c.require(slices.Contains(list(s["required"]), any(name)), at, fmt.Sprintf("%q is not required", name))
+		c.requireOfName(slices.Contains(list(s["required"]), any(name)), at, "%q is not required", name)
 		c.properties, c.characters = c.properties+1, c.characters+len([]rune(name))
 	}
 	characters := 0
@@ -200,13 +221,13 @@ func (c *schemaCheck) openAIStrict(s object, at string, objects int) {
 }
 
 func (c *schemaCheck) anthropicStrict(s object, at string) {
-	c.only(s, at, "type title description default enum const anyOf $ref $defs properties required additionalProperties items pattern format minItems")
+	c.only(s, at, anthropicStrictKeywords)
 	c.format(s, at, strictFormats+" uri")
 	c.require(!has(s, "minItems") || s["minItems"] == json.Number("0") || s["minItems"] == json.Number("1"), at, "minItems is over 1")
 	c.require(!has(s, "anyOf") || !has(s, "type") && !has(s, "properties"), at, "keywords beside anyOf")
 	c.require(!lookaround.MatchString(str(s["pattern"])), at, "a pattern with a lookaround")
 	c.require(!wordBoundary.MatchString(str(s["pattern"])), at, "a pattern with a word boundary")
-	c.require(!c.recurs(s, false), at, "a recursive schema")
+	c.require(!c.recurs(s), at, "a recursive schema")
 	c.optional += len(members(s["properties"])) - len(list(s["required"]))
 	if has(s, "anyOf") || len(types(s)) > 1 {
 		c.unions++
@@ -214,11 +235,10 @@ func (c *schemaCheck) anthropicStrict(s object, at string) {
 }
 
 func (c *schemaCheck) gemini(s object, at string) {
-	c.only(s, at, `$id $defs $ref $anchor type format title description enum items prefixItems minItems maxItems
-		minimum maximum anyOf oneOf properties additionalProperties required propertyOrdering`)
+	c.only(s, at, geminiKeywords)
 	c.require(list(s["type"]) == nil, at, "a list of types")
 	c.require(!has(s, "$ref") || len(s) == 1, at, "keywords beside $ref")
-	c.require(!c.recurs(s, true), at, "a cycle through required properties")
+	c.require(!c.recurs(s), at, "a cycle through required properties")
 	c.declaresRequired(s, at)
 	for _, v := range list(s["enum"]) {
 		c.require(typeOf(v) == "number" || str(v) != "", at, "an enum value that is empty, or neither a string nor a number")
@@ -232,9 +252,9 @@ func (c *schemaCheck) gemini(s object, at string) {
 // ollama holds a schema to what the server keeps of it. It refuses nothing, but drops the rest in silence.
 func (c *schemaCheck) ollama(s object, at string) {
 	if at == "" {
-		c.only(s, at, "type properties required items $defs")
+		c.only(s, at, ollamaRootKeywords)
 	} else {
-		c.only(s, at, "type description enum anyOf properties required items")
+		c.only(s, at, ollamaKeywords)
 	}
 }
 
@@ -251,8 +271,21 @@ func (c *schemaCheck) target(s object) object {
 	return found
 }
 
-// recurs reports whether the reference in s, if any, leads back to itself.
-func (c *schemaCheck) recurs(s object, requiredOnly bool) bool {
+// recurs reports whether the reference in s, if any, is in a cycle that the API refuses.
+// Google refuses only those that go through required properties.
+func (c *schemaCheck) recurs(s object) bool {
+	if !has(s, "$ref") {
+		return false
+	}
+	ref := str(s["$ref"])
+	if _, known := c.cycles[ref]; !known {
+		c.cycles[ref] = c.leadsBack(s, c.api.isGoogles())
+	}
+	return c.cycles[ref]
+}
+
+// leadsBack reports whether the reference in s leads back to itself.
+func (c *schemaCheck) leadsBack(s object, requiredOnly bool) bool {
 	seen := map[any]bool{}
 	var leads func(object) bool
 	leads = func(from object) bool {
@@ -270,5 +303,5 @@ func (c *schemaCheck) recurs(s object, requiredOnly bool) bool {
 		})
 		return slices.ContainsFunc(slices.Collect(maps.Values(next)), func(sub any) bool { return leads(members(sub)) })
 	}
-	return has(s, "$ref") && leads(c.target(s))
+	return leads(c.target(s))
 }
