@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"runtime/debug"
 	"slices"
-	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -86,7 +85,8 @@ type move struct {
 	fate fate
 }
 
-func movesAmong(steps []*step, mayFault bool) (moves []move) {
+// appendMoves appends the moves that the waiting steps allow.
+func appendMoves(moves []move, steps []*step, mayFault bool) []move {
 	for _, s := range steps {
 		moves = append(moves, move{s, succeeds})
 		if mayFault {
@@ -108,7 +108,7 @@ func movesAmong(steps []*step, mayFault bool) (moves []move) {
 // execute makes the given choices, and then the first at each new state. It leaves
 // the other choices to later executions.
 func (s *search) execute(choices []int) error {
-	w := &world{began: time.Now(), records: map[string][]byte{}, broken: s.brokenStore}
+	w := &world{began: time.Now(), records: map[string][]byte{}, plain: map[string]string{}, broken: s.brokenStore}
 	defer func() {
 		for _, a := range w.actors {
 			w.kill(a)
@@ -124,10 +124,11 @@ func (s *search) execute(choices []int) error {
 	}
 
 	faults := 0
+	var moves []move
 	for depth := 0; ; depth++ {
-		moves := movesAmong(w.waitingSteps(), faults < s.maxFaults)
+		moves = appendMoves(moves[:0], w.waitingSteps(), faults < s.maxFaults)
 		if depth >= len(choices) {
-			state := sha256.Sum256([]byte(w.state(faults)))
+			state := w.state(faults)
 			if s.visited[state] {
 				return nil
 			}
@@ -146,7 +147,7 @@ func (s *search) execute(choices []int) error {
 			faults++
 		}
 		if m.step == nil {
-			w.trace = append(w.trace, "all stall")
+			w.trace = append(w.trace, event{who: "all", what: "stall"})
 			time.Sleep(lapse)
 		} else {
 			w.take(m.step, m.fate)
@@ -155,7 +156,7 @@ func (s *search) execute(choices []int) error {
 
 	s.whole++
 	if err := s.scenario.check(d, faults); err != nil {
-		return fmt.Errorf("%w\n%s", err, strings.Join(w.trace, "\n"))
+		return fmt.Errorf("%w\n%s", err, w.story())
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
@@ -30,7 +31,32 @@ type world struct {
 	runs    int      // of handlers
 	writes  []write  // that were truly made, and have not been called off
 	tokens  []string // the random names in records, in the order that they came
-	trace   []string
+	trace   []event
+
+	plain map[string]string // what sameForAll has made of each record
+}
+
+// An event is a line of a trace. It is put into words only if a promise breaks.
+type event struct {
+	who, what string
+	fate      fate   // is empty unless the event is a step
+	learnt    string // from that step
+}
+
+func (e event) String() string {
+	if e.fate == "" {
+		return e.who + " " + e.what
+	}
+	return fmt.Sprintf("%s: %s %s, and it learns %s", e.who, e.what, e.fate, e.learnt)
+}
+
+// story returns the trace, with one event on each line.
+func (w *world) story() string {
+	var lines []string
+	for _, e := range w.trace {
+		lines = append(lines, e.String())
+	}
+	return strings.Join(lines, "\n")
 }
 
 // A write is the effect of one run of a handler.
@@ -121,7 +147,7 @@ func (a *actor) do(s step, effect func() string) error {
 	}
 	if a.scheduled && !a.dead {
 		a.past += s.what + "=" + learnt + ";"
-		w.trace = append(w.trace, fmt.Sprintf("%s: %s %s, and it learns %s", a.name, s.what, fate, learnt))
+		w.trace = append(w.trace, event{who: a.name, what: s.what, fate: fate, learnt: learnt})
 	}
 	a.seen = w.changes
 	if fate != succeeds {
@@ -183,7 +209,10 @@ func (w *world) sameForAll(record []byte) string {
 	if record == nil {
 		return "nothing"
 	}
-	var fields []string
+	if plain, known := w.plain[string(record)]; known {
+		return plain
+	}
+	fields := make([]string, 0, 16)
 	for field := range strings.SplitSeq(strings.Trim(string(record), "{}"), ",") {
 		switch name, value, _ := strings.Cut(field, ":"); name {
 		case `"since"`, `"version"`, `"tool"`:
@@ -201,7 +230,9 @@ func (w *world) sameForAll(record []byte) string {
 			fields = append(fields, field)
 		}
 	}
-	return strings.Join(fields, " ")
+	plain := strings.Join(fields, " ")
+	w.plain[string(record)] = plain
+	return plain
 }
 
 // start starts an actor, and lets it come to its first step.
@@ -252,7 +283,7 @@ func (w *world) waitingSteps() []*step {
 // take gives a step its fate.
 func (w *world) take(s *step, f fate) {
 	if f == crashes {
-		w.trace = append(w.trace, s.actor.name+" crashes")
+		w.trace = append(w.trace, event{who: s.actor.name, what: "crashes"})
 		w.kill(s.actor)
 		return
 	}
@@ -276,17 +307,17 @@ func (w *world) kill(a *actor) {
 	})
 }
 
-// state returns all that decides how the execution can go on.
-func (w *world) state(faults int) string {
+// state returns a digest of all that decides how the execution can go on.
+func (w *world) state(faults int) [sha256.Size]byte {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	var b strings.Builder
-	fmt.Fprintln(&b, faults, int(time.Since(w.began)/lapse), w.runs, w.writes)
+	digest := sha256.New()
+	fmt.Fprintln(digest, faults, int(time.Since(w.began)/lapse), w.runs, w.writes)
 	for _, key := range slices.Sorted(maps.Keys(w.records)) {
-		fmt.Fprintln(&b, key, w.sameForAll(w.records[key]))
+		fmt.Fprintln(digest, key, w.sameForAll(w.records[key]))
 	}
 	for _, a := range w.actors {
-		fmt.Fprintln(&b, a.past)
+		fmt.Fprintln(digest, a.past)
 	}
-	return b.String()
+	return [sha256.Size]byte(digest.Sum(nil))
 }
