@@ -105,14 +105,17 @@ func TestModelsCallsRunIfTheyHaveOneMeaning(t *testing.T) {
 		Want    json.RawMessage
 	}
 	calls := testkit.Lines[modelCall](t, testkit.Corpus(t, "model-calls.jsonl"))
+	registries := make([]*toolreg.Registry, len(calls))
+	for i, c := range calls {
+		registries[i] = testkit.Holding(t, testkit.Echo(c.Tool.Name, c.Tool.Schema))
+		for _, name := range c.Offered {
+			registries[i].MustRegister(testkit.Echo(name, ""))
+		}
+	}
 	inEachFormat(t, func(t *testing.T, f wireFormat) {
 		ran := 0
-		for _, c := range calls {
-			r := testkit.Holding(t, testkit.Echo(c.Tool.Name, c.Tool.Schema))
-			for _, name := range c.Offered {
-				r.MustRegister(testkit.Echo(name, ""))
-			}
-			res := r.For(f.Format).DispatchBatch(t.Context(), []toolreg.Call{{Name: c.Name, Args: c.Args}}, toolreg.ParallelReads)[0]
+		for i, c := range calls {
+			res := registries[i].For(f.Format).DispatchBatch(t.Context(), []toolreg.Call{{Name: c.Name, Args: c.Args}}, toolreg.ParallelReads)[0]
 			if string(c.Want) == "null" {
 				assert.False(t, res.Ran, c.ID)
 			} else if assert.NoError(t, res.Err, "%s %s", c.ID, c.Args) {

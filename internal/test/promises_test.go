@@ -156,7 +156,7 @@ func TestPromiseAWriteRunsAtMostOnce(t *testing.T) {
 		way := c.open(func(_ context.Context, j job) (string, error) {
 			runs.Add(1)
 			if j.N == 2 {
-				time.Sleep(time.Hour)
+				time.Sleep(time.Minute) // This outlasts both deliveries. Its lease is renewed all the while.
 			}
 			return "paid", nil
 		}, toolreg.WithJournal(toolreg.NewMemoryJournal(), nil), toolreg.WithTimeout(time.Second))
