@@ -22,6 +22,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	testkit.CollectLessOften()
 	goleak.VerifyTestMain(m)
 }
 

@@ -5,7 +5,6 @@ package test
 import (
 	"flag"
 	"runtime"
-	"runtime/debug"
 	"strconv"
 	"testing"
 
@@ -13,35 +12,20 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/toolreg/toolreg"
+	"github.com/toolreg/toolreg/internal/test/testkit"
 )
 
 func TestMain(m *testing.M) {
 	flag.Parse()
-	if !flagIsGiven("test.bench") && !flagIsGiven("test.fuzz") {
-		tuneForTests()
-	}
-	goleak.VerifyTestMain(m)
-}
-
-// tuneForTests trades memory for time. Benchmarks and fuzzing keep Go's defaults.
-func tuneForTests() {
-	debug.SetGCPercent(400)
+	testkit.CollectLessOften()
 
 	// Many parallel tests wait on a process or a clock, so one for each core would leave the cores idle.
-	if !flagIsGiven("test.parallel") {
+	if !testkit.FlagIsGiven("test.parallel") && !testkit.FlagIsGiven("test.fuzz") {
 		if err := flag.Set("test.parallel", strconv.Itoa(4*runtime.GOMAXPROCS(0))); err != nil {
 			panic(err)
 		}
 	}
-}
-
-func flagIsGiven(name string) (given bool) {
-	flag.Visit(func(f *flag.Flag) {
-		if f.Name == name {
-			given = true
-		}
-	})
-	return given
+	goleak.VerifyTestMain(m)
 }
 
 // echoed returns the arguments that an echo tool got.
