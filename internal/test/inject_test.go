@@ -202,7 +202,7 @@ func TestAModelCannotSetAnInjectedProperty(t *testing.T) {
 func TestInjectWorksOnPublishedTools(t *testing.T) {
 	testkit.Sweep(t)
 	tried, worked := 0, 0
-	for _, tool := range testkit.MCPTools(t) {
+	for _, tool := range testkit.Share(testkit.MCPTools(t)) {
 		schema, _ := jsontree.Parse(string(tool.InputSchema))
 		for _, name := range schema.Get("required").Elements() {
 			if schema.Get("properties").Get(name.Text).Get("type").Str() != "string" {

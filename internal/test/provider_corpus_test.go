@@ -3,6 +3,7 @@ package test
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -67,11 +68,25 @@ func keepsOrder(t *testing.T, given *jsontree.Node, offered json.RawMessage) {
 	}
 }
 
+// toolsOfSomeServers returns every tool of a share of the published MCP servers.
+func toolsOfSomeServers(t *testing.T) []testkit.MCPTool {
+	byServer := map[string][]testkit.MCPTool{}
+	for _, tool := range testkit.MCPTools(t) {
+		byServer[tool.Server] = append(byServer[tool.Server], tool)
+	}
+	servers := slices.Sorted(maps.Keys(byServer))
+	var tools []testkit.MCPTool
+	for _, server := range testkit.Share(servers) {
+		tools = append(tools, byServer[server]...)
+	}
+	return tools
+}
+
 func TestPublishedMCPToolsPassEveryProvider(t *testing.T) {
 	testkit.Sweep(t)
 	servers := map[string]*toolreg.Registry{}
 	var share strictShare
-	for _, tool := range testkit.MCPTools(t) {
+	for _, tool := range toolsOfSomeServers(t) {
 		r := toolreg.New()
 		if _, err := r.Register(testkit.Echo(tool.Name, tool.InputSchema), describedAs(tool.Description)); err != nil {
 			continue // TestPublishedMCPToolsRegister accounts for these
@@ -82,7 +97,7 @@ func TestPublishedMCPToolsPassEveryProvider(t *testing.T) {
 		}
 		servers[tool.Server].MustRegister(r, toolreg.Overwrite())
 	}
-	assert.GreaterOrEqual(t, share.tools, 5725)
+	assert.GreaterOrEqual(t, share.tools, testkit.Count{Whole: 5725, Share: 1035}.Expected())
 	share.check(t)
 
 	var tools, strict int
@@ -99,7 +114,7 @@ func TestBFCLCallsArriveThroughEveryProvider(t *testing.T) {
 	testkit.Sweep(t)
 	var share strictShare
 	arrived, unspellable := map[wireFormat]int{}, map[wireFormat]int{}
-	for _, turn := range testkit.Turns(t) {
+	for _, turn := range testkit.Share(testkit.Turns(t)) {
 		r := toolreg.New(toolreg.WithExactArgs()) // so that no repair stands in for the binding
 		for _, tool := range turn.Tools {
 			r.MustRegister(testkit.Echo(tool.Name, tool.InputSchema), describedAs(tool.Description))
@@ -137,11 +152,12 @@ func TestBFCLCallsArriveThroughEveryProvider(t *testing.T) {
 		}
 	}
 	share.check(t)
+	valid := testkit.Count{Whole: 2047, Share: 413}.Expected()
 	for _, f := range wireFormats {
 		without := 0
 		if strings.HasSuffix(f.name, "Strict") {
-			without = 2
+			without = testkit.Count{Whole: 2, Share: 0}.Expected()
 		}
-		assert.Equal(t, [2]int{2047 - without, without}, [2]int{arrived[f], unspellable[f]}, f.name)
+		assert.Equal(t, [2]int{valid - without, without}, [2]int{arrived[f], unspellable[f]}, f.name)
 	}
 }

@@ -82,7 +82,7 @@ func searchedMCPTools(tb testing.TB, copies int) *toolreg.Registry {
 func TestSearchFindsEachPublishedToolByName(t *testing.T) {
 	testkit.Sweep(t)
 	r := searchedMCPTools(t, 1)
-	for name := range r.All() {
+	for _, name := range testkit.Share(testkit.Names(r)) {
 		require.Equal(t, name, r.Search(t.Context(), name, 1)[0].Name)
 	}
 }
