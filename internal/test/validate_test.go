@@ -1,4 +1,6 @@
-package validate_test
+// The tests of the package validate are here to save linking a test binary.
+
+package test
 
 import (
 	"fmt"
@@ -16,7 +18,7 @@ import (
 )
 
 // In a keyword, each # stands for a subschema.
-var keywords = strings.Fields(`
+var drawnKeywords = strings.Fields(`
 	"type":"integer" "type":"number" "type":["string","null"] "type":"array" "type":"object" "type":["object","array"]
 	"const":1.0 "const":"a" "const":{"a":1,"b":null} "enum":["a",2,true,null,[1]] "enum":["b","ab"]
 	"minimum":1 "maximum":1.5 "exclusiveMinimum":-1 "exclusiveMaximum":2 "multipleOf":2 "multipleOf":1.5 "multipleOf":0.25
@@ -35,7 +37,7 @@ func drawSchema(t *rapid.T, depth int, members ...string) string {
 	if members == nil && rapid.IntRange(0, 7).Draw(t, "boolean") == 7 {
 		return fmt.Sprint(rapid.Bool().Draw(t, "takes"))
 	}
-	for _, keyword := range rapid.Permutation(keywords).Draw(t, "keywords")[:rapid.IntRange(1, 2+2*depth).Draw(t, "n")] {
+	for _, keyword := range rapid.Permutation(drawnKeywords).Draw(t, "keywords")[:rapid.IntRange(1, 2+2*depth).Draw(t, "n")] {
 		name, _, _ := strings.Cut(keyword, ":")
 		if depth == 0 && strings.Contains(keyword, "#") || slices.ContainsFunc(members, func(m string) bool { return strings.HasPrefix(m, name) }) {
 			continue

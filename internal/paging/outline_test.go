@@ -1,4 +1,6 @@
-package outline_test
+// The tests of the package outline are here to save linking a test binary.
+
+package paging_test
 
 import (
 	"strings"
@@ -42,7 +44,7 @@ func TestAnOutlineReachesEveryValue(t *testing.T) {
 	})
 }
 
-func TestParseTakesOnlyAnArrayAnObjectOrAString(t *testing.T) {
+func TestAnOutlineTakesOnlyAnArrayAnObjectOrAString(t *testing.T) {
 	nested := func(depth int) string { return strings.Repeat("[", depth) + strings.Repeat("]", depth) }
 	for text, want := range map[string]bool{
 		`{"a":1,"a":2}`: true, "\"\xff\"": true, `"\\"`: true, nested(9999): true,
