@@ -58,7 +58,8 @@ func (c *schemaCheck) requireOfName(ok bool, at, format, name string) {
 
 func (c *schemaCheck) visit(v any, at string, objects int) {
 	s, ok := v.(object)
-	if c.require(ok, at, "a schema must be an object"); !ok {
+	c.require(ok, at, "a schema must be an object")
+	if !ok {
 		return
 	}
 	if slices.Contains(types(s), "object") {

@@ -3,7 +3,7 @@ package testkit
 import "flag"
 
 // ballast is never touched, so it takes no real memory. The collector counts it all the same.
-var ballast []byte
+var ballast []byte //nolint:unused // Only the collector reads it.
 
 // CollectLessOften trades memory for time in a test binary. TestMain calls it.
 // Benchmarks and fuzzing keep Go's defaults.
