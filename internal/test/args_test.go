@@ -123,6 +123,7 @@ func TestAnErrorSaysWhereWhatWasExpectedAndWhatCame(t *testing.T) {
 }
 
 func TestAnErrorListsEachWrongFieldInAFixedOrderUnder2KiB(t *testing.T) {
+	t.Parallel()
 	r := testkit.Holding(t, testkit.Echo("t", `{"required":["z"],"additionalProperties":{"type":"array","items":{"enum":["`+strings.Repeat("e", 900)+`"]}},"properties":{"list":{"items":{"type":"integer"}}}}`))
 	var paths []string
 	for _, f := range testkit.Refused(t, testkit.Send(r, `{"list":[0,0,true,0,0,0,0,0,0,0,true],"b":1,"a":1}`)).Fields {
@@ -202,6 +203,7 @@ func nested(depth int) string {
 }
 
 func TestJustBelowEachLimitWorksAndJustAboveIsRefused(t *testing.T) {
+	t.Parallel()
 	padded := func(size int) string { return `{"v":"` + strings.Repeat("x", size-8) + `"}` }
 	digits := func(n int) string { return `{"v":` + strings.Repeat("9", n) + `}` }
 	// "not" keeps a schema off the fast path, so both paths are held to the limits.
@@ -267,6 +269,7 @@ func signedLists(n int) string {
 }
 
 func TestCostlyInputGetsAClearRefusal(t *testing.T) {
+	t.Parallel()
 	for _, c := range costlyInputs {
 		t.Run(c.name, func(t *testing.T) {
 			assert.Contains(t, testkit.Refused(t, testkit.Send(testkit.Holding(t, testkit.Echo("t", testkit.WithV(c.schema))), `{"v":`+c.v+`}`)).Message, c.want)

@@ -75,6 +75,7 @@ func titledEnum(keyword string, n int, more ...string) string {
 }
 
 func TestATitledEnumIsAnEnum(t *testing.T) {
+	t.Parallel()
 	many := "[" + strings.Repeat(`"c_249",`, 5000) + `"c_0"]`
 	for _, keyword := range []string{"oneOf", "anyOf"} {
 		for _, other := range []string{`{"type":"null"}`, `{"type":"integer","const":7}`, `{"type":"integer","minimum":7}`} {

@@ -32,6 +32,7 @@ func filesWith(t *testing.T, extension string) map[string]string {
 }
 
 func TestEachGoBlockInTheDocsIsCompiledCode(t *testing.T) {
+	t.Parallel()
 	words := func(code string) string { return strings.Join(strings.Fields(code), " ") }
 	var compiled strings.Builder
 	for _, code := range filesWith(t, ".go") {

@@ -88,6 +88,7 @@ func TestAResumedCallsErrorsUseTheNamesThatTheModelWasShown(t *testing.T) {
 }
 
 func TestMediaThatAProviderRefusesGoesAsANote(t *testing.T) {
+	t.Parallel()
 	pdf := func(objects string) toolreg.Part {
 		return toolreg.Part{MIME: "application/pdf", Data: []byte("%PDF-1.7\n" + objects + "\n%%EOF")}
 	}
@@ -145,6 +146,7 @@ func TestChatSchemasAreInTheFormThatCompatibleServersTake(t *testing.T) {
 }
 
 func TestNoPublishedToolHasATypeBesideAUnionInChat(t *testing.T) {
+	t.Parallel()
 	for _, tool := range testkit.MCPTools(t) {
 		if !bytes.Contains(tool.InputSchema, []byte(`Of"`)) {
 			continue

@@ -249,6 +249,7 @@ func TestAKeywordThatAProviderLacksCostsNothing(t *testing.T) {
 }
 
 func TestTheOutlineOfALargeSchemaNamesEveryArgument(t *testing.T) {
+	t.Parallel()
 	parts := numbered(1000, `{"properties":{"p%[1]d":{"type":"string","description":"number %[1]d"}},"required":["p%[1]d"]}`)
 	for _, schema := range []string{`{"allOf":[` + parts + `]}`, `{"$ref":"#/$defs/all","$defs":{"all":{"anyOf":[{"allOf":[` + parts + `]},{"required":["p0"]}]}}}`} {
 		r := testkit.Holding(t, testkit.Echo("t", schema))

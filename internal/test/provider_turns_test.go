@@ -38,6 +38,7 @@ func (f wireFormat) rewritten(t *testing.T, reply any) string {
 }
 
 func TestAConversationMovesBetweenAnyTwoFormats(t *testing.T) {
+	t.Parallel()
 	r := searchedDepot(t)
 	calls := []toolreg.Call{
 		{ID: "functions.ping:0", Name: "ping", Args: `{}`},
@@ -165,6 +166,7 @@ func TestArgumentsGoBackAsAnObject(t *testing.T) {
 }
 
 func TestAStreamIsWrittenAsItsWholeReplyAndEachPartOfItIsAccepted(t *testing.T) {
+	t.Parallel()
 	inEachFormat(t, func(t *testing.T, f wireFormat) {
 		whole, events := providercheck.Reply(f.api, providercheck.Turn{Text: "I will look.", Calls: streamedCalls})
 		assert.JSONEq(t, f.rewritten(t, whole), f.rewritten(t, events))
@@ -287,6 +289,7 @@ func (f wireFormat) writesBack(t *testing.T, r *toolreg.Registry, reply string) 
 }
 
 func TestAReplyWithAnyOneValueSpoiltIsStillWrittenBack(t *testing.T) {
+	t.Parallel()
 	r := toolreg.New().MustRegister(testkit.Echo("t", `{}`))
 	inEachFormat(t, func(t *testing.T, f wireFormat) {
 		whole, events := providercheck.Reply(f.api, providercheck.Turn{Text: "Hi.", Calls: streamedCalls[1:2]})
