@@ -136,7 +136,8 @@ func TestAgreesOnTheBFCLCalls(t *testing.T) {
 }
 
 func TestAgreesOnInstancesOfPublishedSchemasAndCoversThem(t *testing.T) {
-	random, tools := rand.New(rand.NewPCG(1, 1)), testkit.MCPTools(t)
+	random := rand.New(rand.NewPCG(1, 1))
+	tools := testkit.Share(testkit.MCPTools(t))
 	covered, accepted := 0, 0
 	for i, tool := range tools {
 		p := newPair(t, tool.InputSchema)

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"flag"
 	"fmt"
+	"maps"
 	"runtime/debug"
 	"slices"
 	"testing"
@@ -25,10 +26,15 @@ func TestMain(m *testing.M) {
 
 func TestEveryInterleaving(t *testing.T) {
 	testkit.Sweep(t)
+	withFaults := testkit.Share(slices.Sorted(maps.Keys(scenarios)))
 	for name, sc := range scenarios {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := newSearch(sc, sc.faultBound())
+			maxFaults := 0
+			if slices.Contains(withFaults, name) || *moreFaults > 0 {
+				maxFaults = sc.faultBound()
+			}
+			s := newSearch(sc, maxFaults)
 			assert.NoError(t, s.run(t))
 			t.Logf("%d faults at most: %d states, %d whole executions", s.maxFaults, len(s.visited), s.whole)
 		})

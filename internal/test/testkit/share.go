@@ -5,10 +5,10 @@ import "os"
 // shareStride is the distance between the inputs of a share.
 const shareStride = 5
 
-// Share returns the inputs that a costly sweep of the corpus takes. That is all of
-// them under TOOLREG_WHOLE_CORPUS=1, which .ci/run sets, and otherwise every fifth.
+// Share returns the inputs that a costly sweep takes. That is all of
+// them under TOOLREG_WHOLE_SWEEPS=1, which .ci/run sets, and otherwise every fifth.
 func Share[T any](inputs []T) []T {
-	if sweepsWholeCorpus() {
+	if sweepsAreWhole() {
 		return inputs
 	}
 	var share []T
@@ -23,10 +23,10 @@ type Count struct{ Whole, Share int }
 
 // Expected returns the count for this run of the tests.
 func (c Count) Expected() int {
-	if sweepsWholeCorpus() {
+	if sweepsAreWhole() {
 		return c.Whole
 	}
 	return c.Share
 }
 
-func sweepsWholeCorpus() bool { return os.Getenv("TOOLREG_WHOLE_CORPUS") == "1" }
+func sweepsAreWhole() bool { return os.Getenv("TOOLREG_WHOLE_SWEEPS") == "1" }
