@@ -117,7 +117,7 @@ func (l *ledger) records() map[string]string {
 	return records
 }
 
-func replica(t *testing.T, store writeback.Store) *session {
+func replica(t *testing.T, store journal.Store) *session {
 	s := newSession(t)
 	s.place.Shared = &writeback.Shared{Store: store, Key: "k"}
 	return s

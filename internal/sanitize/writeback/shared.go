@@ -7,19 +7,15 @@ import (
 
 	json "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-)
 
-// A Store is the public Journal, which this package cannot import.
-type Store interface {
-	Get(ctx context.Context, key string) ([]byte, error)
-	Swap(ctx context.Context, key string, prev, next []byte) (bool, error)
-}
+	"github.com/toolreg/toolreg/internal/journal"
+)
 
 // A Shared is the readings of one conversation in a journal. Key holds a short list
 // of them, which each call reads. Each reading has a key that begins with Key, and is
 // read only by a call that names its source.
 type Shared struct {
-	Store Store
+	Store journal.Store
 	Key   string
 }
 
@@ -53,7 +49,7 @@ func (s *Shared) keyOf(e entry) string { return s.Key + ":" + e.Key }
 
 // entries returns the list, as it is stored and as it is read.
 func (s *Shared) entries(ctx context.Context) (stored []byte, entries []entry, err error) {
-	stored, err = s.Store.Get(ctx, s.Key)
+	stored, err = journal.Read(ctx, s.Store, s.Key)
 	if err != nil || stored == nil {
 		return nil, nil, err
 	}
@@ -66,7 +62,7 @@ func (s *Shared) entries(ctx context.Context) (stored []byte, entries []entry, e
 
 // load returns the reading of an entry, or nil if it has been pruned or cannot be read.
 func (s *Shared) load(ctx context.Context, e entry) (*Reading, error) {
-	stored, err := s.Store.Get(ctx, s.keyOf(e))
+	stored, err := journal.Read(ctx, s.Store, s.keyOf(e))
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +81,7 @@ func (s *Shared) Remember(ctx context.Context, r *Reading) error {
 	if err != nil {
 		return err
 	}
-	if _, err := s.Store.Swap(ctx, s.keyOf(e), nil, record); err != nil {
+	if _, err := journal.Replace(ctx, s.Store, s.keyOf(e), nil, record); err != nil {
 		return err
 	}
 	for range maxRaces {
@@ -98,7 +94,7 @@ func (s *Shared) Remember(ctx context.Context, r *Reading) error {
 		if err != nil {
 			return err
 		}
-		won, err := s.Store.Swap(ctx, s.Key, stored, next)
+		won, err := journal.Replace(ctx, s.Store, s.Key, stored, next)
 		if err != nil {
 			return err
 		}
@@ -113,8 +109,8 @@ func (s *Shared) Remember(ctx context.Context, r *Reading) error {
 // delete removes the readings of entries. One that stays does no harm, and goes when the journal is pruned.
 func (s *Shared) delete(ctx context.Context, entries []entry) {
 	for _, e := range entries {
-		if stored, err := s.Store.Get(ctx, s.keyOf(e)); err == nil && stored != nil {
-			_, _ = s.Store.Swap(ctx, s.keyOf(e), stored, nil)
+		if stored, err := journal.Read(ctx, s.Store, s.keyOf(e)); err == nil && stored != nil {
+			_, _ = journal.Replace(ctx, s.Store, s.keyOf(e), stored, nil)
 		}
 	}
 }
