@@ -7,7 +7,6 @@ package outline
 
 import (
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -38,11 +37,11 @@ type outline struct {
 // A container is what the index has of an array or an object.
 type container struct {
 	to      int32
-	entries []int32 // where each begins
+	entries Offsets // where each begins
 }
 
 // containerBytes is about what the index needs for a container, besides its entries.
-const containerBytes = 96
+const containerBytes = 112
 
 // Parse returns the value of a text that is a JSON array, object or string, and
 // reports false for any other. Like encoding/json, it allows repeated keys and
@@ -84,8 +83,9 @@ func (x *indexer) add(from, to int, entries []int32) {
 		x.spans = x.spans[:len(x.spans)-1]
 	}
 	if to-from-skipped >= minOwnBytes {
-		x.outline.index[int32(from)] = container{to: int32(to), entries: slices.Clone(entries)}
-		x.outline.size += containerBytes + 4*len(entries)
+		c := container{to: int32(to), entries: offsetsOf(entries)}
+		x.outline.index[int32(from)] = c
+		x.outline.size += containerBytes + c.entries.Size()
 		skipped = to - from
 	}
 	x.spans = append(x.spans, span{from, skipped})

@@ -62,7 +62,7 @@ func unquote(literal string) string {
 // Entries are the items of an array, or the members of an object.
 type Entries struct {
 	of     Value
-	starts []int32
+	starts Offsets
 }
 
 // Entries returns the entries of an array or an object. Any other value has none.
@@ -80,15 +80,15 @@ func (v Value) Entries() Entries {
 		return list
 	}
 	scan(v.outline.text, v.from, v.to, index, func(from, _ int, entries []int32) {
-		if from == v.from { // The scan ends here, so nothing overwrites the list.
-			list.starts = entries
+		if from == v.from {
+			list.starts = offsetsOf(entries)
 		}
 	})
 	return list
 }
 
 // Len returns the number of entries.
-func (l Entries) Len() int { return len(l.starts) }
+func (l Entries) Len() int { return l.starts.Len() }
 
 // An Entry is an item or a member.
 type Entry struct {
@@ -101,10 +101,10 @@ type Entry struct {
 // At returns the i'th entry.
 func (l Entries) At(i int) Entry {
 	text := l.of.outline.text
-	from := int(l.starts[i])
+	from := l.starts.At(i)
 	to := l.of.to - len("]")
-	if i+1 < len(l.starts) {
-		to = int(l.starts[i+1]) - len(",")
+	if i+1 < l.Len() {
+		to = l.starts.At(i+1) - len(",")
 	}
 
 	valueFrom := skipWhitespace(text, from)

@@ -16,9 +16,9 @@ func (d *Document) readEntries(p *page, v outline.Value) error {
 	total := entries.Len()
 	indexAt := func(offset int) int { return offset }
 	if p.query.Find != "" {
-		found := d.found(p.query, func(f *finder) []int32 { return f.inEntries(entries) })
-		total = len(found)
-		indexAt = func(offset int) int { return int(found[offset]) }
+		found := d.found(p.query, func(f *finder) outline.Offsets { return f.inEntries(entries) })
+		total = found.Len()
+		indexAt = found.At
 	}
 	unit := "items"
 	if v.Kind() == outline.Object {

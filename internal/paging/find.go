@@ -12,15 +12,15 @@ import (
 // A search is where a text was found in the value at a path.
 type search struct {
 	path, find string
-	found      []int32 // the indexes of entries, or the offsets of lines
+	found      outline.Offsets // the indexes of entries, or the offsets of lines
 }
 
 // size returns about how many bytes of memory s takes.
-func (s search) size() int { return len(s.path) + len(s.find) + 4*cap(s.found) }
+func (s search) size() int { return len(s.path) + len(s.find) + s.found.Size() }
 
 // found returns the places that scan finds for a query. It keeps those of the last
 // query, since each page of the matches needs them all.
-func (d *Document) found(q Query, scan func(*finder) []int32) []int32 {
+func (d *Document) found(q Query, scan func(*finder) outline.Offsets) outline.Offsets {
 	d.mu.Lock()
 	last := d.lastSearch
 	d.mu.Unlock()
@@ -89,21 +89,21 @@ func (f *finder) isInJSON(text string) bool {
 }
 
 // inEntries returns the indexes of the entries that have the text.
-func (f *finder) inEntries(entries outline.Entries) (indexes []int32) {
+func (f *finder) inEntries(entries outline.Entries) (indexes outline.Offsets) {
 	for i := range entries.Len() {
 		if e := entries.At(i); f.isInJSON(e.Lead + e.Value.Text()) {
-			indexes = append(indexes, int32(i))
+			indexes.Append(i)
 		}
 	}
 	return indexes
 }
 
 // inLines returns the offsets of the lines that have the text.
-func (f *finder) inLines(s string) (offsets []int32) {
+func (f *finder) inLines(s string) (offsets outline.Offsets) {
 	offset := 0
 	for line := range strings.Lines(s) {
 		if f.isIn(line) {
-			offsets = append(offsets, int32(offset))
+			offsets.Append(offset)
 		}
 		offset += len(line)
 	}

@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/toolreg/toolreg/internal/outline"
 	"github.com/toolreg/toolreg/internal/sanitize/cut"
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 )
@@ -24,15 +25,16 @@ func (d *Document) readString(p *page, s string) error {
 
 // readLines fills a page with the lines of s that have the query's text.
 func (d *Document) readLines(p *page, s string) error {
-	found := d.found(p.query, func(f *finder) []int32 { return f.inLines(s) })
-	if err := p.begin(len(found), "lines"); err != nil {
+	found := d.found(p.query, func(f *finder) outline.Offsets { return f.inLines(s) })
+	if err := p.begin(found.Len(), "lines"); err != nil {
 		return err
 	}
 	wholePage := p.room
 	var lines strings.Builder
-	for ; p.end < len(found); p.end++ {
-		line := lineAt(s, int(found[p.end]))
-		place := strconv.Itoa(int(found[p.end]))
+	for ; p.end < found.Len(); p.end++ {
+		start := found.At(p.end)
+		line := lineAt(s, start)
+		place := strconv.Itoa(start)
 		overhead := len(place) + len(",")
 
 		omitted := p.omitted
