@@ -142,8 +142,11 @@ func (x exit) roomIn(n int) int {
 func (x exit) cut(res *Result, text *released, limit int, k keeper) {
 	if text.kept == nil {
 		kept, notes := k.keep(text, x)
-		text.kept = &kept
 		text.spilled = kept.Spill
+		if kept.IsNowhere() { // Otherwise what is kept holds any earlier notice.
+			kept = k.earlierWhole(text.whole)
+		}
+		text.kept = &kept
 		res.Notes = append(res.Notes, notes...)
 	}
 	shown, note := parts.Cap(text.whole, limit, *text.kept, x.filter)

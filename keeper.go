@@ -39,9 +39,7 @@ func keepsWhole(ctx context.Context) bool {
 func (k keeper) keep(text *released, way exit) (whole cut.Whole, notes []string) {
 	spilled := way.filter.Clean(text.spilled)
 	if k.request == nil {
-		whole = cut.WholeOf(parts.Text(text.whole)) // A stored result may be cut again.
-		whole.Spill = spilled
-		return whole, nil
+		return cut.Whole{Spill: spilled}, nil
 	}
 	if spilled == "" {
 		spilled, notes = k.spill(text.whole, way.filter)
@@ -52,4 +50,13 @@ func (k keeper) keep(text *released, way exit) (whole cut.Whole, notes []string)
 		notes = append(notes, note)
 	}
 	return whole, notes
+}
+
+// earlierWhole returns where an earlier cut has put the whole of a text. That cut was made
+// by dispatch if the result is a stored one, and otherwise behind the tool, as by an MCP server.
+func (k keeper) earlierWhole(content []Part) cut.Whole {
+	if k.request == nil {
+		return cut.WholeOf(parts.Text(content))
+	}
+	return cut.WholeOfOutput(parts.Text(content))
 }

@@ -68,18 +68,8 @@ type Whole struct {
 	isOfEarlierCut bool // places in the text are not those in the whole
 }
 
-// reference matches the directions of a notice, in a JSON string or by itself.
-var reference = lazyregexp.New(`; to read on, call read_result \{\\?"ref\\?":\\?"(res_[0-9a-z]{1,64})\\?"`)
-
-// WholeOf returns the Whole that a text leads to, if it has been cut before. A second
-// cut would otherwise lose the reference with the first notice.
-func WholeOf(text string) Whole {
-	match := reference().FindStringSubmatch(text)
-	if match == nil {
-		return Whole{}
-	}
-	return Whole{Ref: match[1], isOfEarlierCut: true}
-}
+// IsNowhere reports whether nothing leads to the whole.
+func (w Whole) IsNowhere() bool { return w.Spill == "" && w.Ref == "" }
 
 // A Place is where the part that was cut begins.
 type Place struct {
