@@ -81,7 +81,7 @@ type Error struct {
 	question  *question // of the Ask that this comes from
 
 	linksAreMeant bool // the message has links that a person must follow, so they stay whole
-	redacted      bool // a credential was taken out of the message, or out of the output beside it
+	redacted      bool // it, or the output beside it, has lost a credential; release tells the history
 }
 
 // A FieldError says what is wrong with one value.

@@ -144,6 +144,9 @@ func (o *outgoing) result() writeback.Result {
 // release takes the result of a call out by its exit, and remembers what that has altered.
 // given is the output as the stages returned it.
 func (req *request) release(ctx context.Context, way exit, given Output, res *Result, failure *Error, f facts) {
+	if failure != nil && failure.redacted {
+		req.history.noteRedaction()
+	}
 	structuredAltered := !bytes.Equal(given.Structured, res.Structured)
 	o := outgoing{given: given, failure: failure, way: way, text: way.release(res, failure, req.keeper(ctx))}
 	o.text.altered = o.text.altered || structuredAltered
@@ -172,7 +175,7 @@ func (req *request) remember(ctx context.Context, o *outgoing, res *Result, f fa
 	failure := o.failure
 	result := o.result()
 	result.Failed = failure != nil
-	if f.redacted || failure != nil && failure.redacted {
+	if req.history.read().redacted {
 		result.Redacted = true
 		result.Altered = true
 	}
