@@ -1,12 +1,14 @@
 package toolreg
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"slices"
 	"sync"
 
 	"github.com/toolreg/toolreg/internal/journal"
+	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 )
 
 // A history is the record of what has happened to one call. It is all that the
@@ -57,8 +59,9 @@ type facts struct {
 
 	callErrors []error // of the calls that the handler has made, where they say that nothing happened
 
-	policy   *Sanitization // that an output has brought from another registry
-	randomID string
+	policy     *Sanitization // that an output has brought from another registry
+	innerRules *scrub.Rules  // of the tools from Get that the call has called; may be nil
+	randomID   string
 }
 
 // A journalState says how a step in the journal stands.
@@ -168,6 +171,14 @@ func (h *history) noteWrite() {
 func (h *history) noteRedaction() {
 	for ; h != nil; h = h.parent {
 		h.add(func(f *facts) { f.redacted = true })
+	}
+}
+
+// addInnerRules records the rules of a tool from Get that the call has called. The call's
+// ancestors may pass its output on.
+func (h *history) addInnerRules(rules *scrub.Rules) {
+	for ; h != nil; h = h.parent {
+		h.add(func(f *facts) { f.innerRules = rules.Join(cmp.Or(f.innerRules, rules)) })
 	}
 }
 

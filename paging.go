@@ -11,6 +11,8 @@ import (
 	"github.com/toolreg/toolreg/internal/paging"
 	"github.com/toolreg/toolreg/internal/sanitize/cut"
 	"github.com/toolreg/toolreg/internal/sanitize/parts"
+	"github.com/toolreg/toolreg/internal/sanitize/scrub"
+	"github.com/toolreg/toolreg/internal/sanitize/writeback"
 )
 
 // WithPaging lets a model read the rest of a result that was cut. The whole text, up to
@@ -58,8 +60,14 @@ func (k keeper) keepPages(content []Part, way exit, limit int) (whole cut.Whole,
 		if req.route.tool() == nil {
 			label.Tool = "" // The name is the model's text.
 		}
+		f := req.history.read()
+		label.Call = writeback.CallOf(req.call.Name, req.outerCall(f).Args)
+		if f.innerRules != nil && way.filter.Join(f.innerRules) != way.filter.Rules {
+			label.HasInnerRules = true
+			label.InnerRules = f.innerRules
+		}
 		text := paging.NewText(parts.Text(content), way.filter)
-		ref := paging.NewRef(req.history.read().verdict.Job, label, text)
+		ref := paging.NewRef(f.verdict.Job, label, text)
 		if err := s.pageShelf().Keep(k.ctx, s.journal, ref, label, text); err != nil {
 			return cut.Whole{}, &Error{Kind: ErrUnavailable, Message: "the journal failed", Err: err}
 		}
@@ -121,7 +129,7 @@ func (r *Registry) answerRead(ctx context.Context, state *snapshot, args json.Ra
 	if err != nil {
 		return Output{}, &Error{Kind: ErrInvalidArgs, Message: "the offset is out of range", Err: err}
 	}
-	document, limit, err := r.openResult(ctx, state, ref)
+	kept, err := r.openResult(ctx, state, ref)
 	if errors.Is(err, paging.ErrExpired) {
 		return Output{}, &Error{Kind: ErrInvalidArgs, Message: err.Error()}
 	}
@@ -129,7 +137,8 @@ func (r *Registry) answerRead(ctx context.Context, state *snapshot, args json.Ra
 		return Output{}, &Error{Kind: ErrUnavailable, Message: "the result cannot be read now", Err: err}
 	}
 
-	page, err := document.Page(query, tighter(limit, OutputLimit(ctx)))
+	query.Apart = kept.label.HasInnerRules && kept.label.InnerRules == nil
+	page, err := kept.document.Page(query, tighter(kept.label.Limit, OutputLimit(ctx)))
 	r.settings().pageShelf().Weigh(ref)
 	if errors.Is(err, paging.ErrNoRoom) {
 		return Output{}, &Error{Kind: ErrToolFailed, Message: err.Error()}
@@ -137,6 +146,7 @@ func (r *Registry) answerRead(ctx context.Context, state *snapshot, args json.Ra
 	if err != nil {
 		return Output{}, &Error{Kind: ErrInvalidArgs, Message: err.Error()}
 	}
+	requestFrom(ctx).rememberPage(ctx, kept, page)
 	return Output{Structured: json.RawMessage(page)}, nil
 }
 
@@ -158,14 +168,22 @@ func readQuery(args json.RawMessage) (ref string, q paging.Query, err error) {
 	return in.Ref, q, nil
 }
 
-// openResult returns a kept result as the call that ctx is serving may see it, and the cap
-// that it was under. It raises that call's policy to the result's.
-func (r *Registry) openResult(ctx context.Context, state *snapshot, ref string) (_ *paging.Document, limit int, _ error) {
+// A keptResult is a result as one call of read_result may see it.
+type keptResult struct {
+	label    paging.Label
+	source   *route       // of the tool that gave it
+	rules    *scrub.Rules // under which its document is clean
+	document *paging.Document
+}
+
+// openResult returns a kept result as the call that ctx is serving may see it.
+// It raises that call's policy to the result's.
+func (r *Registry) openResult(ctx context.Context, state *snapshot, ref string) (keptResult, error) {
 	req := requestFrom(ctx)
 	s := r.settings()
 	label, err := s.pageShelf().Label(ctx, s.journal, ref)
 	if err != nil {
-		return nil, 0, err
+		return keptResult{}, err
 	}
 	source := req.route // It stands in for the route of a tool that is gone.
 	if tool := state.named(label.Tool); tool != nil {
@@ -173,13 +191,27 @@ func (r *Registry) openResult(ctx context.Context, state *snapshot, ref string) 
 	}
 	var policy Sanitization
 	if policy.UnmarshalJSON(label.Policy) != nil || !req.isInScopeOf(ctx, label, source) {
-		return nil, 0, paging.ErrExpired // Another scope does not learn that the result exists.
+		return keptResult{}, paging.ErrExpired // Another scope does not learn that the result exists.
 	}
 	req.history.raisePolicy(policy)
 	filter := req.exit(req.policy(req.history.read().policy)).filter
-	filter.Rules = filter.Join(source.args.Filter.Rules) // The lines of a page could make up an inner registry's token.
+	filter.Rules = r.withRulesOfSource(filter.Rules, label)
 	document, err := s.pageShelf().Open(ctx, s.journal, ref, label, filter)
-	return document, label.Limit, err
+	return keptResult{label: label, source: source, rules: filter.Rules, document: document}, err
+}
+
+// withRulesOfSource returns rules with those of the tool that gave a result, since the lines of a
+// page could make up an inner registry's token. A subset may lack the tool, so its origins are asked too.
+func (r *Registry) withRulesOfSource(rules *scrub.Rules, label paging.Label) *scrub.Rules {
+	if label.InnerRules != nil {
+		rules = rules.Join(label.InnerRules)
+	}
+	for ; r != nil; r = r.subsetOf {
+		if tool := r.state().named(label.Tool); tool != nil {
+			return rules.Join(tool.rules)
+		}
+	}
+	return rules
 }
 
 // isInScopeOf reports whether the call has the scope of a kept result. source is the route

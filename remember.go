@@ -31,9 +31,9 @@ func (rt *route) remembers() bool {
 	return rt.tool() != nil && !rt.tool().builtIn && rt.stops[0].settings.memory != nil
 }
 
-// sharesMemory reports whether the call is in a conversation with a journal.
-func (req *request) sharesMemory(ctx context.Context) bool {
-	return req.route.journal != nil && conversationOf(ctx) != ""
+// sharesMemory reports whether a call on the route is in a conversation with a journal.
+func (rt *route) sharesMemory(ctx context.Context) bool {
+	return rt.journal != nil && conversationOf(ctx) != ""
 }
 
 // mayHaveReadings reports whether anything may be remembered for the call.
@@ -43,27 +43,27 @@ func (req *request) mayHaveReadings(ctx context.Context) bool {
 			return true
 		}
 	}
-	return req.sharesMemory(ctx)
+	return req.route.sharesMemory(ctx)
 }
 
-// place says whose readings the call has. A call whose scope cannot be read has none.
-func (req *request) place(ctx context.Context) (place writeback.Place, ok bool) {
-	scope, failure := req.sent.scope.id(ctx)
+// place says whose readings a call on the route has. A call whose scope cannot be read has none.
+func (rt *route) place(ctx context.Context, s *scope) (place writeback.Place, ok bool) {
+	scope, failure := s.id(ctx)
 	if failure != nil {
 		return place, false
 	}
 	place.Scope = scope.digest
-	if req.sharesMemory(ctx) {
+	if rt.sharesMemory(ctx) {
 		// Only the keys of writes begin with a hexadecimal digit.
 		key := "text:" + journal.Digest("readings", scope.digest, conversationOf(ctx))
-		place.Shared = &writeback.Shared{Store: req.route.journal, Key: key}
+		place.Shared = &writeback.Shared{Store: rt.journal, Key: key}
 	}
 	return place, true
 }
 
 // readingsOf returns the readings of the source that args name, from the first memory that has any.
 func (req *request) readingsOf(ctx context.Context, args string) ([]*writeback.Reading, *Error) {
-	place, ok := req.place(ctx)
+	place, ok := req.route.place(ctx, req.sent.scope)
 	if !ok {
 		return nil, nil
 	}
@@ -119,6 +119,7 @@ func (o *outgoing) result() writeback.Result {
 	r := writeback.Result{Structured: o.given.Structured, Altered: o.text.altered, Filter: o.way.filter}
 	r.Whole = parts.Text(o.text.whole)
 	r.Shown = parts.Text(o.text.shown)
+	r.Kept = o.text.kept != nil && !o.text.kept.IsNowhere()
 	if m := o.given.mark; m != nil && m.original != nil {
 		r.Texts = m.original.Texts
 		r.Structured = m.original.Structured
@@ -146,6 +147,9 @@ func (o *outgoing) result() writeback.Result {
 func (req *request) release(ctx context.Context, way exit, given Output, res *Result, failure *Error, f facts) {
 	if failure != nil && failure.redacted {
 		req.history.noteRedaction()
+	}
+	if way.withMarks && way.parent != nil {
+		way.parent.history.addInnerRules(way.filter.Rules)
 	}
 	structuredAltered := !bytes.Equal(given.Structured, res.Structured)
 	o := outgoing{given: given, failure: failure, way: way, text: way.release(res, failure, req.keeper(ctx))}
@@ -189,12 +193,15 @@ func (req *request) remember(ctx context.Context, o *outgoing, res *Result, f fa
 
 	result.Replayed = res.Replayed
 	_, err := guard.Run(ctx, func() (struct{}, error) { return struct{}{}, req.keep(ctx, result, f) })
-	if err != nil && req.sharesMemory(ctx) {
-		res.Notes = append(res.Notes, "what sanitizing altered could not be recorded, so another replica cannot put it back")
+	if err != nil && req.route.sharesMemory(ctx) {
+		res.Notes = append(res.Notes, notRecorded)
 	}
 }
 
-// keep adds the reading of a result, if it has one, to each memory on the route and to the journal.
+// notRecorded is the note of a result whose reading the journal lacks.
+const notRecorded = "what sanitizing altered could not be recorded, so another replica cannot put it back"
+
+// keep adds the reading of a result, if it has one.
 func (req *request) keep(ctx context.Context, result writeback.Result, f facts) error {
 	known := cmp.Or(f.source, &knownSource{})
 	var written *writeback.Repair
@@ -205,11 +212,36 @@ func (req *request) keep(ctx context.Context, result writeback.Result, f facts) 
 	if reading == nil {
 		return nil
 	}
-	place, ok := req.place(ctx)
+	place, ok := req.route.place(ctx, req.sent.scope)
 	if !ok {
 		return nil
 	}
-	for memory := range req.route.memories {
+	return req.route.addReading(ctx, place, reading)
+}
+
+// rememberPage keeps what the reader's own rules have altered in a page, for the source of its result.
+func (req *request) rememberPage(ctx context.Context, kept keptResult, page string) {
+	changes := kept.document.Changes()
+	if changes == 0 {
+		return
+	}
+	rt := kept.source
+	place, ok := rt.place(ctx, &scope{sources: rt.scopes, caller: ctx})
+	if !ok {
+		return
+	}
+	reading, err := rt.stops[0].settings.memory.ReadPage(ctx, place, kept.label.Call, page, changes, kept.rules)
+	if reading != nil {
+		err = rt.addReading(ctx, place, reading)
+	}
+	if err != nil {
+		req.history.note(notRecorded)
+	}
+}
+
+// addReading adds a reading to each memory on the route and to the journal.
+func (rt *route) addReading(ctx context.Context, place writeback.Place, reading *writeback.Reading) error {
+	for memory := range rt.memories {
 		memory.Remember(place.Scope, reading)
 	}
 	if place.Shared == nil {

@@ -43,6 +43,9 @@ func Open(t Text, f scrub.Filter) *Document {
 	return d
 }
 
+// Changes returns what the filter of its reader has changed in a result that a shelf has opened.
+func (d *Document) Changes() scrub.Changes { return d.text.changes }
+
 // largeBytes is the size from which a value may take several pages.
 const largeBytes = 128
 

@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	"github.com/toolreg/toolreg/internal/journal"
+	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 )
 
 // A kept result is two records of a journal. Its label is small, and is read for each
@@ -23,6 +24,12 @@ type Label struct {
 	Limit   int             `json:"limit,omitzero"` // the cap on the tool's results
 	IsJSON  bool            `json:"json,omitzero"`
 	Partial bool            `json:"partial,omitzero"`
+	Call    string          `json:"call,omitempty"` // a digest of the tool's name and arguments
+
+	// HasInnerRules says that a registry behind the tool has tokens or secrets that the tool's route lacks.
+	// InnerRules are those. They cannot be stored, so only the shelf that kept the result has them.
+	HasInnerRules bool         `json:"inner_rules,omitzero"`
+	InnerRules    *scrub.Rules `json:"-"`
 }
 
 const labelVersion = 1

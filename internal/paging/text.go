@@ -20,6 +20,8 @@ type Text struct {
 	Body    string
 	IsJSON  bool
 	Partial bool // the result was larger than MaxBytes
+
+	changes scrub.Changes // that the last filter has made
 }
 
 // NewText returns the Text of a result that has been scrubbed with f.
@@ -40,17 +42,21 @@ func NewText(scrubbed string, f scrub.Filter) Text {
 
 // scrubbed returns t passed through f. JSON becomes one string if its keys would then collide.
 func (t Text) scrubbed(f scrub.Filter) Text {
+	t.changes = 0
 	if t.IsJSON {
 		if isClean(t.Body, f) {
 			return t
 		}
-		clean, _, err := f.JSON([]byte(t.Body))
+		clean, changes, err := f.JSON([]byte(t.Body))
+		t.changes = changes
 		t.IsJSON = err == nil
 		if t.IsJSON {
 			t.Body = string(clean)
 		}
 	}
-	t.Body = f.Clean(t.Body)
+	body, changes := f.Text(t.Body)
+	t.Body = body
+	t.changes |= changes
 	return t
 }
 

@@ -39,14 +39,7 @@ func (m *Memory) IsEmpty() bool { return !m.used.Load() }
 // Find returns the readings whose source a call names, the most likely first.
 // If the journal fails, it returns those of this process beside the error.
 func (m *Memory) Find(ctx context.Context, place Place, args string) (readings []*Reading, err error) {
-	x := m.index(place.Scope)
-	if place.Shared != nil {
-		var shared []entry
-		_, shared, err = place.Shared.entries(ctx)
-		if len(shared) > 0 {
-			x = newIndex(x.behind(shared))
-		}
-	}
+	x, err := m.indexAt(ctx, place)
 	if x == nil {
 		return nil, err
 	}
@@ -59,6 +52,20 @@ func (m *Memory) Find(ctx context.Context, place Place, args string) (readings [
 		}
 	}
 	return readings, err
+}
+
+// indexAt returns the index of a place, or nil if it has no readings.
+// If the journal fails, it returns that of this process beside the error.
+func (m *Memory) indexAt(ctx context.Context, place Place) (*index, error) {
+	x := m.index(place.Scope)
+	if place.Shared == nil {
+		return x, nil
+	}
+	_, shared, err := place.Shared.entries(ctx)
+	if len(shared) > 0 {
+		x = newIndex(x.behind(shared))
+	}
+	return x, err
 }
 
 // behind returns the entries of a journal, and behind them those of x, which may be nil,

@@ -1,50 +1,55 @@
 package writeback
 
 import (
+	"context"
+	"crypto/rand"
 	"slices"
 
 	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 )
 
-// A page of a result that was cut can show a redaction for which its reading has no mark.
-// A text that is only a redaction then stands for it, so that no write puts one over the secret.
+// A subset may know secrets and tokens that its origin does not. When it reads on in a result
+// of its origin, the model sees marks of which the reading of that result knows nothing.
 
-// redactionIn returns a text that is only the first redaction in s.
-func redactionIn(s string, rules *scrub.Rules) (_ text, found bool) {
-	for _, m := range marksOf(rules.Lookalikes(s)) {
-		if m.Cause == secret {
-			return text{Shown: s[m.From:m.To], Marks: []mark{m.moved(-m.From)}}.bounded(), true
+// CallOf returns the digest by which [Memory.ReadPage] knows a call.
+func CallOf(tool, args string) string { return digest(tool, args) }
+
+// ReadPage returns what is to be remembered of a page of a call's result, or nil if nothing is.
+// changes are those that the reader's rules have made to the whole result.
+func (m *Memory) ReadPage(ctx context.Context, place Place, call, page string, changes scrub.Changes, rules *scrub.Rules) (*Reading, error) {
+	meanings := map[kind]meaning{}
+	for _, lookalike := range marksOf(rules.Lookalikes(text{Shown: page}.unquoted().Shown)) {
+		if lookalike.Cause == secret && changes&scrub.Redacted != 0 || lookalike.Cause == token && changes&scrub.Escaped != 0 {
+			meanings[kindOf(lookalike)] = meaning{altered: true}
 		}
 	}
-	return text{}, false
+	if len(meanings) == 0 {
+		return nil, nil
+	}
+	x, err := m.indexAt(ctx, place)
+	if x == nil {
+		return nil, err
+	}
+	i := slices.IndexFunc(x.entries, func(e entry) bool { return e.Call == call || e.Call == failedCall(call) })
+	if i < 0 {
+		return nil, err
+	}
+	r := &Reading{key: rand.Text(), call: call, names: x.entries[i].Names, usages: usagesOf(meanings)}
+	for _, u := range r.usages { // Pages with the same kinds of mark replace each other.
+		r.call = digest(r.call, string(rune(u.Cause)))
+	}
+	return r, err
 }
 
-// addUnkeptRedaction notes a secret in a result of which only the ends are kept.
-func (r *Reading) addUnkeptRedaction(result Result) {
-	if !slices.ContainsFunc(r.texts, func(t text) bool { return t.Gap != nil && t.Gap.Unkept > 0 }) {
-		return
-	}
-	rules := result.Filter.Rules
-	redaction, found := redactionIn(result.Whole, rules)
-	if !found {
-		return
-	}
-	holdsSecret := func(s string) bool { return hasSecret(s, rules) }
-	if result.Replayed || result.Redacted || slices.ContainsFunc(result.Texts, holdsSecret) || holdsSecret(string(result.Structured)) {
-		r.texts = append(r.texts, redaction)
-	}
-}
-
-// withLaterRedaction adds a reading for a redaction in args, if a result that was cut holds a
-// secret that only rules know. That is so when a subset reads the pages of its origin's result.
+// withLaterRedaction adds a reading for the redactions in args, if the text that is kept of a cut result
+// has a secret that only rules know. The model may have been shown that text again by a subset.
 func withLaterRedaction(readings []*Reading, args string, rules *scrub.Rules) []*Reading {
-	redaction, found := redactionIn(args, rules)
-	if !found {
+	if !hasRedaction(args, rules) {
 		return readings
 	}
 	for _, r := range readings {
 		if slices.ContainsFunc(r.texts, func(t text) bool { return t.Gap != nil && hasSecret(t.Shown, rules) }) {
-			return append(slices.Clip(readings), &Reading{texts: []text{redaction}})
+			return append(slices.Clip(readings), &Reading{usages: []usage{redaction}})
 		}
 	}
 	return readings

@@ -20,6 +20,9 @@ type Reading struct {
 	names  []name
 	texts  []text // none if the source has turned out clean
 	notice string // that stood for a cut
+
+	survey *survey // of what the model can read beyond the texts; may be nil
+	usages []usage // of the visible marks there
 }
 
 // A Result is what a call gave, before it was sanitized.
@@ -30,6 +33,7 @@ type Result struct {
 
 	// Whole and Shown are the sanitized text before and after the cap. They are equal if nothing was cut.
 	Whole, Shown string
+	Kept         bool // the model can read on in Whole
 	Altered      bool // scrubbing changed something
 	Replayed     bool // it comes from a journal, which has redacted it already
 	Redacted     bool // it has lost credentials that Filter does not know
@@ -45,9 +49,9 @@ func Read(tool, args string, result Result, known []*Reading, written *Repair) *
 	if !altered && len(known) == 0 && !result.Filter.HasLookalike(result.Shown) {
 		return nil
 	}
-	r := &Reading{key: rand.Text(), call: digest(tool, args), names: namesIn(args, result.Filter.Rules)}
+	r := &Reading{key: rand.Text(), call: CallOf(tool, args), names: namesIn(args, result.Filter.Rules)}
 	if result.Failed { // An error must not take the place of what the same call showed when it worked.
-		r.call = digest(r.call, "failed")
+		r.call = failedCall(r.call)
 	}
 	replaces := slices.ContainsFunc(known, func(old *Reading) bool { return old.call == r.call })
 	if len(r.names) == 0 || replaces && result.Replayed {
@@ -58,6 +62,10 @@ func Read(tool, args string, result Result, known []*Reading, written *Repair) *
 	if !altered && !slices.ContainsFunc(r.texts, func(t text) bool { return hasAlteration(t.Marks) }) {
 		r.keepIfNews(known, result.Filter.Rules)
 	}
+	if altered {
+		r.addSurvey(result)
+		r.addUnkeptRedaction(result)
+	}
 	if written != nil {
 		r.addWritten(written.texts, result.Filter.Rules)
 	}
@@ -66,6 +74,8 @@ func Read(tool, args string, result Result, known []*Reading, written *Repair) *
 	}
 	return r
 }
+
+func failedCall(call string) string { return digest(call, "failed") }
 
 func digest(texts ...string) string {
 	sum := sha256.Sum256([]byte(strings.Join(texts, "\x00")))
@@ -93,7 +103,6 @@ func (r *Reading) addTexts(result Result) {
 	if len(r.texts) > 0 && result.Shown != result.Whole {
 		r.addCut(result.Whole, result.Shown)
 	}
-	r.addUnkeptRedaction(result)
 }
 
 // addCut notes what the cap took from the first text.
@@ -169,12 +178,17 @@ func (v *view) isCorrectedBy(clean *view) bool {
 	return v.Gap != nil && v.isLostBy(clean.Shown)
 }
 
-func (r *Reading) isAltered() bool { return slices.ContainsFunc(r.texts, text.isAltered) }
+func (r *Reading) isAltered() bool {
+	return r.usages != nil || slices.ContainsFunc(r.texts, text.isAltered)
+}
 
 // size returns about how many bytes r takes.
 func (r *Reading) size() int {
 	const overhead = 64 // of a name or a mark
-	size := overhead + len(r.notice)
+	size := overhead*(1+len(r.usages)) + len(r.notice)
+	if r.survey != nil {
+		size += len(r.survey.Clean) + len(r.survey.Passages)
+	}
 	for _, n := range r.names {
 		size += overhead + len(n.Property) + len(n.Value)
 	}

@@ -28,6 +28,9 @@ func refusalOf(c *content, m mark) *Refusal {
 	case cut:
 		reason = "comes from a result that was cut or too large to keep, and writing it would lose or damage its middle; " +
 			"make small edits instead, each of text that you were shown in one piece"
+	case unkept:
+		reason = "quotes text" + where + " that had hidden characters, from a result too large for them to be put back; " +
+			"read just that part of the source again with its own tool, or " + Advice
 	case runnable:
 		reason = "quotes text" + where + " that had hidden characters which a shell could run; " + Advice
 	case tooLong:

@@ -39,7 +39,12 @@ func Restore(args string, readings []*Reading, rules *scrub.Rules) *Repair {
 
 	hasReturns := slices.ContainsFunc(contents, func(c *content) bool { return strings.Contains(c.Shown, "\r") })
 	r := restorer{views: viewsOf(readings, rules, hasReturns), rules: rules}
-	r.meanings = meaningsIn(r.views, rules)
+	r.meanings = meaningsIn(readings, r.views, rules)
+	for _, reading := range readings {
+		if reading.survey != nil {
+			r.surveys = append(r.surveys, reading.survey)
+		}
+	}
 	r.markEdits(contents, doc)
 
 	var repair Repair
@@ -169,6 +174,7 @@ func innerKeys(doc *jsontree.Node) (keys []*content) {
 // A restorer finds what the strings of one call quote.
 type restorer struct {
 	views    []*view
+	surveys  []*survey
 	meanings map[kind]meaning
 	rules    *scrub.Rules
 }
@@ -193,7 +199,9 @@ func (r *restorer) markEdits(contents []*content, root *jsontree.Node) {
 		r.mark(old)
 		d := newDraft(replacement.Shown)
 		if !slices.ContainsFunc(old.Marks, mark.isLost) {
-			d.replace(old.text, r.viewsFor(replacement))
+			views := r.viewsFor(replacement)
+			d.replace(old.text, views)
+			r.settleBySurveys(d, views, false)
 		}
 		r.finish(replacement, d.marks())
 	}
@@ -213,6 +221,7 @@ func (r *restorer) mark(c *content) {
 		}
 	}
 	d := newDraft(c.Shown)
+	r.settleBySurveys(d, views, c.isOld)
 	d.quote(views)
 	r.finish(c, d.marks())
 }

@@ -26,10 +26,12 @@ type (
 		Entries []entry `json:"readings"`
 	}
 	readingRecord struct {
-		Version int    `json:"version"`
-		Call    string `json:"call"`
-		Texts   []text `json:"texts"`
-		Notice  string `json:"notice,omitempty"`
+		Version int     `json:"version"`
+		Call    string  `json:"call"`
+		Texts   []text  `json:"texts"`
+		Notice  string  `json:"notice,omitempty"`
+		Survey  *survey `json:"survey,omitempty"`
+		Usages  []usage `json:"usages,omitempty"`
 	}
 )
 
@@ -41,7 +43,7 @@ const maxRaces = 64
 var errRaces = errors.New("the journal refuses each swap of what it has just returned")
 
 func (r *Reading) record() ([]byte, error) {
-	record := readingRecord{Version: recordVersion, Call: r.call, Texts: r.texts, Notice: r.notice}
+	record := readingRecord{Version: recordVersion, Call: r.call, Texts: r.texts, Notice: r.notice, Survey: r.survey, Usages: r.usages}
 	return json.Marshal(record, jsontext.AllowInvalidUTF8(true)) // raw output may not be UTF-8
 }
 
@@ -71,7 +73,7 @@ func (s *Shared) load(ctx context.Context, e entry) (*Reading, error) {
 		return nil, nil
 	}
 	texts := slices.DeleteFunc(record.Texts, func(t text) bool { return !t.isSound() })
-	return &Reading{key: e.Key, call: e.Call, names: e.Names, texts: texts, notice: record.Notice}, nil
+	return &Reading{key: e.Key, call: e.Call, names: e.Names, texts: texts, notice: record.Notice, survey: record.Survey, usages: record.Usages}, nil
 }
 
 // Remember stores a reading, lists it, and deletes those that the list drops.

@@ -9,7 +9,7 @@ import (
 // signs are what a string must have if it quotes an alteration. They spare most
 // calls the work of laying the readings out.
 type signs struct {
-	anything bool          // something was removed, which leaves no sign
+	anything bool          // something was removed, which leaves no sign, or was altered beyond the texts
 	starts   map[rune]bool // of the visible marks
 	notices  []string
 	length   int // that a string needs to stand for a text with a gap; zero if there is none
@@ -21,6 +21,7 @@ func signsOf(readings []*Reading) signs {
 		if r.notice != "" {
 			s.notices = append(s.notices, r.notice)
 		}
+		s.anything = s.anything || r.survey != nil || r.usages != nil
 		for _, t := range r.texts {
 			s.add(t)
 		}

@@ -9,7 +9,8 @@
 // Restore lays each reading out in the ways that a model may have copied it (view.go).
 // It looks for a string there as it is (exact.go), or else line by line (lines.go),
 // and follows a changed line word by word (words.go). A visible mark in text of the
-// model's own is judged alone (lookalike.go).
+// model's own is judged alone (lookalike.go). What a model can page to beyond the text
+// that is kept is known by a survey (survey.go).
 //
 // # What comes back
 //
@@ -26,7 +27,8 @@
 //
 // A write is refused if it holds a redaction, even of a credential in an error; a cut's
 // notice, or the text around a cut without its middle; or new text just where something
-// was removed. Only the ends of a text past the limits are kept. A shell script gets
+// was removed. Of a text past the limits, the ends and the altered lines are kept, and a
+// write that quotes a removal from any other line is refused. A shell script gets
 // back colours and control characters, and is refused for other hidden text. A
 // read-only call is never refused.
 package writeback
@@ -47,6 +49,8 @@ type text struct {
 
 	// Structured says that the text is a structured result, so that its originals are escaped as in JSON.
 	Structured bool `json:"structured,omitzero"`
+	// Excerpt says that the text is the altered lines of a survey, without those between them.
+	Excerpt bool `json:"excerpt,omitzero"`
 }
 
 // A mark says that the source has Original in the place of the bytes From..To.
@@ -79,6 +83,7 @@ const (
 	cut      cause = 101
 	doubtful cause = 102 // the original's place is not certain
 	runnable cause = 103 // the original could be a command in the script that quotes it
+	unkept   cause = 104 // a survey knows of the alteration, but not what it was
 )
 
 func (m mark) isRemoval() bool { return m.From == m.To }

@@ -82,13 +82,13 @@ func beyondASCII(s string) (marks []mark) {
 	return marks
 }
 
-// joinEnds returns the text of a source that has unkept bytes between head and tail.
-func joinEnds(head, tail text, unkept int) text {
+// joinEnds returns the text of a source that has unkeptBytes between head and tail.
+func joinEnds(head, tail text, unkeptBytes int) text {
 	tailStart := len(head.Shown) + len("\n")
 	return text{
 		Shown: head.Shown + "\n" + tail.Shown,
 		Marks: appendMoved(slices.Clip(head.Marks), tail.Marks, tailStart),
-		Gap:   &gap{From: len(head.Shown), To: tailStart, Unkept: max(unkept, 1)},
+		Gap:   &gap{From: len(head.Shown), To: tailStart, Unkept: max(unkeptBytes, 1)},
 	}
 }
 
@@ -120,11 +120,11 @@ func (t text) ends() text {
 		headEnd = min(headEnd, t.Marks[maxMarks/2].From)
 		tailStart = max(tailStart, t.Marks[len(t.Marks)-maxMarks/2].To)
 	}
-	unkept := 0
+	unkeptBytes := 0
 	if t.Gap != nil {
 		headEnd = min(headEnd, t.Gap.From)
 		tailStart = max(tailStart, t.Gap.To)
-		unkept = t.Gap.Unkept
+		unkeptBytes = t.Gap.Unkept
 	}
 
 	head := text{Shown: t.Shown[:headEnd]}
@@ -136,7 +136,7 @@ func (t text) ends() text {
 			tail.Marks = append(tail.Marks, m.moved(-tailStart))
 		}
 	}
-	ends := joinEnds(head, tail, unkept+tailStart-headEnd)
+	ends := joinEnds(head, tail, unkeptBytes+tailStart-headEnd)
 	ends.Structured = t.Structured
 	return ends
 }

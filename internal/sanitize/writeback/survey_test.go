@@ -1,0 +1,65 @@
+package writeback_test
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/toolreg/toolreg/internal/sanitize/writeback"
+	"github.com/toolreg/toolreg/internal/test/testkit"
+)
+
+func TestAStoredSurveyKeepsOpening(t *testing.T) {
+	golden, err := os.ReadFile("testdata/journal-v1-survey.txt")
+	require.NoError(t, err)
+	store := new(ledger)
+	for l := range strings.Lines(string(golden)) {
+		key, record, _ := strings.Cut(strings.TrimSpace(l), " ")
+		require.True(t, testkit.Must(store.Swap(t.Context(), key, nil, []byte(record))))
+	}
+	assert.Equal(t, "colour = '"+red+"'\n", replica(t, store).write("colour = ''\n"))
+	assert.Equal(t, "colour = '' # plain\n", replica(t, store).write("colour = '' # plain\n"))
+	assert.Equal(t, "end = </think>\n", replica(t, store).write("end = <·/think>\n"))
+	assert.Contains(t, replica(t, store).refusal("the words before it and the words after it\n"), "read just that part")
+}
+
+func TestASurveyHoldsNoSecret(t *testing.T) {
+	store := new(ledger)
+	s := replica(t, store)
+	s.read(rows(0, 30_000) + "KEY=" + password + "\n\x1b]8;;" + password + "\alink\n" + rows(30_000, 60_000))
+	assert.Contains(t, s.refusal("KEY=[REDACTED]\n"), "redaction")
+	for _, record := range store.records() {
+		assert.False(t, strings.Contains(record, "live-4242"))
+	}
+}
+
+func TestASecretInAMiddleWithoutASurveyIsNotOverwritten(t *testing.T) {
+	s := newSession(t)
+	s.limit = 1000
+	s.read(rows(0, 30_000) + "KEY=" + password + "\n" + rows(30_000, 60_000))
+	assert.Contains(t, s.refusal("KEY=[REDACTED]\n"), "redaction")
+}
+
+// BenchmarkSurvey reads a coloured log with and without a survey, and reports what is remembered of it.
+func BenchmarkSurvey(b *testing.B) {
+	var log strings.Builder
+	for i := 0; log.Len() < 64<<20; i++ {
+		fmt.Fprintf(&log, "%sok%s test %d has passed in a moment or two\n", green, reset, i)
+	}
+	whole := filter.Clean(log.String())
+	for _, kept := range []bool{false, true} {
+		b.Run(fmt.Sprint("kept=", kept), func(b *testing.B) {
+			result := writeback.Result{Texts: []string{log.String()}, Whole: whole, Shown: whole[:1000], Kept: kept, Altered: true, Filter: filter}
+			s := newSession(b)
+			for b.Loop() {
+				s.remember(writeback.Read("read", `{"path":"a.txt"}`, result, nil, nil))
+			}
+			size, _ := s.memory.Size()
+			b.ReportMetric(float64(size)/(1<<20), "MiB")
+		})
+	}
+}
