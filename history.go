@@ -37,8 +37,8 @@ type facts struct {
 	source       *knownSource // of the source that the call names; may be nil
 	restoredArgs string       // that restore has made of checkedArgs; "" if it changed nothing
 
-	attempts  int   // how many have begun
-	running   int   // the attempts that have not ended, those of the handler's own calls included
+	attempts  int32 // how many have begun
+	running   int32 // the attempts that have not ended, those of the handler's own calls included
 	questions int32 // that were asked outside any attempt, as by middleware
 	started   bool  // the handler has been started
 	repeated  bool  // it was started when an earlier run may have taken effect
@@ -222,7 +222,7 @@ func (h *history) randomID() (id string) {
 
 // A prelude is what has come before an attempt.
 type prelude struct {
-	attempts  int
+	attempts  int32
 	questions int32 // that were asked outside any attempt
 }
 
@@ -242,7 +242,7 @@ func (h *history) beginAttempt() (before prelude, ok bool) {
 
 func (h *history) endAttempt() { h.addRunning(-1) }
 
-func (h *history) addRunning(n int) {
+func (h *history) addRunning(n int32) {
 	for ; h != nil; h = h.parent {
 		h.mu.Lock()
 		h.facts.running += n
