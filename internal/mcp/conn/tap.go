@@ -71,6 +71,9 @@ func (l *link) tap(t mcp.Transport) mcp.Transport {
 		l.carrier = streamable
 		own := *t
 		own.HTTPClient = l.newHTTPClient(t.HTTPClient, t.Endpoint)
+		if t.MaxRetries < 0 { // The standalone stream is opened by a retry. No retry sends a call again.
+			own.MaxRetries = 1
+		}
 		if t.OAuthHandler != nil {
 			own.OAuthHandler = oauthHandler{host: t.OAuthHandler, link: l}
 		}

@@ -1,0 +1,64 @@
+package test
+
+import (
+	"context"
+	"net/http"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/stretchr/testify/assert"
+
+	"github.com/toolreg/toolreg"
+)
+
+// These tests are of the standalone stream, on which a server sends its own messages.
+
+// mcpWithStream returns a client for a server whose standalone stream is served by stream.
+func mcpWithStream(t *testing.T, stream http.HandlerFunc) *http.Client {
+	t.Cleanup(func() { time.Sleep(time.Minute) }) // net/http lingers over a closed connection.
+	script := mcpTaker(mcpOld, nil)
+	return &http.Client{Transport: mcpInProcess(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		if req.Method == http.MethodGet {
+			stream(w, req)
+		} else {
+			script.ServeHTTP(w, req)
+		}
+	}))}
+}
+
+// mcpOpenStream sends the headers of a stream.
+func mcpOpenStream(w http.ResponseWriter) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	w.(http.Flusher).Flush()
+}
+
+// mcpStaysConnected checks that a connection lasts for an hour without a fault.
+func mcpStaysConnected(t *testing.T, cfg toolreg.MCPConfig) {
+	t.Helper()
+	onError, faults := mcpFaults()
+	cfg.OnError = onError
+	conn := mcpConnect(t, toolreg.New(), cfg)
+	time.Sleep(time.Hour)
+	assert.Equal(t, toolreg.MCPReady, conn.Status().State)
+	if len(faults) > 0 {
+		t.Errorf("there were %d faults, and the first was: %v", len(faults), <-faults)
+	}
+}
+
+func TestMCPTransportWithoutRetriesOpensItsStandaloneStream(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var streams atomic.Int32
+		client := mcpWithStream(t, func(w http.ResponseWriter, req *http.Request) {
+			streams.Add(1)
+			mcpOpenStream(w)
+			<-req.Context().Done()
+		})
+		mcpStaysConnected(t, toolreg.MCPConfig{Transport: func(context.Context) (mcp.Transport, error) {
+			return &mcp.StreamableClientTransport{Endpoint: "http://127.0.0.1", HTTPClient: client, MaxRetries: -1}, nil
+		}})
+		assert.EqualValues(t, 1, streams.Load())
+	})
+}
