@@ -62,3 +62,27 @@ func TestMCPTransportWithoutRetriesOpensItsStandaloneStream(t *testing.T) {
 		assert.EqualValues(t, 1, streams.Load())
 	})
 }
+
+func TestMCPStandaloneStreamThatIsRedirectedInVainIsDoneWithout(t *testing.T) {
+	for name, c := range map[string]struct {
+		location string
+		check    func(*http.Request, []*http.Request) error
+	}{
+		"to another origin":       {location: "http://127.0.0.1:81/docs"},
+		"under a client's rule":   {location: "/docs", check: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
+		"under a rule that fails": {location: "/docs", check: func(*http.Request, []*http.Request) error { return http.ErrNotSupported }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				var requests atomic.Int32
+				client := mcpWithStream(t, func(w http.ResponseWriter, req *http.Request) {
+					requests.Add(1)
+					http.Redirect(w, req, c.location, http.StatusFound)
+				})
+				client.CheckRedirect = c.check
+				mcpStaysConnected(t, toolreg.MCPConfig{URL: "http://127.0.0.1", HTTPClient: client})
+				assert.EqualValues(t, 1, requests.Load())
+			})
+		})
+	}
+}

@@ -34,7 +34,7 @@ func (r *requester) standalone(req *http.Request) (*http.Response, error) {
 	withheld := time.AfterFunc(headerTime, func() { signal(l.changed) })
 	resp, err := guard.Run(context.Background(), func() (*http.Response, error) { return r.send(req, new(exchange)) })
 	withheld.Stop()
-	if err != nil || resp.StatusCode/100 == 3 && resp.Header.Get("Location") != "" { // The SDK's client follows redirects.
+	if err != nil || r.isFollowed(req, resp) {
 		return resp, err
 	}
 	signal(l.changed) // A change before this moment may not have been announced.
@@ -52,6 +52,23 @@ func (r *requester) standalone(req *http.Request) (*http.Response, error) {
 	}
 	<-l.life.Done() // The SDK would end the session over any answer.
 	return nil, l.life.Err()
+}
+
+// isFollowed reports whether the response to a GET is a redirect that the SDK's client will follow.
+func (r *requester) isFollowed(req *http.Request, resp *http.Response) bool {
+	location := resp.Header.Get("Location")
+	target, err := req.URL.Parse(location)
+	if resp.StatusCode/100 != 3 || location == "" || err != nil {
+		return false
+	}
+	if r.checkRedirect == nil {
+		return r.trusts(target)
+	}
+	next := req.Clone(req.Context())
+	next.URL = target
+	next.Response = resp
+	_, err = guard.Run(r.link.life, func() (struct{}, error) { return struct{}{}, r.checkRedirect(next, []*http.Request{req}) })
+	return err == nil
 }
 
 // An events passes on a stream of server-sent events, with the message of each

@@ -19,10 +19,11 @@ import (
 // each request, since net/http would copy those of a first request to wherever
 // a redirect leads.
 type requester struct {
-	link        *link // whose life ends every request
-	next        http.RoundTripper
-	origin      *url.URL
-	hasStreamed bool // the standalone stream has been open; the SDK asks for it from one goroutine
+	link          *link // whose life ends every request
+	next          http.RoundTripper
+	origin        *url.URL
+	checkRedirect func(*http.Request, []*http.Request) error // the host's, or nil
+	hasStreamed   bool                                       // the standalone stream has been open; the SDK asks for it from one goroutine
 }
 
 // newHTTPClient returns a copy of base, which may be nil, whose requests are the link's.
@@ -32,7 +33,7 @@ func (l *link) newHTTPClient(base *http.Client, endpoint string) *http.Client {
 		client = *base
 	}
 	origin, _ := url.Parse(endpoint) // Without one, the SDK makes no request.
-	r := &requester{link: l, next: client.Transport, origin: origin}
+	r := &requester{link: l, next: client.Transport, origin: origin, checkRedirect: client.CheckRedirect}
 	if r.next == nil {
 		r.next = http.DefaultTransport
 		if shared, ok := r.next.(*http.Transport); ok {
