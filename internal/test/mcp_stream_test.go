@@ -2,6 +2,7 @@ package test
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"sync/atomic"
 	"testing"
@@ -85,4 +86,29 @@ func TestMCPStandaloneStreamThatIsRedirectedInVainIsDoneWithout(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestMCPSessionOutlivesAProxyThatEndsIdleStreams(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var streams atomic.Int32
+		client := mcpWithStream(t, func(w http.ResponseWriter, req *http.Request) {
+			const streamWithEvent = 10
+			n := streams.Add(1)
+			if n == streamWithEvent+1 {
+				assert.Equal(t, "the server's own", req.Header.Get("Last-Event-ID"))
+			} else {
+				assert.Empty(t, req.Header.Values("Last-Event-ID"))
+			}
+			mcpOpenStream(w)
+			if n == streamWithEvent {
+				fmt.Fprint(w, "id: the server's own\n\n")
+			}
+			select {
+			case <-time.After(time.Minute):
+			case <-req.Context().Done():
+			}
+		})
+		mcpStaysConnected(t, toolreg.MCPConfig{URL: "http://127.0.0.1", HTTPClient: client})
+		assert.Greater(t, streams.Load(), int32(50))
+	})
 }

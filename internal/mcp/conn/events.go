@@ -4,6 +4,8 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"crypto/rand"
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -31,6 +33,10 @@ func (r *requester) standalone(req *http.Request) (*http.Response, error) {
 		header := http.Header{"Content-Type": {"text/event-stream"}}
 		return &http.Response{StatusCode: http.StatusOK, Header: header, Body: io.NopCloser(strings.NewReader("retry: 1\n\n"))}, nil
 	}
+	if strings.HasPrefix(req.Header.Get("Last-Event-ID"), ownEventID) {
+		req = req.Clone(req.Context())
+		req.Header.Del("Last-Event-ID")
+	}
 	withheld := time.AfterFunc(headerTime, func() { signal(l.changed) })
 	resp, err := guard.Run(context.Background(), func() (*http.Response, error) { return r.send(req, new(exchange)) })
 	withheld.Stop()
@@ -39,12 +45,12 @@ func (r *requester) standalone(req *http.Request) (*http.Response, error) {
 	}
 	signal(l.changed) // A change before this moment may not have been announced.
 	if isStream(resp) {
-		r.hasStreamed = true
+		r.noteStream(resp)
 		return resp, nil
 	}
 	_ = resp.Body.Close()
 	switch {
-	case !r.hasStreamed, resp.StatusCode == http.StatusMethodNotAllowed: // The server has no such stream.
+	case r.streamOpened.IsZero(), resp.StatusCode == http.StatusMethodNotAllowed: // The server has no such stream.
 	case resp.StatusCode == http.StatusNotFound:
 		l.retire(errForgotten)
 	default:
@@ -52,6 +58,19 @@ func (r *requester) standalone(req *http.Request) (*http.Response, error) {
 	}
 	<-l.life.Done() // The SDK would end the session over any answer.
 	return nil, l.life.Err()
+}
+
+// ownEventID begins the ids that noteStream makes up. The server is never sent one.
+const ownEventID = "toolreg-stream-"
+
+// noteStream notes that the standalone stream has opened. The SDK ends the session once a few streams in
+// a row have brought no new id, as behind a proxy that ends idle ones. So a stream that follows one
+// which has lasted is given an id to begin with.
+func (r *requester) noteStream(resp *http.Response) {
+	if stream, ok := resp.Body.(*events); ok && time.Since(r.streamOpened) >= stableTime {
+		fmt.Fprintf(&stream.ready, "id: %s%s\n\n", ownEventID, rand.Text())
+	}
+	r.streamOpened = time.Now()
 }
 
 // isFollowed reports whether the response to a GET is a redirect that the SDK's client will follow.

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
@@ -23,7 +24,9 @@ type requester struct {
 	next          http.RoundTripper
 	origin        *url.URL
 	checkRedirect func(*http.Request, []*http.Request) error // the host's, or nil
-	hasStreamed   bool                                       // the standalone stream has been open; the SDK asks for it from one goroutine
+
+	// streamOpened is when the standalone stream last opened, or zero. The SDK asks for it from one goroutine.
+	streamOpened time.Time
 }
 
 // newHTTPClient returns a copy of base, which may be nil, whose requests are the link's.
