@@ -49,12 +49,14 @@ func (l *link) receiving(next mcp.MethodHandler) mcp.MethodHandler {
 		}
 		exchangeOf(ctx).taken.Store(true) // If there is one, a round of it has ended at this question.
 
-		until := l.life
+		until, giveUp := context.WithCancel(l.life)
+		defer giveUp()
 		if strings.HasPrefix(method, "notifications/") {
-			until = l.conn.ctx
-			if until.Err() != nil || l.life.Err() != nil { // The session does not end before its queue is empty.
+			// The session does not end before its queue is empty, so Close does not wait for the link to be cut.
+			if l.conn.ctx.Err() != nil || l.life.Err() != nil {
 				return nil, nil
 			}
+			defer context.AfterFunc(l.conn.ctx, giveUp)()
 			l.backlog.handle(true)
 			defer l.backlog.handle(false)
 		}

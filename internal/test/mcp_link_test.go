@@ -1,0 +1,44 @@
+package test
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/stretchr/testify/assert"
+
+	"github.com/toolreg/toolreg"
+	"github.com/toolreg/toolreg/internal/test/testkit"
+)
+
+// These tests are of how a session ends, and of what it leaves behind.
+
+func TestMCPHandlerThatBlocksDoesNotHoldUpTheNextSession(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		release := make(chan struct{})
+		defer close(release)
+		client := &mcp.ClientOptions{ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) { <-release }}
+		var hasHung atomic.Bool
+		transport := mcpPiped(func(w io.Writer, req mcpRequest) {
+			if req.Method == "tools/call" && !hasHung.Swap(true) {
+				fmt.Fprintln(w, `{"jsonrpc":"2.0","method":"notifications/tools/list_changed"}`)
+			} else if reply := (mcpScript{version: mcpOld}).answer(req); reply != "" && req.Method != "ping" {
+				fmt.Fprintln(w, reply)
+			}
+		})
+		r := toolreg.New()
+		mcpConnect(t, r, toolreg.MCPConfig{Transport: transport, Client: client}, toolreg.ReadOnly)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		testkit.Failure(t, r.Dispatch(ctx, toolreg.Call{Name: "t"}).Err, toolreg.ErrTimeout)
+
+		res := testkit.Send(r, "")
+		assert.Equal(t, "done", res.Text())
+		assert.InDelta(t, 3, res.Duration.Seconds(), 0.5, "only the silence is waited out")
+	})
+}
