@@ -42,3 +42,35 @@ func TestMCPHandlerThatBlocksDoesNotHoldUpTheNextSession(t *testing.T) {
 		assert.InDelta(t, 3, res.Duration.Seconds(), 0.5, "only the silence is waited out")
 	})
 }
+
+func TestMCPServerThatFallsSilentLateInAWriteIsLeftToFinishIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var finished, cut atomic.Bool
+		dial := func(life context.Context) (mcp.Transport, error) {
+			var silent atomic.Bool
+			return mcpPiped(func(w io.Writer, req mcpRequest) {
+				reply := mcpScript{version: mcpOld}.answer(req)
+				switch {
+				case req.Method == "tools/call": // It answers pings at first, as while it waits for a download.
+					time.AfterFunc(5*time.Second, func() { silent.Store(true) })
+					time.AfterFunc(25*time.Second, func() {
+						finished.Store(true)
+						cut.Store(life.Err() != nil)
+					})
+				case reply != "" && !silent.Load():
+					fmt.Fprintln(w, reply)
+				}
+			})(life)
+		}
+		r := toolreg.New()
+		mcpConnect(t, r, toolreg.MCPConfig{Transport: dial})
+		for _, timeout := range []time.Duration{time.Second, 10 * time.Second} {
+			ctx, cancel := context.WithTimeout(t.Context(), timeout)
+			defer cancel()
+			go r.Dispatch(ctx, toolreg.Call{Name: "t"})
+		}
+		time.Sleep(time.Minute)
+		assert.True(t, finished.Load())
+		assert.False(t, cut.Load())
+	})
+}

@@ -29,7 +29,7 @@ type call struct {
 	cancel   context.CancelCauseFunc
 	token    string                               // names it in its link, and in its progress
 	progress chan *mcp.ProgressNotificationParams // nil if no one watches
-	probes   int                                  // how many its link had answered when it took the call
+	probes   int                                  // how many its link had answered when it swept the call
 }
 
 // Call sends a request as soon as there is a link, and once more only if the
@@ -138,7 +138,6 @@ func (l *link) admit(k *call) (admitted bool, held <-chan struct{}) {
 	}
 	l.busy.Add(1)
 	l.calls[k.token] = k
-	k.probes = l.probes
 	return true, nil
 }
 
@@ -147,10 +146,12 @@ func (l *link) release(k *call, answered bool) {
 	defer l.busy.Done()
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	// The probe that a timeout causes may be answered before the call has returned.
+	probedSince := l.calls[k.token] == nil && l.probes > k.probes
 	delete(l.calls, k.token)
 	if answered {
 		l.heard = time.Now()
-	} else if k.request.Writes && k.probes == l.probes { // A probe may be answered before the call that caused it has returned.
+	} else if k.request.Writes && !probedSince {
 		l.unansweredWrite = true
 	}
 }
@@ -169,6 +170,7 @@ func (l *link) sweep() {
 		}
 		if timedOut || k.ctx.Err() != nil {
 			delete(l.calls, token)
+			k.probes = l.probes
 		}
 	}
 }
