@@ -4,6 +4,9 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -11,6 +14,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/toolreg/toolreg"
 	"github.com/toolreg/toolreg/internal/test/testkit"
@@ -73,4 +77,33 @@ func TestMCPServerThatFallsSilentLateInAWriteIsLeftToFinishIt(t *testing.T) {
 		assert.True(t, finished.Load())
 		assert.False(t, cut.Load())
 	})
+}
+
+// This test replaces http.DefaultTransport, and so cannot be parallel.
+func TestMCPConnCloseLeavesNoHTTPConnectionOpen(t *testing.T) {
+	shared := http.DefaultTransport.(*http.Transport)
+	defer func() { http.DefaultTransport = shared }()
+	for _, http2 := range []bool{false, true} {
+		for way, serve := range mcpHandlers {
+			server := mcpServing("t")
+			var open atomic.Int32
+			web := httptest.NewUnstartedServer(serve(server))
+			web.EnableHTTP2 = http2
+			web.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+				open.Add(map[http.ConnState]int32{http.StateNew: 1, http.StateClosed: -1}[state])
+			}
+			web.StartTLS()
+			trusting := shared.Clone()
+			trusting.TLSClientConfig = web.Client().Transport.(*http.Transport).TLSClientConfig
+			http.DefaultTransport = trusting
+
+			r := toolreg.New()
+			conn := mcpConnect(t, r, toolreg.MCPConfig{URL: web.URL, SSE: way == "sse"})
+			assert.Equal(t, "t", testkit.Send(r, "").Text())
+			require.NoError(t, conn.Close())
+			assert.Eventually(t, func() bool { return open.Load() == 0 }, mcpPatience/4, time.Millisecond, "%s, HTTP/2: %v", way, http2)
+			mcpHangUp(server)
+			web.Close()
+		}
+	}
 }

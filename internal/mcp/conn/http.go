@@ -38,11 +38,7 @@ func (l *link) newHTTPClient(base *http.Client, endpoint string) *http.Client {
 	origin, _ := url.Parse(endpoint) // Without one, the SDK makes no request.
 	r := &requester{link: l, next: client.Transport, origin: origin, checkRedirect: client.CheckRedirect}
 	if r.next == nil {
-		r.next = http.DefaultTransport
-		if shared, ok := r.next.(*http.Transport); ok {
-			l.pool = shared.Clone()
-			r.next = l.pool
-		}
+		r.next = newPool(l.life)
 	}
 	client.Transport = r
 	return &client

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -43,7 +42,6 @@ type link struct {
 	greeting      greeting
 	stdio         *stdio // nil unless the server is a process
 	carrier       carrier
-	pool          *http.Transport // nil unless the link has one of its own
 	session       *mcp.ClientSession
 	hasStandalone bool // the SDK asks for a stream of the server's own messages
 

@@ -74,9 +74,6 @@ func (l *link) open(ctx context.Context) (convert.Listing, error) {
 		defer close(l.ended)
 		_, l.err = guard.Run(context.Background(), func() (struct{}, error) { return struct{}{}, l.converse(greeted) })
 		l.retire(cmp.Or(l.err, errors.New("the server ended it")))
-		if l.pool != nil {
-			l.pool.CloseIdleConnections()
-		}
 	}()
 	select {
 	case <-greeted:
