@@ -88,6 +88,8 @@ type MCPConfig struct {
 	// with a context that ends when that connection does. A message may have only the
 	// SDK's 16 MiB unless you raise that, and server-filesystem needs 18 for a file of 9.
 	//
+	// Streamable HTTP reopens a stream at least once, even if its MaxRetries is negative.
+	//
 	// A type of your own around the SDK's streamable HTTP transport hides its messages.
 	// The limits of [Registry.RegisterMCP] on lists, results and HTTP then apply, except
 	// that a round of a call which follows a question is known to be a later one.
