@@ -88,6 +88,22 @@ func TestMCPStandaloneStreamThatIsRedirectedInVainIsDoneWithout(t *testing.T) {
 	}
 }
 
+func TestMCPStandaloneStreamIsAskedForAgainAfterAnOverload(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var requests atomic.Int32
+		client := mcpWithStream(t, func(w http.ResponseWriter, req *http.Request) {
+			if requests.Add(1) <= 10 {
+				w.WriteHeader(http.StatusServiceUnavailable)
+				return
+			}
+			mcpOpenStream(w)
+			<-req.Context().Done()
+		})
+		mcpStaysConnected(t, toolreg.MCPConfig{URL: "http://127.0.0.1", HTTPClient: client})
+		assert.EqualValues(t, 11, requests.Load())
+	})
+}
+
 func TestMCPSessionOutlivesAProxyThatEndsIdleStreams(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var streams atomic.Int32

@@ -38,7 +38,7 @@ func (r *requester) standalone(req *http.Request) (*http.Response, error) {
 		req.Header.Del("Last-Event-ID")
 	}
 	withheld := time.AfterFunc(headerTime, func() { signal(l.changed) })
-	resp, err := guard.Run(context.Background(), func() (*http.Response, error) { return r.send(req, new(exchange)) })
+	resp, err := guard.Run(context.Background(), func() (*http.Response, error) { return r.askForStandalone(req) })
 	withheld.Stop()
 	if err != nil || r.isFollowed(req, resp) {
 		return resp, err
@@ -58,6 +58,22 @@ func (r *requester) standalone(req *http.Request) (*http.Response, error) {
 	}
 	<-l.life.Done() // The SDK would end the session over any answer.
 	return nil, l.life.Err()
+}
+
+// askForStandalone sends the request for the stream. Until that has been open, it asks again
+// while the server is overloaded, since any other refusal is taken to mean that there is none.
+func (r *requester) askForStandalone(req *http.Request) (*http.Response, error) {
+	var pause backoff
+	for {
+		resp, err := r.send(req, new(exchange))
+		if err != nil || !r.streamOpened.IsZero() || !isOverload(resp.StatusCode) {
+			return resp, err
+		}
+		_ = resp.Body.Close()
+		if !sleep(r.link.life, pause.after(0)) {
+			return nil, r.link.life.Err()
+		}
+	}
 }
 
 // ownEventID begins the ids that noteStream makes up. The server is never sent one.

@@ -85,7 +85,7 @@ func (l *link) examine() error {
 	err := l.probe(ctx)
 	// A server that turns new requests away may yet answer those that it has.
 	var pause backoff
-	for isOverload(err) && l.isAwaited() && sleep(ctx, min(pause.after(0), demandPause)) {
+	for isOverload(convert.Status(err)) && l.isAwaited() && sleep(ctx, min(pause.after(0), demandPause)) {
 		err = l.probe(ctx)
 	}
 
@@ -184,7 +184,6 @@ func isRefusal(err error) bool {
 	return fault == convert.Refused
 }
 
-func isOverload(err error) bool {
-	status := convert.Status(err)
+func isOverload(status int) bool {
 	return status == http.StatusBadGateway || status == http.StatusServiceUnavailable || status == http.StatusGatewayTimeout
 }
