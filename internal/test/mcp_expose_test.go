@@ -4,8 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
 	"math"
 	"runtime"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -240,7 +242,8 @@ func TestCorpusToolsSurviveMCP(t *testing.T) {
 		), toolreg.SkipInvalid(nil))
 	}
 	total := 0
-	for server, first := range registries {
+	for _, server := range testkit.Share(slices.Sorted(maps.Keys(registries))) {
+		first := registries[server]
 		second := testkit.MCPRegistered(t, testkit.MCPExposing(t, first), toolreg.TrustHints())
 		require.Equal(t, testkit.Names(first), testkit.Names(second), server)
 		for name, want := range first.All() {
@@ -255,7 +258,7 @@ func TestCorpusToolsSurviveMCP(t *testing.T) {
 		}
 	}
 	t.Logf("%d tools", total)
-	assert.Greater(t, total, 5700)
+	assert.Greater(t, total, testkit.Count{Whole: 5700, Share: 900}.Expected())
 }
 
 func TestExposeMCPListsNoOutputSchemaUnderAnyQuarantine(t *testing.T) {

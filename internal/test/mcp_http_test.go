@@ -106,6 +106,7 @@ func TestConnectMCPOverHTTPTakesMoreThanTheSDKsLimit(t *testing.T) {
 }
 
 func TestConnectMCPOutlivesABadAnswerOverHTTP(t *testing.T) {
+	t.Parallel()
 	flood := func(mime, start string) http.HandlerFunc {
 		return func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Type", mime)
@@ -148,6 +149,7 @@ func TestConnectMCPOutlivesABadAnswerOverHTTP(t *testing.T) {
 }
 
 func TestConnectMCPLetsAnOverloadedServerFinishItsOtherCalls(t *testing.T) {
+	t.Parallel()
 	server, finish := mcpServing("t"), make(chan struct{})
 	mcpHandle(server, &mcp.Tool{Name: "work"}, func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		_ = req.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: req.Params.GetProgressToken(), Progress: 1})

@@ -113,6 +113,7 @@ func TestMCPErrorKeepsThePageThatTheUserMustVisit(t *testing.T) {
 }
 
 func TestConnectMCPDropsTheExcessOfAFlood(t *testing.T) {
+	t.Parallel()
 	const flood = 20_000
 	synctest.Test(t, func(t *testing.T) {
 		var handled, last atomic.Int32

@@ -103,6 +103,7 @@ func TestRegisterMCPSaysThatACallWasTurnedAway(t *testing.T) {
 }
 
 func TestConnectMCPSendsACallOnceMoreInANewSession(t *testing.T) {
+	t.Parallel()
 	for _, way := range []string{"streamable", "sse"} {
 		t.Run(way, func(t *testing.T) {
 			var current, expired atomic.Value
@@ -253,6 +254,7 @@ func (w *mcpUnflushed) Flush() {
 }
 
 func TestConnectMCPDoesNotWaitForTheStandaloneStream(t *testing.T) {
+	t.Parallel()
 	server, r := mcpServing("t"), toolreg.New()
 	handler := mcpHandlers["streamable"](server)
 	web := mcpWeb(t, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
