@@ -62,9 +62,8 @@ func (k keeper) keepPages(content []Part, way exit, limit int) (whole cut.Whole,
 		}
 		f := req.history.read()
 		label.Call = writeback.CallOf(req.call.Name, req.outerCall(f).Args)
-		if f.innerRules != nil && way.filter.Join(f.innerRules) != way.filter.Rules {
-			label.HasInnerRules = true
-			label.InnerRules = f.innerRules
+		if f.innerRules != nil {
+			label.Tokens = f.innerRules.Tokens()
 		}
 		text := paging.NewText(parts.Text(content), way.filter)
 		ref := paging.NewRef(f.verdict.Job, label, text)
@@ -137,7 +136,6 @@ func (r *Registry) answerRead(ctx context.Context, state *snapshot, args json.Ra
 		return Output{}, &Error{Kind: ErrUnavailable, Message: "the result cannot be read now", Err: err}
 	}
 
-	query.Apart = kept.label.HasInnerRules && kept.label.InnerRules == nil
 	page, err := kept.document.Page(query, tighter(kept.label.Limit, OutputLimit(ctx)))
 	r.settings().pageShelf().Weigh(ref)
 	if errors.Is(err, paging.ErrNoRoom) {
@@ -203,9 +201,7 @@ func (r *Registry) openResult(ctx context.Context, state *snapshot, ref string) 
 // withRulesOfSource returns rules with those of the tool that gave a result, since the lines of a
 // page could make up an inner registry's token. A subset may lack the tool, so its origins are asked too.
 func (r *Registry) withRulesOfSource(rules *scrub.Rules, label paging.Label) *scrub.Rules {
-	if label.InnerRules != nil {
-		rules = rules.Join(label.InnerRules)
-	}
+	rules = rules.With(label.Tokens, nil)
 	for ; r != nil; r = r.subsetOf {
 		if tool := r.state().named(label.Tool); tool != nil {
 			return rules.Join(tool.rules)

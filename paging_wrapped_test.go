@@ -57,11 +57,26 @@ func TestFindFormsNoTokenOfARegistryThatTheReaderCannotSee(t *testing.T) {
 					require.NotContains(t, lines, token)
 					require.NotEmpty(t, lines)
 					found += strings.Count(lines, "\n")
-					if where != "on a replica" || name == "a subset" {
-						assert.Less(t, pages, 10, "the pages are full")
-					}
+					assert.Less(t, pages, 10, "the pages are full")
 				}
 			})
 		}
 	}
+}
+
+func TestAKeptResultHoldsNoTokenThatIsASecretToo(t *testing.T) {
+	const secret = "sk-live-4242"
+	source := testkit.Returning("t", strings.Repeat("a line\n", 1000), nil)
+	tool, _ := testkit.Holding(t, source, toolreg.WithControlTokens(secret, "@@END@@"), toolreg.WithSecrets(secret)).Get("t")
+	journal := toolreg.NewMemoryJournal()
+	wrapper := toolreg.Raw(tool.Definition(), tool.Call)
+	refOfT(t.Context(), t, testkit.Holding(t, wrapper, toolreg.WithPaging(), toolreg.WithMaxOutputBytes(1000), toolreg.WithJournal(journal, nil)))
+
+	var stored []byte
+	require.NoError(t, journal.(toolreg.ListableJournal).List(t.Context(), "page:", func(_ string, record []byte) error {
+		stored = append(stored, record...)
+		return nil
+	}))
+	assert.Contains(t, string(stored), "@@END@@")
+	assert.NotContains(t, string(stored), secret)
 }

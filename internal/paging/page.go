@@ -18,10 +18,6 @@ type Query struct {
 	Offset int
 	Find   string
 	Fields map[string]bool // the keys to keep of each item or member; all if it is empty
-
-	// Apart ends a page of matches before a line that does not follow the last in the text.
-	// It is for a reader that does not know which tokens the two could form.
-	Apart bool
 }
 
 // ErrNoRoom is the error of a limit in which a page could not make progress.

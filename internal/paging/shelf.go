@@ -58,10 +58,7 @@ const (
 // Keep stores a result under a reference. Where that is taken, it holds the same result already.
 func (s *Shelf) Keep(ctx context.Context, store journal.Store, ref string, label Label, t Text) error {
 	if store != nil {
-		if err := write(ctx, store, ref, label, t); err != nil || label.InnerRules == nil {
-			return err
-		}
-		t = Text{} // The shelf keeps only the label, for its rules.
+		return write(ctx, store, ref, label, t)
 	}
 	t.Body = strings.Clone(t.Body) // It may be a part of a far larger text.
 	s.mu.Lock()
@@ -76,13 +73,11 @@ func (s *Shelf) Keep(ctx context.Context, store journal.Store, ref string, label
 
 // Label returns the label of a reference, or ErrExpired.
 func (s *Shelf) Label(ctx context.Context, store journal.Store, ref string) (Label, error) {
-	r, err := s.held(ref)
-	if store == nil {
-		return r.label, err
+	if store != nil {
+		return readLabel(ctx, store, ref)
 	}
-	label, err := readLabel(ctx, store, ref)
-	label.InnerRules = r.label.InnerRules
-	return label, err
+	r, err := s.onlyCopy(ref)
+	return r.label, err
 }
 
 // Open returns the document that has a label, as a reader with the filter f may see it.
@@ -140,12 +135,12 @@ func (s *Shelf) text(ctx context.Context, store journal.Store, ref string, label
 	if store != nil {
 		return readText(ctx, store, ref, label)
 	}
-	r, err := s.held(ref)
+	r, err := s.onlyCopy(ref)
 	return r.text, err
 }
 
-// held returns what the shelf itself has of a result, or ErrExpired.
-func (s *Shelf) held(ref string) (result, error) {
+// onlyCopy returns a result that no store has, or ErrExpired.
+func (s *Shelf) onlyCopy(ref string) (result, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	held := s.results[ref]

@@ -8,7 +8,6 @@ import (
 	"fmt"
 
 	"github.com/toolreg/toolreg/internal/journal"
-	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 )
 
 // A kept result is two records of a journal. Its label is small, and is read for each
@@ -26,10 +25,8 @@ type Label struct {
 	Partial bool            `json:"partial,omitzero"`
 	Call    string          `json:"call,omitempty"` // a digest of the tool's name and arguments
 
-	// HasInnerRules says that a registry behind the tool has tokens or secrets that the tool's route lacks.
-	// InnerRules are those. They cannot be stored, so only the shelf that kept the result has them.
-	HasInnerRules bool         `json:"inner_rules,omitzero"`
-	InnerRules    *scrub.Rules `json:"-"`
+	// Tokens are the control tokens of the registries that a wrapper hides from a reader.
+	Tokens []string `json:"tokens,omitempty"`
 }
 
 const labelVersion = 1

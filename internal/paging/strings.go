@@ -31,14 +31,9 @@ func (d *Document) readLines(p *page, s string) error {
 	}
 	wholePage := p.room
 	var lines strings.Builder
-	next := 0 // where the line after the last on the page begins
 	for ; p.end < found.Len(); p.end++ {
 		start := found.At(p.end)
-		if p.query.Apart && lines.Len() > 0 && start != next {
-			break
-		}
 		line := lineAt(s, start)
-		next = start + len(line)
 		place := strconv.Itoa(start)
 		overhead := len(place) + len(",")
 

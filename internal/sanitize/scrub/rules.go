@@ -84,6 +84,17 @@ func distinct(list []string) []string {
 	return slices.DeleteFunc(slices.Compact(list), func(s string) bool { return s == "" })
 }
 
+// Tokens returns the tokens that were added to r, in a form that [Rules.With] takes.
+// They are fit to be stored, since any that holds a secret is left out.
+func (r *Rules) Tokens() []string {
+	var tokens []string
+	for _, a := range r.additions {
+		tokens = append(tokens, a.tokens...)
+	}
+	holdsSecret := func(token string) bool { return r.findSecrets(token) != nil }
+	return distinct(slices.DeleteFunc(tokens, holdsSecret))
+}
+
 // Join returns Rules that cover both r and other, which is one of them if that will do.
 func (r *Rules) Join(other *Rules) *Rules {
 	all := slices.Clip(r.additions)
