@@ -107,16 +107,22 @@ type surveyor struct {
 }
 
 func (s *surveyor) addSources(sources []string) {
+	// A secret may span two sources or two pieces, so it goes first. It is sought before
+	// decoding, which takes apart one that is JSON, and after, which may put one together.
+	f := s.result.Filter
+	redactor := scrub.Filter{Rules: f.Rules, Raw: true}
 	sources = slices.Clone(sources)
+	changes := redactor.Texts(sources)
 	for i, source := range sources {
 		if decoded, ok := stringsOf(source); ok {
 			sources[i] = decoded
 			s.ofJSON = true
 		}
 	}
-	// A secret may span two sources or two pieces, so it goes first.
-	f := s.result.Filter
-	hadSecret := scrub.Filter{Rules: f.Rules, Raw: true}.Texts(sources) != 0
+	if s.ofJSON {
+		changes |= redactor.Texts(sources)
+	}
+	hadSecret := changes != 0
 	for _, source := range sources {
 		for source != "" {
 			piece := firstPiece(source)

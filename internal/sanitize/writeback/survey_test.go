@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/toolreg/toolreg/internal/sanitize/scrub"
 	"github.com/toolreg/toolreg/internal/sanitize/writeback"
 	"github.com/toolreg/toolreg/internal/test/testkit"
 )
@@ -35,6 +36,17 @@ func TestASurveyHoldsNoSecret(t *testing.T) {
 	for _, record := range store.records() {
 		assert.False(t, strings.Contains(record, "live-4242"))
 	}
+}
+
+func TestASurveyHoldsNoPartOfASecretThatIsJSON(t *testing.T) {
+	const credentials = `{"user":"ada","pin":"40917"}`
+	f := scrub.Filter{Rules: scrub.Builtin.With(nil, []string{credentials})}
+	source := `{"note":"\u001b[1mbold","login":` + credentials + `,"last":"a clean line"}`
+	whole := f.Clean(source)
+	result := writeback.Result{Texts: []string{source}, Whole: whole, Shown: whole[:10], Kept: true, Altered: true, Filter: f}
+	reading := writeback.Read("read", `{"path":"a.txt"}`, result, nil, nil)
+	require.NotNil(t, reading)
+	assert.False(t, reading.HasDigestOf("40917"))
 }
 
 func TestASecretInAMiddleWithoutASurveyIsNotOverwritten(t *testing.T) {
