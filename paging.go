@@ -61,10 +61,12 @@ func (k keeper) keepPages(content []Part, way exit, limit int) (whole cut.Whole,
 			label.Tool = "" // The name is the model's text.
 		}
 		f := req.history.read()
-		label.Call = writeback.CallOf(req.call.Name, req.outerCall(f).Args)
+		rules := way.filter.Rules
 		if f.innerRules != nil {
 			label.Tokens = f.innerRules.Tokens()
+			rules = rules.Join(f.innerRules)
 		}
+		label.Call = writeback.CallOf(req.call.Name, req.outerCall(f).Args, rules)
 		text := paging.NewText(parts.Text(content), way.filter)
 		ref := paging.NewRef(f.verdict.Job, label, text)
 		if err := s.pageShelf().Keep(k.ctx, s.journal, ref, label, text); err != nil {

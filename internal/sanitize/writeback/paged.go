@@ -11,8 +11,11 @@ import (
 // A subset may know secrets and tokens that its origin does not. When it reads on in a result
 // of its origin, the model sees marks of which the reading of that result knows nothing.
 
-// CallOf returns the digest by which [Memory.ReadPage] knows a call.
-func CallOf(tool, args string) string { return digest(tool, args) }
+// CallOf returns the digest by which [Memory.ReadPage] knows a call. It is stored, so it
+// leaves out any secret in the arguments, which could be guessed from it.
+func CallOf(tool, args string, rules *scrub.Rules) string {
+	return digest(tool, scrub.Filter{Rules: rules, Raw: true}.Clean(args))
+}
 
 // ReadPage returns what is to be remembered of a page of a call's result, or nil if nothing is.
 // changes are those that the reader's rules have made to the whole result.

@@ -49,7 +49,7 @@ func Read(tool, args string, result Result, known []*Reading, written *Repair) *
 	if !altered && len(known) == 0 && !result.Filter.HasLookalike(result.Shown) {
 		return nil
 	}
-	r := &Reading{key: rand.Text(), call: CallOf(tool, args), names: namesIn(args, result.Filter.Rules)}
+	r := &Reading{key: rand.Text(), call: CallOf(tool, args, result.Filter.Rules), names: namesIn(args, result.Filter.Rules)}
 	if result.Failed { // An error must not take the place of what the same call showed when it worked.
 		r.call = failedCall(r.call)
 	}

@@ -1,6 +1,8 @@
 package writeback_test
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"os"
 	"strings"
@@ -54,6 +56,17 @@ func TestASecretInAMiddleWithoutASurveyIsNotOverwritten(t *testing.T) {
 	s.limit = 1000
 	s.read(rows(0, 30_000) + "KEY=" + password + "\n" + rows(30_000, 60_000))
 	assert.Contains(t, s.refusal("KEY=[REDACTED]\n"), "redaction")
+}
+
+func TestTheDigestOfACallConfirmsNoGuessAtASecret(t *testing.T) {
+	store := new(ledger)
+	args := object{"path": "a.txt", "key": password}
+	replica(t, store).answer(args, writeback.Result{Texts: []string{colourFile}})
+	sum := sha256.Sum256([]byte("read\x00" + asJSON(args)))
+	require.NotEmpty(t, store.records())
+	for _, record := range store.records() {
+		assert.NotContains(t, record, hex.EncodeToString(sum[:16]))
+	}
 }
 
 // BenchmarkSurvey reads a coloured log with and without a survey, and reports what is remembered of it.
