@@ -233,3 +233,14 @@ func TestWhatOnlyASubsetAltersOnAPageIsNotWrittenBack(t *testing.T) {
 		assert.Equal(t, "mask = [REDACTED]\n", p.write("mask = [REDACTED]\n"))
 	})
 }
+
+func TestAnEditInTheMiddleOfALargeResultKeepsItsCarriageReturns(t *testing.T) {
+	const lines = "colour = '\x1b[31m' # one\r\nplain = 'a line' # one\r\n"
+	p := readLarge(t, toolreg.Text(inTheMiddle(lines)))
+	shown := p.find("", "# one")
+	require.NoError(t, p.send(filePiece{Old: shown, New: strings.Replace(shown, "one", "two", 1)}).Err)
+	assert.Equal(t, filePiece{Path: "a.py", Old: lines, New: strings.Replace(lines, "one", "two", 1)}, p.file.written)
+
+	withoutReturns := strings.NewReplacer("\r", "")
+	assert.Equal(t, withoutReturns.Replace(lines), p.write(withoutReturns.Replace(shown)))
+}

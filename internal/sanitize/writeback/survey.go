@@ -24,6 +24,9 @@ type survey struct {
 	OfJSON     bool `json:"of_json,omitzero"`    // the lines are those of the result's strings
 }
 
+// withoutReturn returns a line as a survey knows it, since a model's copy may lack the CR of a CRLF.
+func (l line) withoutReturn() string { return strings.TrimSuffix(l.shown, "\r") }
+
 // The bounds of a survey.
 const (
 	maxCleanLines  = 1 << 20
@@ -176,12 +179,12 @@ func firstPiece(s string) string {
 }
 
 func (s *surveyor) addPiece(t text) {
-	for _, layout := range layouts(t, false) {
+	for _, layout := range layouts(t, true) {
 		layout.Marks = withMore(layout.Marks, genuineMarks(layout.Shown, s.result.Filter.Rules))
 		addMeanings(s.meanings, layout, s.result.Filter.Rules)
 		for _, l := range linesOf(layout) {
 			if !hasAlteration(l.marks) {
-				s.clean.add(l.shown, maxCleanLines) // A line that is left out is judged as one of the model's own.
+				s.clean.add(l.withoutReturn(), maxCleanLines) // A line that is left out is judged as one of the model's own.
 				continue
 			}
 			s.foundAlteration = true
@@ -211,10 +214,11 @@ func (s *surveyor) keep(l line) bool {
 
 // addPassages adds the text around each alteration of l that has no sign to know it by.
 func (s *surveyor) addPassages(l line) {
+	shown := l.withoutReturn()
 	for _, m := range l.marks {
 		if m.isRemoval() || s.result.Recoded {
-			to := min(max(m.From+passageBytes/2, passageBytes), len(l.shown))
-			if !s.passages.add(l.shown[max(to-passageBytes, 0):to], maxPassages) {
+			to := min(max(m.From+passageBytes/2, passageBytes), len(shown))
+			if !s.passages.add(shown[max(to-passageBytes, 0):to], maxPassages) {
 				s.overflowed = true
 			}
 		}
@@ -227,7 +231,7 @@ func (s *surveyor) excerpt() text {
 	excerpt := text{Excerpt: true}
 	var shown strings.Builder
 	for _, l := range s.lines {
-		if _, alsoClean := s.clean[digestOf(l.shown)]; alsoClean {
+		if _, alsoClean := s.clean[digestOf(l.withoutReturn())]; alsoClean {
 			if weight(l.shown) < telling {
 				continue
 			}

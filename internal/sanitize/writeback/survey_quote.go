@@ -19,7 +19,7 @@ func (r *restorer) settleBySurveys(d *draft, views []*view, isOld bool) {
 		if l.settled || slices.ContainsFunc(views, isInView) {
 			continue
 		}
-		shown := strings.TrimSuffix(l.shown, "\r")
+		shown := l.withoutReturn()
 		isClean := func(s *survey) bool { return s.Clean.has(shown) }
 		isAltered := func(s *survey) bool { return s.hasPassageOf(shown) || s.OfJSON && s.hasStringOf(shown, views) }
 		switch {
