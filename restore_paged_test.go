@@ -162,7 +162,7 @@ func TestALineFromTheMiddleOfALargeResultIsPutBack(t *testing.T) {
 func TestAMiddleWithTooManyAlterationsIsRefusedOnlyWhereItHasThem(t *testing.T) {
 	const coloured = "\x1b[32mok\x1b[0m test %05d has passed\n"
 	const plain = "-- test 30000 was skipped\n"
-	log := numberedLines(coloured, 0, 30_000) + plain + "stop = '</think>'\n" + numberedLines(coloured, 30_001, 60_000)
+	log := numberedLines(coloured, 0, 30_000) + plain + "stop = '</think>'\n\x1b[1m}\x1b[0m\n" + numberedLines(coloured, 30_001, 60_000)
 	for name, text := range map[string]string{"many lines": log, "one line": strings.ReplaceAll(log, "\n", "; ")} {
 		t.Run(name, func(t *testing.T) {
 			shared := toolreg.WithJournal(toolreg.NewMemoryJournal(), nil)
@@ -175,7 +175,7 @@ func TestAMiddleWithTooManyAlterationsIsRefusedOnlyWhereItHasThem(t *testing.T) 
 			}
 			assert.Contains(t, p.refusal(quote), "read just that part")
 			assert.Equal(t, "end = '</think>'", p.write("end = '<·/think>'"))
-			for _, honest := range []string{plain, "a note of the model's own\n"} {
+			for _, honest := range []string{plain, "a note of the model's own\n", "func main() {\n}\n"} {
 				assert.Equal(t, honest, p.write(honest))
 			}
 

@@ -37,7 +37,10 @@ func (r *restorer) settleBySurveys(d *draft, views []*view, isOld bool) {
 
 // hasPassageOf reports whether a line may quote an alteration that the excerpt lacks.
 func (s *survey) hasPassageOf(shown string) bool {
-	if s.Overflowed && weight(shown) >= telling {
+	if weight(shown) < telling { // Any text has blank lines and braces.
+		return false
+	}
+	if s.Overflowed {
 		return true
 	}
 	if len(shown) <= passageBytes {
