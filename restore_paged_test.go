@@ -244,3 +244,23 @@ func TestAnEditInTheMiddleOfALargeResultKeepsItsCarriageReturns(t *testing.T) {
 	withoutReturns := strings.NewReplacer("\r", "")
 	assert.Equal(t, withoutReturns.Replace(lines), p.write(withoutReturns.Replace(shown)))
 }
+
+func TestATokenIsPutBackByAWriterThatDoesNotKnowIt(t *testing.T) {
+	const token = "@@END@@"
+	padding := numberedLines("line %d\n", 0, 500)
+	out := toolreg.Text(padding + "stop = '" + token + "'\n" + padding)
+	for _, reader := range []string{"reads", "pages"} {
+		t.Run("a subset "+reader, func(t *testing.T) {
+			shared := toolreg.WithJournal(toolreg.NewMemoryJournal(), nil)
+			p := readLarge(t, out, shared)
+			p.registry = p.registry.Subset(nil, toolreg.WithControlTokens(token))
+			if reader == "reads" {
+				p.ref = testkit.RefIn(t, readDisk(p.ctx, p.registry).Text())
+			}
+			shown := strings.TrimPrefix(p.find("", "stop ="), "stop = ")
+			require.NotContains(t, shown, token)
+			p.registry = p.file.registry(t, shared)
+			assert.Equal(t, "print(x) if y else z is '"+token+"'\n", p.write("print(x) if y else z is "+shown))
+		})
+	}
+}

@@ -37,7 +37,7 @@ func (m *Memory) ReadPage(ctx context.Context, place Place, call, page string, c
 	if i < 0 {
 		return nil, err
 	}
-	r := &Reading{key: rand.Text(), call: call, names: x.entries[i].Names, usages: usagesOf(meanings)}
+	r := &Reading{key: rand.Text(), call: call, names: x.entries[i].Names, usages: usagesOf(meanings), tokens: rules.Tokens()}
 	for _, u := range r.usages { // Pages with the same kinds of mark replace each other.
 		r.call = digest(r.call, string(rune(u.Cause)))
 	}

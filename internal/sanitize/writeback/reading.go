@@ -23,6 +23,8 @@ type Reading struct {
 
 	survey *survey // of what the model can read beyond the texts; may be nil
 	usages []usage // of the visible marks there
+
+	tokens []string // that the reader had added, and a writer may not know
 }
 
 // A Result is what a call gave, before it was sanitized.
@@ -58,6 +60,7 @@ func Read(tool, args string, result Result, known []*Reading, written *Repair) *
 		return nil
 	}
 
+	r.tokens = result.Filter.Tokens()
 	r.addTexts(result)
 	if !altered && !slices.ContainsFunc(r.texts, func(t text) bool { return hasAlteration(t.Marks) }) {
 		r.keepIfNews(known, result.Filter.Rules)
@@ -188,6 +191,9 @@ func (r *Reading) size() int {
 	size := overhead*(1+len(r.usages)) + len(r.notice)
 	if r.survey != nil {
 		size += len(r.survey.Clean) + len(r.survey.Passages)
+	}
+	for _, token := range r.tokens {
+		size += len(token)
 	}
 	for _, n := range r.names {
 		size += overhead + len(n.Property) + len(n.Value)

@@ -38,6 +38,7 @@ func Restore(args string, readings []*Reading, rules *scrub.Rules) *Repair {
 	}
 
 	hasReturns := slices.ContainsFunc(contents, func(c *content) bool { return strings.Contains(c.Shown, "\r") })
+	rules = withTokensOf(readings, rules)
 	r := restorer{views: viewsOf(readings, rules, hasReturns), rules: rules}
 	r.meanings = meaningsIn(readings, r.views, rules)
 	for _, reading := range readings {
@@ -63,6 +64,16 @@ func Restore(args string, readings []*Reading, rules *scrub.Rules) *Repair {
 		repair.Args = doc.String()
 	}
 	return &repair
+}
+
+// withTokensOf returns rules with the tokens of those who made the readings. A subset,
+// or a registry behind a wrapper, may have broken one that the writer does not know.
+func withTokensOf(readings []*Reading, rules *scrub.Rules) *scrub.Rules {
+	var tokens []string
+	for _, r := range readings {
+		tokens = append(tokens, r.tokens...)
+	}
+	return rules.With(tokens, nil)
 }
 
 // A content is a string of a call that may quote the source.

@@ -26,12 +26,13 @@ type (
 		Entries []entry `json:"readings"`
 	}
 	readingRecord struct {
-		Version int     `json:"version"`
-		Call    string  `json:"call"`
-		Texts   []text  `json:"texts"`
-		Notice  string  `json:"notice,omitempty"`
-		Survey  *survey `json:"survey,omitempty"`
-		Usages  []usage `json:"usages,omitempty"`
+		Version int      `json:"version"`
+		Call    string   `json:"call"`
+		Texts   []text   `json:"texts"`
+		Notice  string   `json:"notice,omitempty"`
+		Survey  *survey  `json:"survey,omitempty"`
+		Usages  []usage  `json:"usages,omitempty"`
+		Tokens  []string `json:"tokens,omitempty"`
 	}
 )
 
@@ -43,7 +44,10 @@ const maxRaces = 64
 var errRaces = errors.New("the journal refuses each swap of what it has just returned")
 
 func (r *Reading) record() ([]byte, error) {
-	record := readingRecord{Version: recordVersion, Call: r.call, Texts: r.texts, Notice: r.notice, Survey: r.survey, Usages: r.usages}
+	record := readingRecord{
+		Version: recordVersion, Call: r.call, Texts: r.texts, Notice: r.notice,
+		Survey: r.survey, Usages: r.usages, Tokens: r.tokens,
+	}
 	return json.Marshal(record, jsontext.AllowInvalidUTF8(true)) // raw output may not be UTF-8
 }
 
@@ -73,7 +77,10 @@ func (s *Shared) load(ctx context.Context, e entry) (*Reading, error) {
 		return nil, nil
 	}
 	texts := slices.DeleteFunc(record.Texts, func(t text) bool { return !t.isSound() })
-	return &Reading{key: e.Key, call: e.Call, names: e.Names, texts: texts, notice: record.Notice, survey: record.Survey, usages: record.Usages}, nil
+	return &Reading{
+		key: e.Key, call: e.Call, names: e.Names, texts: texts, notice: record.Notice,
+		survey: record.Survey, usages: record.Usages, tokens: record.Tokens,
+	}, nil
 }
 
 // Remember stores a reading, lists it, and deletes those that the list drops.
