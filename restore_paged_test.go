@@ -264,3 +264,16 @@ func TestATokenIsPutBackByAWriterThatDoesNotKnowIt(t *testing.T) {
 		})
 	}
 }
+
+func TestAChangedLineBorrowsNothingHiddenFromOneThatIsOnlyLikeIt(t *testing.T) {
+	// The lines are few, but have more alterations than an excerpt holds.
+	crowded := "filler " + strings.Repeat("a\u202e", 100) + " %d\n"
+	const early = "item100 = word a\u202end more text\n"
+	const late = "\x1b[32mitem200 = word and more text\n"
+	filling := numberedLines(crowded, 0, 400) + numberedLines("%d\u202e\n", 0, 100)
+	text := early + strings.Replace(early, "100", "101", 1) + filling + late + numberedLines(crowded, 400, 800)
+	p := readLarge(t, toolreg.Text(text))
+	change := strings.NewReplacer("word", "verb")
+	assert.Contains(t, p.refusal(change.Replace(p.find("", "item200"))), "read just that part")
+	assert.Equal(t, change.Replace(early), p.write(change.Replace(p.find("", "item100"))))
+}

@@ -234,6 +234,9 @@ func (r *restorer) mark(c *content) {
 	d := newDraft(c.Shown)
 	r.settleBySurveys(d, views, c.isOld)
 	d.quote(views)
+	if !c.isOld {
+		r.refuseGuesses(d, views)
+	}
 	r.finish(c, d.marks())
 }
 

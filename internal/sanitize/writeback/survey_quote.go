@@ -93,3 +93,25 @@ func (l *draftLine) settleByExcerpts(views []*view) {
 		l.settle(quoted.marks, quoted.fresh)
 	}
 }
+
+// refuseGuesses refuses each changed line of d that has been given what was removed from a line which
+// is only like it. Its real origin may be one of the altered lines that a survey had no room for.
+func (r *restorer) refuseGuesses(d *draft, views []*view) {
+	lacksLines := func(s *survey) bool { return len(s.Passages) > 0 }
+	if !slices.ContainsFunc(r.surveys, lacksLines) {
+		return
+	}
+	isPutBackUnseen := func(m mark) bool { return m.isRemoval() && !m.isLost() }
+	for i := range d.lines {
+		l := &d.lines[i]
+		namesOrigin := func(v *view) bool { return v.linesLike(l.shown) != nil || v.hasWordOnce(l.shown) }
+		if slices.ContainsFunc(l.marks, isPutBackUnseen) && !slices.ContainsFunc(views, namesOrigin) {
+			l.settle([]mark{{Cause: unkept}}, "")
+		}
+	}
+}
+
+// hasWordOnce reports whether some word of s stands in just one line of v.
+func (v *view) hasWordOnce(s string) bool {
+	return slices.ContainsFunc(split(s), func(word string) bool { return len(v.linesWith(word)) == 1 })
+}
