@@ -65,3 +65,21 @@ func TestANoticeThatAResultOnlyQuotesLeadsNowhere(t *testing.T) {
 	assert.Contains(t, message, "new.txt")
 	assert.NotContains(t, message, "old.txt")
 }
+
+func TestANoticeInSourceCodeLeadsNowhere(t *testing.T) {
+	code := strings.Repeat("a line\n", 60) + `const quoted = "(… 9 bytes cut; the whole output is at old.txt …)"` + strings.Repeat("\na line", 1000)
+	r := testkit.Holding(t, testkit.Returning("t", code, nil), toolreg.WithMaxOutputBytes(500))
+	assert.NotContains(t, testkit.Send(r, `{}`).Text(), "old.txt")
+}
+
+func TestAnOutputCannotPassTheCapByANoticeOfItsOwn(t *testing.T) {
+	notice := "(… 9 bytes cut; the whole output is at " + strings.Repeat("x", 2500) + " …)"
+	lines := strings.Repeat("a line\n", 1000)
+	for name, output := range map[string]string{
+		"text": lines + notice + "\n" + lines,
+		"JSON": `["` + strings.Repeat("a", 5000) + `","` + notice + `"]`,
+	} {
+		r := testkit.Holding(t, testkit.Returning("t", output, nil), toolreg.WithMaxOutputBytes(500))
+		assert.LessOrEqual(t, len(testkit.Send(r, `{}`).Text()), 500, name)
+	}
+}

@@ -144,7 +144,7 @@ func (x exit) cut(res *Result, text *released, limit int, k keeper) {
 		kept, notes := k.keep(text, x)
 		text.spilled = kept.Spill
 		if kept.IsNowhere() { // Otherwise what is kept holds any earlier notice.
-			kept = k.earlierWhole(text.whole)
+			kept = k.earlierWhole(text.whole, limit)
 		}
 		text.kept = &kept
 		res.Notes = append(res.Notes, notes...)

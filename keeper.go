@@ -54,9 +54,9 @@ func (k keeper) keep(text *released, way exit) (whole cut.Whole, notes []string)
 
 // earlierWhole returns where an earlier cut has put the whole of a text. That cut was made
 // by dispatch if the result is a stored one, and otherwise behind the tool, as by an MCP server.
-func (k keeper) earlierWhole(content []Part) cut.Whole {
+func (k keeper) earlierWhole(content []Part, limit int) cut.Whole {
 	if k.request == nil {
 		return cut.WholeOf(parts.Text(content))
 	}
-	return cut.WholeOfOutput(parts.Text(content))
+	return cut.WholeOfOutput(parts.Text(content), limit)
 }

@@ -19,8 +19,8 @@ var directions = lazyregexp.New(`^ cut(?:; the whole output is at ((?s).+?))?` +
 // An earlierCut is a notice with directions that a text holds.
 type earlierCut struct {
 	whole    Whole
-	inJSON   bool
-	distance int // from the middle of the text, which is where a cut puts it in any text but JSON
+	inJSON   bool // it is in a string, on a line that begins as JSON does
+	distance int  // from the middle of the text, which is where a cut puts it in any text but JSON
 }
 
 // maxEarlierCuts bounds how many notices of a text are read.
@@ -53,13 +53,20 @@ func earlierCutAt(text string, at int) (_ earlierCut, ok bool) {
 	line := text[strings.LastIndexByte(text[:at], '\n')+1 : at]
 	c := earlierCut{
 		whole:    Whole{Spill: match[1], Ref: match[2], Partial: match[3] != "", isOfEarlierCut: true},
-		inJSON:   strings.Contains(line, `"`), // Elsewhere a notice begins its line.
+		inJSON:   hasJSONString(line),
 		distance: max(at-len(text)/2, len(text)/2-at),
 	}
 	if spill, err := jsontext.AppendUnquote(nil, `"`+c.whole.Spill+`"`); c.inJSON && err == nil {
 		c.whole.Spill = string(spill)
 	}
 	return c, true
+}
+
+// hasJSONString reports whether a line begins as JSON does, and has a string.
+// In any other text a notice begins its line.
+func hasJSONString(line string) bool {
+	line = strings.TrimSpace(line)
+	return strings.Contains(line, `"`) && strings.ContainsAny(line[:1], `[{"`)
 }
 
 // WholeOf returns the Whole that a text leads to, if it has been cut before.
@@ -73,12 +80,17 @@ func WholeOf(text string) Whole {
 
 // WholeOfOutput is WholeOf for the output of a tool, which may only quote the notices of other
 // texts, as a transcript does. It heeds them if they agree, and one stands where a cut puts it.
-func WholeOfOutput(text string) Whole {
+// A notice stays under any cap, so it leaves out a spill that would take over half of limit.
+func WholeOfOutput(text string, limit int) Whole {
 	cuts := earlierCuts(text)
 	isInPlace := func(c earlierCut) bool { return c.inJSON || c.distance <= maxNoticeLen }
 	disagrees := func(c earlierCut) bool { return c.whole != cuts[0].whole }
 	if !slices.ContainsFunc(cuts, isInPlace) || slices.ContainsFunc(cuts, disagrees) {
 		return Whole{}
 	}
-	return cuts[0].whole
+	whole := cuts[0].whole
+	if QuotedLen(whole.Spill) > limit/2 {
+		whole.Spill = ""
+	}
+	return whole
 }
