@@ -16,14 +16,25 @@ import (
 	"github.com/toolreg/toolreg/internal/test/testkit"
 )
 
-func TestAStoredSurveyKeepsOpening(t *testing.T) {
-	golden, err := os.ReadFile("testdata/journal-v1-survey.txt")
+// ledgerOf returns a journal with the records of a golden file.
+func ledgerOf(t *testing.T, path string) *ledger {
+	golden, err := os.ReadFile(path)
 	require.NoError(t, err)
 	store := new(ledger)
 	for l := range strings.Lines(string(golden)) {
 		key, record, _ := strings.Cut(strings.TrimSpace(l), " ")
 		require.True(t, testkit.Must(store.Swap(t.Context(), key, nil, []byte(record))))
 	}
+	return store
+}
+
+func TestStoredTokensKeepOpening(t *testing.T) {
+	store := ledgerOf(t, "testdata/journal-v1-tokens.txt")
+	assert.Equal(t, "any text that ends with @@END@@ will do\n", replica(t, store).write("any text that ends with @·@END@@ will do\n"))
+}
+
+func TestAStoredSurveyKeepsOpening(t *testing.T) {
+	store := ledgerOf(t, "testdata/journal-v1-survey.txt")
 	assert.Equal(t, "colour = '"+red+"'\n", replica(t, store).write("colour = ''\n"))
 	assert.Equal(t, "colour = '' # plain\n", replica(t, store).write("colour = '' # plain\n"))
 	assert.Equal(t, "end = </think>\n", replica(t, store).write("end = <·/think>\n"))
