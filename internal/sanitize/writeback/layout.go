@@ -160,9 +160,9 @@ func lineNumbers(s string) (found []replacement) {
 			spaced = spaced && (rest == "" || rest[0] == ' ') && strings.TrimRight(number, "\t→ ") == number
 		}
 		start += len(l)
-	}
-	if 2*numbered < len(s) {
-		return nil
+		if unnumbered := start - numbered; 2*unnumbered > len(s) {
+			return nil
+		}
 	}
 	for i, r := range found {
 		if spaced && strings.HasPrefix(s[r.to:], " ") {
