@@ -140,6 +140,7 @@ func TestInjectRemovesAPropertyOrRefuses(t *testing.T) {
 }
 
 func TestAModelCannotSetAnInjectedProperty(t *testing.T) {
+	t.Parallel()
 	const name = "task key" // which Anthropic would be shown under an alias, and which has letters that fold
 	keys := []string{name, "TASK KEY", "Task Key", "taſk \u212Aey", `task\u0020key`, propertyAlias(t, name), "n", "arguments"}
 	type path func(*toolreg.Registry, string) toolreg.Result

@@ -53,6 +53,7 @@ func mcpSessionAt(tb testing.TB, version string, r *toolreg.Registry, opts *mcp.
 }
 
 func TestExposeMCPAsksByElicitation(t *testing.T) {
+	t.Parallel()
 	scoped := toolreg.WithJournal(toolreg.NewMemoryJournal(), func(context.Context) string { return "tenant" })
 	for _, c := range []struct {
 		second *mcp.ElicitResult

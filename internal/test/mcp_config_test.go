@@ -160,6 +160,7 @@ func TestLoadMCPConfigNamesTheServersThatItLeavesOut(t *testing.T) {
 }
 
 func TestLoadMCPConfigSaysWhyAFileCannotBeRead(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct{ text, cause string }{
 		{"{\r\n\"servers\": {\r\n\"a\": {} \"b\": {}}}", "line 3"},
 		{asUTF16(binary.LittleEndian, "\uFEFF{\n/*\n*/ \"servers\": ]"), "line 3"},

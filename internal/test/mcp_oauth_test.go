@@ -94,6 +94,7 @@ func TestMCPSignInDoesNotCountTowardsTheTimeToConnect(t *testing.T) {
 }
 
 func TestMCPDeclinedSignInIsNotRepeated(t *testing.T) {
+	t.Parallel()
 	onOAuthSites(t, func(t *testing.T, site *oauthSite) {
 		r := toolreg.New()
 		signedIn := mcpConnect(t, r, site.config())

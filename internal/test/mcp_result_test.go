@@ -151,6 +151,7 @@ func TestConnectMCPDropsTheExcessOfAFlood(t *testing.T) {
 }
 
 func TestConnectMCPReadsAResultThatIsNotUnderContent(t *testing.T) {
+	t.Parallel()
 	const blocks = `"content":[{"type":"text","text":"12 lamps"}]`
 	for result, want := range map[string]string{
 		`{"toolResult":{` + blocks + `}}`:                             "12 lamps",

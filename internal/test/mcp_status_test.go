@@ -44,6 +44,7 @@ func mcpGated(t *testing.T, way string, gate func(http.ResponseWriter, *http.Req
 }
 
 func TestMCPStatusOfOneCallStaysWithIt(t *testing.T) {
+	t.Parallel()
 	for way := range mcpHandlers {
 		t.Run(way, func(t *testing.T) {
 			var answer atomic.Pointer[func(http.ResponseWriter)]
@@ -146,6 +147,7 @@ func TestConnectMCPSendsACallOnceMoreInANewSession(t *testing.T) {
 }
 
 func TestConnectMCPLeavesASessionThatGetsOnly400(t *testing.T) {
+	t.Parallel()
 	var current, forgotten atomic.Value
 	_, cfg, _ := mcpGated(t, "streamable", func(w http.ResponseWriter, req *http.Request) bool {
 		session := req.Header.Get("Mcp-Session-Id")

@@ -21,6 +21,7 @@ type modelled struct {
 }
 
 func TestARegistryBehavesAsAPlainMap(t *testing.T) {
+	t.Parallel()
 	someNames := []string{"a", "b", "B", "c", "x_a", "é"}
 	name := rapid.SampledFrom(someNames)
 	testkit.Property(t, func(t *rapid.T) {

@@ -122,6 +122,7 @@ func TestToldRulesAreSanitized(t *testing.T) {
 }
 
 func TestAToolThatCannotBeStrictGoesOutWithoutIt(t *testing.T) {
+	t.Parallel()
 	deep := `{"type":"string"}`
 	for range 10 {
 		deep = withProperty(deep)

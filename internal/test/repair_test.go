@@ -312,6 +312,7 @@ func TestRepairAltersNoNumberAndNoString(t *testing.T) {
 }
 
 func TestNoProperPrefixOfAnObjectRuns(t *testing.T) {
+	t.Parallel()
 	r, instances := testkit.Holding(t, testkit.Echo("t", "")), testkit.Instances(t, order)
 	testkit.Property(t, func(rt *rapid.T) {
 		args := instances.Draw(rt, "args")

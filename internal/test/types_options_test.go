@@ -117,6 +117,7 @@ func echoing[T any](opts ...toolreg.ToolOption) toolreg.Tool {
 }
 
 func TestUnderTypeOptionsTheSchemasAgreeWithWhatIsReadAndWritten(t *testing.T) {
+	t.Parallel()
 	tool := echoing[harvest](typeOptions...)
 	r := testkit.Holding(t, tool, toolreg.WithExactArgs())
 	def := testkit.DefinitionOf(t, r, "t")
