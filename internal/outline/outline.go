@@ -40,8 +40,9 @@ type container struct {
 	entries Offsets // where each begins
 }
 
-// containerBytes is about what the index needs for a container, besides its entries.
-const containerBytes = 112
+// containerBytes is about what the index needs for a container, besides its entries: a
+// slot in a map that may be half empty, and what rounding adds to two small allocations.
+const containerBytes = 144
 
 // Parse returns the value of a text that is a JSON array, object or string, and
 // reports false for any other. Like encoding/json, it allows repeated keys and
