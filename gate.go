@@ -2,7 +2,6 @@ package toolreg
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,7 +14,7 @@ import (
 func gate(next stage) stage {
 	return func(ctx context.Context, req *request) (Output, *Error) {
 		if id := req.sent.turn.id; id != nil && id.id == "" && req.isKeyed() {
-			return Output{}, unrecorded(errors.New("the id given to InTurn is empty"))
+			return Output{}, unrecordable("the id given to InTurn is empty")
 		}
 		if waiting := req.weighApproval(); waiting != nil && !req.isTaken(ctx) {
 			return Output{}, waiting

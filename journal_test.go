@@ -80,6 +80,18 @@ func TestARedeliveredTurnIsReplayed(t *testing.T) {
 	}
 }
 
+func TestAMistakeOfTheHostIsNamedAndNotToBeTriedAgain(t *testing.T) {
+	var l till
+	for mistake, res := range map[string]toolreg.Result{
+		"InTurn is empty":    l.registry(newJournal().option()).Dispatch(inTurn(""), orders("pay 1")[0]),
+		"WithJournal is nil": l.registry(toolreg.WithJournal(nil, nil)).Dispatch(inTurn("a"), orders("pay 1")[0]),
+	} {
+		testkit.Failure(t, res.Err, toolreg.ErrUnavailable)
+		assert.Contains(t, res.Text(), mistake)
+		assert.NotContains(t, res.Text(), "try again")
+	}
+}
+
 func TestOnceHoldsAcrossTurns(t *testing.T) {
 	var l till
 	j := newJournal()

@@ -3,7 +3,6 @@ package toolreg
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strconv"
 
@@ -85,7 +84,7 @@ func (req *request) withRunsValues(checked string) string {
 func (req *request) journalCall(ctx context.Context, args keyArgs) (*journal.Call, *Error) {
 	rt := req.route
 	if rt.journal == nil && slices.ContainsFunc(rt.stops, func(s stop) bool { return s.settings.wantsJournal }) {
-		return nil, unrecorded(errors.New("the journal given to WithJournal is nil"))
+		return nil, unrecordable("the journal given to WithJournal is nil")
 	}
 	scope, failure := req.sent.scope.id(ctx)
 	if failure != nil {

@@ -57,8 +57,16 @@ func (req *request) askJournal(step func() (journal.Verdict, error)) (journal.Ve
 	return verdict, err
 }
 
+// unrecorded returns the error of a call whose journal has failed.
 func unrecorded(cause error) *Error {
 	return &Error{Kind: ErrUnavailable, Message: "this call was not run, because it could not be recorded; try again later", Err: cause}
+}
+
+// unrecordable returns the error of a call that a mistake in the host's program keeps
+// out of the journal. Trying again cannot help.
+func unrecordable(mistake string) *Error {
+	return &Error{Kind: ErrUnavailable, Err: errors.New(mistake),
+		Message: "this call was not run, and cannot be until the host's program is fixed: " + mistake}
 }
 
 // isInsideItsWrapper reports whether a wrapper is calling the tool that it stands for.
