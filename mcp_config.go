@@ -53,7 +53,8 @@ type MCPConfig struct {
 	Stderr io.Writer
 
 	// URL is a server that speaks streamable HTTP. Connecting waits only 0.1 s for the
-	// headers of the server's own stream of events, and later events still count.
+	// headers of the server's own stream of events, and later events still count. Until
+	// that stream has opened, it is asked for again after a 401, a 408, a 429 or a 5xx but 501.
 	URL string
 	// Headers are sent to the URL's origin, and to no other. A redirect to another
 	// origin is refused, and if your CheckRedirect follows it, the headers stay behind.

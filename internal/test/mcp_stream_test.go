@@ -88,19 +88,60 @@ func TestMCPStandaloneStreamThatIsRedirectedInVainIsDoneWithout(t *testing.T) {
 	}
 }
 
-func TestMCPStandaloneStreamIsAskedForAgainAfterAnOverload(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		var requests atomic.Int32
-		client := mcpWithStream(t, func(w http.ResponseWriter, req *http.Request) {
-			if requests.Add(1) <= 10 {
-				w.WriteHeader(http.StatusServiceUnavailable)
-				return
-			}
-			mcpOpenStream(w)
-			<-req.Context().Done()
+func TestMCPStandaloneStreamIsAskedForAgainOnlyAfterARefusalThatMayPass(t *testing.T) {
+	for status, want := range map[int]int32{
+		401: 11, 408: 11, 429: 11, 500: 11, 502: 11, 503: 11, 504: 11, 524: 11,
+		400: 1, 403: 1, 404: 1, 405: 1, 501: 1,
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			var requests atomic.Int32
+			client := mcpWithStream(t, func(w http.ResponseWriter, req *http.Request) {
+				assert.Empty(t, req.Header.Values("Last-Event-ID"))
+				if requests.Add(1) <= 10 {
+					w.WriteHeader(status)
+					return
+				}
+				mcpOpenStream(w)
+				<-req.Context().Done()
+			})
+			mcpStaysConnected(t, toolreg.MCPConfig{URL: "http://127.0.0.1", HTTPClient: client})
+			assert.Equal(t, want, requests.Load(), status)
 		})
-		mcpStaysConnected(t, toolreg.MCPConfig{URL: "http://127.0.0.1", HTTPClient: client})
-		assert.EqualValues(t, 11, requests.Load())
+	}
+}
+
+func TestMCPListCatchesUpAfterAnOverloadOfTheStreamThatOutlastsItsToken(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		t.Cleanup(func() { time.Sleep(time.Minute) }) // net/http lingers over a closed connection.
+		site := newOAuthSite(t, "streamable", false)
+		site.lifetime = 5 * time.Minute
+		recovery := time.Now().Add(2 * site.lifetime)
+		var refusals, lists atomic.Int32
+		cfg := site.config()
+		cfg.HTTPClient = &http.Client{Transport: mcpTransportFunc(func(req *http.Request) (*http.Response, error) {
+			if req.Method == http.MethodGet && time.Now().Before(recovery) {
+				refusals.Add(1)
+				return &http.Response{StatusCode: http.StatusServiceUnavailable, Body: http.NoBody}, nil
+			}
+			if req.Body != nil && mcpPeek(req).Method == "tools/list" {
+				lists.Add(1)
+			}
+			return site.client.Transport.RoundTrip(req)
+		})}
+		r := toolreg.New()
+		mcpConnect(t, r, cfg)
+		lists.Store(0)
+		mcpAnswer(site.server, &mcp.Tool{Name: "during"}, mcpText(""))
+		time.Sleep(time.Until(recovery))
+		assert.Less(t, refusals.Load(), int32(40), "the pauses grow")
+		assert.Zero(t, lists.Load(), "a refusal is no reason to read the list")
+
+		time.Sleep(time.Minute)
+		assert.True(t, r.Contains("during"))
+		mcpAnswer(site.server, &mcp.Tool{Name: "after"}, mcpText(""))
+		mcpSettle()
+		assert.True(t, r.Contains("after"))
+		assert.EqualValues(t, 1, site.prompts.Load())
 	})
 }
 

@@ -30,18 +30,21 @@ func (r *requester) standalone(req *http.Request) (*http.Response, error) {
 	l := r.link
 	if !l.hasStandalone {
 		l.hasStandalone = true
-		header := http.Header{"Content-Type": {"text/event-stream"}}
-		return &http.Response{StatusCode: http.StatusOK, Header: header, Body: io.NopCloser(strings.NewReader("retry: 1\n\n"))}, nil
+		return askAgainAfter(time.Millisecond), nil
 	}
 	if strings.HasPrefix(req.Header.Get("Last-Event-ID"), ownEventID) {
 		req = req.Clone(req.Context())
 		req.Header.Del("Last-Event-ID")
 	}
 	withheld := time.AfterFunc(headerTime, func() { signal(l.changed) })
-	resp, err := guard.Run(context.Background(), func() (*http.Response, error) { return r.askForStandalone(req) })
+	resp, err := guard.Run(context.Background(), func() (*http.Response, error) { return r.send(req, new(exchange)) })
 	withheld.Stop()
 	if err != nil || r.isFollowed(req, resp) {
 		return resp, err
+	}
+	if r.streamOpened.IsZero() && mayPass(resp.StatusCode) {
+		_ = resp.Body.Close()
+		return askAgainAfter(r.streamPause.after(0)), nil
 	}
 	signal(l.changed) // A change before this moment may not have been announced.
 	if isStream(resp) {
@@ -60,31 +63,34 @@ func (r *requester) standalone(req *http.Request) (*http.Response, error) {
 	return nil, l.life.Err()
 }
 
-// askForStandalone sends the request for the stream. Until that has been open, it asks again
-// while the server is overloaded, since any other refusal is taken to mean that there is none.
-func (r *requester) askForStandalone(req *http.Request) (*http.Response, error) {
-	var pause backoff
-	for {
-		resp, err := r.send(req, new(exchange))
-		if err != nil || !r.streamOpened.IsZero() || !isOverload(resp.StatusCode) {
-			return resp, err
-		}
-		_ = resp.Body.Close()
-		if !sleep(r.link.life, pause.after(0)) {
-			return nil, r.link.life.Err()
-		}
+// mayPass reports whether a server that has answered with an HTTP status may take the same request later.
+func mayPass(status int) bool {
+	switch status {
+	case http.StatusUnauthorized, http.StatusRequestTimeout, http.StatusTooManyRequests:
+		return true
+	default:
+		return status >= http.StatusInternalServerError && status != http.StatusNotImplemented
 	}
 }
 
-// ownEventID begins the ids that noteStream makes up. The server is never sent one.
+// askAgainAfter returns a stream that ends at once. The SDK asks for the next after the pause, with its newest token.
+func askAgainAfter(pause time.Duration) *http.Response {
+	text := fmt.Sprintf("retry: %d\n%s", pause.Milliseconds(), ownEvent())
+	header := http.Header{"Content-Type": {"text/event-stream"}}
+	return &http.Response{StatusCode: http.StatusOK, Header: header, Body: io.NopCloser(strings.NewReader(text))}
+}
+
+// ownEventID begins the ids that ownEvent makes up. The server is never sent one.
 const ownEventID = "toolreg-stream-"
 
-// noteStream notes that the standalone stream has opened. The SDK ends the session once a few streams in
-// a row have brought no new id, as behind a proxy that ends idle ones. So a stream that follows one
-// which has lasted is given an id to begin with.
+// ownEvent returns an event with a new id. The SDK ends the session once a few streams in a row have brought none.
+func ownEvent() string { return "id: " + ownEventID + rand.Text() + "\n\n" }
+
+// noteStream notes that the standalone stream has opened. A proxy that ends idle streams must
+// not end the session, so a stream that follows one which has lasted is given an event to begin with.
 func (r *requester) noteStream(resp *http.Response) {
 	if stream, ok := resp.Body.(*events); ok && time.Since(r.streamOpened) >= stableTime {
-		fmt.Fprintf(&stream.ready, "id: %s%s\n\n", ownEventID, rand.Text())
+		stream.ready.WriteString(ownEvent())
 	}
 	r.streamOpened = time.Now()
 }

@@ -25,8 +25,9 @@ type requester struct {
 	origin        *url.URL
 	checkRedirect func(*http.Request, []*http.Request) error // the host's, or nil
 
-	// streamOpened is when the standalone stream last opened, or zero. The SDK asks for it from one goroutine.
-	streamOpened time.Time
+	// These are of the standalone stream, which the SDK asks for from one goroutine.
+	streamOpened time.Time // when it last opened, or zero
+	streamPause  backoff   // between the requests for it, until it has opened
 }
 
 // newHTTPClient returns a copy of base, which may be nil, whose requests are the link's.
