@@ -11,7 +11,7 @@ type MCPState string
 
 // The states of a connection. It keeps trying in all but the last two.
 const (
-	MCPConnecting MCPState = "connecting" // for the first time, or again
+	MCPConnecting MCPState = "connecting" // for the first time, or again; or a ping has held calls back for 1 s
 	MCPReady      MCPState = "ready"      // its tools are registered, and can be called
 	MCPNeedsAuth  MCPState = "needs_auth" // a sign-in is running or has failed, or the server answers 401
 	MCPFailed     MCPState = "failed"     // trying again cannot help, as with a missing command or a wrong config

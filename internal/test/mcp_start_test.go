@@ -86,6 +86,25 @@ func TestStartMCPTellsItsStatusThroughItsLife(t *testing.T) {
 	})
 }
 
+func TestMCPServerIsNotReadyWhileItLeavesAPingUnanswered(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server := &mcpOneThread{work: 20 * time.Second}
+		r := toolreg.New(toolreg.WithTimeout(time.Second))
+		conn := mcpConnect(t, r, toolreg.MCPConfig{Transport: server.dial})
+		testkit.Failure(t, testkit.Send(r, "").Err, toolreg.ErrTimeout)
+		synctest.Wait()
+		assert.Equal(t, toolreg.MCPReady, conn.Status().State, "a ping that is answered soon does not show")
+
+		time.Sleep(time.Second)
+		status := conn.Status()
+		assert.Equal(t, toolreg.MCPConnecting, status.State)
+		assert.ErrorContains(t, testkit.Failure(t, status.Err, toolreg.ErrUnavailable), "ping")
+
+		time.Sleep(server.work)
+		assert.Equal(t, toolreg.MCPStatus{State: toolreg.MCPReady, Tools: []string{"t"}}, conn.Status())
+	})
+}
+
 func TestStartMCPFailsWhereTryingAgainCannotHelp(t *testing.T) {
 	url := mcpWeb(t, nil).URL
 	reachable := testkit.MCPInMemory(mcpServing("t"))

@@ -57,6 +57,7 @@ type link struct {
 
 	mu              sync.Mutex       // guards the fields below
 	held            chan struct{}    // nil unless new calls are held back, which wait for it to be closed
+	heldSince       time.Time        // when the link was last suspected
 	calls           map[string]*call // those that someone waits for, by their progress tokens
 	heard           time.Time        // when a call last got an answer or progress
 	probes          int              // how many have been answered
@@ -90,6 +91,9 @@ func (l *link) trouble() error {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if l.denied == nil && l.held != nil && time.Since(l.heldSince) >= slowProbe {
+		return errProbing
+	}
 	return l.denied
 }
 

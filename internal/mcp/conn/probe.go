@@ -22,7 +22,13 @@ var (
 	writeGrace  = 10 * time.Minute // after it is replaced, to finish that write
 )
 
-var errSilent = errors.New("the server has not answered")
+// slowProbe is how long a probe may take before the status shows it. Any timeout causes one, and most are answered at once.
+const slowProbe = time.Second
+
+var (
+	errSilent  = errors.New("the server has not answered")
+	errProbing = errors.New("the server has not answered a ping yet, and new calls wait for that")
+)
 
 // suspect holds new calls back until the link has answered a probe.
 func (l *link) suspect() {
@@ -34,6 +40,7 @@ func (l *link) suspect() {
 func (l *link) suspectLocked() {
 	if l.held == nil {
 		l.held = make(chan struct{})
+		l.heldSince = time.Now()
 		signal(l.suspected)
 	}
 }
