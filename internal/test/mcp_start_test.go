@@ -105,6 +105,26 @@ func TestMCPServerIsNotReadyWhileItLeavesAPingUnanswered(t *testing.T) {
 	})
 }
 
+func TestMCPStatusNamesAFailedRequestOnce(t *testing.T) {
+	for method, want := range map[string]string{
+		"initialize":                `calling "initialize": `,
+		"notifications/initialized": `sending "notifications/initialized": `,
+		"tools/list":                `listing the tools: calling "tools/list": `,
+	} {
+		for _, status := range []int{http.StatusForbidden, http.StatusServiceUnavailable} {
+			_, cfg, _ := mcpGated(t, "streamable", func(w http.ResponseWriter, req *http.Request) bool {
+				if mcpPeek(req).Method != method {
+					return true
+				}
+				w.WriteHeader(status)
+				return false
+			})
+			_, err := toolreg.New().ConnectMCP(t.Context(), cfg)
+			assert.EqualError(t, err, "toolreg: unavailable: MCP server: "+want+http.StatusText(status))
+		}
+	}
+}
+
 func TestStartMCPFailsWhereTryingAgainCannotHelp(t *testing.T) {
 	url := mcpWeb(t, nil).URL
 	reachable := testkit.MCPInMemory(mcpServing("t"))

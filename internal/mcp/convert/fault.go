@@ -215,5 +215,13 @@ func StatusBody(body []byte) []byte {
 // codeClosing is taken by the SDK for its own sign that the connection has closed.
 const codeClosing = -32004
 
-// Text returns the text of a request's error without the SDK's mark, which tells a person nothing.
-func Text(err error) string { return strings.ReplaceAll(err.Error(), rejected.Message+": ", "") }
+// namedTwice matches the SDK's two prefixes for a request that has failed over HTTP.
+var namedTwice = regexp.MustCompile(`(calling "[^"]*": )sending "[^"]*": `)
+
+// Text returns the text of a request's error without the SDK's mark, which tells a person
+// nothing, and with the request named once.
+func Text(err error) string {
+	text := strings.ReplaceAll(err.Error(), ": "+rejected.Message, "")
+	text = strings.TrimPrefix(text, rejected.Message+": ")
+	return namedTwice.ReplaceAllString(text, "$1")
+}
