@@ -41,7 +41,8 @@ type MCPConfig struct {
 	//
 	// An older process or SSE server that exits on server/discover is started again, and gets
 	// initialize. One that is silent gets initialize after 3 s, and is started again after 2 s
-	// more. On Linux that count begins once the process has read the request.
+	// more. On Linux that count begins once the process has read the request. A newer server
+	// that is as slow may be started three times. Reconnecting begins with the way that last worked.
 	Command string
 	Args    []string
 	// Env is the child's environment. Beside it the child inherits only PATH, HOME, USER,

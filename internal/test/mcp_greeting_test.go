@@ -78,3 +78,29 @@ func TestMCPGreetsAnOlderServerTheOldWayForAsLongAsThatWorks(t *testing.T) {
 		assert.EqualValues(t, 2, startsToRecover())
 	})
 }
+
+func TestMCPWaitsForASlowServerThatItHasWaitedForBefore(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var starts atomic.Int32
+		slow := mcpPiped(func(w io.Writer, req mcpRequest) {
+			if req.Method == "server/discover" {
+				time.Sleep(4 * time.Second)
+			}
+			if req.Method == "tools/call" {
+				_ = w.(io.Closer).Close()
+			} else if reply := (mcpScript{version: mcpNew}).answer(req); reply != "" {
+				fmt.Fprintln(w, reply)
+			}
+		})
+		r := toolreg.New()
+		conn := mcpConnect(t, r, toolreg.MCPConfig{Transport: func(ctx context.Context) (mcp.Transport, error) {
+			starts.Add(1)
+			return slow(ctx)
+		}})
+		starts.Store(0)
+		testkit.Failure(t, testkit.Send(r, "").Err, toolreg.ErrUnavailable)
+		time.Sleep(time.Minute)
+		assert.Equal(t, toolreg.MCPReady, conn.Status().State)
+		assert.EqualValues(t, 1, starts.Load())
+	})
+}

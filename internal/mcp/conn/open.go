@@ -46,9 +46,9 @@ func (c *Conn) dial(ctx context.Context) (*link, convert.Listing, error) {
 		defer cancel()
 	}
 	how := briefly
-	// What has just worked spares an older server a second start.
-	if last := c.latest.Load(); last.link != nil && last.link.greeting == theOldWay && last.began.IsZero() {
-		how = theOldWay
+	// What has just worked spares an older or a slow server a second start.
+	if last := c.latest.Load(); last.link != nil && last.began.IsZero() {
+		how = last.link.greeting
 	}
 	for ; ; how++ {
 		l := c.newLink(how)
