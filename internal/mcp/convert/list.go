@@ -50,8 +50,7 @@ const Stateless = "2026-07-28"
 
 // IsStateless reports whether a session speaks that revision or a later one.
 func IsStateless(session *mcp.ClientSession) bool {
-	hello := session.InitializeResult()
-	return hello != nil && hello.ProtocolVersion >= Stateless
+	return session.InitializeResult().ProtocolVersion >= Stateless
 }
 
 // List reads every page of a session's list.
@@ -109,8 +108,8 @@ func readPages(ctx context.Context, session *mcp.ClientSession) (pages []*Page, 
 // meansNoMore reports whether the error for a page is a server's way to say that it has no such page.
 func meansNoMore(session *mcp.ClientSession, cursor string, err error) bool {
 	if cursor == "" && HasCode(err, jsonrpc.CodeMethodNotFound) {
-		hello := session.InitializeResult()
-		return hello == nil || hello.Capabilities == nil || hello.Capabilities.Tools == nil
+		offered := session.InitializeResult().Capabilities
+		return offered == nil || offered.Tools == nil
 	}
 	return cursor == EmptyCursor && HasCode(err, jsonrpc.CodeInvalidParams)
 }
