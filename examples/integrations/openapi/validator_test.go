@@ -74,6 +74,7 @@ type tally struct {
 	sent, accepted  int
 	impossible      int // the requests that were sent to operations of which the validator can accept none
 	withheld        int // the calls that a tool's schema accepted, but that the tool would not send
+	incomplete      int // the requests that lacked an argument of their call
 	documents       int
 	unloaded        int // the documents that the validator cannot load
 }
@@ -86,6 +87,7 @@ func (s tally) check(t *testing.T) {
 		100*float64(s.accepted)/float64(s.sent-s.impossible), s.impossible, s.unloaded)
 	t.Logf("%d calls that fit their schemas were not sent", s.withheld)
 	assert.GreaterOrEqual(t, share, 0.995)
+	assert.Zero(t, s.incomplete, "some arguments did not arrive")
 	assert.LessOrEqual(t, s.withheld, s.sent/200, "the tools refuse too many calls that their own schemas accept")
 	assert.LessOrEqual(t, s.unloaded, s.documents/10, "too few documents were loaded for the share to mean much")
 	assert.LessOrEqual(t, s.uncalled, s.tools/100, "too few tools were called for the share to mean much")
@@ -119,7 +121,9 @@ func load(document []byte) (*openapi3.T, error) {
 
 func (s *tally) addDocument(t *testing.T, name string, document []byte, spec *openapi3.T) {
 	var route atomic.Pointer[routers.Route]
+	var last atomic.Pointer[arrival]
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		last.Store(receive(r, route.Load()))
 		if err := validate(r, route.Load()); err != nil {
 			w.Header().Set("Retry-After", url.PathEscape(fmt.Sprintf("%.300v", err))) // The answer to a HEAD has no body.
 			w.WriteHeader(http.StatusBadRequest)
@@ -134,7 +138,7 @@ func (s *tally) addDocument(t *testing.T, name string, document []byte, spec *op
 		method, path, _ := strings.Cut(def.Tags[len(def.Tags)-1], " ")
 		route.Store(routeTo(spec, method, path))
 		before := *s
-		s.addTool(t, name, registry, def)
+		s.addTool(t, name, registry, def, &last)
 		if why := whyImpossible(route.Load()); why != "" {
 			t.Logf("%s: %s is impossible: %s", name, def.Name, why)
 			assert.Equal(t, before.accepted, s.accepted, "the proof for %s is wrong, since a request was accepted", def.Name)
@@ -148,7 +152,8 @@ func routeTo(spec *openapi3.T, method, path string) *routers.Route {
 	return &routers.Route{Spec: spec, Path: path, PathItem: item, Method: method, Operation: item.GetOperation(method)}
 }
 
-func (s *tally) addTool(t *testing.T, document string, registry *toolreg.Registry, def toolreg.Definition) {
+// addTool makes the calls of one tool. The server stores each request in last.
+func (s *tally) addTool(t *testing.T, document string, registry *toolreg.Registry, def toolreg.Definition, last *atomic.Pointer[arrival]) {
 	var root schema
 	require.NoError(t, json.Unmarshal(def.InputSchema, &root), def.Name)
 	g := generator{rand: rand.New(rand.NewPCG(1, uint64(s.tools))), defs: root.Defs}
@@ -170,6 +175,7 @@ func (s *tally) addTool(t *testing.T, document string, registry *toolreg.Registr
 			continue
 		}
 		sent++
+		s.addArrival(t, document, call, last.Swap(nil))
 		if res.Err == nil {
 			s.accepted++
 			continue
@@ -181,6 +187,19 @@ func (s *tally) addTool(t *testing.T, document string, registry *toolreg.Registr
 	if sent == 0 {
 		s.uncalled++
 		t.Logf("%s: %s was not called: %.300q", document, def.Name, refusal)
+	}
+}
+
+// addArrival counts a request that lacks an argument of its call. arrived is nil if the server got none.
+func (s *tally) addArrival(t *testing.T, document string, call toolreg.Call, arrived *arrival) {
+	if arrived == nil {
+		s.incomplete++
+		t.Logf("%s: %s did not arrive", document, call.Name)
+		return
+	}
+	if names := arrived.missing(call.Args); names != nil {
+		s.incomplete++
+		t.Logf("%s: %s arrived without %q, for %.300s", document, call.Name, names, call.Args)
 	}
 }
 
