@@ -117,3 +117,21 @@ func TestAnUpdateCannotContradictTheInjectedIDThatEndsItsPath(t *testing.T) {
 	assert.NoError(t, update("put", "/lists/{id}", "id", `[{"id":7}]`), "the id is an item's")
 	assert.NoError(t, update("patch", "/users/{name}", "name", `{"name":"new"}`), "it is renamed")
 }
+
+func TestTheTextOfAFormIsCheckedAsAnyForm(t *testing.T) {
+	s := serve(t, nil)
+	for _, schema := range []string{"{type: string}", "{type: array}"} {
+		document := v30 + operation("post", "/{tenant}/x", "requestBody: {content: {application/x-www-form-urlencoded: {schema: "+schema+"}}}")
+		r := toolreg.New().MustRegister(toolsOf(t, document, s.config()), injecting("tenant"))
+		s.forget()
+		for _, text := range []string{"tenant=7", "tenant=42&t%65nant=7", "a=1;tenant=7", "tenant[]=7", "a=%&_method=DELETE"} {
+			assert.ErrorIs(t, call(t, r, `{"body":"`+text+`"}`).Err, toolreg.ErrInvalidArgs, text)
+		}
+		assert.Empty(t, s.all())
+
+		for _, text := range []string{"tenant=42&a=b+c", "a=1&a[]=2&A=50%", "note=tenant%3D7", ""} {
+			require.NoError(t, call(t, r, `{"body":"`+text+`"}`).Err, text)
+			assert.Equal(t, text, s.last(t).body)
+		}
+	}
+}

@@ -77,6 +77,8 @@ func (b *Body) write(req *Request, args tree.Node, values map[string]tree.Node, 
 			return refusal(BodyArgument, err)
 		}
 		b.setFile(req, content)
+	case b.isFormText(value):
+		return b.writeFormText(req, value, taken())
 	case b.Format == media.Text && value.IsScalar():
 		b.set(req, []byte(value.Text()))
 	case b.Format == media.Text:

@@ -9,6 +9,7 @@ import (
 	"mime/multipart"
 	"net/http"
 	"net/textproto"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -54,6 +55,44 @@ func (b *Body) writeForm(req *Request, members []member, taken *owners) error {
 	}
 	b.set(req, []byte(strings.Join(pairs, "&")))
 	return nil
+}
+
+// isFormText reports whether a body is a form whose text the model has written itself.
+func (b *Body) isFormText(body tree.Node) bool {
+	return b.Format == media.Text && media.Classify(b.MediaType) == media.Form && body.Kind() == tree.String
+}
+
+// writeFormText gives req the text of a form as it is. Its fields are held to the same names as those of any form.
+func (b *Body) writeFormText(req *Request, body tree.Node, taken *owners) error {
+	for name := range fieldsIn(body.Text()).Members() {
+		// The fields of a text are all the model's, so a name that is free stays free for the next.
+		if err := taken.check(name, []style.Pair{{Name: name, Keyed: true}}); err != nil {
+			return refusal(BodyArgument, err)
+		}
+	}
+	b.set(req, []byte(body.Text()))
+	return nil
+}
+
+// fieldsIn returns the fields in the text of a form, as an object that may repeat a key.
+func fieldsIn(text string) tree.Node {
+	endsField := func(r rune) bool { return r == '&' || r == ';' } // Older servers split at both.
+	object := []byte{'{'}
+	for field := range strings.FieldsFuncSeq(text, endsField) {
+		name, value, _ := strings.Cut(field, "=")
+		object = tree.AppendName(object, unescapeField(name))
+		object = tree.AppendString(object, unescapeField(value))
+	}
+	return rootOf(append(object, '}'))
+}
+
+// unescapeField decodes the name or the value of a field. One that is badly escaped stays as it is.
+func unescapeField(text string) string {
+	plain, err := url.QueryUnescape(text)
+	if err != nil {
+		return text
+	}
+	return plain
 }
 
 // pairsToClaim returns the pairs of a member. The name of one that the document does not declare is the model's own.

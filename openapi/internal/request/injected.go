@@ -25,6 +25,9 @@ func (p *Plan) CheckInjected(args, chosen []byte) error {
 	if !called.Get(BodyArgument).Exists() {
 		return nil
 	}
+	if p.Body.isFormText(body) {
+		body = fieldsIn(body.Text())
+	}
 	for _, parameter := range p.Parameters {
 		value := given.Get(parameter.Argument)
 		isInjected := value.Exists() && called.Get(parameter.Argument).Kind() == tree.Absent
