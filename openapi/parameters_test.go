@@ -144,9 +144,11 @@ func TestASegmentCannotBeLeft(t *testing.T) {
 func TestAnItemOfAHeaderDoesNotBecomeTwo(t *testing.T) {
 	s := serve(t, nil)
 	document := v30 + operation("get", "/x", "parameters: [{name: X-Note, in: header, schema: {}}]")
-	for _, args := range []string{`{"X-Note":["a,b"]}`, `{"X-Note":{"k":"a,b"}}`, `{"X-Note":["\"a\",\"b\""]}`} {
+	for _, args := range []string{`{"X-Note":["a,b"]}`, `{"X-Note":{"k":"a,b"}}`, `{"X-Note":{"a,b":"v"}}`, `{"X-Note":["\"a\",\"b\""]}`} {
 		assert.Contains(t, s.refuses(t, document, args), "a comma stands between the items")
 	}
+	exploded := v30 + operation("get", "/x", "parameters: [{name: X-Note, in: header, explode: true, schema: {}}]")
+	s.refuses(t, exploded, `{"X-Note":{"k":["v,role=admin"]}}`)
 	for args, want := range map[string]string{`{"X-Note":"a,b"}`: `a,b`, `{"X-Note":["W/\"a,b\"","c"]}`: `W/"a,b",c`} {
 		assert.Equal(t, want, s.send(t, document, args).header.Get("X-Note"))
 	}

@@ -69,17 +69,27 @@ func (s Style) Header(pairs []Pair) (string, error) {
 // quotedString matches text in quotes, within which a comma does not end an item of a header.
 var quotedString = regexp.MustCompile(`"(\\.|[^"\\])*"`)
 
-// CheckHeaderItems refuses a list or an object with a string that a header would show as several.
+// CheckHeaderItems refuses a list or an object with a key or a string that a header would show as several.
 func (s Style) CheckHeaderItems(value tree.Node) error {
 	if s.Whole || s.JSON || s.delimiter() != "," {
 		return nil
 	}
+	var texts []string
 	items := slices.Collect(value.Items())
-	for _, member := range value.Members() {
+	for key, member := range value.Members() {
+		texts = append(texts, key)
 		items = append(items, member)
+		if s.Explode {
+			items = slices.AppendSeq(items, member.Items())
+		}
 	}
 	for _, item := range items {
-		if item.Kind() == tree.String && strings.Contains(quotedString.ReplaceAllString(item.Text(), ""), ",") {
+		if item.Kind() == tree.String {
+			texts = append(texts, item.Text())
+		}
+	}
+	for _, text := range texts {
+		if strings.Contains(quotedString.ReplaceAllString(text, ""), ",") {
 			return errors.New("it is sent as a header, where a comma stands between the items, so an item must not hold one outside quotes")
 		}
 	}
