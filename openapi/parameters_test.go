@@ -387,3 +387,11 @@ func TestASegmentCannotBeOnlyAnExtension(t *testing.T) {
 	assert.Equal(t, "/a/list.json", s.send(t, v30+operation("get", "/a/list{suffix}.json", ""), `{"suffix":""}`).target)
 	assert.Equal(t, "/a/7", s.send(t, v30+operation("get", "/a/{prefix}{id}", ""), `{"prefix":"","id":"7"}`).target)
 }
+
+func TestASegmentCannotBeOnlyTheMatrixParametersOfAnEmptyValue(t *testing.T) {
+	s := serve(t, nil)
+	withMatrix := v30 + operation("delete", "/a/{id}{v}", "parameters: [{name: v, in: path, style: matrix, schema: {}}]")
+	assert.Contains(t, s.refuses(t, withMatrix, `{"id":"","v":1}`), "/id: ")
+	assert.Contains(t, s.refuses(t, v30+operation("delete", "/a/{id};v=1", ""), `{"id":""}`), "/id: ")
+	assert.Equal(t, "/a/7;v=1", s.send(t, withMatrix, `{"id":"7","v":1}`).target)
+}

@@ -160,10 +160,11 @@ func (p *Path) expand(values map[string]string) (path string, query []string, er
 // leadsElsewhere reports whether a server may read a segment as another path. stem is
 // the segment up to the end of its first value. Without that, /orders/{id}.json becomes
 // /orders/.json, which a server that takes the extension off reads as all the orders.
+// The same holds for the matrix parameters of /orders/{id};v=1.
 func leadsElsewhere(segment, stem string) bool {
 	plain := plainSegment(segment)
-	isOnlyExtension := stem == "" && strings.HasPrefix(segment, ".")
-	return segment == "" || plain == "." || plain == ".." || isOnlyExtension
+	isOnlySuffix := stem == "" && (plain == "" || strings.HasPrefix(segment, "."))
+	return segment == "" || plain == "." || plain == ".." || isOnlySuffix
 }
 
 func (t template) expand(values map[string]string) string {
