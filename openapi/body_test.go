@@ -197,6 +197,7 @@ func TestAFileStaysInBase64WhereTheDocumentAsksForThat(t *testing.T) {
 	for schema, want := range map[string]string{
 		"{type: string, format: base64}":                                "AAE=",
 		"{type: string, contentEncoding: base64}":                       "AAE=",
+		"{type: string, format: byte, contentEncoding: base64}":         "AAE=",
 		"{type: string, format: byte, description: A Base64 image.}":    "AAE=",
 		"{type: string, format: byte, description: 'Raw, not base64.'}": "\x00\x01",
 		"{type: string, format: byte, description: Do not use Base64.}": "\x00\x01",

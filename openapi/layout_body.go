@@ -165,10 +165,11 @@ func planContent(mediaType string, s toolschema.Schema) (*request.Body, toolsche
 // staysInBase64 reports whether the server wants a file's content encoded. The format "byte"
 // alone does not tell, as generators write it for any array of bytes, which is sent raw.
 func staysInBase64(s toolschema.Schema) bool {
-	if s.Keyword("format") == `"byte"` {
-		return strings.Contains(strings.ToLower(s.Description), "base64") && !notBase64.MatchString(s.Description)
+	if s.Keyword("format") == `"base64"` || s.Keyword("contentEncoding") == `"base64"` {
+		return true
 	}
-	return s.Keyword("format") == `"base64"` || s.Keyword("contentEncoding") == `"base64"`
+	asksForIt := strings.Contains(strings.ToLower(s.Description), "base64") && !notBase64.MatchString(s.Description)
+	return s.Keyword("format") == `"byte"` && asksForIt
 }
 
 // notBase64 matches a description that names base64 to rule it out, as "do not use base64" does.
