@@ -36,7 +36,7 @@
 //     It does not require a name that is only another spelling of one of its properties.
 //   - An enum is mended where it contradicts its type.
 //   - An enum of labels, such as "1 (small)" for an integer, and a pattern that does not
-//     compile or is written as /^a$/ are shown only in the description.
+//     compile, is written as /^a$/ or has Java's \p{Alnum}, are shown only in the description.
 //   - Formats, and conditions between the properties of a body that are arguments
 //     themselves, are left to the server.
 //

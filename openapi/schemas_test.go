@@ -195,3 +195,15 @@ func TestAClosedObjectDoesNotRequireAMisspeltProperty(t *testing.T) {
 
 	assert.Equal(t, `{"name":1,"jsonSchema":2}`, s.send(t, v30+postingJSON(object), `{"name":1,"jsonSchema":2}`).body)
 }
+
+func TestAPatternWithAClassOfJavasRefusesNothing(t *testing.T) {
+	s := serve(t, nil)
+	matching := func(pattern string) string {
+		return v30 + postingJSON("{properties: {name: {type: string, pattern: '"+pattern+"'}}}")
+	}
+	for _, pattern := range []string{`^[\-\p{Alnum}_:.]+$`, `^\p{Print}+$`, `^\p{XDigit}{3}$`, `^\p{IsLetter}+\d$`} {
+		s.send(t, matching(pattern), `{"name":"ab1"}`)
+		assert.Contains(t, schemaOf(t, matching(pattern)), "It should match the pattern")
+	}
+	s.refuses(t, matching(`^\p{L}+$`), `{"name":"ab1"}`)
+}
