@@ -207,3 +207,39 @@ func TestAPatternWithAClassOfJavasRefusesNothing(t *testing.T) {
 	}
 	s.refuses(t, matching(`^\p{L}+$`), `{"name":"ab1"}`)
 }
+
+func TestReadOnlyPropertiesAreNotAskedForAcrossAUnion(t *testing.T) {
+	s := serve(t, nil)
+	const id = "id: {readOnly: true}"
+	for _, schema := range []string{
+		"{oneOf: [{required: [id, a], properties: {" + id + "}}, {required: [b]}]}",
+		"{required: [id], oneOf: [{required: [a], properties: {" + id + "}}, {required: [b]}]}",
+		"{properties: {" + id + "}, oneOf: [{required: [id, a], properties: {id: {type: string}}}, {required: [b]}]}",
+		"{properties: {" + id + "}, anyOf: [{anyOf: [{required: [id, a]}]}]}",
+		"{required: [id, a], properties: {id: {anyOf: [{type: string, readOnly: true}, {type: 'null'}]}}}",
+	} {
+		document := v31 + postingJSON("{properties: {p: "+schema+"}}")
+		assert.NotContains(t, schemaOf(t, document), `"id"`, schema)
+		s.send(t, document, `{"p":{"a":1}}`)
+		s.refuses(t, document, `{"p":{}}`)
+	}
+}
+
+func TestAPropertyIsReadOnlyOnlyWhereTheDocumentSaysSo(t *testing.T) {
+	s := serve(t, nil)
+	document := v31 + postingJSON(`{properties: {
+		created: {properties: {id: {readOnly: true}}, anyOf: [`+ref("A")+`]},
+		linked: `+ref("A")+`,
+		either: {anyOf: [{type: string, readOnly: true}, {type: integer}]}}}`) +
+		components("A: {required: [id], anyOf: ["+ref("A")+", {type: object}]}")
+	s.send(t, document, `{"created":{},"linked":{"id":1},"either":1}`)
+	s.refuses(t, document, `{"linked":{}}`)
+}
+
+func TestAReadOnlyDiscriminatorIsStillAskedFor(t *testing.T) {
+	s := serve(t, nil)
+	document := v30 + postingJSON("{properties: {kind: {readOnly: true}}, oneOf: ["+ref("Cat")+"], discriminator: {propertyName: kind}}") +
+		components("Cat: {additionalProperties: false, properties: {kind: {type: string}}}")
+	s.send(t, document, `{"body":{"kind":"Cat"}}`)
+	s.refuses(t, document, `{"body":{}}`)
+}

@@ -268,13 +268,19 @@ func (m *merger) finishProperties() {
 		s.properties = []Property{}
 	}
 	left := map[string]bool{}
+	for _, name := range s.readOnly {
+		left[name] = true
+	}
 	for _, name := range m.names {
 		p := Property{Name: name, Schema: m.reader.Read(m.properties[name]...), Required: m.required[name]}
-		if p.Schema.readOnly || !p.Required && !canBeShown(name) {
+		switch {
+		case left[name]:
+		case m.reader.isReadOnly(p.Schema):
 			left[name] = true
-			continue
+			s.readOnly = append(s.readOnly, name)
+		case p.Required || canBeShown(name):
+			s.properties = append(s.properties, p)
 		}
-		s.properties = append(s.properties, p)
 	}
 	s.required = slices.DeleteFunc(s.required, func(name string) bool { return left[name] })
 }

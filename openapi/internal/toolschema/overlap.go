@@ -35,7 +35,7 @@ type outline struct {
 func outlineOf(s *shape) outline {
 	const longestTag = 16
 	o := outline{types: s.types, required: map[string]bool{}, tags: map[string][]string{}}
-	for _, name := range s.required {
+	for _, name := range s.requiredOfModel() {
 		o.required[name] = true
 	}
 	for _, p := range s.properties {

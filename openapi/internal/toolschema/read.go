@@ -26,15 +26,22 @@ const (
 // A Reader reads the schemas of one document. It is not safe for concurrent use.
 type Reader struct {
 	doc      *spec.Document
-	shapes   map[string]*shape // by their parts
+	shapes   map[shapeKey]*shape
 	notes    map[tree.Node]*note
 	patterns map[string]bool // whether a registry takes each
 	reads    int
 }
 
+// A shapeKey is the same for all schemas that make the same demands.
+type shapeKey struct {
+	parts    string // their ids
+	readOnly string
+	nullable bool
+}
+
 // NewReader returns a reader of the document's schemas.
 func NewReader(doc *spec.Document) *Reader {
-	return &Reader{doc: doc, shapes: map[string]*shape{}, notes: map[tree.Node]*note{}, patterns: map[string]bool{}}
+	return &Reader{doc: doc, shapes: map[shapeKey]*shape{}, notes: map[tree.Node]*note{}, patterns: map[string]bool{}}
 }
 
 // Err returns [tree.ErrMultiplies] once the reader has read too much to go on.
@@ -47,7 +54,10 @@ func (r *Reader) Err() error {
 
 // Read returns the schema that demands all that the nodes do. An absent node
 // demands nothing. A fault is reported by [Write], if a tool needs that part.
-func (r *Reader) Read(nodes ...tree.Node) Schema {
+func (r *Reader) Read(nodes ...tree.Node) Schema { return r.readWithout(nil, nodes...) }
+
+// readWithout is like Read, but leaves out the properties that are named as readOnly.
+func (r *Reader) readWithout(readOnly []string, nodes ...tree.Node) Schema {
 	g := gathering{reader: r, err: r.Err()}
 	for _, n := range nodes {
 		g.add(n)
@@ -58,17 +68,16 @@ func (r *Reader) Read(nodes ...tree.Node) Schema {
 		return g.schema
 	}
 
-	key := make([]byte, 0, 32)
+	ids := make([]byte, 0, 32)
 	for _, part := range g.parts {
-		key = binary.BigEndian.AppendUint32(key, part.ID())
+		ids = binary.BigEndian.AppendUint32(ids, part.ID())
 	}
-	if g.nullable {
-		key = append(key, '?')
-	}
-	s := r.shapes[string(key)]
+	key := shapeKey{parts: string(ids), readOnly: strings.Join(readOnly, "\x00"), nullable: g.nullable}
+	r.reads += len(readOnly) + len(key.readOnly)/bytesPerRead
+	s := r.shapes[key]
 	if s == nil {
-		s = &shape{nullable: g.nullable, parts: g.parts, reader: r}
-		r.shapes[string(key)] = s
+		s = &shape{nullable: g.nullable, parts: g.parts, readOnly: slices.Clip(readOnly), reader: r}
+		r.shapes[key] = s
 	}
 	g.schema.shape = s
 	return g.schema
@@ -122,6 +131,7 @@ type note struct {
 	target  tree.Node // of its $ref
 	name    string    // of that target
 	allOf   tree.Node
+	union   tree.Node // its anyOf or oneOf
 	err     error
 }
 
@@ -150,6 +160,9 @@ func (r *Reader) noteOf(n tree.Node) *note {
 			ref = value.Text()
 		case "allOf":
 			found.allOf = value
+		case "anyOf", "oneOf":
+			found.union = value
+			found.demands = true
 		default:
 			found.demands = found.demands || isDemand(key)
 		}

@@ -38,6 +38,7 @@ type Property struct {
 type shape struct {
 	nullable bool
 	parts    []tree.Node // the nodes whose keywords it has
+	readOnly []string    // the properties that only the server sets, at first those of the objects whose alternative it is
 	reader   *Reader     // nil once the fields below are filled in
 
 	// An alternative under a discriminator is filled in from untagged, with the property tagName limited to tag.

@@ -11,8 +11,9 @@ import (
 func (m *merger) readUnion(key string, alternatives, part tree.Node) group {
 	g := group{keyword: key, holds: list}
 	discriminator := part.Get("discriminator")
+	readOnly := m.readOnlyInAlternatives(discriminator.Get("propertyName").Text())
 	for node := range alternatives.Items() {
-		alternative := m.reader.Read(node)
+		alternative := m.reader.readWithout(readOnly, node)
 		// A Cat is a Pet, which is a Cat or a Dog. For the Cat, that is settled.
 		if m.isPart(alternative) {
 			return group{}

@@ -163,8 +163,8 @@ func (w *writer) shape(s *shape, depth int) {
 		}
 		w.close()
 	}
-	if len(s.required) > 0 {
-		w.texts("required", s.required)
+	if required := s.requiredOfModel(); len(required) > 0 {
+		w.texts("required", required)
 	}
 	if s.closed {
 		w.forbidOtherProperties(s)
