@@ -228,5 +228,9 @@ func TestAFormThatIsDeclaredAsAListCanBeSent(t *testing.T) {
 		return v30 + operation("post", "/x", "requestBody: {content: {"+mediaType+": {schema: {type: array, items: {type: string}}}}}")
 	}
 	assert.Equal(t, "id=1&id=2", s.send(t, taking("application/x-www-form-urlencoded"), `{"body":"id=1&id=2"}`).body)
-	assert.Equal(t, 2, strings.Count(s.send(t, taking("multipart/form-data"), `{"file":["a","b"]}`).body, `name="file"`))
+	sent := s.send(t, taking("multipart/form-data"), `{"body":{"columns":["a","b"]}}`)
+	assert.Equal(t, []string{"columns|||a", "columns|||b"}, partsOf(t, sent))
+
+	files := v30 + posting("multipart/form-data", "schema: {type: array, items: {type: string, format: binary}}")
+	assert.Equal(t, []string{"file|file.gif|image/gif|GIF89a"}, partsOf(t, s.send(t, files, `{"file":["R0lGODlh"]}`)))
 }

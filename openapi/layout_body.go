@@ -125,9 +125,14 @@ func planContent(mediaType string, s toolschema.Schema) (*request.Body, toolsche
 	asFile.Description = s.Description
 
 	switch {
-	case class == media.Multipart && (s.IsFile() || s.Is("string") || s.Is("array")):
-		// A file, a string or a list has no fields, so it becomes the one field that such servers ask for.
+	case class == media.Multipart && (s.IsFile() || s.Is("string") || s.Is("array") && s.HoldsFiles()):
+		// Files or a string have no fields, so they become the one field that such servers ask for.
 		return body, toolschema.Object([]toolschema.Property{{Name: "file", Schema: s, Required: true}})
+	case class == media.Multipart && s.Is("array"):
+		// Only the description names the field of any other list. A server would read one under a guessed name as empty.
+		asFields := toolschema.OpenObject()
+		asFields.Description = strings.TrimSpace(s.Description + " Give each field of the form under its name.")
+		return body, asFields
 	case s.IsFile():
 		body.Format = media.Binary
 		if class == media.Any {

@@ -134,6 +134,9 @@ func Object(properties []Property) Schema {
 	return Schema{shape: s}
 }
 
+// OpenObject returns the schema of an object that may have any properties.
+func OpenObject() Schema { return Schema{shape: &shape{types: []string{"object"}, open: true}} }
+
 // Is reports whether the schema has a type, and no other but null.
 func (s Schema) Is(name string) bool {
 	filled := s.shape.fill()
