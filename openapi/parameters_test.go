@@ -395,3 +395,10 @@ func TestASegmentCannotBeOnlyTheMatrixParametersOfAnEmptyValue(t *testing.T) {
 	assert.Contains(t, s.refuses(t, v30+operation("delete", "/a/{id};v=1", ""), `{"id":""}`), "/id: ")
 	assert.Equal(t, "/a/7;v=1", s.send(t, withMatrix, `{"id":"7","v":1}`).target)
 }
+
+func TestAPathWithAParameterInItsFragmentIsLeftOut(t *testing.T) {
+	document := v30 + operation("post", "/send/#env/partners/{id}/payments", "")
+	tools, err := openapi.Tools([]byte(document), openapi.Config{BaseURL: unused})
+	assert.Empty(t, tools)
+	assert.ErrorContains(t, err, `a parameter after "#"`)
+}

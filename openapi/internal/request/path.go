@@ -33,7 +33,10 @@ func ParsePath(base, path string, declares func(in spec.Location, name string) b
 		return nil, fmt.Errorf("its path has more than %d bytes", longest)
 	}
 	// Documents add a fragment to give one path several operations. No client sends it.
-	path, _, _ = strings.Cut(path, "#")
+	path, fragment, _ := strings.Cut(path, "#")
+	if placeholder.MatchString(fragment) {
+		return nil, errors.New(`its path has a parameter after "#", which no request can carry; mend the path`)
+	}
 	path = queryExpression.ReplaceAllString(path, "")
 	path, query, _ := strings.Cut(path, "?")
 
