@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"math/rand/v2"
+	"regexp"
 	"regexp/syntax"
 	"slices"
 	"strings"
@@ -191,12 +192,16 @@ var formats = map[string]string{
 // validator cannot tell from the one between items, as it splits a list after it has decoded it.
 var words = []string{"plain", "two words", "a&b=c", "50%", "x/y?z#", "é漢", "1+1", `"quoted"`}
 
+// largeCount matches the end of a repetition such as {0,1023}, which Go's syntax may refuse.
+var largeCount = regexp.MustCompile(`,\d{4,}\}`)
+
 func (g *generator) text(s schema) string {
 	if s.ContentEncoding == "base64" {
 		return base64.StdEncoding.EncodeToString([]byte("the content of a file"))
 	}
-	if re, err := syntax.Parse(s.Pattern, syntax.Perl); err == nil && s.Pattern != "" && formats[s.Format] == "" {
-		return g.match(re, s.MinLength)
+	re, err := syntax.Parse(largeCount.ReplaceAllString(s.Pattern, ",}"), syntax.Perl)
+	if err == nil && s.Pattern != "" && formats[s.Format] == "" {
+		return s.shorten([]rune(g.match(re, s.MinLength)))
 	}
 	if sample := formats[s.Format]; sample != "" {
 		return sample
@@ -205,6 +210,11 @@ func (g *generator) text(s schema) string {
 	for len(text) < s.MinLength {
 		text = append(text, 'x')
 	}
+	return s.shorten(text)
+}
+
+// shorten cuts a text to the greatest length that the schema allows.
+func (s schema) shorten(text []rune) string {
 	if s.MaxLength != nil {
 		text = text[:min(len(text), *s.MaxLength)]
 	}
