@@ -91,7 +91,7 @@ func (a *arrival) hasParameter(p *openapi3.Parameter, value any) bool {
 func (a *arrival) hasBody(value any) bool {
 	object, isObject := value.(map[string]any)
 	if !isObject || a.form() == nil {
-		isText := a.request.Header.Get("Content-Type") != "application/json" && !isObject
+		_, isText := value.(string)
 		return reflect.DeepEqual(decodeJSON(a.body), value) || isText && holds(string(a.body), value)
 	}
 	for name, member := range object {
