@@ -6,12 +6,15 @@ import (
 	"github.com/toolreg/toolreg/internal/journal"
 )
 
-// resume is the stage that holds a resumed call to the caller that it was paused
-// for, and ends one that Deny or Complete has answered.
+// resume is the stage that holds a resumed call to the caller and the conversation
+// that it was paused for, and ends one that Deny or Complete has answered.
 func resume(next stage) stage {
 	return func(ctx context.Context, req *request) (Output, *Error) {
 		p := req.resumed() // The stage refuse has ended a call whose Pending is damaged.
 		if failure := req.checkRequester(ctx, p); failure != nil {
+			return Output{}, failure
+		}
+		if failure := req.checkConversation(p); failure != nil {
 			return Output{}, failure
 		}
 		if !p.state.hasOutcome() {

@@ -156,19 +156,21 @@ func TestAStoredApprovalAndAStoredMemoryGoOn(t *testing.T) {
 		for key, record := range j.records.Range {
 			records[key.(string)] = string(record.([]byte))
 		}
-		goldenText(t, "conversation.json", storedConversation{records, results})
+		goldenText(t, "conversation-2.json", storedConversation{records, results})
 	})
 
-	stored := readGolden[storedConversation](t, "conversation.json")
-	j := newJournal()
-	for key, record := range stored.Records {
-		j.put(t, key, []byte(record))
+	for _, file := range []string{"conversation.json", "conversation-2.json"} {
+		stored := readGolden[storedConversation](t, file)
+		j := newJournal()
+		for key, record := range stored.Records {
+			j.put(t, key, []byte(record))
+		}
+		r := registry(j)
+		assert.Equal(t, "repeated", fate(r.Dispatch(ctx, orders("read 1")[0])))
+		stored.Results[1].Pending.ApproveAs("bob")
+		assert.Equal(t, []string{"ann", "bob"}, r.Resume(ctx, stored.Results)[1].AnsweredBy)
+		assert.Equal(t, "denied", fate(pay(ctx, r, pay400)))
 	}
-	r := registry(j)
-	assert.Equal(t, "repeated", fate(r.Dispatch(ctx, orders("read 1")[0])))
-	stored.Results[1].Pending.ApproveAs("bob")
-	assert.Equal(t, []string{"ann", "bob"}, r.Resume(ctx, stored.Results)[1].AnsweredBy)
-	assert.Equal(t, "denied", fate(pay(ctx, r, pay400)))
 }
 
 type storedConversation struct {

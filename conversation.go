@@ -13,8 +13,11 @@ type conversationKey struct{}
 // InConversation returns a context whose calls belong to one conversation. The id must
 // be unique within the scope, and an empty one names no conversation. Handlers inherit
 // it, so a sub-agent on a subset shares the conversation unless the subset adds a
-// scope. [Registry.Resume] needs the same id again, and does not check it. In an MCP
-// server, set it in the server's middleware.
+// scope. In an MCP server, set it in the server's middleware.
+//
+// [Registry.Resume] needs the same id again. Under another, a call to a tool that a rule
+// with After or Beyond covers or names is [ErrDenied], unless Deny has answered it. The
+// same results can then be resumed under the right id.
 //
 // A [Rule] with After or Beyond needs a conversation, and so does [WithMaxRepeats].
 // Their memory is one record in the journal, under the scope and the id. It holds
@@ -30,6 +33,32 @@ func InConversation(ctx context.Context, id string) context.Context {
 func conversationOf(ctx context.Context) string {
 	id, _ := ctx.Value(conversationKey{}).(string)
 	return id
+}
+
+// conversationDigest returns what stands for the call's conversation in a Pending, or "" if it has none.
+func (req *request) conversationDigest() string {
+	if req.sent.conversation == "" {
+		return ""
+	}
+	return journal.Digest("conversation", req.sent.conversation)
+}
+
+// pausedIn returns the digest of the first conversation in which the call has paused, which may be this one.
+func (req *request) pausedIn() string {
+	if p := req.resumed(); p != nil && p.state.Conversation != "" {
+		return p.state.Conversation
+	}
+	return req.conversationDigest()
+}
+
+// checkConversation refuses to resume a call in another conversation, whose memory would let it
+// past After and Beyond. A denial lets nothing past, so it may come from any.
+func (req *request) checkConversation(p *Pending) *Error {
+	isAnother := req.sent.conversation != "" && req.pausedIn() != req.conversationDigest()
+	if !isAnother || p.state.Answer == denied || !req.route.usesConversation() {
+		return nil
+	}
+	return &Error{Kind: ErrDenied, Message: "this call was not resumed: it was paused in another conversation"}
 }
 
 // A shelf is where a registry on a route keeps the memories of conversations.

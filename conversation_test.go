@@ -77,6 +77,36 @@ func TestARedeliveredOrResumedCallCountsOnce(t *testing.T) {
 	assert.Equal(t, "denied", fates(talking("a"), r, "read 4"))
 }
 
+func TestAnotherConversationLetsNoResumedCallPastItsRules(t *testing.T) {
+	var l till
+	r := l.registry(scopedMemory(), ruled(twoPayments, askAfterRead), asking("pay", "read", "note"))
+	approved := func(call string) toolreg.Result {
+		res := r.Dispatch(talking("a"), orders(call)[0])
+		require.NotNil(t, res.Pending)
+		res.Pending.Approve()
+		return res
+	}
+	first := approved("pay 1")
+	second := approved("pay 2")
+	third := approved("pay 3")
+	assert.Contains(t, resumeOne(talking("b"), r, first).Text(), "paused in another conversation")
+	assert.Empty(t, l.runs)
+	assert.Equal(t, "ran", fate(resumeOne(talking("a"), r, first)))
+	assert.Equal(t, "ran", fate(resumeOne(talking("a"), r, second)))
+	assert.Equal(t, "denied", fate(resumeOne(talking("b"), r, third)))
+	assert.Equal(t, "denied", fate(resumeOne(talking("a"), r, third)))
+	assert.Contains(t, resumeOne(talking("b"), r, first).Text(), "has already run")
+	assert.Len(t, l.runs, 2)
+
+	read := approved("read 4")
+	read.Pending.Complete(toolreg.Text("an attachment"), nil)
+	assert.NotContains(t, resumeOne(talking("b"), r, read).Text(), "attachment", "After would not know of it")
+	read.Pending.Deny("it has expired")
+	assert.Contains(t, resumeOne(talking("b"), r, read).Text(), "it has expired")
+
+	assert.Equal(t, "ran", fate(resumeOne(talking("b"), r, approved("note 5"))), "no rule concerns it")
+}
+
 func TestBeyondIsExactWhenCallsRace(t *testing.T) {
 	for then, stopped := range map[string]string{"refuse": "denied", "ask": "asks 1"} {
 		b := bankThat()

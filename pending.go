@@ -75,7 +75,8 @@ type pauseState struct {
 	Job        string        `json:"job,omitempty"`         // names that work in the journal
 	Shared     bool          `json:"shared,omitempty"`      // another call handed that work on
 
-	ShownBy *shownBy `json:"shown_by,omitempty"` // the binding that the call came through
+	Conversation string   `json:"conversation,omitempty"` // a digest of the id given to InConversation
+	ShownBy      *shownBy `json:"shown_by,omitempty"`     // the binding that the call came through
 
 	Answer   string   `json:"answer,omitempty"`   // to this pause
 	Outcome  *outcome `json:"outcome,omitempty"`  // of Deny or Complete

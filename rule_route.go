@@ -85,6 +85,9 @@ func (rt *route) mayAsk() bool {
 	return rt.needsApproval || rt.anyRule(func(r *rule) bool { return !r.refuses })
 }
 
+// usesConversation reports whether the route's rules may read or add to a conversation's memory.
+func (rt *route) usesConversation() bool { return rt.counts() || rt.anyRule((*rule).remembers) }
+
 // counts reports whether a call on the route may add to a conversation's memory.
 func (rt *route) counts() bool {
 	hasMarks := slices.ContainsFunc(rt.ruleSets, func(set ruleSet) bool { return set.marks != nil })
