@@ -148,6 +148,9 @@ func (s *search) execute(choices []int) error {
 			choices = append(choices, 0)
 		}
 
+		if choices[depth] >= len(moves) {
+			return fmt.Errorf("the same choices have led to another state\n%s", w.story())
+		}
 		m := moves[choices[depth]]
 		if m.fate != succeeds {
 			faults++

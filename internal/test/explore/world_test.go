@@ -282,6 +282,9 @@ func (w *world) waitingSteps() []*step {
 
 // take gives a step its fate.
 func (w *world) take(s *step, f fate) {
+	// Two timers of one length, begun at different steps, would otherwise fire at the same
+	// instant. Their order is then random, and the same choices could lead to another state.
+	time.Sleep(time.Nanosecond)
 	if f == crashes {
 		w.trace = append(w.trace, event{who: s.actor.name, what: "crashes"})
 		w.kill(s.actor)
