@@ -16,8 +16,9 @@ type conversationKey struct{}
 // scope. In an MCP server, set it in the server's middleware.
 //
 // [Registry.Resume] needs the same id again. Under another, a call to a tool that a rule
-// with After or Beyond covers or names is [ErrDenied], unless Deny has answered it. The
-// same results can then be resumed under the right id.
+// with After or Beyond covers or names is [ErrDenied] with the rest of its turn, unless
+// Deny has answered it. The same results can then be resumed under the right id. The
+// calls that a resumed handler makes are not checked, and count under the id that is given.
 //
 // A [Rule] with After or Beyond needs a conversation, and so does [WithMaxRepeats].
 // Their memory is one record in the journal, under the scope and the id. It holds
@@ -52,10 +53,11 @@ func (req *request) pausedIn() string {
 }
 
 // checkConversation refuses to resume a call in another conversation, whose memory would let it
-// past After and Beyond. A denial lets nothing past, so it may come from any.
+// past After and Beyond. The rest of its turn is refused too, or the calls that it holds would
+// run before it. A denial lets nothing past, so it may come from any conversation.
 func (req *request) checkConversation(p *Pending) *Error {
 	isAnother := req.sent.conversation != "" && req.pausedIn() != req.conversationDigest()
-	if !isAnother || p.state.Answer == denied || !req.route.usesConversation() {
+	if !isAnother || p.state.Answer == denied || !req.sent.turn.needsItsConversation {
 		return nil
 	}
 	return &Error{Kind: ErrDenied, Message: "this call was not resumed: it was paused in another conversation"}

@@ -107,6 +107,32 @@ func TestAnotherConversationLetsNoResumedCallPastItsRules(t *testing.T) {
 	assert.Equal(t, "ran", fate(resumeOne(talking("b"), r, approved("note 5"))), "no rule concerns it")
 }
 
+func TestAnotherConversationLetsNoWrapperPastTheRulesOfItsTool(t *testing.T) {
+	var l till
+	r := l.registry(toolreg.WithJournal(toolreg.NewMemoryJournal(), nil), ruled(twoPayments))
+	for range 2 {
+		inner, _ := r.Get("pay")
+		r = testkit.Holding(t, passer{inner})
+		outer := toolreg.New(asking("pay")).MustRegister(r)
+		paused := pay(talking("a"), outer, order1)
+		paused.Pending.Approve()
+		assert.Contains(t, resumeOne(talking("b"), outer, paused).Text(), "paused in another conversation")
+		assert.Equal(t, "ran", fate(resumeOne(talking("a"), outer, paused)))
+	}
+}
+
+func TestInAnotherConversationNoHeldCallRunsBeforeItsTurn(t *testing.T) {
+	var l till
+	r := l.registry(scopedMemory(), ruled(twoPayments), asking("pay"))
+	paused := r.DispatchBatch(talking("a"), orders("pay 1", "note 2"), toolreg.ParallelReads)
+	paused[0].Pending.Approve()
+	for _, res := range r.Resume(talking("b"), paused) {
+		assert.Contains(t, res.Text(), "paused in another conversation")
+	}
+	r.Resume(talking("a"), paused)
+	assert.Equal(t, []string{"pay 1", "note 2"}, l.runs)
+}
+
 func TestBeyondIsExactWhenCallsRace(t *testing.T) {
 	for then, stopped := range map[string]string{"refuse": "denied", "ask": "asks 1"} {
 		b := bankThat()

@@ -53,6 +53,9 @@ func (r *Registry) Resume(ctx context.Context, results []Result) []Result {
 	b := r.newBatch(ctx, calls, in, nil)
 	for i, req := range b.requests {
 		req.sent.resumeFrom(results[i], faults[i])
+		if req.resumed() != nil && req.route.usesConversation() {
+			in.needsItsConversation = true
+		}
 	}
 	r.respell(b.requests, results)
 	return b.run(ctx)

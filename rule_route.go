@@ -86,7 +86,13 @@ func (rt *route) mayAsk() bool {
 }
 
 // usesConversation reports whether the route's rules may read or add to a conversation's memory.
-func (rt *route) usesConversation() bool { return rt.counts() || rt.anyRule((*rule).remembers) }
+// Those of a tool from Get that a wrapper on the route hides count too.
+func (rt *route) usesConversation() bool {
+	if wrapper := rt.last().tool; wrapper != nil && wrapper.fromGet != nil && wrapper.fromGet.usesConversation() {
+		return true
+	}
+	return rt.counts() || rt.anyRule((*rule).remembers)
+}
 
 // counts reports whether a call on the route may add to a conversation's memory.
 func (rt *route) counts() bool {
