@@ -110,6 +110,25 @@ func TestMCPStandaloneStreamIsAskedForAgainOnlyAfterARefusalThatMayPass(t *testi
 	}
 }
 
+func TestMCPListIsNotReadAgainForEachRefusalOfADistantStream(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var lists atomic.Int32
+		client := mcpWithStream(t, func(w http.ResponseWriter, _ *http.Request) {
+			time.Sleep(300 * time.Millisecond)
+			w.WriteHeader(http.StatusTooManyRequests)
+		})
+		server := client.Transport
+		client.Transport = mcpTransportFunc(func(req *http.Request) (*http.Response, error) {
+			if req.Body != nil && mcpPeek(req).Method == "tools/list" {
+				lists.Add(1)
+			}
+			return server.RoundTrip(req)
+		})
+		mcpStaysConnected(t, toolreg.MCPConfig{URL: "http://127.0.0.1", HTTPClient: client})
+		assert.EqualValues(t, 2, lists.Load(), "the first request for the stream might have opened it")
+	})
+}
+
 func TestMCPListCatchesUpAfterAnOverloadOfTheStreamThatOutlastsItsToken(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		t.Cleanup(func() { time.Sleep(time.Minute) }) // net/http lingers over a closed connection.

@@ -19,6 +19,10 @@ import (
 // may hold them back until it has something to say, so the stream then counts as open.
 const headerTime = 100 * time.Millisecond
 
+// refusalTime takes the place of headerTime once the stream has been refused. The
+// list would otherwise be read again for each refusal of a distant server.
+const refusalTime = 2 * time.Second
+
 func isStream(resp *http.Response) bool {
 	return resp.StatusCode == http.StatusOK && strings.HasPrefix(strings.ToLower(resp.Header.Get("Content-Type")), "text/event-stream")
 }
@@ -36,7 +40,11 @@ func (r *requester) standalone(req *http.Request) (*http.Response, error) {
 		req = req.Clone(req.Context())
 		req.Header.Del("Last-Event-ID")
 	}
-	withheld := time.AfterFunc(headerTime, func() { signal(l.changed) })
+	wait := headerTime
+	if r.streamOpened.IsZero() && r.streamPause != (backoff{}) {
+		wait = refusalTime
+	}
+	withheld := time.AfterFunc(wait, func() { signal(l.changed) })
 	resp, err := guard.Run(context.Background(), func() (*http.Response, error) { return r.send(req, new(exchange)) })
 	withheld.Stop()
 	if err != nil || r.isFollowed(req, resp) {
