@@ -32,7 +32,7 @@ func (h *handler) call(ctx context.Context, args json.RawMessage) (toolreg.Outpu
 	if err := h.plan.CheckInjected(args, []byte(call.Args)); err != nil {
 		return toolreg.Output{}, err
 	}
-	if h.writes && holdsRedaction(args, req.Body) {
+	if h.writes && holdsRedaction(args, req.PlainBody()) {
 		return toolreg.Output{}, &toolreg.Error{Kind: toolreg.ErrInvalidArgs, Message: redactionRefusal, NoEffect: true}
 	}
 	for _, key := range h.keys {
@@ -44,7 +44,7 @@ func (h *handler) call(ctx context.Context, args json.RawMessage) (toolreg.Outpu
 const redactionRefusal = "this call was not run: it holds " + exchange.Redaction +
 	", and writing that would destroy the credential that it stands for; make the change without sending that value, or tell the user"
 
-// holdsRedaction reports whether a call quotes a redaction, in its arguments or in a file that its body has decoded.
+// holdsRedaction reports whether a call quotes a redaction, in its arguments or in a file or a form that its body has decoded.
 func holdsRedaction(args json.RawMessage, body []byte) bool {
 	unescaped := jsontext.Value(args).Clone()
 	// Format cannot fail, since a request has been built from the arguments.

@@ -124,7 +124,7 @@ func TestTheTextOfAFormIsCheckedAsAnyForm(t *testing.T) {
 		document := v30 + operation("post", "/{tenant}/x", "requestBody: {content: {application/x-www-form-urlencoded: {schema: "+schema+"}}}")
 		r := toolreg.New().MustRegister(toolsOf(t, document, s.config()), injecting("tenant"))
 		s.forget()
-		for _, text := range []string{"tenant=7", "tenant=42&t%65nant=7", "a=1;tenant=7", "tenant[]=7", "a=%&_method=DELETE"} {
+		for _, text := range []string{"tenant=7", "tenant=42&t%65nant=7", "a=1;tenant=7", "tenant[]=7", "a=%&_method=DELETE", "t%65nant[%]=7"} {
 			assert.ErrorIs(t, call(t, r, `{"body":"`+text+`"}`).Err, toolreg.ErrInvalidArgs, text)
 		}
 		assert.Empty(t, s.all())

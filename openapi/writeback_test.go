@@ -48,6 +48,8 @@ func TestARedactionIsNeverWrittenBack(t *testing.T) {
 	s.refuses(t, inQuery, `{"q":"\u005bREDACTED][credential]"}`)
 	inFile := v31 + posting("application/octet-stream", "")
 	s.refuses(t, inFile, `{"body":"`+base64.StdEncoding.EncodeToString([]byte("key: "+redaction))+`"}`)
+	inForm := v31 + posting("application/x-www-form-urlencoded", "schema: {type: string}")
+	s.refuses(t, inForm, `{"body":"share=50%&key=%5BREDACTED%5D%5bcredential%5D"}`)
 
 	search := v2 + operation("get", "/x", "parameters: [{name: q, in: query, type: string}]")
 	assert.Equal(t, "/x?q=%5BREDACTED%5D%5Bcredential%5D", s.send(t, search, `{"q":"`+redaction+`"}`).target)

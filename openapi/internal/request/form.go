@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/textproto"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -80,19 +81,31 @@ func fieldsIn(text string) tree.Node {
 	object := []byte{'{'}
 	for field := range strings.FieldsFuncSeq(text, endsField) {
 		name, value, _ := strings.Cut(field, "=")
-		object = tree.AppendName(object, unescapeField(name))
-		object = tree.AppendString(object, unescapeField(value))
+		object = tree.AppendName(object, unescapeForm(name))
+		object = tree.AppendString(object, unescapeForm(value))
 	}
 	return rootOf(append(object, '}'))
 }
 
-// unescapeField decodes the name or the value of a field. One that is badly escaped stays as it is.
-func unescapeField(text string) string {
+// soundEscapes matches what can be decoded in the text of a form.
+var soundEscapes = regexp.MustCompile(`(%[0-9A-Fa-f]{2}|\+)+`)
+
+// unescapeForm decodes the text of a form, or a part of it. Like most servers, it
+// leaves a stray percent sign as it is and decodes the rest.
+func unescapeForm(text string) string {
 	plain, err := url.QueryUnescape(text)
 	if err != nil {
-		return text
+		return soundEscapes.ReplaceAllStringFunc(text, unescapeForm)
 	}
 	return plain
+}
+
+// PlainBody returns the request's body, without its escapes if it is a form.
+func (r *Request) PlainBody() []byte {
+	if media.Classify(r.Header.Get("Content-Type")) != media.Form {
+		return r.Body
+	}
+	return []byte(unescapeForm(string(r.Body)))
 }
 
 // pairsToClaim returns the pairs of a member. The name of one that the document does not declare is the model's own.
