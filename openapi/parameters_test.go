@@ -402,3 +402,11 @@ func TestAPathWithAParameterInItsFragmentIsLeftOut(t *testing.T) {
 	assert.Empty(t, tools)
 	assert.ErrorContains(t, err, `a parameter after "#"`)
 }
+
+func TestAFragmentMayRepeatAParameterThatTheRequestCarries(t *testing.T) {
+	s := serve(t, nil)
+	for _, path := range []string{"/a/{id}#by-{id}", "/a/{id}#view{?q}", "/a/{id}#find?q={q}"} {
+		document := v30 + operation("get", path, "parameters: [{name: q, in: query, schema: {}}]")
+		assert.Equal(t, "/a/1?q=z", s.send(t, document, `{"id":"1","q":"z"}`).target)
+	}
+}

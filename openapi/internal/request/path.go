@@ -34,9 +34,6 @@ func ParsePath(base, path string, declares func(in spec.Location, name string) b
 	}
 	// Documents add a fragment to give one path several operations. No client sends it.
 	path, fragment, _ := strings.Cut(path, "#")
-	if placeholder.MatchString(fragment) {
-		return nil, errors.New(`its path has a parameter after "#", which no request can carry; mend the path`)
-	}
 	path = queryExpression.ReplaceAllString(path, "")
 	path, query, _ := strings.Cut(path, "?")
 
@@ -65,7 +62,23 @@ func ParsePath(base, path string, declares func(in spec.Location, name string) b
 			p.query = append(p.query, parseTemplate(pair))
 		}
 	}
+	if !p.carriesAllOf(fragment, declares) {
+		return nil, errors.New(`its path has a parameter after "#", which no request can carry; mend the path`)
+	}
 	return &p, nil
+}
+
+// carriesAllOf reports whether each parameter that a fragment names is sent in the path or the query.
+func (p *Path) carriesAllOf(fragment string, declares func(in spec.Location, name string) bool) bool {
+	inPath := p.Names()
+	t := parseTemplate(queryExpression.ReplaceAllString(fragment, ""))
+	for i := 1; i < len(t); i += 2 {
+		isInQuery := declares(spec.InQuery, t[i]) && !declares(spec.InPath, t[i])
+		if !isInQuery && !slices.Contains(inPath, t[i]) {
+			return false
+		}
+	}
+	return true
 }
 
 // queryExpression matches RFC 6570's {?a,b}, which only repeats the query parameters.
