@@ -201,7 +201,7 @@ func TestAPatternWithAClassOfJavasRefusesNothing(t *testing.T) {
 	matching := func(pattern string) string {
 		return v30 + postingJSON("{properties: {name: {type: string, pattern: '"+pattern+"'}}}")
 	}
-	for _, pattern := range []string{`^[\-\p{Alnum}_:.]+$`, `^\p{Print}+$`, `^\p{XDigit}{3}$`, `^\p{IsLetter}+\d$`} {
+	for _, pattern := range []string{`^[\-\p{Alnum}_:.]+$`, `^\p{Print}+$`, `^\p{XDigit}{3}$`, `^\p{IsLetter}+\d$`, `^\p{script=Latin}+\d$`, `^[\w&&[^_]]+$`} {
 		s.send(t, matching(pattern), `{"name":"ab1"}`)
 		assert.Contains(t, schemaOf(t, matching(pattern)), "It should match the pattern")
 	}

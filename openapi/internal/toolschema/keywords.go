@@ -151,9 +151,9 @@ func canBeShown(text string) bool { return toolreg.SanitizeTokens.Apply(text) ==
 // literalSlashes matches a pattern that is written as in JavaScript's source. No text could match it.
 var literalSlashes = regexp.MustCompile(`^/\^|[^\\]\$/[a-z]*$`)
 
-// javaClass matches a class that only Java has, such as \p{Alnum}. A registry
+// javaClass matches a class that only Java has, such as \p{Alnum} or [\w&&[^_]]. A registry
 // reads it as ECMAScript does, as those very characters, and would refuse every honest value.
-var javaClass = regexp.MustCompile(`\\[pP]\{(Lower|Upper|Alpha|Digit|Alnum|Punct|Graph|Print|Blank|Cntrl|XDigit|Space|LD|L1|all|(Is|In|java)[A-Z]\w*)\}`)
+var javaClass = regexp.MustCompile(`\\[pP]\{(Lower|Upper|Alpha|Digit|Alnum|Punct|Graph|Print|Blank|Cntrl|XDigit|Space|LD|L1|all|(Is|In|java)[A-Z]\w*|(script|block|blk)=\w+)\}|&&\[`)
 
 // takesPattern reports whether a registry can enforce a pattern. Documents come
 // from many languages, and a pattern in a foreign dialect must not cost its operation.
