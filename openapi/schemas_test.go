@@ -236,6 +236,32 @@ func TestAPropertyIsReadOnlyOnlyWhereTheDocumentSaysSo(t *testing.T) {
 	s.refuses(t, document, `{"linked":{}}`)
 }
 
+func TestAReadOnlyPropertyDoesNotMultiplyAlternativesThatLackIt(t *testing.T) {
+	const levels = 15
+	schemas := []string{fmt.Sprintf("a%d: {type: object}, b%[1]d: {type: string}", levels)}
+	for i := range levels {
+		union := ref(fmt.Sprint("a", i+1)) + ", " + ref(fmt.Sprint("b", i+1))
+		for _, name := range []string{fmt.Sprint("a", i), fmt.Sprint("b", i)} {
+			schemas = append(schemas, fmt.Sprintf("%s: {properties: {%[1]s_id: {readOnly: true}}, anyOf: [%s]}", name, union))
+		}
+	}
+	document := v30 + postingJSON("{properties: {p: "+ref("a0")+"}}") + components(strings.Join(schemas, ", "))
+	assert.Less(t, len(schemaOf(t, document)), len(document))
+	assert.Contains(t, schemaOf(t, document), `"type":"string"`, "the last level is not cut")
+}
+
+func TestABaseWithReadOnlyPropertiesMayHaveManySubclasses(t *testing.T) {
+	var readOnly, refs, subclasses []string
+	for i := range 150 {
+		readOnly = append(readOnly, fmt.Sprintf("r%d: {readOnly: true}", i))
+		refs = append(refs, ref(fmt.Sprint("S", i)))
+		subclasses = append(subclasses, fmt.Sprintf("S%d: {allOf: [%s, {required: [v%[1]d]}]}", i, ref("Base")))
+	}
+	base := fmt.Sprintf("Base: {properties: {%s}, oneOf: [%s]}, ", strings.Join(readOnly, ", "), strings.Join(refs, ", "))
+	document := v30 + postingJSON(ref("Base")) + components(base+strings.Join(subclasses, ", "))
+	assert.Contains(t, schemaOf(t, document), `"v149"`)
+}
+
 func TestAReadOnlyDiscriminatorIsStillAskedFor(t *testing.T) {
 	s := serve(t, nil)
 	document := v30 + postingJSON("{properties: {kind: {readOnly: true}}, oneOf: ["+ref("Cat")+"], discriminator: {propertyName: kind}}") +

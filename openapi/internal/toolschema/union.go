@@ -9,15 +9,17 @@ import (
 
 // readUnion reads the anyOf or oneOf of a part. The group is empty if the union adds nothing.
 func (m *merger) readUnion(key string, alternatives, part tree.Node) group {
-	g := group{keyword: key, holds: list}
-	discriminator := part.Get("discriminator")
-	readOnly := m.readOnlyInAlternatives(discriminator.Get("propertyName").Text())
 	for node := range alternatives.Items() {
-		alternative := m.reader.readWithout(readOnly, node)
 		// A Cat is a Pet, which is a Cat or a Dog. For the Cat, that is settled.
-		if m.isPart(alternative) {
+		if m.isPart(m.reader.Read(node)) {
 			return group{}
 		}
+	}
+	g := group{keyword: key, holds: list}
+	discriminator := part.Get("discriminator")
+	readOnly := m.readOnlyInAlternatives(alternatives, discriminator.Get("propertyName").Text())
+	for node := range alternatives.Items() {
+		alternative := m.reader.readWithout(readOnly, node)
 		g.schemas = append(g.schemas, tagged(alternative, node, discriminator))
 	}
 	if m.shape.nullable && g.schemas != nil {
