@@ -70,9 +70,6 @@ type turn struct {
 	calls    int
 	maxBytes int // the tightest limit of WithMaxBatchBytes on any call's route
 
-	// needsItsConversation says that the turn is resumed, and that After or Beyond concerns an unfinished call of it.
-	needsItsConversation bool
-
 	contested  atomic.Bool     // another delivery of the turn may be running its calls
 	lastMoment lazy[time.Time] // until when the journal may be asked, once the context has ended
 }

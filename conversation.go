@@ -15,10 +15,9 @@ type conversationKey struct{}
 // it, so a sub-agent on a subset shares the conversation unless the subset adds a
 // scope. In an MCP server, set it in the server's middleware.
 //
-// [Registry.Resume] needs the same id again. Under another, a call to a tool that a rule
-// with After or Beyond covers or names is [ErrDenied] with the rest of its turn, unless
-// Deny has answered it. The same results can then be resumed under the right id. The
-// calls that a resumed handler makes are not checked, and count under the id that is given.
+// [Registry.Resume] needs the same id again. Under another, nothing runs, and each call
+// that Deny has not answered is [ErrDenied]. The same results can then be resumed under
+// the right id.
 //
 // A [Rule] with After or Beyond needs a conversation, and so does [WithMaxRepeats].
 // Their memory is one record in the journal, under the scope and the id. It holds
@@ -52,12 +51,11 @@ func (req *request) pausedIn() string {
 	return req.conversationDigest()
 }
 
-// checkConversation refuses to resume a call in another conversation, whose memory would let it
-// past After and Beyond. The rest of its turn is refused too, or the calls that it holds would
-// run before it. A denial lets nothing past, so it may come from any conversation.
+// checkConversation refuses to resume a call in another conversation, whose memory would let it,
+// or a call of its handler's, past After and Beyond. A denial lets nothing past, so it may come from any.
 func (req *request) checkConversation(p *Pending) *Error {
 	isAnother := req.sent.conversation != "" && req.pausedIn() != req.conversationDigest()
-	if !isAnother || p.state.Answer == denied || !req.sent.turn.needsItsConversation {
+	if !isAnother || p.state.Answer == denied {
 		return nil
 	}
 	return &Error{Kind: ErrDenied, Message: "this call was not resumed: it was paused in another conversation"}

@@ -104,7 +104,8 @@ func TestAnotherConversationLetsNoResumedCallPastItsRules(t *testing.T) {
 	read.Pending.Deny("it has expired")
 	assert.Contains(t, resumeOne(talking("b"), r, read).Text(), "it has expired")
 
-	assert.Equal(t, "ran", fate(resumeOne(talking("b"), r, approved("note 5"))), "no rule concerns it")
+	assert.Equal(t, "denied", fate(resumeOne(talking("b"), r, approved("note 5"))), "its handler may make calls that a rule concerns")
+	assert.Equal(t, "ran", fate(resumeOne(asTenant("acme"), r, approved("note 6"))), "it needs no conversation")
 }
 
 func TestAnotherConversationLetsNoWrapperPastTheRulesOfItsTool(t *testing.T) {

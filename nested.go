@@ -43,7 +43,7 @@ func (t *registeredTool) shown() *Definition { return t.entry.shown(t.registry.O
 func (t *registeredTool) route() *route      { return t.registry.route(t.entry, t.registry.OutputFloor()) }
 
 // Definition tells of a quarantine that comes from the floor, of permissions that
-// ask or remember, of scopes and of business keys, since a wrapper hides the registry that has them.
+// ask, of scopes and of business keys, since a wrapper hides the registry that has them.
 func (t *registeredTool) Definition() Definition {
 	def := t.shown().clone()
 	rt := t.route()
@@ -51,7 +51,7 @@ func (t *registeredTool) Definition() Definition {
 		def.Sanitization = rt.policy
 	}
 	x := extras{aliases: t.entry.aliases, onceRoute: t.entry.onceRoute}
-	if rt.mayAsk() || rt.usesConversation() || rt.scopesOfPages() != nil {
+	if rt.mayAsk() || rt.scopesOfPages() != nil {
 		x.fromGet = rt
 	}
 	if x.fromGet != nil || x.aliases != nil || x.onceRoute != nil {

@@ -104,7 +104,7 @@ type extras struct {
 	// wrapped is the tool from Func that the definition is of, with the injections
 	// that it has taken out of its schema already.
 	wrapped *entry
-	// fromGet is the route of the tool from Get that it is of, if that one's calls have a scope, use a conversation or may need approval.
+	// fromGet is the route of the tool from Get that it is of, if that one's calls have a scope or may need approval.
 	fromGet *route
 	// onceRoute is that of the tool from Get that it is of.
 	onceRoute *route

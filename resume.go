@@ -13,8 +13,8 @@ import (
 // tool that is gone or has changed gives the error that a new call would get.
 //
 // Resume as the requester and not as the approver, since ctx supplies the journal's
-// scope and the injected values. With others, nothing runs and the call is [ErrDenied].
-// The same stored results can then be resumed as the requester.
+// scope, the conversation and the injected values. With others, nothing runs and the call
+// is [ErrDenied]. The same stored results can then be resumed as the requester.
 //
 // Resuming the same results again replays their writes. That holds across processes
 // only with a journal. A registry without one remembers them in up to 64 MiB of memory,
@@ -53,9 +53,6 @@ func (r *Registry) Resume(ctx context.Context, results []Result) []Result {
 	b := r.newBatch(ctx, calls, in, nil)
 	for i, req := range b.requests {
 		req.sent.resumeFrom(results[i], faults[i])
-		if req.resumed() != nil && req.route.usesConversation() {
-			in.needsItsConversation = true
-		}
 	}
 	r.respell(b.requests, results)
 	return b.run(ctx)

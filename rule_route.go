@@ -85,15 +85,6 @@ func (rt *route) mayAsk() bool {
 	return rt.needsApproval || rt.anyRule(func(r *rule) bool { return !r.refuses })
 }
 
-// usesConversation reports whether the route's rules may read or add to a conversation's memory.
-// Those of a tool from Get that a wrapper on the route hides count too.
-func (rt *route) usesConversation() bool {
-	if wrapper := rt.last().tool; wrapper != nil && wrapper.fromGet != nil && wrapper.fromGet.usesConversation() {
-		return true
-	}
-	return rt.counts() || rt.anyRule((*rule).remembers)
-}
-
 // counts reports whether a call on the route may add to a conversation's memory.
 func (rt *route) counts() bool {
 	hasMarks := slices.ContainsFunc(rt.ruleSets, func(set ruleSet) bool { return set.marks != nil })
