@@ -43,18 +43,12 @@ func (req *request) conversationDigest() string {
 	return journal.Digest("conversation", req.sent.conversation)
 }
 
-// pausedIn returns the digest of the first conversation in which the call has paused, which may be this one.
-func (req *request) pausedIn() string {
-	if p := req.resumed(); p != nil && p.state.Conversation != "" {
-		return p.state.Conversation
-	}
-	return req.conversationDigest()
-}
-
 // checkConversation refuses to resume a call in another conversation, whose memory would let it,
 // or a call of its handler's, past After and Beyond. A denial lets nothing past, so it may come from any.
 func (req *request) checkConversation(p *Pending) *Error {
-	isAnother := req.sent.conversation != "" && req.pausedIn() != req.conversationDigest()
+	pausedIn := p.state.Conversation
+	resumedIn := req.conversationDigest()
+	isAnother := pausedIn != "" && resumedIn != "" && pausedIn != resumedIn
 	if !isAnother || p.state.Answer == denied {
 		return nil
 	}

@@ -122,6 +122,17 @@ func TestAnotherConversationLetsNoWrapperPastTheRulesOfItsTool(t *testing.T) {
 	}
 }
 
+func TestACallThatPausesAgainKeepsItsConversation(t *testing.T) {
+	r := testkit.Holding(t, bankThat().tool(), ruled(twoPeople))
+	res := pay(talking("a"), r, pay900)
+	res.Pending.ApproveAs("ann")
+	res = resumeOne(t.Context(), r, res)
+	require.NotNil(t, res.Pending)
+	res.Pending.ApproveAs("bob")
+	assert.Contains(t, resumeOne(talking("b"), r, res).Text(), "paused in another conversation")
+	assert.Equal(t, "ran", fate(resumeOne(talking("a"), r, res)))
+}
+
 func TestInAnotherConversationNoHeldCallRunsBeforeItsTurn(t *testing.T) {
 	var l till
 	r := l.registry(scopedMemory(), ruled(twoPayments), asking("pay"))

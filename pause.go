@@ -28,10 +28,12 @@ func pause(ctx context.Context, req *request, e *Error, f facts) (*Pending, *Err
 		state: pauseState{Version: 1, Mode: modeKeys[sent.turn.mode], After: sent.heldBy, Inputs: sent.inputs, Turn: jsontree.Text(req.turnID())},
 	}
 	p.state.ShownBy = sent.spelling.by
-	p.state.Conversation = req.pausedIn()
+	p.state.Conversation = req.conversationDigest()
 	p.state.Scope = scope.digest
 	p.state.ExactScope = scope.several
-	if earlier := req.resumed(); earlier != nil { // Its call key is made from these.
+	if earlier := req.resumed(); earlier != nil {
+		p.state.Conversation = cmp.Or(earlier.state.Conversation, p.state.Conversation)
+		// The call key is made from the scope of the first pause.
 		p.state.Scope = earlier.state.Scope
 		p.state.ExactScope = earlier.state.ExactScope
 	}
