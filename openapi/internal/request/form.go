@@ -67,7 +67,7 @@ func (b *Body) isFormText(body tree.Node) bool {
 func (b *Body) writeFormText(req *Request, body tree.Node, taken *owners) error {
 	for name := range fieldsIn(body.Text()).Members() {
 		// The fields of a text are all the model's, so a name that is free stays free for the next.
-		if err := taken.check(name, []style.Pair{{Name: name, Keyed: true}}); err != nil {
+		if err := taken.checkKey(name, name); err != nil {
 			return refusal(BodyArgument, err)
 		}
 	}

@@ -54,8 +54,13 @@ func (o *owners) add(owner string, names ...string) {
 
 // claim gives owner the names of its pairs, unless a server could read one as another's.
 func (o *owners) claim(owner string, pairs []style.Pair) error {
-	if err := o.check(owner, pairs); err != nil {
-		return err
+	for _, p := range pairs {
+		if !p.Keyed {
+			continue
+		}
+		if err := o.checkKey(owner, p.Name); err != nil {
+			return err
+		}
 	}
 	for _, p := range pairs {
 		o.add(owner, p.Name)
@@ -63,12 +68,10 @@ func (o *owners) claim(owner string, pairs []style.Pair) error {
 	return nil
 }
 
-// check refuses a pair whose name the model has chosen, if a server could read it as another's than owner's.
-func (o *owners) check(owner string, pairs []style.Pair) error {
-	for _, p := range pairs {
-		if p.Keyed && o.isAnothers(fold(p.Name), owner) {
-			return fmt.Errorf("its key %q names another parameter of the request; leave it out here", tree.Shorten(p.Name, 100))
-		}
+// checkKey refuses a name that the model has chosen, if a server could read it as another's than owner's.
+func (o *owners) checkKey(owner, key string) error {
+	if o.isAnothers(fold(key), owner) {
+		return fmt.Errorf("its key %q names another parameter of the request; leave it out here", tree.Shorten(key, 100))
 	}
 	return nil
 }

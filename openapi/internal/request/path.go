@@ -72,9 +72,9 @@ func ParsePath(base, path string, declares func(in spec.Location, name string) b
 func (p *Path) carriesAllOf(fragment string, declares func(in spec.Location, name string) bool) bool {
 	inPath := p.Names()
 	t := parseTemplate(queryExpression.ReplaceAllString(fragment, ""))
-	for i := 1; i < len(t); i += 2 {
-		isInQuery := declares(spec.InQuery, t[i]) && !declares(spec.InPath, t[i])
-		if !isInQuery && !slices.Contains(inPath, t[i]) {
+	for _, name := range t.names() {
+		isInQuery := declares(spec.InQuery, name) && !declares(spec.InPath, name)
+		if !isInQuery && !slices.Contains(inPath, name) {
 			return false
 		}
 	}
@@ -118,11 +118,20 @@ func escapeLiteral(text string) string {
 func (p *Path) Names() []string {
 	var names []string
 	for _, t := range slices.Concat(p.segments, p.query) {
-		for i := 1; i < len(t); i += 2 {
-			if !slices.Contains(names, t[i]) {
-				names = append(names, t[i])
+		for _, name := range t.names() {
+			if !slices.Contains(names, name) {
+				names = append(names, name)
 			}
 		}
+	}
+	return names
+}
+
+// names returns the names of the template's parameters, in order.
+func (t template) names() []string {
+	var names []string
+	for i := 1; i < len(t); i += 2 {
+		names = append(names, t[i])
 	}
 	return names
 }
@@ -179,8 +188,8 @@ func (p *Path) expand(values map[string]string) (path string, query []string, er
 // The same holds for the matrix parameters of /orders/{id};v=1.
 func leadsElsewhere(segment, stem string) bool {
 	plain := plainSegment(segment)
-	isOnlySuffix := stem == "" && (plain == "" || strings.HasPrefix(segment, "."))
-	return segment == "" || plain == "." || plain == ".." || isOnlySuffix
+	isEmptyOrSuffix := stem == "" && (plain == "" || strings.HasPrefix(segment, "."))
+	return plain == "." || plain == ".." || isEmptyOrSuffix
 }
 
 func (t template) expand(values map[string]string) string {
